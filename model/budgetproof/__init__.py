@@ -1,0 +1,1 @@
+"""Proofs and counterexamples for the token budgets of LLM agent trees."""
