@@ -1,0 +1,5 @@
+"""`python -m budgetproof`."""
+
+from budgetproof.cli import main
+
+main()

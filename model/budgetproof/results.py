@@ -1,0 +1,78 @@
+"""What `prove`, `check` and `replay` find out, for the reports to show."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from budgetproof.vocabulary import Mode, Schedule
+
+Verdict = Literal["proved", "violated", "bounded", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Worst:
+    """The largest true excess over a limit that a replayed schedule reaches."""
+
+    agent: str
+    tokens: int
+    limit: int
+    exact: bool
+    """Whether the solver proved that no schedule has a larger excess."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fix:
+    """The nearest value of one key of a design at which a guarantee is proved."""
+
+    key: str
+    value: int
+    raises: bool
+    """Whether the value is above the present one: a limit to raise, not a figure to lower."""
+    nearest: bool
+    """Whether the next value towards the present one was shown to be violated."""
+    can_finish: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleFix:
+    """A smallest set of rules to add to a design, with which a guarantee is proved."""
+
+    rules: dict[str, Mode]
+    can_finish: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The verdict on one guarantee or claim."""
+
+    id: str
+    statement: str
+    verdict: Verdict
+    scope: str
+    """`any-tree`, `design`, or the bounds of the search in words."""
+    expected: Verdict = "proved"
+    source: str = ""
+    """The file that it comes from: a design, a file of claims or a fixture."""
+    reason: str = ""
+    """Why it is undecided, or why a design cannot finish."""
+    guarantee: str | None = None
+    """The guarantee that the counterexample breaks, if it is one of SPEC.md's."""
+    counterexample: Schedule | None = None
+    """Replayed on the reference."""
+    minimal: Literal["shortest", "irreducible"] | None = None
+    """No shorter counterexample is in scope; or none of its events can be removed."""
+    witness: Schedule | None = None
+    """A replayed schedule that reaches what a theorem speaks of, or in which a design finishes."""
+    worst: Worst | None = None
+    fixes: tuple[Fix, ...] = ()
+    rule_fixes: tuple[RuleFix, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Further lines for the reader, such as the order in which children take turns."""
+
+    @property
+    def decided(self) -> bool:
+        return self.verdict in ("proved", "violated")
+
+    @property
+    def failed(self) -> bool:
+        """Whether the opposite of the expected verdict was shown."""
+        return self.decided and self.verdict != self.expected
