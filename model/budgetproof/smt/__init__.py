@@ -1,0 +1,1 @@
+"""The SMT model of SPEC.md: one machine, which every engine reads."""

@@ -1,0 +1,119 @@
+"""SPEC.md's guarantees. They judge the books by the truth."""
+
+from collections.abc import Mapping
+
+from budgetproof.smt.ending import report
+from budgetproof.smt.ledger import within_floor
+from budgetproof.smt.properties import Property, always, each_step
+from budgetproof.smt.scene import Node
+from budgetproof.smt.state import State
+from budgetproof.smt.step import Step
+from budgetproof.smt.sums import DUE, OCCUPANCY, billed, charged, live, losses, occupancy, starts
+from budgetproof.smt.terms import Bool, Int, all_of, implies, not_, smaller
+
+DRAWS = ("work", "hydrate", "take-handle", "resolve")
+ENDINGS = ("return", "truncate", "drop", "cancel")
+
+
+@always
+def no_overflow(state: State, agent: Node, margin: Int = 0) -> Bool:
+    return OCCUPANCY.fits_window(state, agent, margin) & OCCUPANCY.fits_pool(state, agent, margin)
+
+
+@always
+def ledger_exact(state: State, agent: Node) -> Bool:
+    me = state[agent]
+    return (charged(me) == occupancy(me)) & (me.settled == me.billed)
+
+
+@each_step(*DRAWS, "join")
+def floors_honoured(step: Step) -> Bool:
+    owed = step.move.kind == "join" or within_floor(step.before, step.move, step.size)
+    return implies(owed, step.accepted)
+
+
+@each_step("join")
+def synthesis_fits(step: Step, margin: Int = 0) -> Bool:
+    return implies(step.accepted, OCCUPANCY.fits(step.attempt, step.move.agent, margin))
+
+
+@each_step("return", "truncate")
+def no_false_pass(step: Step) -> Bool:
+    me = step.attempt[step.move.agent]
+    return implies(step.accepted & me.ok, not_(me.unsound))
+
+
+@each_step(*ENDINGS)
+def nothing_silent(step: Step) -> Bool:
+    agent, after = step.move.agent, step.attempt
+    root_ends = step.accepted & not_(agent.figures.has_parent)
+    return root_ends is False or implies(
+        root_ends, report(after, agent) == after.subtree(agent, losses)
+    )
+
+
+@always
+def spend_bounded(state: State, agent: Node, margin: Int = 0) -> Bool:
+    figures = agent.figures
+    return implies(figures.has_spend, state.subtree(agent, billed) <= figures.spend + margin)
+
+
+@always
+def no_leak(state: State, agent: Node) -> Bool:
+    me = state[agent]
+    booked = (me.debits, me.results, me.grant, me.reserve, me.slot, me.reserved)
+    orphans = state.sum("children", agent, live)
+    return implies(me.ended, all_of(*(amount == 0 for amount in booked), orphans == 0))
+
+
+@each_step("spawn", *DRAWS, "join", "return")
+def no_needless_refusal(step: Step) -> Bool:
+    if step.refused_for_room is False:
+        return True
+    agent, after = step.move.agent, step.attempt
+    fits = DUE.fits(after, agent.parent if step.move.kind == "return" else agent)
+    if step.move.kind == "spawn":
+        fits &= implies(agent.figures.has_parent, DUE.fits_window(after, agent.parent))
+    return implies(step.refused_for_room, not_(fits))
+
+
+@each_step("grade")
+def no_self_grading(step: Step) -> Bool:
+    agent, subject = step.move.agent, step.move.subject
+    shares = agent.same(subject) | agent.has("below", subject) | subject.has("below", agent)
+    return implies(step.accepted, not_(shares))
+
+
+@always
+def terminates(state: State, agent: Node) -> Bool:
+    count = state.subtree(agent, starts) - smaller(state[agent].starts, 1)
+    return implies(agent.figures.has_fuel, count <= agent.figures.fuel)
+
+
+@each_step()
+def never_refused(step: Step) -> Bool:
+    """No guarantee, but a premise: it is what makes a design with roomy figures safe."""
+    return step.accepted
+
+
+GUARANTEES: Mapping[str, Property] = {
+    guarantee.name: guarantee
+    for guarantee in (
+        no_overflow,
+        ledger_exact,
+        floors_honoured,
+        synthesis_fits,
+        no_false_pass,
+        nothing_silent,
+        spend_bounded,
+        no_leak,
+        no_needless_refusal,
+        no_self_grading,
+        terminates,
+    )
+}
+
+ABOUT_LIMITS = (no_overflow.name, synthesis_fits.name, spend_bounded.name)
+"""The guarantees that have a worst case."""
+
+PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}

@@ -1,0 +1,115 @@
+"""SPEC.md's three ways to add up, and the other numbers that are summed over agents."""
+
+from dataclasses import dataclass
+
+from budgetproof.smt.record import Record
+from budgetproof.smt.scene import Ref
+from budgetproof.smt.state import Local, State
+from budgetproof.smt.terms import Bool, Int, implies, ite, larger, not_, when
+
+
+def resident(agent: Record) -> Int:
+    """What it has brought into its window, the join aside."""
+    tokens = agent.figures.overhead + agent.work + agent.item_tokens + agent.handle_tokens
+    return when(agent.live, tokens)
+
+
+def used(agent: Record) -> Int:
+    return resident(agent) + when(agent.live & agent.joined, agent.figures.synthesis)
+
+
+def occupancy(agent: Record) -> Int:
+    return used(agent) + when(agent.live, agent.received)
+
+
+def charged(agent: Record) -> Int:
+    return agent.debits + agent.results
+
+
+def promised(agent: Record) -> Int:
+    return larger(agent.debits, agent.grant) + agent.results + agent.reserve
+
+
+def slot(agent: Record) -> Int:
+    return agent.slot
+
+
+def promised_or_slot(agent: Record) -> Int:
+    return larger(promised(agent), agent.slot)
+
+
+def due(agent: Record) -> Int:
+    figures = agent.figures
+    before_join = larger(used(agent), figures.floor) + agent.received + figures.synthesis
+    return ite(agent.live & not_(agent.joined), before_join, occupancy(agent))
+
+
+def due_slot(agent: Record) -> Int:
+    return when(agent.live, agent.figures.slice)
+
+
+def due_or_slot(agent: Record) -> Int:
+    return larger(due(agent), due_slot(agent))
+
+
+def live(agent: Record) -> Int:
+    return when(agent.live)
+
+
+def unsettled(agent: Record) -> Int:
+    return when(agent.live | (agent.waiting & not_(agent.figures.optional)))
+
+
+def done(agent: Record) -> Int:
+    return when(agent.done)
+
+
+def billed(agent: Record) -> Int:
+    return agent.billed
+
+
+def losses(agent: Record) -> Int:
+    return agent.losses
+
+
+def starts(agent: Record) -> Int:
+    return agent.starts
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One way to add up context against windows and pools."""
+
+    own: Local
+    descendant: Local
+    child: Local | None = None
+
+    def in_window(self, state: State, agent: Ref) -> Int:
+        slots = state.sum("children", agent, self.child) if self.child else 0
+        return state.value(agent, self.own) + slots
+
+    def in_pool(self, state: State, agent: Ref) -> Int:
+        return state.value(agent, self.own) + state.sum("below", agent, self.descendant)
+
+    def fits_window(self, state: State, agent: Ref, margin: Int = 0) -> Bool:
+        figures = agent.figures
+        if figures.has_window is False:
+            return True
+        return implies(figures.has_window, self.in_window(state, agent) <= figures.window + margin)
+
+    def fits_pool(self, state: State, agent: Ref, margin: Int = 0) -> Bool:
+        figures = agent.figures
+        if figures.has_pool is False:
+            return True
+        return implies(figures.has_pool, self.in_pool(state, agent) <= figures.pool + margin)
+
+    def fits(self, state: State, agent: Ref, margin: Int = 0) -> Bool:
+        """Whether it fits the agent's limits: its window, and each pool in its line."""
+        pools = state.along_line(agent, lambda node: self.fits_pool(state, node, margin))
+        return self.fits_window(state, agent, margin) & pools
+
+
+OCCUPANCY = Tally(occupancy, occupancy)
+CHARGED = Tally(charged, charged)
+PROMISED = Tally(promised, promised_or_slot, slot)
+DUE = Tally(due, due_or_slot, due_slot)

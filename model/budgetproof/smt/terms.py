@@ -1,0 +1,188 @@
+"""Integer and Boolean terms.
+
+Constants are plain `int` and `bool`, and operations on them fold. So the same event text gives a
+formula for a symbolic agent and runs at Python's speed for a known one.
+"""
+
+from collections.abc import Iterable
+from typing import NoReturn, TypeAlias, overload
+
+
+class Term:
+    """An SMT-LIB operator applied to arguments, or a variable if it has none."""
+
+    __slots__ = ("args", "op")
+
+    def __init__(self, op: str, args: "tuple[Int | Bool, ...]" = ()) -> None:
+        self.op = op
+        self.args = args
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a symbolic term has no truth value: use &, |, not_ and ite")
+
+
+class BoolTerm(Term):
+    """A symbolic truth value. Negate with `not_`, since `~True` is -2."""
+
+    __slots__ = ()
+
+    def __and__(self, other: "Bool") -> "Bool":
+        return all_of(self, other)
+
+    def __or__(self, other: "Bool") -> "Bool":
+        return any_of(self, other)
+
+    def __eq__(self, other: "Bool") -> "Bool":  # type: ignore[override]
+        if isinstance(other, bool):
+            return self if other else not_(self)
+        return self is other or BoolTerm("=", (self, other))
+
+    def __ne__(self, other: "Bool") -> "Bool":  # type: ignore[override]
+        return not_(self == other)
+
+    __rand__ = __and__
+    __ror__ = __or__
+    __hash__ = Term.__hash__
+
+
+class IntTerm(Term):
+    """A symbolic whole number."""
+
+    __slots__ = ()
+
+    def __add__(self, other: "Int") -> "Int":
+        return self if _is(other, 0) else IntTerm("+", (self, other))
+
+    def __sub__(self, other: "Int") -> "Int":
+        if self is other:
+            return 0
+        return self if _is(other, 0) else IntTerm("-", (self, other))
+
+    def __rsub__(self, other: int) -> "Int":
+        return IntTerm("-", (other, self))
+
+    def __mul__(self, other: "Int") -> "Int":
+        if isinstance(other, int) and other in (0, 1):
+            return self if other else 0
+        return IntTerm("*", (other, self))
+
+    def __floordiv__(self, other: "Int") -> "Int":
+        """Division rounded down. The divisor must be positive."""
+        return IntTerm("div", (self, other))
+
+    def __rfloordiv__(self, other: int) -> "Int":
+        return IntTerm("div", (other, self))
+
+    def __le__(self, other: "Int") -> "Bool":
+        return self is other or BoolTerm("<=", (self, other))
+
+    def __ge__(self, other: "Int") -> "Bool":
+        return self is other or BoolTerm("<=", (other, self))
+
+    def __lt__(self, other: "Int") -> "Bool":
+        return not_(self >= other)
+
+    def __gt__(self, other: "Int") -> "Bool":
+        return not_(self <= other)
+
+    def __eq__(self, other: "Int") -> "Bool":  # type: ignore[override]
+        return self is other or BoolTerm("=", (self, other))
+
+    def __ne__(self, other: "Int") -> "Bool":  # type: ignore[override]
+        return not_(self == other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+    __hash__ = Term.__hash__
+
+
+Int: TypeAlias = int | IntTerm
+Bool: TypeAlias = bool | BoolTerm
+Value: TypeAlias = Int | Bool
+
+
+def _is(term: Int, constant: int) -> bool:
+    return isinstance(term, int) and term == constant
+
+
+def not_(term: Bool) -> Bool:
+    if isinstance(term, bool):
+        return not term
+    return term.args[0] if term.op == "not" else BoolTerm("not", (term,))  # type: ignore[return-value]
+
+
+def _connect(op: str, unit: bool, terms: Iterable[Bool]) -> Bool:
+    symbolic = []
+    for term in terms:
+        if isinstance(term, BoolTerm):
+            symbolic.append(term)
+        elif not isinstance(term, bool):
+            raise TypeError(f"expected a truth value, not {term!r}")
+        elif term is not unit:
+            return term
+    if len(symbolic) > 1:
+        return BoolTerm(op, tuple(symbolic))
+    return symbolic[0] if symbolic else unit
+
+
+def all_of(*terms: Bool) -> Bool:
+    return _connect("and", True, terms)
+
+
+def any_of(*terms: Bool) -> Bool:
+    return _connect("or", False, terms)
+
+
+def implies(premise: Bool, conclusion: Bool) -> Bool:
+    return any_of(not_(premise), conclusion)
+
+
+@overload
+def ite(test: Bool, then: Bool, otherwise: Bool) -> Bool: ...  # type: ignore[overload-overlap]
+@overload
+def ite(test: Bool, then: Int, otherwise: Int) -> Int: ...
+def ite(test: Bool, then: Value, otherwise: Value) -> Value:
+    """If-then-else."""
+    if test is True or then is otherwise:
+        return then
+    if test is False:
+        return otherwise
+    if isinstance(then, bool | BoolTerm) and isinstance(otherwise, bool | BoolTerm):
+        if isinstance(then, bool):
+            return test | otherwise if then else not_(test) & otherwise
+        if isinstance(otherwise, bool):
+            return not_(test) | then if otherwise else test & then
+        return BoolTerm("ite", (test, then, otherwise))
+    if isinstance(then, int) and isinstance(otherwise, int) and then == otherwise:
+        return then
+    return IntTerm("ite", (test, then, otherwise))
+
+
+def when(test: Bool, amount: Int = 1) -> Int:
+    """The amount if the test holds, else 0."""
+    return ite(test, amount, 0)
+
+
+def larger(left: Int, right: Int) -> Int:
+    return ite(left >= right, left, right)
+
+
+def smaller(left: Int, right: Int) -> Int:
+    return ite(left <= right, left, right)
+
+
+def total(terms: Iterable[Int]) -> Int:
+    constant, symbolic = 0, []
+    for term in terms:
+        if isinstance(term, int):
+            constant += term
+        else:
+            symbolic.append(term)
+    if not symbolic:
+        return constant
+    return (IntTerm("+", tuple(symbolic)) if len(symbolic) > 1 else symbolic[0]) + constant
+
+
+def variable(name: str, like: Value) -> Value:
+    """A variable of the same sort as a value. Names come from the model, never from users."""
+    return BoolTerm(name) if isinstance(like, bool | BoolTerm) else IntTerm(name)

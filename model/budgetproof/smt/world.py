@@ -1,0 +1,73 @@
+"""What is fixed for a whole run: the rules, the faults, and what agents are able to do."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of
+from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
+
+TRAITS = (
+    "items",
+    "handles",
+    "inputs",
+    "over-returns",
+    "calls",
+    "failure",
+    "cancellation",
+    "grading",
+    "delegation",
+)
+"""What a tree may have in it. A proof for every tree has them all; a design has those it uses."""
+
+PREMISES = ("floors-honoured", "never-refused")
+"""Properties of every step that some lemmas rest on. A proof uses one only after proving it."""
+
+
+@dataclass(frozen=True)
+class World:
+    """Each switch is a constant, or a variable when lemmas are proved for all its values."""
+
+    modes: Mapping[tuple[str, Mode], Bool]
+    traits: Mapping[str, Bool]
+    premises: Mapping[str, Bool]
+    faults: frozenset[str] = frozenset()
+    facts: Bool = field(default=True, compare=False)
+
+    def rule(self, rule: str, mode: Mode = True) -> Bool:
+        """Whether a rule is on, or is in the given mode."""
+        return self.modes[rule, mode]
+
+    def fault(self, fault: str) -> bool:
+        if fault not in FAULTS:
+            raise KeyError(fault)
+        return fault in self.faults
+
+    @staticmethod
+    def of(
+        rules: Rules,
+        traits: Collection[str] = TRAITS,
+        faults: frozenset[str] = frozenset(),
+        premises: Collection[str] = (),
+    ) -> "World":
+        return World(
+            {(rule, mode): rules[rule] == mode for rule in MODES for mode in MODES[rule]},
+            {trait: trait in traits for trait in TRAITS},
+            {premise: premise in premises for premise in PREMISES},
+            faults,
+        )
+
+    @staticmethod
+    def any() -> "World":
+        """Every combination of rules, traits and premises at once, without faults."""
+        modes: dict[tuple[str, Mode], Bool] = {}
+        facts = []
+        for rule, choices in MODES.items():
+            level = IntTerm(f"rule.{rule}")
+            facts += [level >= 0, level < len(choices)]
+            modes |= {(rule, mode): level == rank for rank, mode in enumerate(choices)}
+        return World(
+            modes,
+            {trait: BoolTerm(f"trait.{trait}") for trait in TRAITS},
+            {premise: BoolTerm(f"premise.{premise}") for premise in PREMISES},
+            facts=all_of(*facts),
+        )
