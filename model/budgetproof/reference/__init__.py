@@ -1,0 +1,1 @@
+"""The reference implementation of SPEC.md, in plain Python."""
