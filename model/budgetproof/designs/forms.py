@@ -1,0 +1,210 @@
+"""The forms that a value can take. Each both reads a value and gives its JSON Schema."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from budgetproof.designs import limits
+from budgetproof.designs.places import Place, error_at, quoted, shortened
+from budgetproof.vocabulary import Mode, Range, suggestion
+
+_DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
+_FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s*([kKmM]?)\s*$"
+_EXPONENTS = {"": 0, "k": 3, "m": 6}
+_POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What one key accepts."""
+
+    read: Callable[[object, Place], Any]
+    schema: Mapping[str, object]
+
+    def means(self, description: str) -> "Form":
+        """This form, with the text that an editor shows for the key."""
+        return replace(self, schema={"description": description, **self.schema})
+
+
+def _shown(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case str():
+            return quoted(shortened(value))
+        case list():
+            return f"a list of {len(value)}"
+        case dict():
+            return "a table"
+        case int() if abs(value) > limits.FIGURE:
+            return "a huge number"
+    return shortened(str(value))
+
+
+def _expected(what: str, value: object, place: Place, advice: str = "") -> Exception:
+    return error_at(place, f"expected {what}, not {_shown(value)}{advice}")
+
+
+def _figure(value: object, place: Place) -> int:
+    number = value
+    if isinstance(value, str | Decimal) and _POINT_OR_SEPARATOR.fullmatch(str(value).strip()):
+        thousands = str(value).strip().replace(".", "_")
+        raise error_at(
+            place, f"{_shown(value)} is ambiguous; write {thousands}, or leave out the decimals"
+        )
+    if isinstance(value, str) and (parts := re.match(_FIGURE, value)):
+        number = Decimal(f"{re.sub('[^0-9.]', '', parts[1])}e{_EXPONENTS[parts[2].lower()]}")
+    if isinstance(number, bool) or not isinstance(number, int | Decimal) or number != number:
+        raise _expected('a whole number of 0 or more, such as 200_000 or "200k"', value, place)
+    if number < 0:
+        raise error_at(place, f"cannot be negative, but is {_shown(value)}")
+    if number > limits.FIGURE:
+        raise error_at(place, f"above the limit of {limits.FIGURE:,}")
+    if number != int(number):
+        raise _expected("a whole number", value, place)
+    return int(number)
+
+
+def _positive(value: object, place: Place) -> int:
+    if (number := _figure(value, place)) == 0:
+        raise error_at(place, "must be at least 1")
+    return number
+
+
+def _range(value: object, place: Place) -> Range:
+    ends = value if isinstance(value, list) else [value, value]
+    if len(ends) != 2:
+        raise _expected("a figure or [least, most]", value, place)
+    least, most = (_figure(end, place) for end in ends)
+    if least > most:
+        raise error_at(place, f"the range is reversed; write [{most:_}, {least:_}]")
+    return Range(least, most)
+
+
+def _fraction(value: object, place: Place) -> Fraction:
+    if isinstance(value, bool) or not isinstance(value, int | Decimal):
+        raise _expected("a number from 0 to 1", value, place)
+    if value != value or not 0 <= value <= 1:
+        raise _expected("a number from 0 to 1", value, place)
+    if (rounded := round(value, limits.DECIMALS)) != value:
+        raise error_at(place, f"more decimals than the limit of {limits.DECIMALS}")
+    return Fraction(rounded)
+
+
+def _flag(value: object, place: Place) -> bool:
+    if not isinstance(value, bool):
+        raise _expected("true or false", value, place)
+    return value
+
+
+def _name(value: object, place: Place) -> str:
+    if not isinstance(value, str) or not value:
+        raise _expected("a name in quotes", value, place)
+    if len(value) > limits.NAME_LENGTH:
+        raise error_at(place, f"a name is longer than the limit of {limits.NAME_LENGTH} characters")
+    return unicodedata.normalize("NFC", value)
+
+
+def _names(value: object, place: Place) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else [value]
+    return tuple(dict.fromkeys(_name(name, place) for name in names))
+
+
+def _entries(value: object, place: Place) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise _expected("a table", value, place)
+    return value
+
+
+DEFINITIONS = {
+    "figure": {
+        "anyOf": [
+            {"type": "integer", "minimum": 0, "maximum": limits.FIGURE},
+            {"type": "string", "pattern": _FIGURE},
+        ]
+    },
+    "range": {
+        "anyOf": [
+            {"$ref": "#/$defs/figure"},
+            {"type": "array", "items": {"$ref": "#/$defs/figure"}, "minItems": 2, "maxItems": 2},
+        ]
+    },
+    "name": {"type": "string", "minLength": 1, "maxLength": limits.NAME_LENGTH},
+    "names": {
+        "anyOf": [{"$ref": "#/$defs/name"}, {"type": "array", "items": {"$ref": "#/$defs/name"}}]
+    },
+}
+
+FIGURE = Form(_figure, {"$ref": "#/$defs/figure"})
+POSITIVE = Form(_positive, {**FIGURE.schema, "not": {"const": 0}})
+RANGE = Form(_range, {"$ref": "#/$defs/range"})
+FRACTION = Form(_fraction, {"type": "number", "minimum": 0, "maximum": 1})
+FLAG = Form(_flag, {"type": "boolean"})
+NAME = Form(_name, {"$ref": "#/$defs/name"})
+NAMES = Form(_names, {"$ref": "#/$defs/names"})
+
+
+def mode(modes: tuple[Mode, ...]) -> Form:
+    """True, false, or one of a rule's named modes."""
+    named = [choice for choice in modes if isinstance(choice, str)]
+
+    def read(value: object, place: Place) -> Mode:
+        if isinstance(value, bool) or (isinstance(value, str) and value in named):
+            return value
+        choices = ", ".join([*map(quoted, named), "true or false"])
+        raise _expected(choices, value, place, suggestion(_shown(value).strip('"').lower(), named))
+
+    return Form(read, {"enum": [True, False, *named]}) if named else FLAG
+
+
+def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
+    """A table with fixed keys, in which `-` and `_` are the same."""
+    spellings = {
+        spelling: key
+        for key in forms
+        for spelling in (key, key.replace("_", "-"), key.replace("-", "_"))
+    }
+
+    def read(value: object, place: Place) -> dict[str, Any]:
+        result = {}
+        for written, entry in _entries(value, place).items():
+            key = spellings.get(written.replace("_", "-"))
+            if key is None:
+                nearest = suggestion(shortened(written).lower(), forms)
+                advice = nearest or f"; the keys here are {', '.join(forms)}"
+                raise error_at((*place, written), f"unknown key{advice}")
+            if key in result:
+                raise error_at((*place, written), f"{key} is given twice, in two spellings")
+            result[key] = forms[key].read(entry, (*place, written))
+        for key in required:
+            if key not in result:
+                raise error_at((*place, key), "missing")
+        return result
+
+    schema = {
+        "type": "object",
+        "properties": {spelling: forms[key].schema for spelling, key in spellings.items()},
+        "additionalProperties": False,
+    }
+    return Form(read, {**schema, "required": list(required)} if required else schema)
+
+
+def by_name(form: Form) -> Form:
+    """A table whose keys are the user's own names."""
+
+    def read(value: object, place: Place) -> dict[str, Any]:
+        result = {}
+        for written, entry in _entries(value, place).items():
+            name = _name(written, (*place, written))
+            if name in result:
+                raise error_at((*place, name), "given twice, in two Unicode spellings")
+            result[name] = form.read(entry, (*place, name))
+        return result
+
+    return Form(
+        read, {"type": "object", "propertyNames": NAME.schema, "additionalProperties": form.schema}
+    )

@@ -1,0 +1,108 @@
+"""Reading a design file, and checking that its names form one tree."""
+
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from budgetproof import files
+from budgetproof.designs import limits
+from budgetproof.designs.design import Design, assemble
+from budgetproof.designs.kinds import Table
+from budgetproof.designs.places import error_at, shortened
+from budgetproof.designs.schema import DESIGN
+from budgetproof.designs.syntax import read_tables
+from budgetproof.vocabulary import ALL, NONE, InputError, Item, suggestion
+
+
+def load_design(path: Path | str) -> Design:
+    """Read a design file. An `InputError` names the file, the place and the cause."""
+    return parse_design(files.read_text(Path(path), limit=limits.FILE_BYTES), str(path))
+
+
+def parse_design(text: str, source: str) -> Design:
+    """Read the text of a design file, which messages call `source`."""
+    try:
+        if len(text) > limits.FILE_BYTES:
+            raise InputError(f"larger than the limit of {limits.FILE_BYTES:,} bytes")
+        document = DESIGN.read(read_tables(text.removeprefix("\ufeff")), ())
+        tables = document.get("agents", {})
+        items = {name: Item(name, **item) for name, item in document.get("items", {}).items()}
+        _check_names(tables, items)
+        modes = document.get("rules", {})
+        rules = (ALL if modes.pop("all", False) else NONE).but(**modes)
+        return assemble(source, rules, _depth_first(tables), items)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def _check_names(tables: Mapping[str, Table], items: Collection[str]) -> None:
+    for name, table in tables.items():
+        for key, what, known in (
+            ("parent", "agent", tables),
+            ("after", "agent", tables),
+            ("grades", "agent", tables),
+            ("reads", "item", items),
+        ):
+            for other in _named(table, key):
+                if other not in known:
+                    cause = f"no {what} is called {other!r}{suggestion(other, known)}"
+                    raise error_at(("agents", name, key), cause)
+    _check_no_cycle(tables, "parent")
+    _check_one_root(tables)
+    for name, table in tables.items():
+        for other in _named(table, "after"):
+            if tables[other].get("parent") != table.get("parent"):
+                raise error_at(("agents", name, "after"), f"{other!r} is not its sibling")
+    _check_no_cycle(tables, "after")
+
+
+def _named(table: Table, key: str) -> Iterable[str]:
+    names: str | Iterable[str] = table.get(key, ())
+    return [names] if isinstance(names, str) else names
+
+
+def _check_no_cycle(tables: Mapping[str, Table], key: str) -> None:
+    try:
+        TopologicalSorter({name: _named(table, key) for name, table in tables.items()}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        cause = f"a cycle: {shortened(' -> '.join(map(repr, cycle)))}"
+        if key == "parent" and all("parent" in table for table in tables.values()):
+            cause += "; there is no root, which is the one agent without a parent"
+        elif key == "parent" and len(cycle) == 2:
+            cause += "; to delegate to its own kind, give it a delegates table"
+        raise error_at(("agents", cycle[0], key), cause) from error
+
+
+def _check_one_root(tables: Mapping[str, Table]) -> None:
+    if not tables:
+        raise error_at(("agents",), "missing; a design needs a root, such as [agents.lead]")
+    root, *others = (name for name, table in tables.items() if "parent" not in table)
+    if others:
+        cause = f"missing; only one agent can be the root, and {root!r} has no parent either"
+        raise error_at(("agents", others[0], "parent"), cause)
+    if tables[root].get("count", 1) != 1:
+        raise error_at(("agents", root, "count"), "must be 1, since it has no parent")
+
+
+def _depth_first(tables: Mapping[str, Table]) -> dict[str, Table]:
+    """The tables in the tree's order, with `may_cancel` handed down."""
+    children: dict[str | None, list[str]] = {}
+    for name, table in tables.items():
+        children.setdefault(table.get("parent"), []).append(name)
+    ordered: dict[str, Table] = {}
+
+    def visit(name: str, level: int, cancellable: bool) -> None:
+        table = tables[name]
+        cause = f"the tree has more levels than the limit of {limits.LEVELS}"
+        if level > limits.LEVELS:
+            raise error_at(("agents", name, "parent"), cause)
+        if level + table.get("delegates", {}).get("depth", 0) > limits.LEVELS:
+            raise error_at(("agents", name, "delegates", "depth"), cause)
+        cancellable = cancellable or table.get("may_cancel", False)
+        ordered[name] = {**table, "may_cancel": cancellable}
+        for child in children.get(name, ()):
+            visit(child, level + 1, cancellable)
+
+    visit(children[None][0], 1, False)
+    return ordered

@@ -1,0 +1,67 @@
+"""From text to TOML tables, with numbers kept exact."""
+
+import re
+import tomllib
+from decimal import Decimal
+
+from budgetproof.designs import limits
+from budgetproof.designs.places import shortened
+from budgetproof.vocabulary import InputError
+
+# Strings and comments are matched whole, so that their punctuation does not count.
+_TOKEN = re.compile(
+    r"""
+      \"{3} (?: [^\\] | \\.? )*? (?: \"{3,5} | \Z )
+    | '{3} .*? (?: '{3,5} | \Z )
+    | " (?: [^"\\\n] | \\. )*+ "?
+    | ' [^'\n]*+ '?
+    | \# [^\n]*+
+    | [][{}.,=\n]
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+_HINTS = {
+    r"[“”‘’„]": "use straight quotes",  # noqa: RUF001
+    r"^\s*\[.*[^\x00-\x7f]|^\s*\[[^]]*\w +\w": 'put such a name in quotes: [agents."NAME"]',
+    r"=\s*(True|False|TRUE|FALSE|yes|no)\b": "write true or false",
+    r"=[^\"']*\d( ?[kKmM]\b|[, ]\d{3})": 'put such a figure in quotes: "200k", "200,000"',
+    r"=[\s\[]*(?!true|false)[^\W\d]": "put text in quotes",
+}
+
+
+def read_tables(text: str) -> dict[str, object]:
+    """Parse TOML. A number with a point or an exponent becomes a `Decimal`."""
+    _check_nesting(text)
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain(str(error), text)) from error
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(f"a number is far beyond the limit of {limits.FIGURE:,}") from error
+
+
+def _check_nesting(text: str) -> None:
+    """The parser recurses on brackets and takes quadratic time on the parts of a key."""
+    brackets = dots = 0
+    for token in _TOKEN.finditer(text):
+        mark = token[0][0]
+        if mark in "\"'":
+            continue
+        dots = dots + 1 if mark == "." else 0
+        brackets += (mark in "[{") - (mark in "]}")
+        if max(brackets, dots + 1) > limits.NESTING:
+            line = text.count("\n", 0, token.start()) + 1
+            raise InputError(f"line {line}: nested deeper than the limit of {limits.NESTING}")
+
+
+def _explain(message: str, text: str) -> str:
+    """The parser's message, with the line that it speaks of and the likely mistake."""
+    cause, _, position = message.rpartition(" (at ")
+    lines = text.rstrip().split("\n")
+    found = re.match(r"line (\d+)", position)
+    number = min(int(found[1]), len(lines)) if found else len(lines)
+    line = shortened(lines[number - 1].strip())
+    code = line.partition("#")[0]
+    hints = [f"; {hint}" for mistake, hint in _HINTS.items() if re.search(mistake, code)]
+    return f"line {number}: not valid TOML ({shortened(cause)}): {line}{''.join(hints[:1])}"
