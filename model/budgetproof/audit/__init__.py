@@ -1,0 +1,1 @@
+"""Account for a real run from its log, judge it, and draft a design from it. Loads no solver."""

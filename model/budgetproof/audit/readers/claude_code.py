@@ -1,0 +1,176 @@
+"""A Claude Code session: its main transcript, its subagents' files, and the links between them."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from budgetproof.audit.readers.records import name, records, table
+from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
+from budgetproof.audit.record import Log, LoggedAgent, Return, Spawn, depth_first, estimate_result
+
+ROOT = "main"
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    """A subagent's transcript, with what its `.meta.json` says."""
+
+    path: Path
+    kind: str
+    tool_use: str
+
+
+def recognises(record: object) -> bool:
+    line = table(record)
+    message = table(line.get("message"))
+    return line.get("type") in ("user", "assistant") and bool({"content", "usage"} & set(message))
+
+
+def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
+    transcript = Transcript()
+    transcript.add(lines, ROOT, shared=not path.name.startswith("agent-"))
+    inline = set(transcript.threads)
+    files = _subagent_files(path, transcript)
+    damaged = {ROOT} if warnings else set()
+    damaged |= _read_parents_first(transcript, files, warnings)
+    transcript.add_echoes()
+    _link(transcript, files)
+    agents = _tree(transcript, files)
+    for agent in agents:
+        missing = agent.id not in files and agent.id not in inline
+        agent.complete = not missing and agent.id not in damaged
+        if missing and agent.id in transcript.delegations:
+            warnings.append(f"{path}: no transcript of the subagent started by {agent.id}")
+        elif missing:
+            warnings.append(f"{path}: the subagent file agent-{agent.id}.jsonl is missing")
+    return Log(source=str(path), format="claude-code", agents=agents, warnings=tuple(warnings))
+
+
+def _subagent_files(main: Path, transcript: Transcript) -> dict[str, _File]:
+    """Files beside the main one may be another session's, even under the same agent id."""
+    if main.name.startswith("agent-"):
+        return {}
+    named = {f"agent-{delegation.child}" for delegation in transcript.delegations.values()}
+    beside = [
+        path
+        for path in sorted(main.parent.glob("agent-*.jsonl"))
+        if (session in transcript.sessions if (session := _session(path)) else path.stem in named)
+    ]
+    below = sorted((main.parent / main.stem / "subagents").rglob("agent-*.jsonl"))
+    return {name(path.stem.removeprefix("agent-")): _with_meta(path) for path in beside + below}
+
+
+def _session(path: Path) -> str:
+    sessions = (name(table(record).get("sessionId")) for record in islice(records(path, []), 10))
+    return next(filter(None, sessions), "")
+
+
+def _with_meta(path: Path) -> _File:
+    beside = path.with_suffix(".meta.json")
+    meta = table(next(records(beside, []), None)) if beside.is_file() else {}
+    return _File(path, name(meta.get("agentType")), name(meta.get("toolUseId")))
+
+
+def _read_parents_first(
+    transcript: Transcript, files: dict[str, _File], warnings: list[str]
+) -> set[str]:
+    """A forked child's file repeats its parent's calls. Returns the agents with damaged files."""
+    by_tool_use = {file.tool_use: agent for agent, file in files.items()}
+    unread, damaged = dict(files), set()
+
+    def children(agent: str) -> list[str]:
+        return [
+            by_tool_use.get(entry.id) or entry.child or entry.mentioned
+            for entry in transcript.threads.get(agent, Thread()).entries
+            if isinstance(entry, Delegation)
+        ]
+
+    pending = [*reversed(files), *children(ROOT)]
+    while pending:
+        agent = pending.pop()
+        if file := unread.pop(agent, None):
+            known = len(warnings)
+            transcript.add(records(file.path, warnings), agent)
+            if agent not in transcript.threads:
+                warnings.append(f"{file.path}: holds no record")
+                transcript.threads[agent] = Thread()
+            if len(warnings) > known:
+                damaged.add(agent)
+            pending += children(agent)
+    return damaged
+
+
+def _link(transcript: Transcript, files: dict[str, _File]) -> None:
+    """Give each delegation its child: by id if the log has one, else by the prompt."""
+    threads, delegations = transcript.threads, transcript.delegations
+    for agent, file in files.items():
+        if file.tool_use in delegations:
+            delegations[file.tool_use].child = agent
+    for delegation in delegations.values():
+        if not delegation.child and delegation.mentioned in threads:
+            delegation.child = delegation.mentioned
+    linked = {ROOT, *(delegation.child for delegation in delegations.values())}
+    by_prompt: dict[int | None, deque[str]] = defaultdict(deque)
+    for agent, thread in threads.items():
+        if agent not in linked:
+            by_prompt[thread.prompt].append(agent)
+    for delegation in delegations.values():
+        if not delegation.child and by_prompt[delegation.prompt]:
+            delegation.child = by_prompt[delegation.prompt].popleft()
+        elif not delegation.child and not delegation.failed:
+            delegation.child = delegation.id
+
+
+def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent, ...]:
+    """An agent's parent is the first to delegate to it, or the root if none does."""
+    threads = transcript.threads
+    root = LoggedAgent(id=ROOT, kind=ROOT)
+    agents = {ROOT: root}
+    answers: dict[str, dict[Delegation, None]] = defaultdict(dict)
+
+    def adopt(parent: LoggedAgent, child: str, kind: str, time: float) -> LoggedAgent:
+        kind = (files[child].kind if child in files else "") or kind or "subagent"
+        agents[child] = LoggedAgent(id=child, kind=kind, parent=parent.id)
+        parent.steps.append(Spawn(time, child))
+        return agents[child]
+
+    def grow(top: LoggedAgent) -> None:
+        pending = [top]
+        for agent in pending:
+            entries = threads.get(agent.id, Thread()).entries
+            last = {entry.delegation.child: entry for entry in entries if isinstance(entry, Answer)}
+            for entry in entries:
+                if isinstance(entry, Delegation):
+                    if entry.child and entry.child not in agents:
+                        pending.append(adopt(agent, entry.child, entry.kind, entry.time))
+                elif not isinstance(entry, Answer):
+                    agent.steps.append(entry)
+                elif (child := agents.get(entry.delegation.child)) and child.parent == agent.id:
+                    answers[child.id][entry.delegation] = None
+                    if last[child.id] is entry:
+                        agent.steps.append(Return(entry.time, child.id))
+
+    grow(root)
+    called = {delegation.child for delegation in transcript.delegations.values()}
+    strays = sorted((agent for agent in threads if agent not in agents), key=called.__contains__)
+    for stray in strays:
+        if stray not in agents:
+            entries = threads[stray].entries
+            grow(adopt(root, stray, "", entries[0].time if entries else threads[stray].time))
+            root.steps.append(Return(threads[stray].time, stray))
+    if strays:
+        root.steps.sort(key=lambda step: step.time)
+    for child, answered in answers.items():
+        agents[child].result = _result(agents[child], list(answered))
+    return depth_first(root, agents.values())
+
+
+def _result(agent: LoggedAgent, delegations: list[Delegation]) -> int | None:
+    """A resumed agent answers more than once, and every answer stays with its parent."""
+    lengths = [each.characters for each in delegations if each.characters is not None]
+    if not lengths:
+        return None
+    outputs = [delegations[-1].output, *(call.output for call in agent.calls[-1:])]
+    return estimate_result(sum(lengths), max(output or 0 for output in outputs))

@@ -1,0 +1,105 @@
+"""The JSON values in a file, one at a time, and the fields of values of unknown shape."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from budgetproof.vocabulary import InputError
+
+Record = dict[str, Any]
+
+LINE_LIMIT = 64_000_000
+"""The most characters in a line, or in a file whose JSON is spread over several lines."""
+NAME_LIMIT = 100
+_TOKEN_LIMIT = 10**12
+_NAMED_LINES = 5
+_SPACE = re.compile(r"\s*")
+
+
+def records(path: Path, warnings: list[str]) -> Iterator[object]:
+    """Each value in a file. What is not JSON adds a warning, which never quotes it."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        started, damaged = False, 0
+        for number, line in enumerate(iter(lambda: file.readline(LINE_LIMIT + 1), ""), 1):
+            if len(line) > LINE_LIMIT:
+                raise InputError(
+                    f"{path}: line {number}: longer than the limit of {LINE_LIMIT:,} characters"
+                )
+            if line.isspace():
+                continue
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError):
+                if not started and (line.lstrip()[0] == "[" or line.rstrip()[-1] in "{["):
+                    yield from _spread(path, line + file.read(LINE_LIMIT), number, warnings)
+                    return
+                damaged += 1
+                if damaged <= _NAMED_LINES:
+                    cut = line.startswith("{") and not line.endswith("\n")
+                    warnings.append(f"{path}: line {number}: {'cut off' if cut else 'not JSON'}")
+            else:
+                yield value
+            started = True
+    if damaged > _NAMED_LINES:
+        warnings.append(f"{path}: {damaged - _NAMED_LINES:,} more lines are not JSON")
+
+
+def _spread(path: Path, text: str, first_line: int, warnings: list[str]) -> Iterator[object]:
+    """The values of an indented file, one after another."""
+    if len(text) > LINE_LIMIT:
+        raise InputError(
+            f"{path}: indented JSON is limited to {LINE_LIMIT:,} characters; "
+            "export one batch of spans on each line"
+        )
+    decoder, position = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, space.end())
+        except (ValueError, RecursionError) as error:
+            line = first_line + text.count("\n", 0, getattr(error, "pos", space.end()))
+            warnings.append(f"{path}: line {line}: cut off, or not JSON")
+            return
+        yield value
+
+
+def table(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[Record]:
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def name(value: object) -> str:
+    """An id or a name on one line that any output can encode, or "" if there is none."""
+    if not isinstance(value, str | int):
+        return ""
+    return " ".join(str(value)[:NAME_LIMIT].encode(errors="replace").decode().split())
+
+
+def count(value: object) -> int | None:
+    """A token count, which may be written as text."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return int(number) if number.is_integer() and 0 <= number <= _TOKEN_LIMIT else None
+
+
+def seconds(value: object) -> float | None:
+    """A time given in ISO 8601, or as seconds, or any finer unit, since 1970."""
+    if not isinstance(value, int | float | str):
+        return None
+    try:
+        if isinstance(value, str) and ":" in value:
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return next((number / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < number / unit < 1e10), None)
