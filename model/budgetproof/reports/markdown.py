@@ -1,0 +1,30 @@
+"""Rows as Markdown, for a job summary or a comment on a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from budgetproof.fixtures.markup import escaped, fenced
+from budgetproof.reports.rows import Row, grouped, tally
+
+_MARKS = {"passed": "✅", "failed": "❌", "undecided": "⚠️"}
+
+
+def markdown_text(rows: Sequence[Row], *, title: str) -> str:
+    """A table for each group, and then the detail of each row that did not pass."""
+    blocks = [f"## {escaped(title)}", f"**{escaped(tally(rows))}**"]
+    groups = grouped(rows)
+    for group, members in groups.items():
+        if group and len(groups) > 1:
+            blocks.append(f"### {escaped(group)}")
+        blocks.append("\n".join(_table(members)))
+        for row in members:
+            if row.status != "passed" and row.detail:
+                blocks += [f"#### {escaped(row.id)}", fenced(row.lines)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(rows: Sequence[Row]) -> Iterator[str]:
+    yield "| | Id | Verdict | Summary |"
+    yield "|---|---|---|---|"
+    for row in rows:
+        cells = [_MARKS[row.status], *map(escaped, (row.id, row.word, row.summary))]
+        yield f"| {' | '.join(cells)} |"
