@@ -1,4 +1,4 @@
-"""Design files: one agent tree at its real numbers, and the rules that its orchestrator enforces."""
+"""Design files: one agent tree at its real numbers, and the rules that are enforced on it."""
 
 from budgetproof.designs.design import Design
 from budgetproof.designs.kinds import Kind

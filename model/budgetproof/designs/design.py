@@ -177,16 +177,21 @@ def assemble(
     places = {dotted("agents", name): name for name in tables}
     places |= {dotted("items", name): name for name in items}
     copies = _count_copies(tables)
-    bare = Design(source, rules, tables, items, places, copies, {})
-    layers, size = {}, 0
-    for name in tables:
-        layers[name] = bare._layers_of(name)
-        size += _size(copies[name], layers[name])
-        if size > limits.AGENTS:
-            key = "delegates" if len(layers[name]) > 1 else "count"
-            cause = f"the tree has more agents than the limit of {limits.AGENTS:,}"
-            raise error_at(("agents", name, key), cause)
-    return replace(bare, _layers=layers)
+    size = 0
+    for name, table in tables.items():
+        size += copies[name]
+        _check_size(size, name, "count")
+        if "delegates" in table:
+            size += sum(Delegation(**table["delegates"]).layer_sizes(copies[name]))
+            _check_size(size, name, "delegates")
+    empty = dict.fromkeys(tables, ())
+    return Design(source, rules, tables, items, places, copies, empty)._rebuilt(tables)
+
+
+def _check_size(size: int, name: str, key: str) -> None:
+    if size > limits.AGENTS:
+        cause = f"the tree has more agents than the limit of {limits.AGENTS:,}"
+        raise error_at(("agents", name, key), cause)
 
 
 def _tunable(table: Table) -> Table:

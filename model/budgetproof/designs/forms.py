@@ -13,7 +13,7 @@ from budgetproof.designs.places import Place, error_at, quoted, shortened
 from budgetproof.vocabulary import Mode, Range, suggestion
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
-_FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s*([kKmM]?)\s*$"
+_FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
 _EXPONENTS = {"": 0, "k": 3, "m": 6}
 _POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -90,7 +90,7 @@ def _fraction(value: object, place: Place) -> Fraction:
         raise _expected("a number from 0 to 1", value, place)
     if value != value or not 0 <= value <= 1:
         raise _expected("a number from 0 to 1", value, place)
-    if (rounded := round(value, limits.DECIMALS)) != value:
+    if (rounded := round(Decimal(value), limits.DECIMALS)) != value:
         raise error_at(place, f"more decimals than the limit of {limits.DECIMALS}")
     return Fraction(rounded)
 

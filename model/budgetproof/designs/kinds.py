@@ -33,6 +33,16 @@ class Delegation:
     minimum: int = 0
     leaf_floor: int | None = None
 
+    def layer_sizes(self, copies: int) -> Iterator[int]:
+        """The delegates at each level below so many copies. Delegation without end is cut."""
+        total = 0
+        for depth in range(limits.ENDLESS_LEVELS if self.depth is None else self.depth):
+            copies *= self.fanout
+            total += copies
+            if self.depth is None and depth and total > limits.ENDLESS_DELEGATES:
+                return
+            yield copies
+
 
 def unique(name: str, taken: Container[str]) -> str:
     """A generated name, with primes added while a user's own name is the same."""
@@ -56,17 +66,15 @@ def kind_of(name: str, table: Table, items: Mapping[str, Item], present: Contain
 def delegates(
     first: Agent, delegation: Delegation, copies: int, taken: Container[str]
 ) -> Iterator[Kind]:
-    """The layers below `first`, of which there are `copies`. Delegation without end is cut."""
+    """The layers below `first`, of which there are `copies`.
+
+    Delegation without end also stops one level below a layer whose pool is under its floor.
+    """
     leaf_floor = delegation.leaf_floor
     if leaf_floor is None:
         leaf_floor = 0 if first.pool is None else _LEAF_FLOOR
-    endless = delegation.depth is None
-    layer, total = first, 0
-    for depth in range(limits.ENDLESS_LEVELS if delegation.depth is None else delegation.depth):
-        copies *= delegation.fanout
-        total += copies
-        if endless and depth and total > limits.ENDLESS_DELEGATES:
-            return
+    layer = first
+    for depth, _ in enumerate(delegation.layer_sizes(copies)):
         unfunded = layer.pool is not None and layer.pool < layer.floor
         name = unique(f"{first.name}/{depth + 1}", taken)
         layer = replace(
@@ -82,7 +90,7 @@ def delegates(
             after=(),
         )
         yield Kind(layer, delegation.fanout)
-        if endless and unfunded:
+        if unfunded and delegation.depth is None:
             return
 
 

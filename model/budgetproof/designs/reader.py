@@ -1,5 +1,6 @@
 """Reading a design file, and checking that its names form one tree."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -45,7 +46,7 @@ def _check_names(tables: Mapping[str, Table], items: Collection[str]) -> None:
         ):
             for other in _named(table, key):
                 if other not in known:
-                    cause = f"no {what} is called {other!r}{suggestion(other, known)}"
+                    cause = f"no {what} is called {other!r}{_nearest(other, known)}"
                     raise error_at(("agents", name, key), cause)
     _check_no_cycle(tables, "parent")
     _check_one_root(tables)
@@ -54,6 +55,16 @@ def _check_names(tables: Mapping[str, Table], items: Collection[str]) -> None:
             if tables[other].get("parent") != table.get("parent"):
                 raise error_at(("agents", name, "after"), f"{other!r} is not its sibling")
     _check_no_cycle(tables, "after")
+
+
+def _nearest(name: str, known: Collection[str]) -> str:
+    """A name that differs only in case or width is the nearest of all."""
+
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold()
+
+    same = next((other for other in known if folded(other) == folded(name)), name)
+    return suggestion(same, known)
 
 
 def _named(table: Table, key: str) -> Iterable[str]:

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
 )
 
 _HINTS = {
+    r"[\u00a0\u202f]": "replace the no-break space with a plain one",
     r"[“”‘’„]": "use straight quotes",  # noqa: RUF001
     r"^\s*\[.*[^\x00-\x7f]|^\s*\[[^]]*\w +\w": 'put such a name in quotes: [agents."NAME"]',
     r"=\s*(True|False|TRUE|FALSE|yes|no)\b": "write true or false",
