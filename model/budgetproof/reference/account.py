@@ -1,0 +1,191 @@
+"""One agent's page in the books, with running totals over its subtree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+
+from budgetproof.reference.notes import NO_NOTES, Notes
+from budgetproof.vocabulary import Agent, Phase
+
+WAITING, RUNNING, HELD, FAILED, DONE, DROPPED, CANCELLED = Phase
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Account:
+    """What the orchestrator believes about an agent. The names are SPEC.md's."""
+
+    agent: Agent
+    parent: "Account | None"
+    children: list[str] = field(default_factory=list)
+
+    phase: Phase = WAITING
+    joined: bool = False
+    deferred: bool = False
+    unjoined: bool = False
+    unpaid: bool = False
+    shortfall: int = 0
+    calls: int = 0
+    flying: bool = False
+    maximum: int = 0
+    """The most that the call in flight can cost."""
+    holds: set[str] = field(default_factory=set)
+    handles: set[str] = field(default_factory=set)
+
+    # Only `post` writes these.
+    debits: int = 0
+    results: int = 0
+    grant: int = 0
+    reserve: int = 0
+    slot: int = 0
+
+    # Only `tally` writes these.
+    settled: int = 0
+    reserved: int = 0
+    burned: int = 0
+
+    degraded: bool = False
+    notes: Notes = NO_NOTES
+    tokens_used: int = 0
+    ok: bool = False
+    report: Notes = NO_NOTES
+
+    # Running totals, which spare every check a walk below the agent.
+    own: int = 0
+    child_slots: int = 0
+    promised_below: int = 0
+    charged_pool: int = 0
+    settled_subtree: int = 0
+    reserved_subtree: int = 0
+    burned_subtree: int = 0
+    live_children: int = 0
+    awaited_children: int = 0
+    """Those that are waiting and not optional."""
+
+    @property
+    def name(self) -> str:
+        return self.agent.name
+
+    @property
+    def role(self) -> str:
+        return self.agent.name if self.agent.role is None else self.agent.role
+
+    @property
+    def live(self) -> bool:
+        return RUNNING <= self.phase <= FAILED
+
+    @property
+    def ended(self) -> bool:
+        return self.phase >= DONE
+
+    @property
+    def working(self) -> bool:
+        return self.phase is RUNNING and not self.joined
+
+    @property
+    def join_due(self) -> bool:
+        return not self.joined and (self.agent.synthesis > 0 or self.results > 0)
+
+    @property
+    def charged_window(self) -> int:
+        return self.debits + self.results
+
+    @property
+    def promised_window(self) -> int:
+        return self.own + self.child_slots
+
+    @property
+    def promised_pool(self) -> int:
+        return self.own + self.promised_below
+
+    def line(self) -> Iterator["Account"]:
+        """The agent, then its ancestors."""
+        account: Account | None = self
+        while account:
+            yield account
+            account = account.parent
+
+    def enter(self, phase: Phase) -> None:
+        """Change phase, and keep the parent's counts of its children."""
+        was_live, was_waiting = self.live, self.phase is WAITING
+        self.phase = phase
+        if self.parent:
+            self.parent.live_children += self.live - was_live
+            self.parent.awaited_children -= was_waiting and not self.agent.optional
+
+    def post(
+        self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0, slot: int = 0
+    ) -> None:
+        """Add to its context figures, and to the totals of its line."""
+        before = max(self.own, self.slot)
+        self.debits += debits
+        self.results += results
+        self.grant += grant
+        self.reserve += reserve
+        self.slot += slot
+        self.own = max(self.debits, self.grant) + self.results + self.reserve
+        charged, promised = debits + results, max(self.own, self.slot) - before
+        self.charged_pool += charged
+        above = self.parent
+        if above:
+            above.child_slots += slot
+        while above:
+            above.charged_pool += charged
+            above.promised_below += promised
+            above = above.parent
+
+    def reset(
+        self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0, slot: int = 0
+    ) -> None:
+        """Set its context figures; with no argument, release them."""
+        self.post(
+            debits - self.debits,
+            results - self.results,
+            grant - self.grant,
+            reserve - self.reserve,
+            slot - self.slot,
+        )
+
+    def tally(self, settled: int = 0, reserved: int = 0, burned: int = 0) -> None:
+        """Add to its spend and fuel figures, and to the totals of its line."""
+        self.settled += settled
+        self.reserved += reserved
+        self.burned += burned
+        above: Account | None = self
+        while above:
+            above.settled_subtree += settled
+            above.reserved_subtree += reserved
+            above.burned_subtree += burned
+            above = above.parent
+
+    def note(self, text: str, times: int = 1) -> None:
+        """Record a loss."""
+        self.notes = self.notes.plus(Notes(times, f"{self.name}: {text}"))
+
+    def copy(self, parent: "Account | None") -> "Account":
+        twin = Account(*_every_field(self))
+        twin.parent, twin.children = parent, self.children.copy()
+        twin.holds, twin.handles = self.holds.copy(), self.handles.copy()
+        return twin
+
+
+_every_field = attrgetter(*(each.name for each in fields(Account)))
+
+
+class Trial:
+    """A block whose postings to an account are undone if it raises, so checks see the outcome."""
+
+    __slots__ = ("account", "before")
+
+    def __init__(self, account: Account) -> None:
+        self.account = account
+        self.before = account.debits, account.results, account.grant, account.reserve, account.slot
+
+    def undo(self) -> None:
+        self.account.reset(*self.before)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, raised: object, error: object, traceback: object) -> None:
+        if raised:
+            self.undo()

@@ -1,0 +1,84 @@
+"""The books: an account for each agent, and the items that they share."""
+
+from typing import Self
+
+from budgetproof.reference.account import Account
+from budgetproof.reference.figures import check_agent, check_item
+from budgetproof.vocabulary import Agent, InputError, Item, Rules
+
+Siblings = dict[tuple[str | None, str], int]
+"""A count of children, by their parent's name and their role or task."""
+
+
+def count(siblings: Siblings, account: Account, key: str) -> None:
+    siblings[account.agent.parent, key] = siblings.get((account.agent.parent, key), 0) + 1
+
+
+class Books:
+    """The state on which each family of rules works."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.accounts: dict[str, Account] = {}
+        self.items: dict[str, Item] = {}
+        self.charged: set[str] = set()
+        self.drawn: set[tuple[str, str]] = set()
+        """Each agent, with each item that it has ever held or had a handle to."""
+        self.unfinished_roles: Siblings = {}
+        self.degraded_roles: Siblings = {}
+        self.spawned_tasks: Siblings = {}
+
+    @property
+    def root(self) -> Account | None:
+        return next(iter(self.accounts.values()), None)
+
+    def declare(self, agent: Agent) -> None:
+        """Open a waiting agent's account, unless it has one with the same figures."""
+        check_agent(agent)
+        if known := self.accounts.get(agent.name):
+            if known.agent != agent:
+                raise InputError(f"{agent.name} is already declared, with other figures")
+            return
+        parent = None if agent.parent is None else self.accounts.get(agent.parent)
+        if agent.parent is not None and not parent:
+            raise InputError(f"{agent.name}: its parent {agent.parent!r} is not declared")
+        if not parent and self.root:
+            raise InputError(f"{agent.name} has no parent, but {self.root.name} is the root")
+        account = self.accounts[agent.name] = Account(agent, parent)
+        count(self.unfinished_roles, account, account.role)
+        if parent:
+            parent.children.append(agent.name)
+            parent.awaited_children += not agent.optional
+
+    def store(self, item: Item) -> None:
+        """Add an item to the shared working set, unless it is there with the same sizes."""
+        check_item(item)
+        if known := self.items.get(item.name):
+            if known != item:
+                raise InputError(f"{item.name} is already stored, with other sizes: {known}")
+            return
+        self.items[item.name] = item
+        if not self.rules.charge_on_materialize and self.root and self.root.live:
+            self.root.post(debits=item.tokens)
+
+    def children(self, account: Account) -> list[Account]:
+        return [self.accounts[name] for name in account.children]
+
+    def subtree(self, account: Account) -> list[Account]:
+        """The agent and its descendants, each after its parent."""
+        found = [account]
+        for each in found:
+            found.extend(self.children(each))
+        return found
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(
+            (name, value.copy() if isinstance(value, dict | set) else value)
+            for name, value in vars(self).items()
+        )
+        for name, account in self.accounts.items():
+            twin.accounts[name] = account.copy(
+                account.parent and twin.accounts[account.parent.name]
+            )
+        return twin

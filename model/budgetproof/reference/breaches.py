@@ -1,0 +1,58 @@
+"""The guarantees that the truth alone decides, for the line of one agent."""
+
+from collections.abc import Iterator
+
+from budgetproof.reference.truth import Truth
+from budgetproof.vocabulary import Breach
+
+
+def in_state(truth: Truth) -> list[Breach]:
+    """What is broken now, at an agent and at its ancestors."""
+    found = []
+    for above in truth.line():
+        name, spend, fuel = above.agent.name, above.agent.spend, above.agent.fuel
+        found += _over_window("no-overflow", above) + _over_pool("no-overflow", above)
+        if spend is not None and (billed := above.billed_subtree) > spend:
+            reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
+            found.append(Breach("spend-bounded", name, reason, billed, spend))
+        if fuel is not None and (starts := above.starts_subtree - min(above.starts, 1)) > fuel:
+            reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"
+            found.append(Breach("terminates", name, reason, starts, fuel))
+        if above.ended and above.live_children:
+            reason = f"{name} has ended with {above.live_children:,} of its children live"
+            found.append(Breach("no-leak", name, reason))
+    return found
+
+
+def in_join(truth: Truth) -> Iterator[Breach]:
+    """The limits that an accepted join does not fit."""
+    yield from _over_window("synthesis-fits", truth)
+    for above in truth.line():
+        yield from _over_pool("synthesis-fits", above)
+
+
+def in_grade(grader: Truth, subject: Truth) -> Iterator[Breach]:
+    """An accepted grade within one line."""
+    name, other = grader.agent.name, subject.agent.name
+    if grader is subject:
+        yield Breach("no-self-grading", name, f"{name} grades its own result")
+    elif grader in subject.line():
+        yield Breach("no-self-grading", name, f"{name} grades its descendant {other}")
+    elif subject in grader.line():
+        yield Breach("no-self-grading", name, f"{name} grades its ancestor {other}")
+
+
+def _over_window(guarantee: str, truth: Truth) -> list[Breach]:
+    name, window, held = truth.agent.name, truth.agent.window, truth.occupancy
+    if window is None or held <= window:
+        return []
+    reason = f"{name} holds {held:,} in a window of {window:,}"
+    return [Breach(guarantee, name, reason, held, window)]
+
+
+def _over_pool(guarantee: str, truth: Truth) -> list[Breach]:
+    name, pool, held = truth.agent.name, truth.agent.pool, truth.occupancy_pool
+    if pool is None or held <= pool:
+        return []
+    reason = f"{name}'s subtree holds {held:,} in a pool of {pool:,}"
+    return [Breach(guarantee, name, reason, held, pool)]

@@ -1,0 +1,46 @@
+"""Checks that what a caller declares is well formed."""
+
+from budgetproof.vocabulary import Agent, InputError, Item
+
+_LIMITS = ("window", "pool", "spend", "fuel")
+_AMOUNTS = ("overhead", "floor", "priority", "slice", "synthesis", "repeats", "retries")
+
+
+def whole(value: object) -> bool:
+    return type(value) is int and value >= 0
+
+
+def not_whole(what: str, value: object) -> str:
+    return f"{what} must be a whole number of at least 0, not {value!r}"
+
+
+def check_agent(agent: Agent) -> None:
+    if not isinstance(agent, Agent) or not isinstance(agent.name, str):
+        raise InputError(f"expected an Agent whose name is text, not {agent!r}")
+    for figure in _LIMITS + _AMOUNTS:
+        value = getattr(agent, figure)
+        if not (whole(value) or (value is None and figure in _LIMITS)):
+            raise InputError(not_whole(f"{agent.name}: {figure}", value))
+    for figure in ("parent", "role", "task"):
+        value = getattr(agent, figure)
+        if not (value is None or isinstance(value, str)):
+            raise InputError(f"{agent.name}: {figure} must be text or None, not {value!r}")
+    check_texts(f"{agent.name}: after", agent.after)
+    check_texts(f"{agent.name}: reads", agent.reads)
+
+
+def check_item(item: Item) -> None:
+    if not isinstance(item, Item) or not isinstance(item.name, str):
+        raise InputError(f"expected an Item whose name is text, not {item!r}")
+    if not whole(item.tokens):
+        raise InputError(not_whole(f"{item.name}: tokens", item.tokens))
+    if not (item.handle is None or whole(item.handle)):
+        raise InputError(not_whole(f"{item.name}: handle", item.handle))
+
+
+def check_texts(what: str, texts: object) -> None:
+    """A lone string is refused, or it would be read as its letters."""
+    if not isinstance(texts, tuple | list) or (
+        texts and not all(isinstance(text, str) for text in texts)
+    ):
+        raise InputError(f"{what} must be a tuple or list of strings, not {texts!r}")

@@ -1,0 +1,141 @@
+"""A schedule in progress: the keeper's books beside the monitor's truth."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from budgetproof.reference.account import DONE, Account
+from budgetproof.reference.behaviour import misbehaviour
+from budgetproof.reference.errors import BudgetError
+from budgetproof.reference.faults import FaultyMachine
+from budgetproof.reference.keeper import Keeper
+from budgetproof.reference.machine import Machine, impossible
+from budgetproof.reference.monitor import Monitor
+from budgetproof.vocabulary import Breach, Event, InputError, Rules, Tree
+
+_PROGRESS = ("phase", "joined", "deferred", "unjoined", "unpaid", "shortfall", "calls", "flying")
+_RESERVATIONS = ("debits", "results", "grant", "reserve", "slot", "reserved")
+_BOOKS = (*_PROGRESS, *_RESERVATIONS, "settled", "burned", "degraded", "tokens_used", "ok")
+_BOOK_SUMS = ("charged_window", "charged_pool", "promised_window", "promised_pool")
+_TRUTH = ("work", "billed", "starts", "losses", "starved", "unsound")
+_TRUE_SUMS = ("occupancy", "occupancy_pool", "billed_subtree")
+
+_books_key = attrgetter(*_BOOKS, "notes.total", "maximum")
+_truth_key = attrgetter(*_TRUTH, "context")
+
+
+class Outcome(NamedTuple):
+    """What came of a possible event."""
+
+    refusal: BudgetError | None
+    breaches: list[Breach]
+
+
+class Run:
+    """Runs events on a known tree, and judges every guarantee after each."""
+
+    def __init__(self, tree: Tree, rules: Rules, faults: frozenset[str] = frozenset()) -> None:
+        self.tree, self.rules, self.faults = tree, rules, frozenset(faults)
+        self.monitor = Monitor(tree)
+        self._machine = FaultyMachine(rules, self.faults) if faults else Machine(rules)
+        for item in tree.items:
+            self._machine.store(item)
+        for agent in tree.agents:
+            self._machine.declare(agent)
+            for name in agent.reads:
+                if name not in self._machine.items:
+                    raise InputError(f"{agent.name} reads {name!r}, which is not an item")
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        """The keeper of this run's books, for queries. The monitor sees only what `apply` gets."""
+        keeper = Keeper(self.rules)
+        keeper._machine = self._machine
+        return keeper
+
+    @property
+    def charged(self) -> frozenset[str]:
+        """The items that have been charged."""
+        return frozenset(self._machine.charged)
+
+    def obstacle(self, event: Event, behaviour: bool = True) -> str | None:
+        """Why an event is not possible: its *Needs*, then its *Behaviour* unless that is waived."""
+        reason = self._machine.obstacle(event)
+        if reason or not behaviour:
+            return reason
+        return misbehaviour(self._machine, self.monitor.truths[event.agent], event)
+
+    def apply(self, event: Event, behaviour: bool = True) -> Outcome:
+        """Accept or refuse a possible event, whatever its `refused` says."""
+        if reason := self.obstacle(event, behaviour):
+            raise impossible(event, reason)
+        refusal = None
+        try:
+            self._machine.apply(event)
+        except BudgetError as error:
+            refusal = error.with_traceback(None)
+        for_room = self.rules.over_return == "claim" if event.kind == "return" else None
+        breaches = self.monitor.observe(event, refusal.rule if refusal else None, for_room=for_room)
+        account = self._machine.accounts[event.agent]
+        if account.ended:
+            breaches += self._in_ending(account)
+        for above in account.line():
+            breaches += self._in_books(above)
+        return Outcome(refusal, breaches)
+
+    def snapshot(self, agent: str) -> dict[str, Any]:
+        """An agent's state by SPEC.md's names, with its sums."""
+        if agent not in self._machine.accounts:
+            raise InputError(f"no agent is called {agent!r}")
+        account, truth = self._machine.accounts[agent], self.monitor.truths[agent]
+        return {
+            **{name: getattr(account, name) for name in _BOOKS + _BOOK_SUMS},
+            **{name: getattr(truth, name) for name in _TRUTH + _TRUE_SUMS},
+            "notes": account.notes.total,
+            "holds": frozenset(truth.holds),
+            "handles": frozenset(truth.handles),
+            "received": truth.context.received,
+        }
+
+    def key(self) -> Hashable:
+        """The whole state. Two runs of one tree, rules and faults with equal keys go on alike."""
+        return (
+            self.charged,
+            *map(_books_key, self._machine.accounts.values()),
+            *(
+                (_truth_key(truth), frozenset(truth.holds), frozenset(truth.handles))
+                for truth in self.monitor.truths.values()
+            ),
+        )
+
+    def copy(self) -> "Run":
+        """A run that goes on from here by itself."""
+        twin = object.__new__(Run)
+        twin.tree, twin.rules, twin.faults = self.tree, self.rules, self.faults
+        twin.monitor, twin._machine = self.monitor.copy(), self._machine.copy()
+        return twin
+
+    def _in_ending(self, account: Account) -> Iterator[Breach]:
+        """Judges the event that ended an agent. No event of an ended agent is possible."""
+        name, truth = account.name, self.monitor.truths[account.name]
+        if account.phase is DONE and account.ok and truth.unsound:
+            reason = f"{name}'s result is passed on as ok, but rests on a missing floor or input"
+            yield Breach("no-false-pass", name, reason)
+        report, losses = account.report.total, truth.losses_subtree
+        if not account.parent and report != losses:
+            reason = f"{name} reports {report:,} of the tree's {losses:,} losses"
+            yield Breach("nothing-silent", name, reason)
+
+    def _in_books(self, account: Account) -> Iterator[Breach]:
+        name, truth = account.name, self.monitor.truths[account.name]
+        if account.charged_window != truth.occupancy:
+            reason = f"{name} is charged {account.charged_window:,} and holds {truth.occupancy:,}"
+            yield Breach("ledger-exact", name, reason)
+        if account.settled != truth.billed:
+            reason = f"{name} has {account.settled:,} settled and was billed {truth.billed:,}"
+            yield Breach("ledger-exact", name, reason)
+        if account.ended:
+            kept = [f"{key} {value:,}" for key in _RESERVATIONS if (value := getattr(account, key))]
+            if kept:
+                yield Breach("no-leak", name, f"{name} has ended and keeps {', '.join(kept)}")
