@@ -1,0 +1,204 @@
+const VISIBLE_STEPS = 9;
+const MOST_ROWS = 16;
+const MOST_PARTS = 20;
+
+const figure = (number) => number.toLocaleString("en-US");
+
+// Strings become text nodes, so no name is ever read as markup.
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+function groupBy(members, key) {
+  const groups = new Map();
+  for (const member of members) {
+    if (!groups.has(key(member))) groups.set(key(member), []);
+    groups.get(key(member)).push(member);
+  }
+  return [...groups.values()];
+}
+
+const most = (members, score) => members.reduce((a, b) => (score(b) > score(a) ? b : a));
+
+class Player {
+  constructor(run, view) {
+    this.view = view;
+    this.steps = run.steps.map(([agent, text, readings, phases, notes]) => (
+      { agent, text, readings, phases, notes }));
+    this.agents = run.agents.map(([name, parent, role], index) => (
+      { name, parent, role, index, children: [], gauges: [] }));
+    this.gauges = run.gauges.map(([agent, kind, limit]) => (
+      { agent: this.agents[agent], kind, limit, peak: 0 }));
+    for (const agent of this.agents) this.agents[agent.parent]?.children.push(agent);
+    for (const gauge of this.gauges) gauge.agent.gauges.push(gauge);
+    for (const [gauge, ...amounts] of this.steps.flatMap((step) => step.readings)) {
+      this.gauges[gauge].peak = Math.max(this.gauges[gauge].peak, ...amounts);
+    }
+    this.focus = this.gauges[run.focus];
+    this.charted = this.focus ?? most([null, ...this.gauges], (gauge) => (
+      gauge ? (gauge.limit === null ? 0 : gauge.peak / (gauge.limit || 1)) : -1));
+    this.pinned = new Set();
+    for (let agent = this.focus?.agent; agent; agent = this.agents[agent.parent]) {
+      this.pinned.add(agent);
+    }
+    this.expanded = new Set();
+    this.breadth = [8, 3, 1].find((breadth) => this.rows(breadth).length <= MOST_ROWS) ?? 0;
+
+    this.slider = view.querySelector("input");
+    this.slider.max = this.steps.length - 1;
+    this.slider.oninput = () => this.show(this.slider.valueAsNumber);
+    for (const button of view.querySelectorAll("[data-move]")) {
+      button.onclick = () => this.show(this.at + Number(button.dataset.move));
+    }
+    view.querySelector(".conditions").textContent = run.conditions;
+    this.show(run.start);
+  }
+
+  show(at) {
+    this.at = this.slider.value = Math.max(0, Math.min(at, this.steps.length - 1));
+    for (const agent of this.agents) agent.phase = 0;
+    for (const gauge of this.gauges) gauge.now = [0, 0, 0];
+    for (const step of this.steps.slice(0, this.at + 1)) {
+      for (const [gauge, ...amounts] of step.readings) this.gauges[gauge].now = amounts;
+      for (const [agent, phase] of step.phases) this.agents[agent].phase = phase;
+    }
+    const position = `after event ${figure(this.at)} of 0–${figure(this.steps.length - 1)}`;
+    this.view.querySelector("output").textContent = position;
+    this.view.querySelector(".steps").replaceChildren(...this.stepList());
+    const rows = this.rows(this.breadth).map((row) => this.agentRow(row));
+    this.view.querySelector(".tree").replaceChildren(...rows);
+    if (this.charted) this.chart(this.charted);
+  }
+
+  stepList() {
+    const centred = this.at - Math.floor(VISIBLE_STEPS / 2);
+    const first = Math.max(0, Math.min(centred, this.steps.length - VISIBLE_STEPS));
+    return this.steps.slice(first, first + VISIBLE_STEPS).map((step, offset) => {
+      const number = first + offset;
+      const when = number === this.at ? "current" : number > this.at ? "later" : "";
+      const notes = step.notes.map(([kind, text]) => element("span", kind, text));
+      const item = element(
+        "li", when, element("span", "", String(number)), element("span", "", step.text), ...notes);
+      item.onclick = () => this.show(number);
+      return item;
+    });
+  }
+
+  // A row stands for the copies of a role. Past `breadth` roles, the rest share one row.
+  rows(breadth, level = [this.agents[0]], depth = 0) {
+    let groups = groupBy(level, (agent) => agent.role);
+    if (groups.length > breadth + 1) {
+      const pinned = (group) => group.some((agent) => this.pinned.has(agent));
+      groups.sort((a, b) => pinned(b) - pinned(a));
+      groups = [...groups.slice(0, breadth), groups.slice(breadth).flat()];
+    }
+    return groups.flatMap((members) => this.branch(breadth, members, depth));
+  }
+
+  branch(breadth, members, depth, part = false) {
+    const key = `${members[0].index}+${members.length}`;
+    const row = { members, depth, key, part, open: this.expanded.has(key) };
+    if (!row.open) {
+      return [row, ...this.rows(breadth, members.flatMap((agent) => agent.children), depth + 1)];
+    }
+    const size = Math.ceil(members.length / MOST_PARTS);
+    const parts = Array.from({ length: Math.ceil(members.length / size) }, (_, index) => (
+      members.slice(index * size, (index + 1) * size)));
+    return [row, ...parts.flatMap((each) => this.branch(breadth, each, depth + 1, true))];
+  }
+
+  agentRow(row) {
+    const { members } = row;
+    const acting = this.agents[this.steps[this.at].agent];
+    const phases = groupBy(members, (agent) => agent.phase).map((alike) => (
+      `${members.length > 1 ? `${figure(alike.length)} ` : ""}${PHASES[alike[0].phase]}`));
+    const who = element("div", "who", this.name(row), element("small", "", phases.join(", ")));
+    who.style.setProperty("--depth", row.depth);
+    // Of several agents, the one at fault is shown, or else the fullest, or else the one that acts.
+    const weight = (gauge) => (gauge === this.focus ? Infinity
+      : gauge.now[0] / (gauge.limit || gauge.peak || 1) + (gauge.agent === acting ? 1e-9 : 0));
+    const gauges = groupBy(members.flatMap((agent) => agent.gauges), (gauge) => gauge.kind)
+      .map((alike) => this.bars(most(alike, weight), members.length > 1));
+    const current = !row.open && members.includes(acting) ? " current" : "";
+    return element("div", `agent${current}`, who, element("div", "", ...(row.open ? [] : gauges)));
+  }
+
+  name({ members, key, part, open }) {
+    const [first, last] = [members[0], members.at(-1)];
+    if (first === last) return element("span", "", first.name);
+    const copies = members.every((agent) => agent.role === first.role);
+    const count = figure(members.length);
+    const whole = copies ? `${first.role} × ${count}` : `${count} agents`;
+    const button = element("button", "", part ? `${first.name} to ${last.name}` : whole);
+    button.ariaExpanded = open;
+    button.onclick = () => {
+      this.expanded[open ? "delete" : "add"](key);
+      this.show(this.at);
+    };
+    return button;
+  }
+
+  bars(gauge, named) {
+    const [truth, books, promised] = gauge.now;
+    const { limit } = gauge;
+    const percent = (amount) => `${(100 * amount) / Math.max(gauge.peak, limit, 1)}%`;
+    const bar = (className, style) => {
+      const node = element("i", className);
+      Object.assign(node.style, style);
+      return node;
+    };
+    const over = limit !== null && truth > limit;
+    const track = element(
+      "span", "track",
+      bar("promised", { width: percent(promised) }),
+      bar("books", { width: percent(books) }),
+      bar("truth", { width: percent(truth) }),
+      over && bar("excess", { left: percent(limit), width: percent(truth - limit) }),
+      limit !== null && bar("limit", { left: `calc(${percent(limit)} - 1px)` }));
+    const amount = `${figure(truth)}${limit === null ? ", no limit" : ` of ${figure(limit)}`}`;
+    const figures = element(
+      "span", "figures",
+      element("span", "", named ? `${gauge.kind} of ${gauge.agent.name}` : gauge.kind),
+      promised > books && element("span", "muted", `promised ${figure(promised)}`),
+      books !== truth && element("span", "refused", `books ${figure(books)}`),
+      element("b", over ? "over" : "", amount));
+    const button = element("button", "gauge", figures, track);
+    button.title = "Chart this limit";
+    button.onclick = () => {
+      this.charted = gauge;
+      this.show(this.at);
+    };
+    return button;
+  }
+
+  chart(gauge) {
+    const x = (number) => (1000 * number) / this.steps.length;
+    const y = (amount) => 99 - (92 * amount) / Math.max(gauge.peak, gauge.limit, 1);
+    const staircase = (which) => `M0 ${y(0)}${this.steps.flatMap((step, number) => step.readings
+      .filter(([index]) => this.gauges[index] === gauge)
+      .map((reading) => `H${x(number)}V${y(reading[which])}`)).join("")}H1000`;
+    const paths = {
+      truth: `${staircase(1)}H1010V110H0`,
+      books: staircase(2),
+      limit: gauge.limit === null ? "" : `M0 ${y(gauge.limit)}H1000`,
+      cursor: `M${x(this.at + 0.5)} 0V100`,
+    };
+    for (const [name, path] of Object.entries(paths)) {
+      this.view.querySelector(`.chart .${name}`).setAttribute("d", path);
+    }
+    const title = `The ${gauge.kind} of ${gauge.agent.name}, event by event`;
+    this.view.querySelector(".chart-title").textContent = title;
+  }
+}
+
+for (const result of document.querySelectorAll(".result")) {
+  const run = RUNS[result.dataset.run];
+  result.ontoggle = () => {
+    if (!result.open || !run?.steps.length || result.querySelector(".player")) return;
+    result.append(document.querySelector("#player").content.cloneNode(true));
+    new Player(run, result.querySelector(".player"));
+  };
+  result.ontoggle();
+}
