@@ -1,6 +1,7 @@
 """What each agent of a run used."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,6 +41,11 @@ class Account:
     """Input and output of its own calls."""
     compactions: int
 
+    @property
+    def idle(self) -> bool:
+        """Whether it is known to have made no call."""
+        return self.calls == Figure(0, "exact")
+
 
 def accounts(log: Log) -> dict[str, Account]:
     """Each agent's account by its id, parents first."""
@@ -51,18 +57,23 @@ def accounts(log: Log) -> dict[str, Account]:
     return found
 
 
-def total_tokens(log: Log, accounts: Iterable[Account]) -> Figure:
-    parts = [account.tokens for account in accounts if not account.agent.grouping]
-    known = [part.value for part in parts if part.value is not None]
-    exact = not log.partial and all(part.mark == "exact" for part in parts)
-    return figure(sum(known) if known else None, exact)
-
-
-def highest_context(log: Log, accounts: Iterable[Account]) -> Figure:
-    parts = [account.peak_context for account in accounts if not account.agent.grouping]
-    known = [part.value for part in parts if part.value is not None]
-    exact = not log.partial and all(part.mark == "exact" for part in parts)
-    return figure(max(known, default=None), exact)
+def over_subtrees(
+    log: Log, accounts: dict[str, Account], key: str, combine: Callable[[list[int]], int]
+) -> dict[str, Figure]:
+    """One figure of the accounts, combined over each agent and its descendants."""
+    combined: dict[str, Figure] = {}
+    parts: dict[str | None, list[Figure]] = defaultdict(list)
+    for id, account in reversed(accounts.items()):
+        if not account.idle:
+            parts[id].append(getattr(account, key))
+        known = [part.value for part in parts[id] if part.value is not None]
+        exact = not log.partial and all(part.mark == "exact" for part in parts[id])
+        if parts[id]:
+            combined[id] = figure(combine(known) if known else None, exact)
+            parts[account.agent.parent].append(combined[id])
+        else:
+            combined[id] = getattr(account, key)
+    return combined
 
 
 def _account(agent: LoggedAgent, depth: int, results: dict[str, int]) -> Account:

@@ -3,8 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
-from budgetproof.audit.readers import claude_code, spans, traces
-from budgetproof.audit.readers.records import records
+from budgetproof.audit.readers import claude_code, records, spans, traces
 from budgetproof.audit.record import Log
 from budgetproof.vocabulary import InputError
 
@@ -19,7 +18,7 @@ def read_log(path: Path) -> Log:
 
 def _read(path: Path) -> Log:
     warnings: list[str] = []
-    rest = records(path, warnings)
+    rest = records.records(path, warnings)
     for first in rest:
         if claude_code.recognises(first):
             return claude_code.read(path, chain([first], rest), warnings)

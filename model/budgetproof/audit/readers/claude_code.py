@@ -3,12 +3,22 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from heapq import merge
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 
 from budgetproof.audit.readers.records import name, records, table
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
-from budgetproof.audit.record import Log, LoggedAgent, Return, Spawn, depth_first, estimate_result
+from budgetproof.audit.record import (
+    Log,
+    LoggedAgent,
+    Return,
+    Spawn,
+    Step,
+    depth_first,
+    estimate_result,
+)
 
 ROOT = "main"
 
@@ -130,10 +140,9 @@ def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent,
     agents = {ROOT: root}
     answers: dict[str, dict[Delegation, None]] = defaultdict(dict)
 
-    def adopt(parent: LoggedAgent, child: str, kind: str, time: float) -> LoggedAgent:
+    def adopt(parent: LoggedAgent, child: str, kind: str) -> LoggedAgent:
         kind = (files[child].kind if child in files else "") or kind or "subagent"
         agents[child] = LoggedAgent(id=child, kind=kind, parent=parent.id)
-        parent.steps.append(Spawn(time, child))
         return agents[child]
 
     def grow(top: LoggedAgent) -> None:
@@ -144,7 +153,8 @@ def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent,
             for entry in entries:
                 if isinstance(entry, Delegation):
                     if entry.child and entry.child not in agents:
-                        pending.append(adopt(agent, entry.child, entry.kind, entry.time))
+                        pending.append(adopt(agent, entry.child, entry.kind))
+                        agent.steps.append(Spawn(entry.time, entry.child))
                 elif not isinstance(entry, Answer):
                     agent.steps.append(entry)
                 elif (child := agents.get(entry.delegation.child)) and child.parent == agent.id:
@@ -154,14 +164,14 @@ def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent,
 
     grow(root)
     called = {delegation.child for delegation in transcript.delegations.values()}
-    strays = sorted((agent for agent in threads if agent not in agents), key=called.__contains__)
-    for stray in strays:
+    extra: list[Step] = []
+    for stray in sorted(threads, key=called.__contains__):
         if stray not in agents:
-            entries = threads[stray].entries
-            grow(adopt(root, stray, "", entries[0].time if entries else threads[stray].time))
-            root.steps.append(Return(threads[stray].time, stray))
-    if strays:
-        root.steps.sort(key=lambda step: step.time)
+            times = [entry.time for entry in threads[stray].entries] or [threads[stray].time]
+            extra += [Spawn(min(times), stray), Return(max(times), stray)]
+            grow(adopt(root, stray, ""))
+    by_time = attrgetter("time")
+    root.steps = list(merge(root.steps, sorted(extra, key=by_time), key=by_time))
     for child, answered in answers.items():
         agents[child].result = _result(agents[child], list(answered))
     return depth_first(root, agents.values())

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +17,7 @@ LINE_LIMIT = 64_000_000
 NAME_LIMIT = 100
 _TOKEN_LIMIT = 10**12
 _NAMED_LINES = 5
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -74,10 +76,11 @@ def tables(value: object) -> list[Record]:
 
 
 def name(value: object) -> str:
-    """An id or a name on one line that any output can encode, or "" if there is none."""
+    """An id or a name on one line, without control characters, or "" if there is none."""
     if not isinstance(value, str | int):
         return ""
-    return " ".join(str(value)[:NAME_LIMIT].encode(errors="replace").decode().split())
+    text = " ".join(unicodedata.normalize("NFC", str(value)[:NAME_LIMIT])[:NAME_LIMIT].split())
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def count(value: object) -> int | None:

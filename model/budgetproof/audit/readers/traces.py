@@ -54,7 +54,7 @@ def read(path: Path, records: Iterable[object], warnings: list[str]) -> Log:
 
 
 def _parents_first(path: Path, spans: dict[str, Span]) -> list[Span]:
-    ordered = []
+    ordered: list[Span] = []
     for span in sorted(spans.values(), key=lambda span: span.start):
         (spans[span.parent].children if span.parent in spans else ordered).append(span)
     for span in ordered:
@@ -101,7 +101,7 @@ def _invocations(spans: list[Span]) -> list[_Invocation]:
     calls = _calls(spans)
     found: list[_Invocation] = []
     tools: list[tuple[Span, _Invocation]] = []
-    strays = []
+    strays: list[Span] = []
     above: dict[Span, tuple[_Invocation | None, Span | None]] = {}
     for span in spans:
         owner, tool = above.get(span, (None, None))
@@ -118,7 +118,7 @@ def _invocations(spans: list[Span]) -> list[_Invocation]:
     _mark_detached_wrappers(found)
     for each in found:
         if each.parent and each.parent.wrapper:
-            each.parent, each.tool = each.parent.parent, each.tool or each.parent.tool
+            each.tool, each.parent = each.tool or each.parent.tool, each.parent.parent
     found = [each for each in found if not each.wrapper]
     _find_callers(found, [(tool, owner) for tool, owner in tools if not owner.wrapper])
     return found + _adopt(strays, found)

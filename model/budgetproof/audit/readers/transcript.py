@@ -123,8 +123,8 @@ class Transcript:
         key = name(message.get("id") or record.get("requestId") or record.get("uuid"))
         self._count(key, _call(message, thread.time), thread)
         for block in tables(message.get("content")):
-            if block.get("type") == "tool_use" and block.get("name") in ("Task", "Agent"):
-                self._delegation(name(block.get("id")), owner, table(block.get("input")))
+            if block.get("name") in ("Task", "Agent") and (tool_use := name(block.get("id"))):
+                self._delegation(tool_use, owner, table(block.get("input")))
 
     def _delegation(self, tool_use: str, owner: str, given: Record) -> Delegation:
         if tool_use not in self.delegations:
@@ -148,9 +148,10 @@ class Transcript:
         results = [block for block in tables(content) if block.get("type") == "tool_result"]
         details = table(record.get("toolUseResult")) if len(results) == 1 else {}
         child = name(details.get("agentId"))
+        started = child and "status" in details
         for block in results:
             tool_use = name(block.get("tool_use_id"))
-            if not child and tool_use not in self.delegations:
+            if tool_use not in self.delegations and not (tool_use and started):
                 continue
             delegation = self._delegation(tool_use, owner, {})
             if delegation.caller != owner:

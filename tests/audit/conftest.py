@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def main(tmp_path):
+    return tmp_path / "session.jsonl"

@@ -1,0 +1,133 @@
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from budgetproof.cli.audit import command
+from budgetproof.designs import load_design
+from budgetproof.vocabulary import InputError, Range
+from tests.audit.logs import SECRET, agent, answer, call, chat, fan_out, span, subagent, task, write
+
+
+def run(*arguments):
+    app = typer.Typer()
+    app.command()(command)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def chain(main):
+    for level in range(1, 101):
+        below = [task(f"t{level + 1}")] * (level < 100)
+        back = [answer(f"t{level + 1}", f"a{level + 1}")] * (level < 100)
+        subagent(main, f"a{level}", call(f"c{level}", 100 + level, 10, *below), *back)
+    return write(main, call("m", 100, 10, task("t1")), answer("t1", "a1"))
+
+
+def uneven(main):
+    subagent(main, "a", call("a1", 500, 5, task("tc", "main")), answer("tc", "c"), call("a2", 700))
+    subagent(main, "b", call("b1", 300_000, 1, stop=None))
+    subagent(main, "c", call("c1", 90))
+    calls = call("m", 100, 10, task("ta"), task("tb"), task("td", "lost"))
+    return write(main, calls, answer("ta", "a"), answer("tb", "b"), answer("td", "d"))
+
+
+def handoff(main):
+    spans = [span("A", None, 0, 2, agent("triage")), span("c", "A", 1, 2, chat(100, 10))]
+    return write(main, [*spans, span("B", None, 3, 4, agent("billing", 300, 30))])
+
+
+@pytest.mark.parametrize("log", [fan_out, chain, uneven, handoff])
+def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
+    draft, page = main.with_name("draft.toml"), main.with_name("page.html")
+    drafted = run(log(main), "--draft", draft, "--html", page)
+    judged = run(main, "--design", draft, "--json")
+    found = json.loads(judged.stdout)
+    assert (drafted.exit_code, found["departures"], found["breach"]) == (0, [], None)
+    assert load_design(draft).size >= len(found["agents"])
+    assert SECRET not in drafted.output + judged.output + draft.read_text() + page.read_text()
+
+
+def test_a_chain_of_100_is_judged_at_its_end(main):
+    found = json.loads(run(chain(main), "--window", 199, "--json").stdout)
+    assert (found["total_tokens"], found["breach"]["agent"]) == (16_160, "a100")
+    assert found["agents"][-1]["parent"] == "a99"
+
+
+def test_agents_of_one_kind_become_a_count_and_ranges(main):
+    draft = main.with_name("draft.toml")
+    run(fan_out(main), "--draft", draft, "--spend", "20k")
+    lead, scout = load_design(draft).kinds
+    assert (lead.agent.overhead, lead.agent.work.most, lead.agent.spend) == (2_000, 690, 20_000)
+    assert (scout.count, scout.agent.overhead, scout.agent.window) == (2, 600, 200_000)
+    assert (scout.agent.work, scout.agent.returns) == (Range(300, 2_400), Range(100, 200))
+    comments = {text.split()[0]: text for text in draft.read_text().splitlines() if " = " in text}
+    assert "# assumed" in comments["window"]
+    assert "# observed" in comments["overhead"]
+    assert "# estimated" in comments["returns"]
+
+
+def test_a_draft_marks_what_the_log_lacks(main):
+    draft = main.with_name("draft.toml")
+    run(uneven(main), "--draft", draft)
+    agents = tomllib.loads(draft.read_text())["agents"]
+    assert (agents["scout"]["window"], agents["main (2)"]["optional"]) == (1_000_000, True)
+    lost = draft.read_text().partition("[agents.lost]")[2].partition("\n\n")[0]
+    assert lost.count("assumed: the log does not give it") == 4
+    assert "The log is partial" in draft.read_text()
+
+
+@pytest.mark.parametrize(
+    ("limits", "code", "words"),
+    [
+        ([], 0, "3 agents, 12,960 tokens, highest context 3,000"),
+        (["--window", "3.5k"], 0, "window: scout b used 3,000 of 3,500, 500 left"),
+        (["--window", "2,999"], 1, "first at call 2 of scout b"),
+    ],
+)
+def test_exit_codes(main, limits, code, words):
+    result = run(fan_out(main), *limits)
+    assert result.exit_code == code
+    assert words in result.stdout
+
+
+def test_a_partial_log_warns_and_leaves_limits_undecided(main):
+    result = run(uneven(main), "--spend", "1M")
+    assert result.exit_code == 3
+    assert "agent-d.jsonl is missing" in result.stderr
+    assert "(partial)" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["<script>x</script>", '[red]"a"|b\\', "x]\n[rules]\x1b[2J\ud800"])
+def test_a_name_stays_text(main, name):
+    draft, page = main.with_name("draft.toml"), main.with_name("page.html")
+    result = run(fan_out(main, name), "--draft", draft, "--html", page, "--window", 2_999)
+    shown = name.replace("\n", " ").replace("\x1b", "\ufffd").replace("\ud800", "\ufffd")
+    assert shown in result.stdout
+    assert [kind.agent.name for kind in load_design(draft).kinds] == ["main", shown]
+    assert "<script>" not in page.read_text()
+    assert page.read_text().count("<polyline") == 3
+
+
+@pytest.mark.parametrize("option", ["--draft", "--html"])
+def test_an_output_never_replaces_the_log(main, option):
+    before = fan_out(main).read_text()
+    with pytest.raises(InputError, match="could overwrite"):
+        run(main.parent, option, main)
+    assert main.read_text() == before
+
+
+def test_the_command_loads_no_solver_and_refuses_a_missing_file(main):
+    def launch(*arguments):
+        start = [sys.executable, "-X", "importtime", "-m", "budgetproof", "audit"]
+        return subprocess.run([*start, *arguments], capture_output=True, text=True)
+
+    assert launch(main).returncode == 2
+    result = launch(fan_out(main), "--window", "3k", "--html", main.with_name("page.html"))
+    imported = {text.rpartition("|")[2].strip() for text in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert "budgetproof.reference" in imported
+    assert not imported & {"z3", "cvc5"}
