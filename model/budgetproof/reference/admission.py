@@ -11,6 +11,7 @@ from budgetproof.reference.errors import (
     ReassemblyBudgetExceededError,
 )
 from budgetproof.reference.limits import Excess, over_charged, over_promised, over_window
+from budgetproof.reference.needs import standing
 
 
 class Admission(Books):
@@ -70,7 +71,7 @@ class Admission(Books):
                     if sibling.role == role and sibling.phase is not DONE and sibling is not account
                 )
                 raise InputsNotDoneError(
-                    f"{agent.name} cannot start: its input {late.name} is {late.phase.name.lower()}",
+                    f"{agent.name} cannot start: its input {standing(late)}",
                     "wait-for-inputs",
                     agent.name,
                 )

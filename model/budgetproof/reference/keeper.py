@@ -57,7 +57,7 @@ class Keeper:
             self._machine.store(item)
 
     def spawn(self, agent: Agent | str) -> None:
-        """Admit an agent, declaring it if it is new. If refused it waits: spawn or drop it later."""
+        """Admit an agent, declaring it if it is new. If refused, spawn or drop it later."""
         if isinstance(agent, str):
             return self._submit(Event("spawn", agent))
         with self._lock:

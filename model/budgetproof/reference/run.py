@@ -1,6 +1,6 @@
 """A schedule in progress: the keeper's books beside the monitor's truth."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -98,8 +98,8 @@ class Run:
             "received": truth.context.received,
         }
 
-    def key(self) -> Hashable:
-        """The whole state. Two runs of one tree, rules and faults with equal keys go on alike."""
+    def key(self) -> tuple[object, ...]:
+        """The whole state, hashable. Copies of a run that have equal keys go on alike."""
         return (
             self.charged,
             *map(_books_key, self._machine.accounts.values()),
