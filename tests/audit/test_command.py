@@ -40,6 +40,11 @@ def handoff(main):
     return write(main, [*spans, span("B", None, 3, 4, agent("billing", 300, 30))])
 
 
+def fullest(parent, agents):
+    results = sum(each.returns.most for each in agents if each.parent == parent.name)
+    return parent.overhead + parent.work.most + results
+
+
 @pytest.mark.parametrize("log", [fan_out, chain, uneven, handoff])
 def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
     draft, page = main.with_name("draft.toml"), main.with_name("page.html")
@@ -47,7 +52,10 @@ def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
     judged = run(main, "--design", draft, "--json")
     found = json.loads(judged.stdout)
     assert (drafted.exit_code, found["departures"], found["breach"]) == (0, [], None)
-    assert load_design(draft).size >= len(found["agents"])
+    agents = load_design(draft).tree().agents
+    assert len(agents) >= len(found["agents"])
+    assert max(fullest(each, agents) for each in agents) >= found["highest_context"]
+    assert sum(each.calls.most * each.call_cost.most for each in agents) >= found["total_tokens"]
     assert SECRET not in drafted.output + judged.output + draft.read_text() + page.read_text()
 
 
@@ -92,6 +100,18 @@ def test_exit_codes(main, limits, code, words):
     result = run(fan_out(main), *limits)
     assert result.exit_code == code
     assert words in result.stdout
+
+
+def test_leaving_a_design_is_said_once_for_each_key_and_is_no_failure(main):
+    design = main.with_name("design.toml")
+    run(fan_out(main), "--draft", design)
+    design.write_text(design.read_text().replace("returns = [100, 200]", "returns = [0, 50]"))
+    result = run(main, "--design", design)
+    assert result.exit_code == 0
+    assert result.stdout.splitlines()[-2:] == [
+        "The run left the design's ranges, so a proof of the design does not cover it.",
+        "  agents.scout.returns allows 0 to 50: ~200 at scout b, and outside it at 1 more",
+    ]
 
 
 def test_a_partial_log_warns_and_leaves_limits_undecided(main):

@@ -25,6 +25,12 @@ def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing(main):
     assert audit(main) == clean
 
 
+def test_a_transcript_may_be_one_array(main):
+    clean = audit(fan_out(main))
+    main.write_text(f"[\n{','.join(main.read_text().splitlines())}\n]")
+    assert audit(main) == clean
+
+
 def test_damaged_lines_are_named_up_to_a_point(main):
     main.write_text(f"{SECRET}\n" * 8 + fan_out(main).read_text())
     found = audit(main)

@@ -103,6 +103,13 @@ def test_usage_only_on_the_agent_gives_no_calls_and_no_context(main):
     assert found["marks"] == {"total_tokens": "lower-bound"}
 
 
+def test_usage_only_on_a_chain_is_no_context(main):
+    chain = span("chain", "A", 3, 4, usage(9_000, 30) | {"openinference.span.kind": "CHAIN"})
+    found = audit(write(main, [*RUN, chain]))
+    assert (found["total_tokens"], found["highest_context"]) == (9_360, 200)
+    assert found["marks"]["highest_context"] == "lower-bound"
+
+
 @pytest.mark.parametrize("bare", [None, 0, 1, 2])
 def test_one_call_on_three_nested_spans(main, bare):
     layers = [usage(100, 10) | {"gen_ai.request.model": "m"}, chat(100, 10), chat(100, 10)]

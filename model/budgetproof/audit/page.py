@@ -11,7 +11,6 @@ from budgetproof.audit.summary import COLUMNS, Summary
 from budgetproof.reports import render_page
 
 _WIDTH, _HEIGHT = 400, 48
-_DEPARTURES = 200
 _STATUS = {"within": "passed", "violated": "failed", "unknown": "undecided"}
 
 
@@ -68,7 +67,7 @@ def page(summary: Summary) -> str:
         warnings=summary.log.warnings,
         verdict=text.verdict(summary),
         status=summary.judgement and _STATUS[summary.judgement.outcome],
-        coverage=text.coverage(summary, _DEPARTURES),
+        coverage=text.coverage(summary),
         covered=not summary.departures,
         columns=COLUMNS,
         charts=charts,

@@ -1,22 +1,22 @@
 """An audit in words, for the terminal and the page."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from budgetproof.audit.judge import BrokenStep, Room
 from budgetproof.audit.ranges import Departure
 from budgetproof.audit.summary import COLUMNS, Summary, clock
 
-LEGEND = ">= lower bound   ~ estimate   ? not in the log"
+_LEGEND = ">= lower bound   ~ estimate   ? not in the log"
 _INDENTED_LEVELS = 12
-_DEPARTURES = 20
 
 
 def lines(summary: Summary) -> Iterator[str]:
     yield f"{summary.log.source}: {headline(summary)}"
     yield ""
     yield from _table(summary)
-    yield LEGEND
-    for heading, details in (verdict(summary), coverage(summary, _DEPARTURES)):
+    yield _LEGEND
+    for heading, details in (verdict(summary), coverage(summary)):
         if heading:
             yield from ("", heading, *(f"  {detail}" for detail in details))
 
@@ -41,15 +41,16 @@ def verdict(summary: Summary) -> tuple[str, list[str]]:
     return "Undecided: no limit is passed in the log, but it lacks a part of the run.", rooms
 
 
-def coverage(summary: Summary, shown: int) -> tuple[str, list[str]]:
+def coverage(summary: Summary) -> tuple[str, list[str]]:
     """A heading, which is empty if there was no design, and the lines under it."""
     if summary.departures is None:
         return "", []
     if not summary.departures:
         return "What the log shows lies within the design's ranges.", []
-    details = [_departure(summary, departure) for departure in summary.departures[:shown]]
-    if more := len(summary.departures) - len(details):
-        details.append(f"and {more:,} more, which --json lists")
+    by_key = defaultdict(list)
+    for departure in summary.departures:
+        by_key[departure.key].append(departure)
+    details = [_departure(summary, departures) for departures in by_key.values()]
     return "The run left the design's ranges, so a proof of the design does not cover it.", details
 
 
@@ -89,10 +90,10 @@ def _room(summary: Summary, room: Room) -> str:
     return f"{used}, {'' if exact else 'at most '}{room.left:,} left"
 
 
-def _departure(summary: Summary, departure: Departure) -> str:
-    least, most = departure.allowed
+def _departure(summary: Summary, departures: list[Departure]) -> str:
+    """The departures at one key, by the one that went furthest."""
+    least, most = departures[0].allowed
+    worst = max(departures, key=lambda each: abs(2 * (each.observed.value or 0) - least - most))
     allowed = f"{most:,}" if least == most else f"{least:,} to {most:,}"
-    return (
-        f"{departure.key}: {departure.observed} at {_who(summary, departure.agent)}; "
-        f"the design allows {allowed}"
-    )
+    others = f", and outside it at {len(departures) - 1:,} more" * (len(departures) > 1)
+    return f"{worst.key} allows {allowed}: {worst.observed} at {_who(summary, worst.agent)}{others}"

@@ -18,7 +18,8 @@ def read_log(path: Path) -> Log:
 
 def _read(path: Path) -> Log:
     warnings: list[str] = []
-    rest = records.records(path, warnings)
+    values = records.records(path, warnings)
+    rest = chain.from_iterable(value if isinstance(value, list) else [value] for value in values)
     for first in rest:
         if claude_code.recognises(first):
             return claude_code.read(path, chain([first], rest), warnings)

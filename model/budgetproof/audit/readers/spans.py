@@ -6,7 +6,7 @@ from typing import Literal
 
 from budgetproof.audit.readers.records import Record, count, name, seconds, table, tables
 
-Role = Literal["agent", "model", "tool", "other"]
+Role = Literal["agent", "model", "tool", "chain", "other"]
 
 _ENVELOPES = (
     "resourceSpans",
@@ -29,6 +29,7 @@ _ROLES: dict[str, Role] = {
     "llm": "model",
     "execute_tool": "tool",
     "tool": "tool",
+    **dict.fromkeys(("invoke_workflow", "workflow", "task", "chain"), "chain"),
 }
 _OPERATION = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
 _INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
@@ -80,7 +81,7 @@ def parse(span: Record) -> Span:
     usage = (count(_first(attributes, *_INPUT)), count(_first(attributes, *_OUTPUT)))
     used = any(usage) and not operation.startswith("embedding")
     role = _ROLES.get(operation, "other")
-    if not operation and used and _first(attributes, *_MODEL):
+    if role == "other" and used and _first(attributes, *_MODEL):
         role = "model"
     called = name(_first(attributes, *(_TOOL if role == "tool" else _AGENT)))
     if not called and role in ("agent", "tool"):

@@ -233,7 +233,12 @@ def _agent(invocation: _Invocation, id: str) -> LoggedAgent:
     """An agent's own usage may be a sum or its last call, so it counts only if no call has any."""
     span, calls = invocation.span, sorted(invocation.calls, key=lambda call: call.start)
     agent = LoggedAgent(id=id, kind=span.name, complete=bool(calls))
-    agent.steps += [Call(call.start, *(call.usage or (None, None))) for call in calls]
+    for call in calls:
+        if call.role in ("chain", "tool"):
+            agent.steps.append(Bill(call.end, _tokens(call)))
+            agent.complete = False
+        else:
+            agent.steps.append(Call(call.start, *(call.usage or (None, None))))
     if span.usage and not any(call.usage for call in calls):
         agent.steps.append(Bill(span.end, _tokens(span)))
     return agent
