@@ -41,7 +41,7 @@ def command(
     markdown: Markdown = None,
 ) -> None:
     """Run schedules on the reference implementation. Loads no solver."""
-    chosen = rules and {Choice.ALL: ALL, Choice.NONE: NONE}[rules]
+    chosen = {Choice.ALL: ALL, Choice.NONE: NONE, None: None}[rules]
     loaded = [found for path in paths for found in load_all(path)]
     # A file that holds several schedules is a group of its own.
     counts = Counter(file for file, _ in loaded)

@@ -106,6 +106,6 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
         ],
         "gauges": [[agents[gauge.agent], gauge.kind, gauge.limit] for gauge in shown],
         "focus": gauges[focus] if focus else None,
-        "start": number,
+        "start": number if breach else next((f.number for f in history if f.step.refusal), number),
         "steps": steps,
     }

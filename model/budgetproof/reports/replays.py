@@ -26,7 +26,7 @@ def judge(
     else:
         guarantee = fixture.breaks if fixture.breaks in broken else next(iter(broken), None)
         reason = f"breaks {', '.join(broken)}" if broken else None
-        label = "broken" if broken else "held"
+        label = "failed" if broken else "passed"
         success = "breaks no guarantee"
     row = Row(
         id=fixture.id,

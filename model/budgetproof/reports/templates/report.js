@@ -1,4 +1,4 @@
-const VISIBLE_STEPS = 9;
+const VISIBLE_STEPS = 7;
 const MOST_ROWS = 16;
 const MOST_PARTS = 20;
 
@@ -176,19 +176,20 @@ class Player {
   chart(gauge) {
     const x = (number) => (1000 * number) / this.steps.length;
     const y = (amount) => 99 - (92 * amount) / Math.max(gauge.peak, gauge.limit, 1);
-    const staircase = (which) => `M0 ${y(0)}${this.steps.flatMap((step, number) => step.readings
+    const staircase = (which, least = 0) => `M0 ${y(least)}${this.steps.flatMap((step, number) => step.readings
       .filter(([index]) => this.gauges[index] === gauge)
-      .map((reading) => `H${x(number)}V${y(reading[which])}`)).join("")}H1000`;
+      .map((reading) => `H${x(number)}V${y(Math.max(reading[which], least))}`)).join("")}H1000`;
     const paths = {
       truth: `${staircase(1)}H1010V110H0`,
       books: staircase(2),
+      excess: gauge.limit === null ? "" : `${staircase(1, gauge.limit)}V${y(gauge.limit)}`,
       limit: gauge.limit === null ? "" : `M0 ${y(gauge.limit)}H1000`,
       cursor: `M${x(this.at + 0.5)} 0V100`,
     };
     for (const [name, path] of Object.entries(paths)) {
       this.view.querySelector(`.chart .${name}`).setAttribute("d", path);
     }
-    const title = `The ${gauge.kind} of ${gauge.agent.name}, event by event`;
+    const title = `${gauge.kind} of ${gauge.agent.name}, over the run`;
     this.view.querySelector(".chart-title").textContent = title;
   }
 }
