@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from budgetproof.smt.terms import (
     Bool,
@@ -20,6 +20,9 @@ from budgetproof.smt.terms import (
 )
 from budgetproof.smt.world import World
 from budgetproof.vocabulary import Agent, Item
+
+if TYPE_CHECKING:
+    from budgetproof.smt.ceilings import Ceilings
 
 LIMITS = ("window", "pool", "spend", "fuel")
 RANGES = ("work", "returns", "calls", "call_cost")
@@ -43,7 +46,7 @@ class ItemFigures:
         return ItemFigures(name, IntTerm(f"{name}.tokens"), has_handle, handle)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Figures:
     """SPEC.md's figures of one agent. Those that name other agents are relations of the scene."""
 
@@ -80,6 +83,8 @@ class Figures:
     """With `other_handles`: the sizes of what it reads among the items that a scene leaves out."""
     other_handles: Int = 0
     reads: Mapping[ItemFigures, Bool] = field(default_factory=dict)
+    ceilings: "Ceilings" = field(init=False)
+    """Only lemmas read these, and only the engines that use lemmas set them."""
 
     @cached_property
     def read_tokens(self) -> Int:
@@ -134,8 +139,8 @@ class Figures:
         return Figures(reads=reads, **(values | known))
 
 
-SCALARS = tuple(entry.name for entry in fields(Figures) if entry.name != "reads")
-PLAIN = tuple(name for name in SCALARS if name in Agent.__slots__ and name not in LIMITS)  # type: ignore[attr-defined]
+SCALARS = tuple(entry.name for entry in fields(Figures) if entry.name not in ("reads", "ceilings"))
+PLAIN = tuple(name for name in SCALARS if name in Agent.__slots__ and name not in LIMITS)
 """The figures that an `Agent` has under the same name."""
 
 _TRAIT_OF = {

@@ -122,8 +122,8 @@ class Scene:
     grades: Callable[[Node, Node], Bool]
     facts: Bool = True
     """What holds of its variables in every real tree."""
-    quantifiers: int = 0
-    """How often a formula has ranged over a line. Each time takes one named witness."""
+    rest_of_line: Callable[[], Bool] = lambda: True
+    """Whether a statement about a line holds of the ancestors that the scene does not name."""
 
     @cached_property
     def named(self) -> Mapping[str, Node]:

@@ -1,6 +1,7 @@
 """Terms as SMT-LIB 2 text: what every solver is given, and what `prove --export` writes."""
 
 from collections import defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from budgetproof.smt.terms import BoolTerm, Term, Value
@@ -15,17 +16,21 @@ class Formula:
     """The sort of each variable."""
     linear: bool
 
-    def declarations(self, declared: frozenset[str] = frozenset()) -> str:
-        return "".join(
-            f"(declare-const {name} {sort})\n"
-            for name, sort in self.variables.items()
-            if name not in declared
-        )
+    def assertion(self, declared: Container[str]) -> str:
+        """The commands that declare what is new in it, and assert it."""
+        new = (f"{name} {sort}" for name, sort in self.variables.items() if name not in declared)
+        return "".join(f"(declare-const {each})\n" for each in new) + f"(assert {self.text})\n"
 
-    def script(self) -> str:
-        """A standalone problem, up to its `check-sat`."""
-        logic = "QF_LIA" if self.linear else "QF_NIA"
-        return f"(set-logic {logic})\n{self.declarations()}(assert {self.text})\n"
+
+def script(formulas: Sequence[Formula]) -> str:
+    """The question whether some formulas can hold together."""
+    logic = "QF_LIA" if all(formula.linear for formula in formulas) else "QF_NIA"
+    commands = [f"(set-logic {logic})\n"]
+    declared: set[str] = set()
+    for formula in formulas:
+        commands.append(formula.assertion(declared))
+        declared |= formula.variables.keys()
+    return "".join(commands) + "(check-sat)\n"
 
 
 def _constant(value: Value) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
 from budgetproof.smt.figures import ItemFigures
@@ -25,15 +26,14 @@ Local = Callable[[Record], Int]
 
 
 @dataclass(frozen=True)
-class Deep:
-    """A measure that also reads an agent's descendants. An event changes it for unnamed agents,
-    so a sum of it is only taken in the state before any event."""
+class Subtree:
+    """A measure added up over an agent and its descendants. An event changes that for unnamed
+    agents too, so a sum of it is only taken in the state before any event."""
 
-    name: str
-    at: "Callable[[State, Node], Int]"
+    of: Local
 
 
-Measure = Local | Deep
+Measure = Local | Subtree
 """A number for each agent, which sums add up."""
 
 _RUNNING_TOTAL_FROM = 8
@@ -42,10 +42,10 @@ _RUNNING_TOTAL_FROM = 8
 class _Base:
     """What a state shares with those that follow from it."""
 
-    def __init__(self, records: dict[Node, Record]) -> None:
+    def __init__(self, records: dict[Node, Record], *, initial: bool = False) -> None:
         self.records = records
+        self.initial = initial
         self.totals: dict[Group, dict[Local, Int]] = {}
-        self.others: dict[tuple[Group, Measure], IntTerm] = {}
 
 
 class State:
@@ -68,7 +68,8 @@ class State:
 
     @staticmethod
     def initial(scene: Scene) -> "State":
-        return State(scene, _Base({node: Record(node.figures) for node in scene.nodes}), {}, {})
+        records = {node: Record(node.figures) for node in scene.nodes}
+        return State(scene, _Base(records, initial=True), {}, {})
 
     @staticmethod
     def any(scene: Scene, prefix: str = "") -> "State":
@@ -165,9 +166,8 @@ class State:
         return list(self._changed)
 
     def value(self, agent: Ref, measure: Measure) -> Int:
-        if isinstance(measure, Deep):
-            deep: Int = agent.pick(lambda node: measure.at(self, node), 0)
-            return deep
+        if isinstance(measure, Subtree):
+            return self.subtree(agent, measure.of)
         return _measure(self[agent], measure)
 
     def sum(self, relation: Relation, agent: Ref, measure: Measure) -> Int:
@@ -183,20 +183,19 @@ class State:
         """A measure added up over the unnamed members of a group. No event changes it."""
         if group.others is None:
             return 0
-        if isinstance(measure, Deep) and self._changed:
-            raise TypeError(f"an event may change the sum of {measure.name}")
-        known = self._base.others
-        if (group, measure) not in known:
-            name = measure.name if isinstance(measure, Deep) else measure.__name__
-            stem = f"{group.others}.{''.join(c for c in name if c.isascii() and c.isalnum())}"
-            namesakes = sum(term.op.rpartition(".")[0] == stem for term in known.values())
-            known[group, measure] = IntTerm(f"{stem}.{namesakes}")
-        return when(group.has_others, known[group, measure])
+        if isinstance(measure, Subtree) and self._changed:
+            raise TypeError("an event may change a sum of subtrees")
+        if self._base.initial:
+            local = measure.of if isinstance(measure, Subtree) else measure
+            each = local(Record(self.scene.nodes[-1].figures))
+            if isinstance(each, int) and each == 0:
+                return 0
+        return when(group.has_others, IntTerm(f"{group.others}.{_label(measure)}"))
 
     def along_line(self, agent: Ref, holds: Callable[[Node], Bool]) -> Bool:
         """Whether something holds at the agent and at each of its ancestors."""
-        self.scene.quantifiers += 1
-        return all_of(*(implies(test, holds(node)) for test, node in agent.line))
+        named = (implies(test, holds(node)) for test, node in agent.line)
+        return all_of(*named, self.scene.rest_of_line())
 
     def related(self, relation: Callable[[Node, Node], Bool], one: Ref, other: Ref) -> Bool:
         return any_of(
@@ -206,7 +205,7 @@ class State:
     def _sum(self, group: Group, measure: Measure) -> Int:
         key = (group, measure)
         if key not in self._sums:
-            if len(group.members) < _RUNNING_TOTAL_FROM or isinstance(measure, Deep):
+            if len(group.members) < _RUNNING_TOTAL_FROM or isinstance(measure, Subtree):
                 named = total(when(t, self.value(n, measure)) for n, t in group.members.items())
             else:
                 named = self._running_total(group, measure)
@@ -232,3 +231,19 @@ def _measure(record: Record, measure: Local) -> Int:
     if measure not in record.memo:
         record.memo[measure] = measure(record)
     return record.memo[measure]
+
+
+_LABELS: dict[Local, str] = {}
+_LABELLING = Lock()
+
+
+def _label(measure: Measure) -> str:
+    """A part of a variable's name that no other measure has, whatever its function is called."""
+    if isinstance(measure, Subtree):
+        return f"subtree.{_label(measure.of)}"
+    with _LABELLING:
+        if measure not in _LABELS:
+            label = "".join(c for c in measure.__name__ if c.isascii() and c.isalnum())
+            taken = label in _LABELS.values()
+            _LABELS[measure] = f"{label}_{len(_LABELS)}" if taken else label
+        return _LABELS[measure]

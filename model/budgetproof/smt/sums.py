@@ -68,6 +68,11 @@ def billed(agent: Record) -> Int:
     return agent.billed
 
 
+def exposure(agent: Record) -> Int:
+    """What it has been billed, and may be for its call in flight."""
+    return agent.billed + when(agent.flying, agent.figures.call_cost_most)
+
+
 def losses(agent: Record) -> Int:
     return agent.losses
 

@@ -4,8 +4,9 @@ Constants are plain `int` and `bool`, and operations on them fold. So the same e
 formula for a symbolic agent and runs at Python's speed for a known one.
 """
 
-from collections.abc import Iterable
-from typing import NoReturn, TypeAlias, overload
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn, TypeAlias, overload
 
 
 class Term:
@@ -186,3 +187,26 @@ def total(terms: Iterable[Int]) -> Int:
 def variable(name: str, like: Value) -> Value:
     """A variable of the same sort as a value. Names come from the model, never from users."""
     return BoolTerm(name) if isinstance(like, bool | BoolTerm) else IntTerm(name)
+
+
+_MEANING: Mapping[str, Callable[..., Any]] = {
+    "and": lambda *args: all(args),
+    "or": lambda *args: any(args),
+    "not": operator.not_,
+    "ite": lambda test, then, otherwise: then if test else otherwise,
+    "=": operator.eq,
+    "<=": operator.le,
+    "+": lambda *args: sum(args),
+    "-": operator.sub,
+    "*": operator.mul,
+    "div": operator.floordiv,
+}
+
+
+def evaluate(term: Value, values: Mapping[str, int | bool]) -> Any:
+    """A small term's value. A variable without one is 0 or false."""
+    if not isinstance(term, Term):
+        return term
+    if not term.args:
+        return values.get(term.op, False if isinstance(term, BoolTerm) else 0)
+    return _MEANING[term.op](*(evaluate(arg, values) for arg in term.args))

@@ -1,10 +1,11 @@
 """The three kinds of scene: one tree, every small tree, and a few agents of any tree."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, permutations
+from typing import Any
 
-from budgetproof.smt.figures import Figures, ItemFigures
+from budgetproof.smt.figures import LIMITS, PLAIN, RANGES, Figures, ItemFigures
 from budgetproof.smt.scene import RELATIONS, Group, Node, Ref, Relation, Scene
 from budgetproof.smt.terms import (
     Bool,
@@ -18,8 +19,8 @@ from budgetproof.smt.terms import (
     total,
     when,
 )
-from budgetproof.smt.world import World
-from budgetproof.vocabulary import Tree
+from budgetproof.smt.world import TRAITS, World
+from budgetproof.vocabulary import Agent, Item, Range, Tree
 
 Pairs = Mapping[tuple[Node, Node], Bool]
 
@@ -79,9 +80,12 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     parent: dict[tuple[Node, Node], Bool] = defaultdict(bool)
     above: dict[tuple[Node, Node], Bool] = defaultdict(bool)
     facts: list[Bool] = []
+    unread = ["other_reads", "other_handles", "priority"]
+    if world.rule("breaker", "signature") is False:
+        unread += ["has_task", "repeats", "retries"]
+    known: dict[str, Value] = {name: getattr(Figures(), name) for name in unread}
     for name in ["root", *(chr(ord("a") + n) for n in range(agents - 1))]:
         links = [BoolTerm(f"{name}.child_of.{node.name}") for node in nodes]
-        known: dict[str, Value] = {"other_reads": 0, "other_handles": 0}
         node = Node(name, Figures.any(name, world, shared, has_parent=any_of(*links), **known))
         facts += [not_(one & other) for one, other in combinations(links, 2)]
         if len(nodes) > 1:
@@ -108,13 +112,13 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
 
 
 def any_tree(world: World, names: Sequence[str]) -> Scene:
-    """Some distinct agents of an arbitrary tree, related in any way, and one arbitrary item.
+    """Some distinct agents of an arbitrary tree, related in any way, and two arbitrary items.
 
     If there are several, the first is the one that acts and the second its parent, if it has one.
     Everyone else appears only as a variable in each sum.
     """
-    item = ItemFigures.any("item", world)
-    nodes = [Node(name, Figures.any(name, world, [item])) for name in names]
+    items = [ItemFigures.any(name, world) for name in ("item", "other_item")]
+    nodes = [Node(name, Figures.any(name, world, items)) for name in names]
     pairs = list(permutations(nodes, 2))
     above: dict[tuple[Node, Node], Bool] = {
         (x, y): BoolTerm(f"{x.name}.above.{y.name}") for x, y in pairs
@@ -128,7 +132,7 @@ def any_tree(world: World, names: Sequence[str]) -> Scene:
         actor.parent = Ref([(actor.figures.has_parent, its_parent)])
         for node in (actor, its_parent):
             node.line = [(True, node), *((above[x, node], x) for x in nodes if x is not node)]
-    scene = _link(world, nodes, [item], parent, above, siblings, others=True)
+    scene = _link(world, nodes, items, parent, above, siblings, others=True)
     scene.stored = when(world.traits["items"], IntTerm("stored"))
     scene.facts &= all_of(scene.stored >= 0, *_tree_facts(nodes, parent, above, siblings))
     return scene
@@ -197,3 +201,47 @@ def _link(
             *((item.tokens >= 0) & (item.handle >= 0) for item in items),
         ),
     )
+
+
+def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
+    """The one of the small trees that some values for their variables stand for."""
+    nodes = [scene.nodes[0], *(node for node in scene.nodes if value(node.figures.has_parent))]
+    agents = []
+    for node in nodes:
+        it = {name: value(term) for name, term in node.figures.scalars().items()}
+        figures: dict[str, Any] = {name: it[name] for name in PLAIN}
+        figures |= {name: it[name] for name in LIMITS if it[f"has_{name}"]}
+        figures |= {name: Range(it[f"{name}_least"], it[f"{name}_most"]) for name in RANGES}
+        agents.append(
+            Agent(
+                name=node.name,
+                parent=next((x.name for test, x in node.parent.options if value(test)), None),
+                after=tuple(x.name for x in nodes if value(node.has("inputs", x))),
+                grades=tuple(x.name for x in nodes if value(scene.grades(node, x))),
+                reads=tuple(item.name for item, read in node.figures.reads.items() if value(read)),
+                task="task" if it["has_task"] else None,
+                **figures,
+            )
+        )
+    items = [
+        Item(item.name, value(item.tokens), value(item.handle) if value(item.has_handle) else None)
+        for item in scene.items
+        if value(item.tokens) or any(item.name in agent.reads for agent in agents)
+    ]
+    return Tree(tuple(agents), tuple(items))
+
+
+def traits_of(agents: Sequence[Agent], items: Sequence[Item]) -> frozenset[str]:
+    """The traits that a tree has."""
+    present = {
+        "items": bool(items),
+        "handles": any(item.handle is not None for item in items),
+        "inputs": any(agent.after for agent in agents),
+        "over-returns": any(a.parent is not None and a.returns.most > a.slice for a in agents),
+        "calls": any(agent.calls.most or agent.call_cost.most for agent in agents),
+        "failure": any(agent.may_fail for agent in agents),
+        "cancellation": any(agent.may_cancel for agent in agents),
+        "grading": any(agent.grades for agent in agents),
+        "delegation": any(agent.optional or agent.task is not None for agent in agents),
+    }
+    return frozenset(trait for trait in TRAITS if present[trait])

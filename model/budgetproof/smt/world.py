@@ -42,6 +42,14 @@ class World:
             raise KeyError(fault)
         return fault in self.faults
 
+    def equals(self, known: "World") -> Bool:
+        """That this world's variables have the values of a known one."""
+        return all_of(
+            *(self.modes[key] == value for key, value in known.modes.items()),
+            *(self.traits[key] == value for key, value in known.traits.items()),
+            *(self.premises[key] == value for key, value in known.premises.items()),
+        )
+
     @staticmethod
     def of(
         rules: Rules,

@@ -1,0 +1,120 @@
+"""Proofs for every schedule on every tree, from the lemmas."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from threading import Lock
+
+from budgetproof.engines.lemmas import Goal, Knowledge
+from budgetproof.smt.comforts import COMFORTS, Comfort
+from budgetproof.smt.figures import Figures
+from budgetproof.smt.guarantees import PREMISES
+from budgetproof.smt.lemmas import Lemma
+from budgetproof.smt.properties import Always, Property, name_of
+from budgetproof.smt.scene import Node
+from budgetproof.smt.state import State
+from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of, implies
+from budgetproof.smt.world import TRAITS, World
+from budgetproof.solver import Solver
+from budgetproof.vocabulary import Rules
+
+MARGIN = IntTerm("margin")
+"""The margin of the comforts. A proof holds for each value of it."""
+
+Assumption = Callable[[Figures], Bool]
+
+
+@dataclass(frozen=True)
+class Trees:
+    """The trees and rules that a proof is about."""
+
+    rules: Rules
+    traits: frozenset[str] = frozenset(TRAITS)
+    comforts: frozenset[Comfort] = frozenset()
+    given: tuple[Assumption, ...] = ()
+
+
+def _comfortable(state: State, agent: Node) -> Bool:
+    ceilings = agent.figures.ceilings
+    return all_of(*(implies(_switch(each), each(ceilings, MARGIN)) for each in COMFORTS))
+
+
+def _switch(comfort: Comfort) -> Bool:
+    return BoolTerm(f"comfort.{name_of(comfort)}")
+
+
+class Prover:
+    """Safe across threads. It remembers each answer."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self._comfortable = Knowledge(knowledge, [Always("comforts", _comfortable)])
+        self._building = Lock()
+        self._goals: dict[object, list[Goal]] = {}
+        self._answers: dict[object, bool] = {}
+
+    def proves(
+        self,
+        solver: Solver,
+        goal: Property,
+        trees: Trees,
+        *,
+        name: str,
+        lemmas: Sequence[Lemma] = (),
+    ) -> bool:
+        """Whether the goal follows from the library and from lemmas, which are proved here."""
+        own = tuple(lemmas)
+        return self._follows(solver, name, goal, trees, own, frozenset()) or (
+            bool(premises := self.premises(solver, trees, name=name))
+            and self._follows(solver, name, goal, trees, own, premises)
+        )
+
+    def premises(self, solver: Solver, trees: Trees, *, name: str) -> frozenset[str]:
+        """The premises that are proved of these trees, each without any premise."""
+        return frozenset(
+            premise
+            for premise, goal in PREMISES.items()
+            if self._follows(solver, f"{name}.{premise}", goal, trees, (), frozenset())
+        )
+
+    def _follows(
+        self,
+        solver: Solver,
+        name: str,
+        goal: Property,
+        trees: Trees,
+        lemmas: tuple[Lemma, ...],
+        premises: frozenset[str],
+    ) -> bool:
+        key = (goal, trees, lemmas, premises)
+        if key not in self._answers or solver.records:
+            with self._building:
+                shape = (goal, trees.given, lemmas)
+                if shape not in self._goals:
+                    self._goals[shape] = self._obligations(*shape)
+            known = World.of(trees.rules, trees.traits, premises=premises)
+            switches = (_switch(each) for each in COMFORTS if each in trees.comforts)
+            pinned = all_of(self.knowledge.frames.single.world.equals(known), *switches)
+            goals = self._goals[shape]
+            self._answers[key] = not any(each.failures(solver, name, pinned) for each in goals)
+        return self._answers[key]
+
+    def _obligations(
+        self, goal: Property, given: Sequence[Assumption], lemmas: Sequence[Lemma]
+    ) -> list[Goal]:
+        known = self._comfortable
+        if given:
+            assumed = Always("given", lambda _, x: all_of(*(each(x.figures) for each in given)))
+            known = Knowledge(known, [assumed])
+        goals = list(known.goals(lemmas))
+        if goal in lemmas:
+            return goals
+        if lemmas:
+            known = known.with_stage(lemmas)
+        if isinstance(goal, Always):
+            frame = known.frames.single
+            holds = goal.holds(frame.state, frame.nodes[0])
+        else:
+            frame = known.frames.witnessed
+            steps = [frame.steps[kind] for kind in goal.kinds]
+            holds = all_of(*(implies(frame.happens(x), frame.judge(goal, x)) for x in steps))
+        return [*goals, Goal("follows", known.about(frame), True, {goal.name: holds})]

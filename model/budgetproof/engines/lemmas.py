@@ -1,0 +1,125 @@
+"""Proving lemmas: for every tree, every schedule and every choice of rules at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from budgetproof.engines.frame import Frame
+from budgetproof.smt.lemmas import Lemma, Summable, Transitive
+from budgetproof.smt.properties import Always
+from budgetproof.smt.smtlib import Formula, to_formula
+from budgetproof.smt.state import State
+from budgetproof.smt.terms import Bool, IntTerm, all_of, implies, not_
+from budgetproof.solver import Solver
+from budgetproof.vocabulary import InputError
+
+
+@dataclass(frozen=True)
+class Goal:
+    """One obligation, with a part for each lemma that it is about."""
+
+    name: str
+    hypotheses: Sequence[Formula]
+    given: Bool
+    parts: dict[str, Bool]
+
+    @cached_property
+    def whole(self) -> Bool:
+        return implies(self.given, all_of(*self.parts.values()))
+
+    def failures(self, solver: Solver, title: str, pinned: Bool = True) -> list[str]:
+        """The lemmas whose part does not follow."""
+        name = f"{title}.{self.name}"
+        with solver.assuming(*self.hypotheses):
+            if solver.prove(name, implies(pinned, self.whole)):
+                return []
+            failed = [
+                lemma
+                for lemma, part in self.parts.items()
+                if len(self.parts) > 1 and solver.solve(name, pinned & self.given & not_(part))
+            ]
+        return failed or list(self.parts)
+
+
+@dataclass(frozen=True)
+class Frames:
+    single: Frame = field(default_factory=lambda: Frame("x"))
+    step: Frame = field(default_factory=lambda: Frame("apu"))
+    witnessed: Frame = field(default_factory=lambda: Frame("apuv", witnessed=True))
+
+
+class Knowledge:
+    """Lemmas that are taken as true, as formulas about the frames in which more is proved."""
+
+    def __init__(self, earlier: "Knowledge | None" = None, lemmas: Sequence[Lemma] = ()) -> None:
+        self.frames: Frames = earlier.frames if earlier else Frames()
+        self._earlier = earlier
+        self._new = lemmas
+        self._formulas: dict[State, list[Formula]] = {}
+
+    @cached_property
+    def invariants(self) -> list[Always]:
+        earlier = self._earlier.invariants if self._earlier else []
+        return [*earlier, *(lemma for lemma in self._new if isinstance(lemma, Always))]
+
+    def with_stage(self, stage: Sequence[Lemma]) -> "Knowledge":
+        """With a proved stage. A lemma with a product in it only serves its own stage."""
+        one = self.frames.single
+        linear = [x for x in stage if to_formula(one.facts([x], one.state, one.nodes)).linear]
+        return Knowledge(self, linear)
+
+    def about(self, frame: Frame, state: State | None = None) -> list[Formula]:
+        state = state or frame.state
+        if state not in self._formulas:
+            if self._earlier:
+                new = to_formula(frame.facts(self._new, state, frame.nodes))
+                self._formulas[state] = [*self._earlier.about(frame, state), new]
+            else:
+                self._formulas[state] = [to_formula(frame.scene.facts & frame.ceilings)]
+        return self._formulas[state]
+
+    def goals(self, stage: Sequence[Lemma]) -> Iterator[Goal]:
+        """All that it takes to prove a stage from what is known."""
+        frame, single = self.frames.step, self.frames.single
+        (x,) = single.nodes
+        if len({lemma.name for lemma in stage}) < len(stage):
+            raise InputError("two lemmas of one proof have the same name")
+        invariants = [lemma for lemma in stage if isinstance(lemma, Always)]
+        sums = [lemma for lemma in stage if isinstance(lemma, Summable)]
+        chains = [lemma for lemma in stage if isinstance(lemma, Transitive)]
+        if invariants:
+            assumed = to_formula(frame.facts(stage, frame.state, frame.nodes))
+            products = [] if assumed.linear else [to_formula(frame.products & single.products)]
+            first = {each.name: each.holds(single.initial, x) for each in invariants}
+            yield Goal("start", [*self.about(single, single.initial), *products], True, first)
+            for kind, step in frame.steps.items():
+                kept = {
+                    each.name: frame.facts([each], step.after, frame.nodes) for each in invariants
+                }
+                yield Goal(kind, [*self.about(frame), *products, assumed], frame.happens(step), kept)
+        if sums:
+            below = all_of(*(single.of_sums(lemma, single.state, x) for lemma in sums))
+            given = single.facts(invariants, single.state, [x]) & below
+            one = {each.name: single.of_one(each, single.state, x) for each in sums}
+            yield Goal("one-agent", self.about(single), given, one)
+            yield Goal("any-set", [], True, {each.name: _adds_up(each, single) for each in sums})
+        if chains:
+            given = frame.facts([*invariants, *sums], frame.state, frame.nodes)
+            links = {each.name: _chains(each, frame) for each in chains}
+            yield Goal("any-line", self.about(frame), given, links)
+
+
+def _adds_up(lemma: Summable, frame: Frame) -> Bool:
+    world, count = frame.world, len(lemma.measures)
+    one, other = ([IntTerm(f"{side}{n}") for n in range(count)] for side in ("one", "other"))
+    both = (x + y for x, y in zip(one, other, strict=True))
+    return lemma.holds(world, *[0] * count) & implies(
+        lemma.holds(world, *one) & lemma.holds(world, *other), lemma.holds(world, *both)
+    )
+
+
+def _chains(lemma: Transitive, frame: Frame) -> Bool:
+    state, (a, p, u) = frame.state, frame.nodes
+    to_parent = lemma.holds(state, p, a)
+    further = implies(lemma.holds(state, u, p) & to_parent, lemma.holds(state, u, a))
+    return implies(a.figures.has_parent, to_parent & further)

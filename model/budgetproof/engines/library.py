@@ -1,0 +1,54 @@
+"""The lemmas that every proof may use, once they are proved."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from budgetproof.engines.lemmas import Goal, Knowledge
+from budgetproof.smt.lemmas import Stages
+from budgetproof.smt.smtlib import to_formula
+from budgetproof.solver import Solver, Solvers, UndecidedError
+
+
+@dataclass(frozen=True)
+class Library:
+    knowledge: Knowledge
+    digest: str
+    """Of the text of every obligation that the lemmas rest on."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Each lemma that is not proved, and so not known, with the reason."""
+
+
+def establish(solvers: Solvers, stages: Stages, *, proved: str | None = None) -> Library:
+    """Prove the lemmas, dropping those that fail until the rest stand.
+
+    `proved` is the digest of an earlier run. The same obligations are not decided twice.
+    """
+    dropped: dict[str, str] = {}
+    while True:
+        knowledge, goals = Knowledge(), []
+        for number, whole in enumerate(stages, 1):
+            stage = [lemma for lemma in whole if lemma.name not in dropped]
+            goals += [(f"lemmas-{number}", goal) for goal in knowledge.goals(stage)]
+            knowledge = knowledge.with_stage(stage)
+        digest = _digest([goal for _, goal in goals])
+        outcomes = [] if digest == proved else solvers.map(_failures, goals)
+        if not any(outcomes):
+            return Library(knowledge, digest, dropped)
+        for failures in reversed(outcomes):
+            dropped |= failures
+
+
+def _failures(solver: Solver, task: tuple[str, Goal]) -> dict[str, str]:
+    title, goal = task
+    try:
+        return dict.fromkeys(goal.failures(solver, title), f"{title}.{goal.name}: does not follow")
+    except UndecidedError as error:
+        return dict.fromkeys(goal.parts, str(error))
+
+
+def _digest(goals: list[Goal]) -> str:
+    digest = hashlib.sha256()
+    for goal in goals:
+        for formula in (*goal.hypotheses, to_formula(goal.whole)):
+            digest.update(f"{formula.text};".encode())
+    return digest.hexdigest()

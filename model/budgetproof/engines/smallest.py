@@ -1,0 +1,92 @@
+"""The smallest counterexample among all small trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from budgetproof.engines.induction import Assumption
+from budgetproof.engines.search import Unrolling, events_in
+from budgetproof.smt.properties import Property
+from budgetproof.smt.scene import Scene
+from budgetproof.smt.terms import Bool, BoolTerm, Int, Term, Value, all_of, implies, total, when
+from budgetproof.smt.trees import small_trees, tree_in
+from budgetproof.smt.world import TRAITS, World
+from budgetproof.solver import Model, Solver
+from budgetproof.vocabulary import Rules, Schedule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounds:
+    """What a search covers. Every figure is free."""
+
+    agents: int = 7
+    levels: int = 3
+    items: int = 2
+    events: int = 8
+
+    def __str__(self) -> str:
+        return (
+            f"up to {self.agents} agents, {self.levels} levels, {self.items} items"
+            f" and {self.events} events"
+        )
+
+
+def smallest(
+    solver: Solver,
+    name: str,
+    goal: Property,
+    rules: Rules,
+    bounds: Bounds,
+    *,
+    traits: frozenset[str] = frozenset(TRAITS),
+    faults: frozenset[str] = frozenset(),
+    given: Sequence[Assumption] = (),
+    canonical: bool = True,
+) -> Schedule | None:
+    """A shortest schedule that breaks the goal.
+
+    The canonical one also has the least sum of figures, and comes first in a fixed order. That
+    defines it without reference to the solver.
+    """
+    items = bounds.items if "items" in traits else 0
+    world = World.of(rules, traits, faults)
+    scene = small_trees(world, agents=bounds.agents, levels=bounds.levels, items=items)
+    run = Unrolling(scene, interchangeable=True)
+    run.facts &= all_of(*(implies(t, each(x.figures)) for t, x in run.present for each in given))
+    for length in range(1, bounds.events + 1):
+        broken = run.extend().breaks(goal, run.present)
+        with solver.assuming(run.facts & broken):
+            model = solver.solve(f"{name}.search-{length}")
+            if model and canonical:
+                figures = _figures(scene)
+                size = total([*figures, *run.amounts])
+                order = [size, *run.choices, *run.amounts, *figures]
+                model = _least(solver, f"{name}.smallest", model, order)
+        if model:
+            return Schedule(tree_in(scene, model), rules, events_in(run.slots, model), faults)
+    return None
+
+
+def _figures(scene: Scene) -> list[Int]:
+    """Everything that tells one small tree from another, as numbers that are never negative."""
+    values: list[Value] = []
+    for item in reversed(scene.items):
+        values += [item.tokens, item.has_handle, item.handle]
+    for node in reversed(scene.nodes):
+        values += [test for test, _ in reversed(node.parent.options)]
+        values += [*node.figures.scalars().values(), *node.figures.reads.values()]
+        values += [*node.groups["inputs"].members.values()]
+        values += [scene.grades(node, other) for other in scene.nodes]
+    return [when(x) if isinstance(x, BoolTerm) else x for x in values if isinstance(x, Term)]
+
+
+def _least(solver: Solver, name: str, model: Model, order: Sequence[Int]) -> Model:
+    """The model that is least in the first number, then in the second, and so on."""
+    settled: list[Bool] = []
+    for term in order:
+        low = 0
+        while low < (high := model(term)):
+            middle = min(high - 1, 2 * low + 8) if high - low > 8 else high - 1
+            lower = solver.solve(name, all_of(*settled, term <= middle))
+            model, low = (lower, low) if lower else (model, middle + 1)
+        settled.append(term == low)
+    return model

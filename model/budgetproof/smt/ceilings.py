@@ -1,0 +1,178 @@
+"""Candidate bounds on what an agent can ever hold, bill or start, given the figures of its tree.
+
+Nothing here is trusted. `proofs/lemmas/` has the solver prove each bound of the machine, for any
+tree, and a bound that is not proved is not used.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from budgetproof.smt.conditions import checks_joins, guards, orphans
+from budgetproof.smt.figures import Figures
+from budgetproof.smt.record import Record
+from budgetproof.smt.scene import Scene
+from budgetproof.smt.state import Local, State
+from budgetproof.smt.terms import (
+    Bool,
+    BoolTerm,
+    Int,
+    IntTerm,
+    all_of,
+    implies,
+    ite,
+    larger,
+    not_,
+    smaller,
+    when,
+)
+from budgetproof.smt.world import World
+
+SUMMED = (
+    "result",
+    "share",
+    "left",
+    "strays",
+    "growth",
+    "claim",
+    "slot",
+    "bill",
+    "one_call",
+    "starts",
+    "endless",
+    "endless_bills",
+    "failing",
+)
+"""The ceilings that a parent adds up over its children."""
+
+
+class Place(NamedTuple):
+    """Where an agent stands, seen from its ancestors."""
+
+    outside: Int = 0
+    """The most that the tree holds outside its subtree while it is live."""
+    has_room: Bool = False
+    room: Int = 0
+    """The most that its subtree and `outside` can be, for each pool above to hold."""
+
+
+class Ceilings:
+    """One agent's ceilings, from its figures and the sums of its children's."""
+
+    def __init__(self, figures: Figures, world: World, stored: Int, below: Mapping[str, Int]):
+        self.figures, self.world, self.below, self.place = figures, world, below, Place()
+        self.stored = when(not_(world.rule("charge-on-materialize")), stored)
+        self._context()
+        self._promises()
+        self._restarts_and_spend()
+
+    def _context(self) -> None:
+        it, world, below = self.figures, self.world, self.below
+        self.wanted = it.overhead + it.work_most + it.read_tokens + it.handle_tokens
+        own = ite(guards(world) & it.has_window, smaller(self.wanted, it.window), self.wanted)
+        self.own = ite(guards(world) & it.has_pool, smaller(own, it.pool), own)
+        truncated = world.rule("over-return", "truncate")
+        self.result = ite(truncated, smaller(it.returns_most, it.slice), it.returns_most)
+        self.joins = (it.synthesis > 0) | (below["result"] > 0)
+
+        # Its subtree: before its join; after it; once it has ended; and at any time. What it has
+        # `left` and its `share` include its result, and `strays` are the orphans below it.
+        self.busy = self.own + below["share"]
+        self.joined = self.own + it.synthesis + below["left"]
+        self.strays = ite(orphans(world) & it.may_cancel, below["share"], below["strays"])
+        self.left = larger(self.result + below["strays"], self.strays)
+        self.share = larger(larger(self.busy, self.joined), self.left)
+
+        # What can land in a pool without being checked against it.
+        self.gain = larger(self.result - it.overhead, 0)
+        self.unchecked = when(not_(checks_joins(world)), it.synthesis)
+        self.growth = self.gain + self.unchecked + below["growth"]
+
+    def _promises(self) -> None:
+        it = self.figures
+        self.own_claim = larger(self.wanted + self.stored, it.floor) + it.synthesis
+        self.slot = larger(it.slice, self.result)
+        self.claim = larger(self.own_claim, it.slice) + self.result + self.below["claim"]
+
+    def _restarts_and_spend(self) -> None:
+        it, rule, below = self.figures, self.world.rule, self.below
+        self.fails = it.may_fail | (not_(rule("isolate-failure")) & (below["failing"] > 0))
+        self.failing = when(self.fails)
+        held = not_(rule("over-return", "accept")) & it.has_parent & (it.returns_most > it.slice)
+        self.restarts = self.fails | held
+        self.unbounded = self.restarts & not_(rule("breaker", "signature"))
+        self.tries = 1 + when(self.restarts, it.retries)
+        self.starts = self.tries + below["starts"]
+        self.endless = when(self.unbounded) + below["endless"]
+        self.own_call = when(it.calls_most > 0, it.call_cost_most)
+        self.one_call = self.own_call + below["one_call"]
+        self.endless_bills = when(self.unbounded & (self.own_call > 0)) + below["endless_bills"]
+        self.own_bill = self.product = it.call_cost_most * (self.tries * it.calls_most)
+
+    @property
+    def bill(self) -> Int:
+        return self.own_bill + self.below["bill"]
+
+    @cached_property
+    def room(self) -> tuple[Bool, Int]:
+        """As in its place, with its own pool."""
+        it, place = self.figures, self.place
+        mine = it.pool + place.outside
+        room = ite(it.has_pool, ite(place.has_room, smaller(mine, place.room), mine), place.room)
+        return it.has_pool | place.has_room, room
+
+    def place_of(self, child: "Ceilings") -> Place:
+        return Place(self.place.outside + self.busy - child.share, *self.room)
+
+
+@cache
+def ceiling(name: str) -> Local:
+    """A ceiling as a measure."""
+
+    def measure(agent: Record) -> Int:
+        value: Int = getattr(agent.figures.ceilings, name)
+        return value
+
+    measure.__name__ = f"most_{name}"
+    return measure
+
+
+def of_tree(
+    agents: Sequence[tuple[Figures, int | None, int]], world: World, stored: Int
+) -> list[Ceilings]:
+    """The ceilings of a known tree. Each agent comes with its parent's position and its count."""
+    sums: list[dict[str, Int]] = [dict.fromkeys(SUMMED, 0) for _ in agents]
+    found: list[Ceilings] = []
+    for (figures, parent, count), below in zip(reversed(agents), reversed(sums), strict=True):
+        found.append(Ceilings(figures, world, stored, below))
+        if parent is not None:
+            for name in SUMMED:
+                sums[parent][name] += count * getattr(found[-1], name)
+    found.reverse()
+    for each, (_, parent, _) in zip(found, agents, strict=True):
+        if parent is not None:
+            each.place = found[parent].place_of(each)
+    return found
+
+
+def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
+    """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
+    nodes = scene.nodes
+    for node in nodes:
+        name = node.name
+        below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
+        mine = node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
+        mine.own_bill = IntTerm(f"{name}.own_bill")
+        mine.place = Place(
+            IntTerm(f"{name}.outside"), BoolTerm(f"{name}.has_room"), IntTerm(f"{name}.room")
+        )
+    facts = []
+    for node in nodes:
+        mine = node.figures.ceilings
+        facts += [mine.below[n] == state.sum("children", node, ceiling(n)) for n in SUMMED]
+        for child, is_child in node.groups["children"].members.items():
+            theirs = child.figures.ceilings
+            pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
+            facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
+    products = (node.figures.ceilings.own_bill == node.figures.ceilings.product for node in nodes)
+    return all_of(*facts), all_of(*products)
