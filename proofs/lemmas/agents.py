@@ -31,8 +31,8 @@ def waiting_agents_are_untouched(state: State, agent: Node) -> Bool:
 def agents_hold_only_what_they_read(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     return all_of(
-        *(implies(has, it.reads[item]) for item, has in me.holds.items()),
-        *(implies(has, it.reads[item] & item.has_handle) for item, has in me.handles.items()),
+        *(implies(has, it.reads.get(item, False)) for item, has in me.holds.items()),
+        *(implies(has, it.reads.get(item, False) & item.has_handle) for item, has in me.handles.items()),
         me.other_items <= it.other_reads,
         me.other_handles <= it.other_handles,
         me.work <= it.work_most,
@@ -109,9 +109,9 @@ def children_end_first(state: State, agent: Node) -> Bool:
     me = state[agent]
     orphaning = (me.phase == Phase.CANCELLED) & orphans(state.world)
     return all_of(
-        implies(me.waiting, state.sum("children", agent, begun) == 0),
-        implies(me.joined | me.held, state.sum("children", agent, unsettled) == 0),
-        implies(not_(me.live | orphaning), state.sum("children", agent, live) == 0),
+        implies(me.waiting, not_(state.some("children", agent, begun))),
+        implies(me.joined | me.held, not_(state.some("children", agent, unsettled))),
+        implies(not_(me.live | orphaning), not_(state.some("children", agent, live))),
         implies(me.held & join_due(me), me.unjoined),
         implies(me.joined, (me.figures.synthesis > 0) | (me.received > 0)),
     )

@@ -8,6 +8,7 @@ from budgetproof.smt.conditions import (
     keeps_promises,
     orphans,
     releases,
+    runs_smoothly,
 )
 from budgetproof.smt.contracts import burned, within_fuel
 from budgetproof.smt.lemmas import Stages, summable
@@ -78,6 +79,12 @@ def unsound_work_is_degraded(state: State, agent: Node) -> Bool:
     )
 
 
+@always
+def inputs_come_first(state: State, agent: Node) -> Bool:
+    started = _waits(state.world) & (state[agent].starts > 0)
+    return implies(started, not_(state.some("inputs", agent, unready)))
+
+
 @summable(unready, not_ok, unsound_or_unready, over=("inputs",))
 def unsound_inputs_are_not_ok(world: World, unready: Int, not_ok: Int, unsound: Int) -> Bool:
     return all_of(
@@ -93,11 +100,6 @@ def _reports_losses(world: World) -> Bool:
     return world.rule("structured-handoff") & noted & not_(orphans(world))
 
 
-def _loses_nothing(world: World) -> Bool:
-    mishaps = world.traits["failure"] | world.traits["cancellation"]
-    return world.premises["never-refused"] & not_(mishaps)
-
-
 def reported(agent: Record) -> Int:
     return when(agent.ended, agent.notes)
 
@@ -109,7 +111,7 @@ def notes_are_losses_and_reports(state: State, agent: Node) -> Bool:
     return all_of(
         implies(_reports_losses(world), me.notes == me.losses + state.sum("children", agent, reported)),
         implies(world.premises["never-refused"], untroubled),
-        implies(_loses_nothing(world), me.losses + me.notes == 0),
+        implies(runs_smoothly(world), me.losses + me.notes == 0),
     )
 
 
@@ -118,7 +120,7 @@ def reports_hold_every_loss(world: World, live: Int, reported: Int, losses: Int)
     return all_of(
         live >= 0,
         implies(_reports_losses(world) & (live == 0), reported == losses),
-        implies(_loses_nothing(world), losses == 0),
+        implies(runs_smoothly(world), losses == 0),
     )
 
 
@@ -155,6 +157,7 @@ STAGES: Stages = [
         slots_are_due,
         promises_fit,
         unsound_work_is_degraded,
+        inputs_come_first,
         unsound_inputs_are_not_ok,
         notes_are_losses_and_reports,
         reports_hold_every_loss,

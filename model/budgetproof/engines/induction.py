@@ -49,7 +49,7 @@ class Prover:
         self.knowledge = knowledge
         self._comfortable = Knowledge(knowledge, [Always("comforts", _comfortable)])
         self._building = Lock()
-        self._goals: dict[object, list[Goal]] = {}
+        self._goals: dict[object, list[list[Goal]]] = {}
         self._answers: dict[object, bool] = {}
 
     def proves(
@@ -94,27 +94,32 @@ class Prover:
             known = World.of(trees.rules, trees.traits, premises=premises)
             switches = (_switch(each) for each in COMFORTS if each in trees.comforts)
             pinned = all_of(self.knowledge.frames.single.world.equals(known), *switches)
-            goals = self._goals[shape]
-            self._answers[key] = not any(each.failures(solver, name, pinned) for each in goals)
+            self._answers[key] = all(
+                any(not each.failures(solver, name, pinned) for each in ways)
+                for ways in self._goals[shape]
+            )
         return self._answers[key]
 
     def _obligations(
         self, goal: Property, given: Sequence[Assumption], lemmas: Sequence[Lemma]
-    ) -> list[Goal]:
+    ) -> list[list[Goal]]:
+        """One of each list has to be proved."""
         known = self._comfortable
         if given:
             assumed = Always("given", lambda _, x: all_of(*(each(x.figures) for each in given)))
             known = Knowledge(known, [assumed])
-        goals = list(known.goals(lemmas))
+        goals = [[each] for each in known.goals(lemmas)]
         if goal in lemmas:
             return goals
         if lemmas:
             known = known.with_stage(lemmas)
         if isinstance(goal, Always):
             frame = known.frames.single
-            holds = goal.holds(frame.state, frame.nodes[0])
+            ways = {"follows": [goal.holds(frame.state, frame.nodes[0])]}
         else:
-            frame = known.frames.witnessed
-            steps = [frame.steps[kind] for kind in goal.kinds]
-            holds = all_of(*(implies(frame.happens(x), frame.judge(goal, x)) for x in steps))
-        return [*goals, Goal("follows", known.about(frame), True, {goal.name: holds})]
+            frame = known.frames.step
+            ways = {kind: frame.statements(goal, kind) for kind in goal.kinds}
+        return goals + [
+            [Goal(name, known.about(frame), True, {goal.name: each}) for each in statements]
+            for name, statements in ways.items()
+        ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from budgetproof.engines.facts import facts, of_one, of_sums
 from budgetproof.engines.frame import Frame
 from budgetproof.smt.lemmas import Lemma, Summable, Transitive
 from budgetproof.smt.properties import Always
@@ -45,7 +46,6 @@ class Goal:
 class Frames:
     single: Frame = field(default_factory=lambda: Frame("x"))
     step: Frame = field(default_factory=lambda: Frame("apu"))
-    witnessed: Frame = field(default_factory=lambda: Frame("apuv", witnessed=True))
 
 
 class Knowledge:
@@ -58,21 +58,20 @@ class Knowledge:
         self._formulas: dict[State, list[Formula]] = {}
 
     @cached_property
-    def invariants(self) -> list[Always]:
-        earlier = self._earlier.invariants if self._earlier else []
-        return [*earlier, *(lemma for lemma in self._new if isinstance(lemma, Always))]
+    def lemmas(self) -> list[Lemma]:
+        return [*(self._earlier.lemmas if self._earlier else []), *self._new]
 
     def with_stage(self, stage: Sequence[Lemma]) -> "Knowledge":
         """With a proved stage. A lemma with a product in it only serves its own stage."""
         one = self.frames.single
-        linear = [x for x in stage if to_formula(one.facts([x], one.state, one.nodes)).linear]
+        linear = [x for x in stage if to_formula(facts([x], one.state, one.nodes)).linear]
         return Knowledge(self, linear)
 
     def about(self, frame: Frame, state: State | None = None) -> list[Formula]:
         state = state or frame.state
         if state not in self._formulas:
             if self._earlier:
-                new = to_formula(frame.facts(self._new, state, frame.nodes))
+                new = to_formula(facts(self._new, state, frame.nodes))
                 self._formulas[state] = [*self._earlier.about(frame, state), new]
             else:
                 self._formulas[state] = [to_formula(frame.scene.facts & frame.ceilings)]
@@ -88,23 +87,23 @@ class Knowledge:
         sums = [lemma for lemma in stage if isinstance(lemma, Summable)]
         chains = [lemma for lemma in stage if isinstance(lemma, Transitive)]
         if invariants:
-            assumed = to_formula(frame.facts(stage, frame.state, frame.nodes))
+            assumed = to_formula(facts(stage, frame.state, frame.nodes))
             products = [] if assumed.linear else [to_formula(frame.products & single.products)]
             first = {each.name: each.holds(single.initial, x) for each in invariants}
             yield Goal("start", [*self.about(single, single.initial), *products], True, first)
             for kind, step in frame.steps.items():
                 kept = {
-                    each.name: frame.facts([each], step.after, frame.nodes) for each in invariants
+                    each.name: facts([each], step.after, frame.nodes) for each in invariants
                 }
                 yield Goal(kind, [*self.about(frame), *products, assumed], frame.happens(step), kept)
         if sums:
-            below = all_of(*(single.of_sums(lemma, single.state, x) for lemma in sums))
-            given = single.facts(invariants, single.state, [x]) & below
-            one = {each.name: single.of_one(each, single.state, x) for each in sums}
+            below = all_of(*(of_sums(lemma, single.state, x) for lemma in sums))
+            given = facts(invariants, single.state, [x]) & below
+            one = {each.name: of_one(each, single.state, x) for each in sums}
             yield Goal("one-agent", self.about(single), given, one)
             yield Goal("any-set", [], True, {each.name: _adds_up(each, single) for each in sums})
         if chains:
-            given = frame.facts([*invariants, *sums], frame.state, frame.nodes)
+            given = facts([*invariants, *sums], frame.state, frame.nodes)
             links = {each.name: _chains(each, frame) for each in chains}
             yield Goal("any-line", self.about(frame), given, links)
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from budgetproof.smt.machine import kinds_to_search, step
 from budgetproof.smt.properties import Always, Property
 from budgetproof.smt.scene import Node, Ref, Scene
 from budgetproof.smt.state import State
 from budgetproof.smt.step import NO_ITEM, Move, Step
-from budgetproof.smt.terms import Bool, Int, IntTerm, all_of, any_of, implies, not_
+from budgetproof.smt.terms import Bool, BoolTerm, Int, IntTerm, all_of, any_of, implies, ite, not_, total, when
 from budgetproof.solver import Model
 from budgetproof.vocabulary import EVENTS, Event
 
@@ -19,6 +20,26 @@ class Slot:
 
     options: Sequence[tuple[Bool, Step]]
     after: State
+    agent: Int = 0
+
+    def choices(self) -> list[Int]:
+        """Which event stands here, as numbers."""
+        subject = (
+            when(chosen, _position([test for test, _ in each.move.subject.options]))
+            for chosen, each in self.options
+        )
+        return [self.agent, _position([chosen for chosen, _ in self.options]), total(subject)]
+
+    def tests(self) -> list[Bool]:
+        """The conditions that say who does what here."""
+        agent = self.options[0][1].move.agent
+        return [*(chosen for chosen, _ in self.options), *(test for test, _ in agent.options)]
+
+    def amounts(self) -> list[Int]:
+        return [
+            total(when(chosen, getattr(each.move, field)) for chosen, each in self.options)
+            for field in ("tokens", "unresolved")
+        ]
 
     def breaks(self, goal: Property, nodes: Sequence[tuple[Bool, Node]]) -> Bool:
         if isinstance(goal, Always):
@@ -59,45 +80,55 @@ class Unrolling:
         self.scene = scene
         self.slots: list[Slot] = []
         self.facts = scene.facts
-        self.choices: list[IntTerm] = []
-        self.amounts: list[Int] = []
         self.present = [(n == 0 or x.figures.has_parent, x) for n, x in enumerate(scene.nodes)]
         self._interchangeable = interchangeable
-        self._acted: list[Bool] = [False] * len(scene.nodes)
 
-    def extend(self) -> Slot:
-        """Add one event."""
+    def ending(self, goal: Property) -> tuple[Bool, list[Slot]]:
+        """That one more event breaks the goal, with the slots of such a schedule."""
+        kinds = kinds_to_search(self.scene.world)
+        facts, slot = self._slot([k for k in kinds if isinstance(goal, Always) or k in goal.kinds])
+        return all_of(self.facts, facts, slot.breaks(goal, self.present)), [*self.slots, slot]
+
+    def extend(self) -> None:
+        """Add an event that leads somewhere: a shortest schedule has no other before its end."""
+        facts, slot = self._slot(kinds_to_search(self.scene.world), idle=False)
+        self.facts &= facts
+        self.slots.append(slot)
+
+    def _slot(self, kinds: Sequence[str], *, idle: bool = True) -> tuple[Bool, Slot]:
         scene, prefix = self.scene, f"event{len(self.slots) + 1}"
         state = self.slots[-1].after if self.slots else State.initial(scene)
-        kind, who, whom = (IntTerm(f"{prefix}.{name}") for name in ("kind", "agent", "subject"))
-        reach = len(self.slots) + 1 if self._interchangeable else len(scene.nodes)
-        nodes = scene.nodes[:reach]
-        agent = Ref([(who == n, x) for n, x in enumerate(nodes)]) if self.slots else nodes[0]
-        subject = Ref([(whom == n, x) for n, x in enumerate(nodes)])
-        facts = [who >= 0, who < len(nodes), whom >= 0, whom < len(nodes)]
+        nodes = scene.nodes[: len(self.slots) + 1 if self._interchangeable else None]
+        who, whom = (_one_of(f"{prefix}.{name}", len(nodes)) for name in ("agent", "subject"))
+        facts = []
         for n in range(1, len(nodes)):
-            in_order = self._acted[n - 1] | (not self._interchangeable)
-            facts.append(implies(who == n, self.present[n][0] & in_order))
-        self._acted = [acted | (who == n) for n, acted in enumerate(self._acted)]
-
-        candidates = [
-            move
-            for each in kinds_to_search(scene.world)
-            for move in moves(scene, each, agent, prefix, subject)
-        ]
-        steps = [(kind == n, step(state, move)) for n, move in enumerate(candidates)]
-        options = [(chosen, each) for chosen, each in steps if each.possible is not False]
+            acted = any_of(*(slot.agent == n - 1 for slot in self.slots))
+            in_order = acted | (not self._interchangeable)
+            facts.append(implies(who[n], self.present[n][0] & in_order))
+        agent, subject = (Ref(list(zip(tests, nodes, strict=True))) for tests in (who, whom))
+        steps = [step(state, x) for kind in kinds for x in moves(scene, kind, agent, prefix, subject)]
+        steps = [x for x in steps if x.possible is not False and (idle or x.after is not state)]
+        options = list(zip(_one_of(f"{prefix}.kind", len(steps)), steps, strict=True))
         after = state
         for chosen, each in options:
             after = after.where(chosen, each.after)
-        facts.append(any_of(*(chosen & each.possible for chosen, each in options)))
-        self.facts = all_of(self.facts, *facts)
-        self.choices += [who, kind, whom]
-        for field in ("tokens", "unresolved"):
-            self.amounts.append(IntTerm(f"{prefix}.{field}"))
-            self.facts &= self.amounts[-1] >= 0
-        self.slots.append(Slot(options, after))
-        return self.slots[-1]
+        facts += [bool(steps), *(implies(chosen, each.possible) for chosen, each in options)]
+        return all_of(*facts), Slot(options, after, _position(who))
+
+
+def _one_of(name: str, count: int) -> list[Bool]:
+    """Conditions of which exactly one holds."""
+    tests: list[Bool] = []
+    none_yet: Bool = True
+    for n in range(count):
+        this = BoolTerm(f"{name}.{n}") if n < count - 1 else True
+        tests.append(none_yet & this)
+        none_yet &= not_(this)
+    return tests
+
+
+def _position(tests: Sequence[Bool]) -> Int:
+    return reduce(lambda rest, n: ite(tests[n], n, rest), range(len(tests)), 0)
 
 
 def events_in(slots: Sequence[Slot], model: Model) -> tuple[Event, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from budgetproof.engines.induction import Assumption
-from budgetproof.engines.search import Unrolling, events_in
+from budgetproof.engines.search import Slot, Unrolling, events_in
 from budgetproof.smt.properties import Property
 from budgetproof.smt.scene import Scene
 from budgetproof.smt.terms import Bool, BoolTerm, Int, Term, Value, all_of, implies, total, when
@@ -53,17 +53,37 @@ def smallest(
     run = Unrolling(scene, interchangeable=True)
     run.facts &= all_of(*(implies(t, each(x.figures)) for t, x in run.present for each in given))
     for length in range(1, bounds.events + 1):
-        broken = run.extend().breaks(goal, run.present)
-        with solver.assuming(run.facts & broken):
+        broken, slots = run.ending(goal)
+        with solver.assuming(broken):
             model = solver.solve(f"{name}.search-{length}")
-            if model and canonical:
-                figures = _figures(scene)
-                size = total([*figures, *run.amounts])
-                order = [size, *run.choices, *run.amounts, *figures]
-                model = _least(solver, f"{name}.smallest", model, order)
+            if model:
+                model = _tidy(solver, f"{name}.smallest", model, scene, slots, canonical=canonical)
         if model:
-            return Schedule(tree_in(scene, model), rules, events_in(run.slots, model), faults)
+            return Schedule(tree_in(scene, model), rules, events_in(slots, model), faults)
+        run.extend()
     return None
+
+
+def _tidy(
+    solver: Solver, name: str, model: Model, scene: Scene, slots: list[Slot], *, canonical: bool
+) -> Model:
+    """The smallest figures for the same events, which is quick; and then for any, which is not."""
+    amounts = [*(amount for slot in slots for amount in slot.amounts()), *_figures(scene)]
+    choices = [choice for slot in slots for choice in slot.choices()]
+    size = total(amounts)
+    while True:
+        same = [test == model(test) for slot in slots for test in slot.tests()]
+        model = _least(solver, name, model, [size], same)
+        if not canonical:
+            return model
+        earlier: Bool = False
+        for term in reversed([size, *choices]):
+            earlier = (term <= model(term)) & ((term < model(term)) | earlier)
+        better = solver.solve(name, earlier)
+        if not better:
+            fixed = (term == model(term) for term in (size, *choices))
+            return _least(solver, name, model, amounts, [*same, *fixed])
+        model = better
 
 
 def _figures(scene: Scene) -> list[Int]:
@@ -79,14 +99,13 @@ def _figures(scene: Scene) -> list[Int]:
     return [when(x) if isinstance(x, BoolTerm) else x for x in values if isinstance(x, Term)]
 
 
-def _least(solver: Solver, name: str, model: Model, order: Sequence[Int]) -> Model:
+def _least(solver: Solver, name: str, model: Model, order: Sequence[Int], settled: list[Bool]) -> Model:
     """The model that is least in the first number, then in the second, and so on."""
-    settled: list[Bool] = []
     for term in order:
         low = 0
         while low < (high := model(term)):
-            middle = min(high - 1, 2 * low + 8) if high - low > 8 else high - 1
+            middle = min((low + high) // 2, 2 * low + 8)
             lower = solver.solve(name, all_of(*settled, term <= middle))
             model, low = (lower, low) if lower else (model, middle + 1)
-        settled.append(term == low)
+        settled = [*settled, term == low]
     return model

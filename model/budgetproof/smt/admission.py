@@ -43,15 +43,15 @@ def spawn(state: State, move: Move) -> Step:
         slot=when(reserves & figures.has_parent, figures.slice),
         burned=1,
         starts=1,
-        degraded=state.sum("inputs", agent, not_ok) > 0,
-        unsound=state.sum("inputs", agent, unsound_or_unready) > 0,
+        degraded=state.some("inputs", agent, not_ok),
+        unsound=state.some("inputs", agent, unsound_or_unready),
     ).where(again, state.set(agent, grant=0))
     checked = not_(again)
     return (
         Step(move, state, after, if_refused=state.set(agent, deferred=True))
         .needs((new & implies(figures.has_parent, state[agent.parent].working)) | again)
         .refuse_unless(
-            "wait-for-inputs", lambda: state.sum("inputs", agent, unready) == 0, only=checked
+            "wait-for-inputs", lambda: not_(state.some("inputs", agent, unready)), only=checked
         )
         .refuse_unless(
             "breaker", lambda: contracts.may_repeat(state, agent), mode="signature", only=checked

@@ -42,6 +42,9 @@ SUMMED = (
     "endless",
     "endless_bills",
     "failing",
+    "least_result",
+    "least_bill",
+    "least_starts",
 )
 """The ceilings that a parent adds up over its children."""
 
@@ -65,6 +68,7 @@ class Ceilings:
         self._context()
         self._promises()
         self._restarts_and_spend()
+        self._least()
 
     def _context(self) -> None:
         it, world, below = self.figures, self.world, self.below
@@ -107,13 +111,28 @@ class Ceilings:
         self.own_call = when(it.calls_most > 0, it.call_cost_most)
         self.one_call = self.own_call + below["one_call"]
         self.endless_bills = when(self.unbounded & (self.own_call > 0)) + below["endless_bills"]
-        self.own_bill = self.product = it.call_cost_most * (self.tries * it.calls_most)
+        self.own_bill = it.call_cost_most * (self.tries * it.calls_most)
+        self.own_least_bill = it.call_cost_least * it.calls_least
+
+    def _least(self) -> None:
+        """What it adds to a run in which nothing is refused, by the time that its parent is done."""
+        self.needed = not_(self.figures.optional)
+        self.least_result = when(self.needed, self.figures.returns_least)
+        self.least_starts = when(self.needed, 1 + self.below["least_starts"])
+
+    @property
+    def least_bill(self) -> Int:
+        return when(self.needed, self.own_least_bill + self.below["least_bill"])
 
     @property
     def bill(self) -> Int:
         return self.own_bill + self.below["bill"]
 
     @cached_property
+    def summed(self) -> tuple[Int, ...]:
+        return tuple(getattr(self, name) for name in SUMMED)
+
+    @property
     def room(self) -> tuple[Bool, Int]:
         """As in its place, with its own pool."""
         it, place = self.figures, self.place
@@ -138,16 +157,26 @@ def ceiling(name: str) -> Local:
 
 
 def of_tree(
-    agents: Sequence[tuple[Figures, int | None, int]], world: World, stored: Int
+    agents: Sequence[tuple[Figures, int | None, int]],
+    world: World,
+    stored: Int,
+    known: dict[object, Ceilings] | None = None,
 ) -> list[Ceilings]:
-    """The ceilings of a known tree. Each agent comes with its parent's position and its count."""
-    sums: list[dict[str, Int]] = [dict.fromkeys(SUMMED, 0) for _ in agents]
+    """The ceilings of a known tree. Each agent comes with its parent's position and its count.
+
+    `known` carries ceilings over from a like tree in the same world, whose places then change.
+    """
+    known = {} if known is None else known
+    children: list[list[tuple[Int, ...]]] = [[] for _ in agents]
     found: list[Ceilings] = []
-    for (figures, parent, count), below in zip(reversed(agents), reversed(sums), strict=True):
-        found.append(Ceilings(figures, world, stored, below))
+    for (figures, parent, count), rows in zip(reversed(agents), reversed(children), strict=True):
+        sums = tuple(map(sum, zip(*rows, strict=True))) if rows else (0,) * len(SUMMED)
+        if (key := (figures, stored, sums)) not in known:
+            known[key] = Ceilings(figures, world, stored, dict(zip(SUMMED, sums, strict=True)))
+        found.append(known[key])
         if parent is not None:
-            for name in SUMMED:
-                sums[parent][name] += count * getattr(found[-1], name)
+            row = found[-1].summed
+            children[parent].append(row if count == 1 else tuple(count * n for n in row))
     found.reverse()
     for each, (_, parent, _) in zip(found, agents, strict=True):
         if parent is not None:
@@ -157,12 +186,14 @@ def of_tree(
 
 def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
     """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
-    nodes = scene.nodes
+    nodes, products = scene.nodes, []
     for node in nodes:
         name = node.name
         below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
         mine = node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
-        mine.own_bill = IntTerm(f"{name}.own_bill")
+        for product in ("own_bill", "own_least_bill"):
+            products.append(IntTerm(f"{name}.{product}") == getattr(mine, product))
+            setattr(mine, product, IntTerm(f"{name}.{product}"))
         mine.place = Place(
             IntTerm(f"{name}.outside"), BoolTerm(f"{name}.has_room"), IntTerm(f"{name}.room")
         )
@@ -174,5 +205,4 @@ def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
             theirs = child.figures.ceilings
             pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
             facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
-    products = (node.figures.ceilings.own_bill == node.figures.ceilings.product for node in nodes)
     return all_of(*facts), all_of(*products)

@@ -38,9 +38,10 @@ def checks_joins(world: World) -> Bool:
 def keeps_promises(world: World) -> Bool:
     """No event takes room that is promised."""
     unchecked_results = world.traits["over-returns"] & world.rule("over-return", "accept")
+    conserves, draws = world.rule("conservation", "operation"), world.traits["work"]
     return (
-        world.rule("conservation", "operation")
-        & world.rule("guard-draws")
+        implies(draws | world.traits["items"], conserves & world.rule("guard-draws"))
+        & (conserves | world.rule("admit-by-floor"))
         & world.rule("reserve-synthesis")
         & not_(unchecked_results)
     )
@@ -49,3 +50,9 @@ def keeps_promises(world: World) -> Bool:
 def counts_spend(world: World) -> Bool:
     """Each limit is checked against all the spend below it."""
     return world.rule("inherit-limit") & world.rule("refund-unspent-only")
+
+
+def runs_smoothly(world: World) -> Bool:
+    """Nothing is refused, fails or is cancelled."""
+    mishaps = world.traits["failure"] | world.traits["cancellation"]
+    return world.premises["never-refused"] & not_(mishaps)

@@ -66,7 +66,7 @@ def drop(state: State, move: Move) -> Step:
         Step(move, state, after)
         .needs(
             me.waiting | me.held | me.failed,
-            state.sum("children", agent, live) == 0,
+            not_(state.some("children", agent, live)),
             implies(me.waiting & me.figures.has_parent, parent.live),
         )
         .behaviour(implies(me.waiting, me.deferred & not_(me.figures.optional)))

@@ -15,7 +15,7 @@ def report(state: State, agent: Ref) -> Int:
     """How many notes an agent hands on."""
     kept = state.world.rule("structured-handoff")
     if state.world.fault("summarise-away"):
-        kept &= not_(agent.figures.has_parent & (state.sum("children", agent, done) > 0))
+        kept &= not_(agent.figures.has_parent & (state.some("children", agent, done)))
     return when(kept, state[agent].notes)
 
 

@@ -97,6 +97,11 @@ class Figures:
     def scalars(self) -> dict[str, Value]:
         return {name: getattr(self, name) for name in SCALARS}
 
+    def without_named_items(self) -> "Figures":
+        lumps = {"other_reads": self.read_tokens, "other_handles": self.handle_tokens}
+        values: dict[str, Any] = self.scalars() | lumps
+        return Figures(**values)
+
     def well_formed(self, world: World) -> Bool:
         """What holds of every agent that a design or a fixture can describe."""
         values: dict[str, Any] = self.scalars()
@@ -144,6 +149,8 @@ PLAIN = tuple(name for name in SCALARS if name in Agent.__slots__ and name not i
 """The figures that an `Agent` has under the same name."""
 
 _TRAIT_OF = {
+    "work_least": "work",
+    "work_most": "work",
     "other_reads": "items",
     "other_handles": "handles",
     "calls_least": "calls",

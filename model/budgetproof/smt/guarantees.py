@@ -62,8 +62,8 @@ def spend_bounded(state: State, agent: Node, margin: Int = 0) -> Bool:
 def no_leak(state: State, agent: Node) -> Bool:
     me = state[agent]
     booked = (me.debits, me.results, me.grant, me.reserve, me.slot, me.reserved)
-    orphans = state.sum("children", agent, live)
-    return implies(me.ended, all_of(*(amount == 0 for amount in booked), orphans == 0))
+    orphans = state.some("children", agent, live)
+    return implies(me.ended, all_of(*(amount == 0 for amount in booked), not_(orphans)))
 
 
 @each_step("spawn", *DRAWS, "join", "return")

@@ -32,6 +32,7 @@ TRANSITIONS: Mapping[str, Callable[[State, Move], Step]] = {
 }
 
 _TRAITS_NEEDED = {
+    "work": ("work",),
     "hydrate": ("items",),
     "take-handle": ("items", "handles"),
     "resolve": ("items", "handles"),

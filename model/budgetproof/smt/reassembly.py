@@ -11,7 +11,7 @@ from budgetproof.vocabulary import Phase
 
 
 def children_settled(state: State, agent: Ref) -> Bool:
-    return state.sum("children", agent, unsettled) == 0
+    return not_(state.some("children", agent, unsettled))
 
 
 def join_due(agent: Record) -> Bool:

@@ -74,7 +74,7 @@ def cancel(state: State, move: Move) -> Step:
         Step(move, state, after)
         .needs(me.live, not_(me.flying))
         .behaviour(me.figures.may_cancel)
-        .refuse_unless("cancel-descendants", lambda: state.sum("children", agent, live) == 0)
+        .refuse_unless("cancel-descendants", lambda: not_(state.some("children", agent, live)))
     )
 
 

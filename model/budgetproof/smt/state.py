@@ -175,6 +175,18 @@ class State:
         picked: Int = agent.pick(lambda node: self._sum(node.groups[relation], measure), 0)
         return picked
 
+    def some(self, relation: Relation, agent: Ref, count: Local) -> Bool:
+        """Whether a sum of 0s and 1s is above 0. Among few agents that takes no arithmetic."""
+
+        def at(node: Node) -> Bool:
+            group = node.groups[relation]
+            if len(group.members) >= _RUNNING_TOTAL_FROM:
+                return self._sum(group, count) > 0
+            named = (test & (self.value(x, count) > 0) for x, test in group.members.items())
+            return any_of(*named, self.others(group, count) > 0)
+
+        return agent.test(at)
+
     def subtree(self, agent: Ref, measure: Measure) -> Int:
         """A measure added up over an agent and its descendants."""
         return self.value(agent, measure) + self.sum("below", agent, measure)

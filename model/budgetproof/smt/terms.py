@@ -8,6 +8,8 @@ import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias, overload
 
+_MOST_CASES = 8
+
 
 class Term:
     """An SMT-LIB operator applied to arguments, or a variable if it has none."""
@@ -97,6 +99,27 @@ class IntTerm(Term):
     __hash__ = Term.__hash__
 
 
+class Choice(IntTerm):
+    """One of a few constants, such as a phase. Comparing it with a constant takes no arithmetic."""
+
+    __slots__ = ("cases",)
+    cases: "dict[int, Bool]"
+
+    def _is(self, wanted: Callable[[int], bool]) -> "Bool":
+        return any_of(*(test for value, test in self.cases.items() if wanted(value)))
+
+    def __le__(self, other: "Int") -> "Bool":
+        return self._is(other.__ge__) if isinstance(other, int) else super().__le__(other)
+
+    def __ge__(self, other: "Int") -> "Bool":
+        return self._is(other.__le__) if isinstance(other, int) else super().__ge__(other)
+
+    def __eq__(self, other: "Int") -> "Bool":  # type: ignore[override]
+        return self.cases.get(other, False) if isinstance(other, int) else super().__eq__(other)
+
+    __hash__ = Term.__hash__
+
+
 Int: TypeAlias = int | IntTerm
 Bool: TypeAlias = bool | BoolTerm
 Value: TypeAlias = Int | Bool
@@ -156,6 +179,12 @@ def ite(test: Bool, then: Value, otherwise: Value) -> Value:
         return BoolTerm("ite", (test, then, otherwise))
     if isinstance(then, int) and isinstance(otherwise, int) and then == otherwise:
         return then
+    if isinstance(then, int | Choice) and isinstance(otherwise, int | Choice):
+        yes, no = (x.cases if isinstance(x, Choice) else {x: True} for x in (then, otherwise))
+        if len(values := yes | no) <= _MOST_CASES:
+            choice = Choice("ite", (test, then, otherwise))
+            choice.cases = {x: ite(test, yes.get(x, False), no.get(x, False)) for x in values}
+            return choice
     return IntTerm("ite", (test, then, otherwise))
 
 
@@ -203,10 +232,16 @@ _MEANING: Mapping[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(term: Value, values: Mapping[str, int | bool]) -> Any:
-    """A small term's value. A variable without one is 0 or false."""
-    if not isinstance(term, Term):
-        return term
-    if not term.args:
-        return values.get(term.op, False if isinstance(term, BoolTerm) else 0)
-    return _MEANING[term.op](*(evaluate(arg, values) for arg in term.args))
+def evaluate(root: Value, values: Mapping[str, int | bool], known: dict[int, Any]) -> Any:
+    """A term's value. A variable without one is 0 or false. `known` remembers subterms by id."""
+    stack = [root] if isinstance(root, Term) else []
+    while stack:
+        term = stack[-1]
+        if todo := [arg for arg in term.args if isinstance(arg, Term) and id(arg) not in known]:
+            stack += todo
+        elif term.args:
+            args = (known[id(arg)] if isinstance(arg, Term) else arg for arg in term.args)
+            known[id(stack.pop())] = _MEANING[term.op](*args)
+        else:
+            known[id(stack.pop())] = values.get(term.op, False if isinstance(term, BoolTerm) else 0)
+    return known[id(root)] if isinstance(root, Term) else root

@@ -234,6 +234,7 @@ def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
 def traits_of(agents: Sequence[Agent], items: Sequence[Item]) -> frozenset[str]:
     """The traits that a tree has."""
     present = {
+        "work": any(agent.work.most for agent in agents),
         "items": bool(items),
         "handles": any(item.handle is not None for item in items),
         "inputs": any(agent.after for agent in agents),

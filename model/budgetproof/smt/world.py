@@ -7,6 +7,7 @@ from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of
 from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
 
 TRAITS = (
+    "work",
     "items",
     "handles",
     "inputs",

@@ -13,6 +13,9 @@ from budgetproof.solver.process import Process, ProcessError
 EFFORT = 200_000_000
 """Z3's `rlimit` for one question: a count of its steps, so that load does not change a verdict."""
 
+# Each question is simplified afresh: that is faster here than Z3's incremental mode.
+_NONLINEAR = "(then simplify propagate-values solve-eqs simplify smt)"
+_LINEAR = f"(using-params {_NONLINEAR} :arith.solver 2)"
 _VALUE = re.compile(r"\(([^\s()]+) (?:(true|false)|(\d+)|\(- (\d+)\))\)")
 
 
@@ -41,10 +44,13 @@ class Model:
     """Values for the variables. One that the formula leaves free is 0 or false."""
 
     def __init__(self, values: dict[str, int | bool]) -> None:
-        self.values = values
+        self._values = values
+        self._known: dict[int, Any] = {}
+        self._alive: list[Value] = []
 
     def __call__(self, term: Value) -> Any:
-        return evaluate(term, self.values)
+        self._alive.append(term)  # So that no other term gets its id.
+        return evaluate(term, self._values, self._known)
 
 
 class Solver:
@@ -96,8 +102,9 @@ class Solver:
 
     def _check(self, name: str, goal: Formula, effort: int, *, values: bool = True) -> Model | None:
         formulas = [*self._facts, goal]
-        commands = f"{self._move_to(formulas)}(set-option :rlimit {effort})(check-sat)"
-        answer = self._ask(name, commands + "(set-option :rlimit 0)")
+        tactic = _LINEAR if all(formula.linear for formula in formulas) else _NONLINEAR
+        check = f"(set-option :rlimit {effort})(check-sat-using {tactic})(set-option :rlimit 0)"
+        answer = self._ask(name, self._move_to(formulas) + check)
         if answer == "unsat":
             return None
         if answer != "sat":
