@@ -6,6 +6,7 @@ from typing import Literal
 from budgetproof.vocabulary import Mode, Schedule
 
 Verdict = Literal["proved", "violated", "bounded", "unknown"]
+Minimal = Literal["shortest", "irreducible"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +59,7 @@ class Result:
     """The guarantee that the counterexample breaks, if it is one of SPEC.md's."""
     counterexample: Schedule | None = None
     """Replayed on the reference."""
-    minimal: Literal["shortest", "irreducible"] | None = None
+    minimal: Minimal | None = None
     """No shorter counterexample is in scope; or none of its events can be removed."""
     witness: Schedule | None = None
     """A replayed schedule that reaches what a theorem speaks of, or in which a design finishes."""

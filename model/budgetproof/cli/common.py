@@ -26,6 +26,9 @@ Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Mar
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Solvers to run at once. Default: one for each core.")
 ]
+Timeout = Annotated[
+    float, typer.Option(min=0.001, metavar="SECONDS", help="The most that one question may take.")
+]
 
 
 def print_json(document: object) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from threading import Lock
 
 from budgetproof.engines.lemmas import Goal, Knowledge
-from budgetproof.smt.comforts import COMFORTS, Comfort
+from budgetproof.engines.library import Library
+from budgetproof.smt.comforts import COMFORTS, MARGIN, Comfort
 from budgetproof.smt.figures import Figures
 from budgetproof.smt.guarantees import PREMISES
 from budgetproof.smt.lemmas import Lemma
@@ -16,9 +17,6 @@ from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of, implies
 from budgetproof.smt.world import TRAITS, World
 from budgetproof.solver import Solver
 from budgetproof.vocabulary import Rules
-
-MARGIN = IntTerm("margin")
-"""The margin of the comforts. A proof holds for each value of it."""
 
 Assumption = Callable[[Figures], Bool]
 
@@ -45,8 +43,9 @@ def _switch(comfort: Comfort) -> Bool:
 class Prover:
     """Safe across threads. It remembers each answer."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.knowledge = knowledge = library.knowledge
         self._comfortable = Knowledge(knowledge, [Always("comforts", _comfortable)])
         self._building = Lock()
         self._goals: dict[object, list[list[Goal]]] = {}

@@ -10,8 +10,8 @@ from budgetproof.smt.scene import Scene
 from budgetproof.smt.terms import Bool, BoolTerm, Int, Term, Value, all_of, implies, total, when
 from budgetproof.smt.trees import small_trees, tree_in
 from budgetproof.smt.world import TRAITS, World
-from budgetproof.solver import Model, Solver
-from budgetproof.vocabulary import Rules, Schedule
+from budgetproof.solver import EFFORT, Model, Solver
+from budgetproof.vocabulary import Event, Rules, Schedule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +52,28 @@ def smallest(
     scene = small_trees(world, agents=bounds.agents, levels=bounds.levels, items=items)
     run = Unrolling(scene, interchangeable=True)
     run.facts &= all_of(*(implies(t, each(x.figures)) for t, x in run.present for each in given))
-    for length in range(1, bounds.events + 1):
+    found = shortest(solver, name, run, goal, bounds.events, canonical=canonical)
+    return found and Schedule(tree_in(scene, found[1]), rules, found[0], faults)
+
+
+def shortest(
+    solver: Solver,
+    name: str,
+    run: Unrolling,
+    goal: Property,
+    events: int,
+    *,
+    canonical: bool,
+    effort: int = EFFORT,
+) -> tuple[tuple[Event, ...], Model] | None:
+    """The events of a shortest schedule that breaks the goal, and the values that go with them."""
+    for length in range(1, events + 1):
         broken, slots = run.ending(goal)
         with solver.assuming(broken):
-            model = solver.solve(f"{name}.search-{length}")
-            if model:
-                model = _tidy(solver, f"{name}.smallest", model, scene, slots, canonical=canonical)
-        if model:
-            return Schedule(tree_in(scene, model), rules, events_in(slots, model), faults)
+            if model := solver.solve(f"{name}.search-{length}", effort=effort):
+                name = f"{name}.smallest"
+                model = _tidy(solver, name, model, run.scene, slots, canonical=canonical)
+                return events_in(slots, model), model
         run.extend()
     return None
 

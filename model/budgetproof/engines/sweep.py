@@ -6,7 +6,7 @@ which of them fire and with what amounts. Finding nothing proves nothing.
 
 from collections.abc import Iterator
 
-from budgetproof.engines.search import Slot, Unrolling, events_in, moves
+from budgetproof.engines.search import Slot, events_in, moves
 from budgetproof.smt.machine import kinds_to_search, step
 from budgetproof.smt.properties import Property
 from budgetproof.smt.scene import Node, Scene
@@ -16,7 +16,7 @@ from budgetproof.smt.terms import Bool, BoolTerm, all_of, any_of, implies
 from budgetproof.solver import Solver
 from budgetproof.vocabulary import EVENTS, Event
 
-_EFFORT = 10_000_000
+EFFORT = 10_000_000
 
 
 def sweep(
@@ -35,24 +35,11 @@ def sweep(
             slots.append(Slot([(fires, taken)], state))
             facts.append(implies(fires, taken.possible))
             broken.append(fires & slots[-1].breaks(goal, move.agent.line))
-    model = solver.solve(f"{name}.sweep-{rounds}", all_of(*facts, any_of(*broken)), effort=_EFFORT)
+    model = solver.solve(f"{name}.sweep-{rounds}", all_of(*facts, any_of(*broken)), effort=EFFORT)
     if not model:
         return None
     last = next(n for n, test in enumerate(broken) if model(test))
     return events_in(slots[: last + 1], model)
-
-
-def unroll(
-    solver: Solver, name: str, scene: Scene, goal: Property, events: int
-) -> tuple[Event, ...] | None:
-    """A shortest schedule that breaks the goal, among all with up to so many events."""
-    run = Unrolling(scene, interchangeable=False)
-    for length in range(1, events + 1):
-        broken, slots = run.ending(goal)
-        if model := solver.solve(f"{name}.search-{length}", broken, effort=_EFFORT):
-            return events_in(slots, model)
-        run.extend()
-    return None
 
 
 def every_move(scene: Scene, node: Node, kind: str, prefix: str) -> Iterator[Move]:

@@ -8,7 +8,10 @@ from collections.abc import Callable, Sequence
 
 from budgetproof.smt.ceilings import Ceilings
 from budgetproof.smt.conditions import counts_spend, guards
-from budgetproof.smt.terms import Bool, Int, implies, larger, smaller
+from budgetproof.smt.terms import Bool, Int, IntTerm, implies, larger, smaller
+
+MARGIN = IntTerm("margin")
+"""A proof from comforts holds for each value of it."""
 
 Comfort = Callable[[Ceilings, Int], Bool]
 """That an agent's ceilings pass some limit by no more than a margin."""
@@ -96,3 +99,11 @@ COMFORTS: Sequence[Comfort] = (
     _starts_fit,
 )
 """A proof for a design may assume those that hold of each of its agents."""
+
+_WINDOWS = frozenset({_no_margin_below_zero, _windows_fit, _joins_fit_windows})
+_POOLS = frozenset({_pools_fit, _joins_fit_own_pools, _joins_fit_pools_above})
+
+
+def at_any_depth(*, pools: bool) -> frozenset[Comfort]:
+    """The comforts that further layers of delegates keep: each layer's window is like the first."""
+    return _WINDOWS if pools else _WINDOWS | _POOLS

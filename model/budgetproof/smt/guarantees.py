@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from budgetproof.smt.comforts import MARGIN
 from budgetproof.smt.ending import report
 from budgetproof.smt.ledger import within_floor
 from budgetproof.smt.properties import Property, always, each_step
@@ -96,6 +97,12 @@ def never_refused(step: Step) -> Bool:
     return step.accepted
 
 
+@each_step("return")
+def root_never_returns(step: Step) -> Bool:
+    """A schedule that breaks this has finished."""
+    return step.move.agent.figures.has_parent | step.refused
+
+
 GUARANTEES: Mapping[str, Property] = {
     guarantee.name: guarantee
     for guarantee in (
@@ -113,7 +120,9 @@ GUARANTEES: Mapping[str, Property] = {
     )
 }
 
-ABOUT_LIMITS = (no_overflow.name, synthesis_fits.name, spend_bounded.name)
+ABOUT_LIMITS: tuple[Property, ...] = (no_overflow, synthesis_fits, spend_bounded)
 """The guarantees that have a worst case."""
+
+WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMITS}
 
 PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}

@@ -26,6 +26,10 @@ class UndecidedError(Exception):
         super().__init__(f"{obligation}: {cause}")
 
 
+class GaveUpError(UndecidedError):
+    """The solver used up the effort that it was given. Another way may still decide the goal."""
+
+
 @dataclass(frozen=True)
 class Obligation:
     """A question that a verdict rests on, with the answer that it got."""
@@ -109,8 +113,9 @@ class Solver:
             return None
         if answer != "sat":
             self._sent = None
-            gave_up = answer == "unknown" or "canceled" in answer or "resource limit" in answer
-            raise UndecidedError(name, "the solver gave up" if gave_up else answer)
+            if answer == "unknown" or "canceled" in answer or "resource limit" in answer:
+                raise GaveUpError(name, "the solver gave up")
+            raise UndecidedError(name, answer)
         names = {variable: None for formula in formulas for variable in formula.variables}
         if not values or not names:
             return Model({})

@@ -1,0 +1,1 @@
+"""Deciding the guarantees of one design, with its worst cases and fixes."""

@@ -1,0 +1,131 @@
+"""One design, and the ways to prove or break a property of it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from budgetproof.checking.driver import Driver, Family
+from budgetproof.checking.plans import plans
+from budgetproof.checking.profile import Profile
+from budgetproof.designs import Design
+from budgetproof.engines import explicit
+from budgetproof.engines.induction import Prover
+from budgetproof.engines.line import never_accepted
+from budgetproof.engines.search import Unrolling
+from budgetproof.engines.smallest import shortest
+from budgetproof.engines.sweep import EFFORT, sweep
+from budgetproof.smt.guarantees import PREMISES, WITHIN_MARGIN
+from budgetproof.smt.properties import Property
+from budgetproof.smt.scene import Scene
+from budgetproof.smt.trees import one_tree
+from budgetproof.smt.world import World
+from budgetproof.solver import GaveUpError, Solver
+from budgetproof.vocabulary import Event, Schedule
+
+EXPLICIT_AGENTS = 40
+SWEPT_AGENTS = 12
+SWEEP_ROUNDS = 2
+UNROLLED_AGENTS = 3
+UNROLLED_EVENTS = 8
+
+
+class Case:
+    """Used by one thread, with its solver."""
+
+    def __init__(
+        self,
+        solver: Solver,
+        prover: Prover,
+        design: Design,
+        name: str,
+        faults: frozenset[str] = frozenset(),
+        like: "Case | None" = None,
+    ) -> None:
+        self.solver, self.prover, self.design, self.name = solver, prover, design, name
+        self.faults = faults
+        self.profile: Profile = Profile(design, like.profile if like else None)
+
+    def but(self, design: Design, *, like: "Case | None" = None) -> "Case":
+        return Case(self.solver, self.prover, design, self.name, self.faults, like)
+
+    @cached_property
+    def family(self) -> Family:
+        return Family(self.profile.tree)
+
+    @cached_property
+    def endless(self) -> bool:
+        """Whether delegation may go on below the tree, which is then only a part of the design."""
+        lemmas, profile = self.prover.knowledge.lemmas, self.profile
+        return not all(
+            never_accepted(self.solver, self.name, profile.line(x), profile.stored, "spawn", lemmas)
+            for x in sorted(self.design.frontier)
+        )
+
+    def schedule(self, events: Sequence[Event]) -> Schedule:
+        return Schedule(self.profile.tree, self.design.rules, tuple(events), self.faults)
+
+    def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
+        """A proof for every tree that is as roomy as this one. A fault voids every lemma."""
+        if self.faults:
+            return False
+        trees = self.profile.trees(margin, endless=self.endless)
+        # The margin is a variable of the proof, which only a goal about limits shares.
+        return self.prover.proves(self.solver, WITHIN_MARGIN.get(goal, goal), trees, name=self.name)
+
+    def proves_explicitly(self, goal: Property, margin: int = 0) -> bool:
+        """A proof about exactly this tree, if it is small."""
+        if self.faults or self.design.size > EXPLICIT_AGENTS or self.endless:
+            return False
+
+        def follows(goal: Property, premises: Sequence[str] = ()) -> bool:
+            tree, lemmas = self.profile.tree, self.prover.knowledge.lemmas
+            with suppress(GaveUpError):
+                rules = self.design.rules
+                return explicit.proves(self.solver, self.name, tree, rules, goal, lemmas, premises)
+            return False
+
+        exact = goal.within(margin) if margin else goal
+        if follows(exact):
+            return True
+        premises = [name for name, each in PREMISES.items() if each is not goal and follows(each)]
+        return bool(premises) and follows(exact, premises)
+
+    def proves(self, goal: Property, margin: int = 0) -> bool:
+        return self.proves_by_ceilings(goal, margin) or self.proves_explicitly(goal, margin)
+
+    def rehearsals(self, guarantee: str) -> Iterator[Driver]:
+        """Runs on the reference that might break a guarantee."""
+        for plan in plans(self.profile, self.family, guarantee):
+            driver = self.driver()
+            plan(driver)
+            if guarantee not in driver.first:
+                driver.finish(self.family.root, optional=False)
+            yield driver
+
+    def driver(self) -> Driver:
+        return Driver(self.family, self.design.rules, self.faults)
+
+    def search(self, goal: Property, *, thorough: bool = True) -> Sequence[Event] | None:
+        """A schedule that the solver finds, if the tree is small."""
+        if self.design.size > SWEPT_AGENTS:
+            return None
+        for rounds in range(1, 1 + (SWEEP_ROUNDS if thorough else 1)):
+            with suppress(GaveUpError):
+                if events := sweep(self.solver, self.name, self._scene, goal, rounds):
+                    return events
+        if thorough and self.design.size <= UNROLLED_AGENTS:
+            with suppress(GaveUpError):
+                return self.shortest(goal, effort=EFFORT)
+        return None
+
+    def shortest(self, goal: Property, *, effort: int = 20 * EFFORT) -> Sequence[Event] | None:
+        run = Unrolling(self._scene, interchangeable=False)
+        found = shortest(
+            self.solver, self.name, run, goal, UNROLLED_EVENTS, canonical=True, effort=effort
+        )
+        return found and found[0]
+
+    @cached_property
+    def _scene(self) -> Scene:
+        world = World.of(self.design.rules, self.profile.traits, self.faults)
+        return one_tree(self.profile.tree, world)

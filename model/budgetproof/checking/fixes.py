@@ -1,0 +1,138 @@
+"""Changes to a design with which a guarantee is proved."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, islice
+
+from budgetproof.checking.case import Case
+from budgetproof.checking.finishing import can_finish
+from budgetproof.checking.guarantees import rehearse, up_to_breach
+from budgetproof.results import Fix, RuleFix
+from budgetproof.smt.guarantees import GUARANTEES
+from budgetproof.vocabulary import MODES, Event, Mode
+
+MOST_KEYS = 24
+"""How many keys are tried. A large design has fewer tried, and the nearest to the breach first."""
+
+_MOST_RULE_FIXES = 2
+_CEILING = 10**12
+_LIMITS = ("window", "pool", "spend", "fuel")
+_CONTEXT = ("count", "returns", "work", "overhead", "synthesis", "tokens", "window", "pool")
+_FIGURES = {
+    "no-overflow": _CONTEXT,
+    "synthesis-fits": _CONTEXT,
+    "floors-honoured": _CONTEXT,
+    "no-false-pass": _CONTEXT,
+    "spend-bounded": ("count", "call_cost", "calls", "spend"),
+    "terminates": ("count", "fuel"),
+}
+
+_LEDGER = ("charge-on-materialize", "charge-each-window", "meter-handles")
+_ROOM = ("conservation", "reserve-synthesis", "guard-draws", "admit-by-floor", "over-return")
+_EXACT = (*_LEDGER, "record-eviction", "release-on-cancel")
+_RULES = {
+    "no-overflow": (*_ROOM, "check-synthesis", *_LEDGER),
+    "synthesis-fits": (*_ROOM, "check-synthesis", *_LEDGER),
+    "ledger-exact": (*_EXACT, "refund-unspent-only"),
+    "floors-honoured": (*_ROOM, *_EXACT),
+    "no-false-pass": ("wait-for-inputs", "structured-handoff", *_ROOM),
+    "nothing-silent": ("structured-handoff", "isolate-failure", "cancel-descendants"),
+    "spend-bounded": ("call-check", "inherit-limit", "refund-unspent-only", "breaker"),
+    "no-leak": ("release-on-cancel", "cancel-descendants"),
+    "no-needless-refusal": _EXACT,
+    "no-self-grading": ("independent-grader",),
+    "terminates": ("breaker",),
+}
+"""The rules that are tried for each guarantee."""
+
+
+def value_fixes(case: Case, name: str, events: Sequence[Event]) -> Iterator[Fix]:
+    """For each key that matters, the nearest value at which the guarantee is proved."""
+    goal, design = GUARANTEES[name], case.design
+    figures = _FIGURES.get(name, ())
+    roles = dict.fromkeys(case.family.named[event.agent].role or "" for event in reversed(events))
+    keys = {key: value for role in roles for key, value in design.keys_of(role).items()}
+    keys |= {design.item_key(item.name): item.tokens for item in design.items}
+    tried = [key for figure in figures for key in keys if key.endswith(f".{figure}")]
+    tried = [key for key in tried if keys[key] > _far(key) or key.endswith(_LIMITS)]
+    last = case.but(design)
+
+    def proved(key: str, value: int) -> bool:
+        nonlocal last
+        last = case.but(design.with_value(key, value), like=last)
+        return last.proves_by_ceilings(goal)
+
+    def at(key: str, value: int) -> Case:
+        return case.but(design.with_value(key, value))
+
+    most = max(3, min(MOST_KEYS, 3_000 // len(design.kinds)))
+    by_nearness = sorted(tried, key=list(keys).index)
+    for key in islice((key for key in by_nearness if proved(key, _far(key))), most):
+        step = 1 if key.endswith(_LIMITS) else -1
+        value = _nearest(keys[key], _far(key), lambda value, key=key: proved(key, value))  # type: ignore[misc]
+        nearest = value - step == keys[key] or _broken(at(key, value - step), name)
+        if not nearest and at(key, value - step).proves_explicitly(goal):
+            value = _nearest(keys[key], value - step, lambda x, key=key: at(key, x).proves(goal))  # type: ignore[misc]
+            nearest = value - step == keys[key] or _broken(at(key, value - step), name)
+        finishes = can_finish(at(key, value), brief=True).verdict
+        yield Fix(key=key, value=value, raises=step > 0, nearest=nearest, can_finish=finishes)
+
+
+def _far(key: str) -> int:
+    """The furthest that a key is moved. A kind is never removed, nor all its calls."""
+    return _CEILING if key.endswith(_LIMITS) else int(key.endswith((".count", ".calls")))
+
+
+def _nearest(bad: int, good: int, holds: Callable[[int], bool]) -> int:
+    """A value that holds, next to one that does not."""
+    reach = max(bad, 1)
+    while abs(good - bad) > 1:
+        middle = min((bad + good) // 2, bad + reach) if good > bad else (bad + good) // 2
+        bad, good = (bad, middle) if holds(middle) else (middle, good)
+        reach *= 2
+    return good
+
+
+def _broken(case: Case, name: str) -> bool:
+    return bool(rehearse(case, name) or case.search(GUARANTEES[name], thorough=False))
+
+
+def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
+    """The smallest sets of rules to add, and those one larger; none contains another."""
+    goal, rules = GUARANTEES[name], case.design.rules
+    idle = _idle(case)
+    weak = [rule for rule in _RULES[name] if rules[rule] != MODES[rule][-1] and rule not in idle]
+    found: list[RuleFix] = []
+    known = [events]
+    for size in range(1, len(weak) + 1):
+        if found and size > len(found[0].rules) + 1:
+            break
+        for added in combinations(weak, size):
+            if len(found) == _MOST_RULE_FIXES or any(fix.rules.keys() <= {*added} for fix in found):
+                continue
+            modes: dict[str, Mode] = {rule: MODES[rule][-1] for rule in added}
+            stricter = case.but(case.design.with_rules(rules.but(**modes)))
+            stricter.family = case.family
+            if any(up_to_breach(stricter, name, each) for each in known):
+                continue
+            if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):
+                known.append(another)
+            elif stricter.proves(goal):
+                found.append(RuleFix(rules=modes, can_finish=can_finish(stricter, brief=True).verdict))
+    return found
+
+
+_REHEARSED = 50
+
+
+def _idle(case: Case) -> set[str]:
+    """Rules that have nothing to act on in this design."""
+    needs = {
+        "items": ("charge-on-materialize", "charge-each-window", "record-eviction"),
+        "handles": ("meter-handles",),
+        "inputs": ("wait-for-inputs",),
+        "over-returns": ("over-return",),
+        "failure": ("isolate-failure",),
+        "cancellation": ("release-on-cancel", "cancel-descendants"),
+        "calls": ("refund-unspent-only",),
+    }
+    return {rule for trait, rules in needs.items() if trait not in case.profile.traits for rule in rules}

@@ -1,0 +1,124 @@
+"""The verdict on one guarantee of a design, and its worst case."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from budgetproof.checking.case import EXPLICIT_AGENTS, Case
+from budgetproof.checking.driver import Driver
+from budgetproof.checking.shrink import shrink
+from budgetproof.designs import Design
+from budgetproof.engines.lockstep import replayed
+from budgetproof.results import Result, Worst
+from budgetproof.smt.guarantees import GUARANTEES
+from budgetproof.smt.trees import traits_of
+from budgetproof.vocabulary import GUARANTEES as STATEMENTS
+from budgetproof.vocabulary import Event
+
+_IMPROVEMENTS = 40
+
+
+def relevant(design: Design) -> list[str]:
+    """The guarantees that a design gives something to speak about."""
+    agents = [kind.agent for kind in design.kinds]
+    traits = traits_of(agents, design.items)
+    mishaps = bool({"failure", "cancellation"} & traits)
+    held = "over-returns" in traits and design.rules.over_return != "accept"
+    speaks = {
+        "spend-bounded": any(agent.spend is not None for agent in agents),
+        "no-leak": mishaps,
+        "nothing-silent": mishaps or held,
+        "no-self-grading": "grading" in traits,
+        "terminates": held
+        or bool({"failure", "delegation"} & traits)
+        or any(x.fuel is not None and x.fuel < design.size - 1 for x in agents),
+    }
+    return [name for name in GUARANTEES if speaks.get(name, True)]
+
+
+def decide(case: Case, name: str) -> Result:
+    """Cheap ways first: a proof by ceilings, the plans, a proof of this very tree, a search."""
+    goal = GUARANTEES[name]
+    result = Result(id=name, statement=STATEMENTS[name], verdict="proved", scope="design")
+    if case.proves_by_ceilings(goal):
+        return result
+    events = rehearse(case, name)
+    if not events and case.proves_explicitly(goal):
+        return result
+    events = events or case.search(goal)
+    if not events:
+        return replace(result, verdict="bounded", scope=_bounds(case), reason=_why_not(case))
+    events, irreducible = shrink(events, lambda part: up_to_breach(case, name, part))
+    return replace(
+        result,
+        verdict="violated",
+        guarantee=name,
+        counterexample=replayed(case.solver, case.name, case.schedule(events), goal),
+        minimal="irreducible" if irreducible else None,
+    )
+
+
+def rehearse(case: Case, name: str) -> Sequence[Event] | None:
+    """The first plan's schedule that breaks a guarantee on the reference."""
+    for driver in case.rehearsals(name):
+        if name in driver.first:
+            return driver.events[: driver.first[name].length]
+    return None
+
+
+def up_to_breach(case: Case, name: str, events: Sequence[Event]) -> Sequence[Event] | None:
+    driver = case.driver()
+    for event in events:
+        driver.play(event)
+        if name in driver.first:
+            return driver.events
+    return None
+
+
+def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
+    """The largest excess that is found. It is exact if none larger is proved to be possible."""
+    goal, best = GUARANTEES[name], _played(case, known)
+
+    def excess(driver: Driver) -> int:
+        return driver.worst[name].excess if name in driver.worst else 0
+
+    exact = case.proves_by_ceilings(goal, excess(best))
+    for driver in () if exact else case.rehearsals(name):
+        if excess(driver) > excess(best):
+            best = driver
+            if exact := case.proves_by_ceilings(goal, excess(best)):
+                break
+    stride = 1
+    for _ in range(_IMPROVEMENTS):
+        if exact or (exact := stride == 1 and case.proves_explicitly(goal, excess(best))):
+            break
+        if events := case.search(goal.within(excess(best) + stride - 1), thorough=False):
+            best, stride = _played(case, events), 4 * stride
+        elif stride > 1:
+            stride = max(stride // 16, 1)
+        else:
+            break
+    length, breach = best.worst[name]
+    if length != len(known) or excess(best) != excess(_played(case, known)):
+        schedule = case.schedule(best.events[:length])
+        replayed(case.solver, f"{case.name}.worst", schedule, goal.within(excess(best) - 1))
+    assert breach.tokens is not None and breach.limit is not None
+    return Worst(agent=breach.agent, tokens=breach.tokens, limit=breach.limit, exact=exact)
+
+
+def _played(case: Case, events: Sequence[Event]) -> Driver:
+    driver = case.driver()
+    for event in events:
+        driver.play(event)
+    return driver
+
+
+def _bounds(case: Case) -> str:
+    return f"the schedules tried on {case.design.size:,} agents"
+
+
+def _why_not(case: Case) -> str:
+    if case.endless:
+        return "delegation has no end; give it a depth, or enforce the rules that need no figures"
+    if case.design.size > EXPLICIT_AGENTS:
+        return f"the ceilings prove nothing, and a closer proof takes at most {EXPLICIT_AGENTS} agents"
+    return "no invariant was found that proves it"

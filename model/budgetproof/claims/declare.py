@@ -1,0 +1,122 @@
+"""The decorators that turn a function's name and docstring into a claim."""
+
+from collections.abc import Callable, Collection, Sequence
+from inspect import getdoc
+from textwrap import dedent
+from typing import TypedDict, Unpack
+
+from budgetproof.claims.claim import ArithmeticClaim, MachineClaim
+from budgetproof.claims.witnesses import usual_witness
+from budgetproof.designs import parse_design
+from budgetproof.engines.induction import Assumption
+from budgetproof.engines.smallest import Bounds
+from budgetproof.results import Verdict
+from budgetproof.smt.lemmas import Lemma
+from budgetproof.smt.properties import Always, EachStep, Property, name_of
+from budgetproof.smt.terms import Bool
+from budgetproof.smt.world import TRAITS
+from budgetproof.vocabulary import ALL, FAULTS, InputError, Rules, suggestion
+
+Declaration = Callable[[Callable[[], None]], MachineClaim]
+
+
+class Setting(TypedDict, total=False):
+    """What a claim is about. By default: every tree, under all rules."""
+
+    rules: Rules
+    traits: Collection[str]
+    """What the trees may have besides work, such as "items" or "failure". Default: everything."""
+    given: Sequence[Assumption]
+    """Functions of an agent's figures, which hold of every agent."""
+    design: str
+    """The text of a design file, for a claim about one tree. `rules` replaces its rules."""
+    bounds: Bounds
+    """Where a counterexample or a witness is looked for. A proof has no bounds."""
+
+
+def theorem(
+    *,
+    holds: Property | Sequence[Property],
+    lemmas: Sequence[Lemma] = (),
+    witness: Property | None = None,
+    **setting: Unpack[Setting],
+) -> Declaration:
+    """Claim that properties hold.
+
+    `lemmas` are proved by induction, together, and then used. Name an `always` property there too
+    if it needs induction itself. `witness` is what some schedule must reach, lest it be vacuous.
+    """
+    goals = tuple(holds) if isinstance(holds, Sequence) else (holds,)
+    if not goals:
+        raise InputError("a theorem needs a property that holds")
+    return _declare("proved", goals, setting, lemmas=lemmas, witness=witness)
+
+
+def refuted(
+    *, breaks: Property, faults: Collection[str] = (), **setting: Unpack[Setting]
+) -> Declaration:
+    """Claim that some schedule breaks a property."""
+    return _declare("violated", (breaks,), setting, faults=faults)
+
+
+def reachable(*, witness: Property, **setting: Unpack[Setting]) -> Declaration:
+    """Claim that some schedule reaches a state or a step."""
+    return _declare("proved", (), setting, witness=witness)
+
+
+def arithmetic(holds: Callable[..., Bool]) -> ArithmeticClaim:
+    """Claim that a function is true whenever its arguments are whole and not negative."""
+    return ArithmeticClaim(id=name_of(holds), statement=_statement(holds), holds=holds)
+
+
+def _declare(
+    expected: Verdict,
+    goals: tuple[Property, ...],
+    setting: Setting,
+    *,
+    faults: Collection[str] = (),
+    lemmas: Sequence[Lemma] = (),
+    witness: Property | None = None,
+) -> Declaration:
+    traits = setting.get("traits", TRAITS)
+    _known("option", setting, Setting.__annotations__)
+    _known("trait", traits, TRAITS)
+    _known("fault", faults, FAULTS)
+    if not all(isinstance(each, Always | EachStep) for each in (*goals, witness or goals[0])):
+        raise InputError("a property is a guarantee, or a function under @always or @each_step()")
+    if "design" in setting and (lemmas or setting.keys() & {"traits", "given", "bounds"}):
+        raise InputError("a claim about a design takes no traits, given, bounds or lemmas")
+
+    def declare(function: Callable[[], None]) -> MachineClaim:
+        name, design = name_of(function), None
+        if "design" in setting:
+            design = parse_design(dedent(setting["design"]), f"the design of {name}")
+            design = design.with_rules(setting.get("rules", design.rules))
+        return MachineClaim(
+            id=name,
+            statement=_statement(function),
+            expected=expected,
+            goals=goals,
+            rules=design.rules if design else setting.get("rules", ALL),
+            faults=frozenset(faults),
+            traits=frozenset({"work", *traits}),
+            given=tuple(setting.get("given", ())),
+            design=design,
+            bounds=setting.get("bounds", Bounds()),
+            lemmas=tuple(lemmas),
+            witness=witness or (None if design else usual_witness(goals[0])),
+        )
+
+    return declare
+
+
+def _known(sort: str, names: Collection[str], known: Collection[str]) -> None:
+    for name in [names] if isinstance(names, str) else names:
+        if name not in known:
+            raise InputError(f"no {sort} is called {name!r}{suggestion(name, known)}")
+    if isinstance(names, str):
+        raise InputError(f"give a list of {sort}s: [{names!r}]")
+
+
+def _statement(function: Callable[..., object]) -> str:
+    return " ".join((getdoc(function) or name_of(function).replace("-", " ")).split())

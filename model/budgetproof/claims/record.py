@@ -1,0 +1,48 @@
+"""The committed record of verdicts, and the fixtures that go with them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from budgetproof.claims.claim import Claim, MachineClaim
+from budgetproof.fixtures import Fixture
+from budgetproof.results import Result
+from budgetproof.smt.world import TRAITS
+from budgetproof.vocabulary import ALL, MODES
+
+
+def record_text(claims: Sequence[Claim], results: Sequence[Result], digest: str) -> str:
+    """One claim to a line, so that a text diff shows what changed."""
+    lines = (
+        f"    {json.dumps(result.id)}: {json.dumps(_entry(claim, result))}"
+        for claim, result in zip(claims, results, strict=True)
+    )
+    body = ",\n".join(sorted(lines))
+    return f'{{\n  "format": 1,\n  "lemmas": "{digest}",\n  "claims": {{\n{body}\n  }}\n}}\n'
+
+
+def _entry(claim: Claim, result: Result) -> dict[str, object]:
+    entry: dict[str, object] = {"verdict": result.verdict, "scope": result.scope}
+    if isinstance(claim, MachineClaim):
+        entry |= {
+            "about": [goal.name for goal in claim.goals],
+            "weakened": {rule: claim.rules[rule] for rule in MODES if claim.rules[rule] != ALL[rule]}
+            if 2 * len(claim.rules.enforced()) > len(MODES)
+            else None,
+            "rules": claim.rules.enforced() if 2 * len(claim.rules.enforced()) <= len(MODES) else None,
+            "faults": sorted(claim.faults),
+            "without": [trait for trait in TRAITS if trait not in claim.traits],
+            "given": [each.__name__ for each in claim.given],
+        }
+    return {key: value for key, value in entry.items() if value or (key, value) == ("rules", {})}
+
+
+def fixtures_of(results: Sequence[Result]) -> Iterator[Fixture]:
+    """Each counterexample, and each witness that is not an earlier one."""
+    seen = set()
+    for result in results:
+        if result.counterexample:
+            yield Fixture(result.id, result.statement, result.counterexample, result.guarantee)
+        elif result.witness and (plain := replace(result.witness, rules=ALL)) not in seen:
+            seen.add(plain)
+            yield Fixture(f"witness-{result.id}", result.statement, result.witness, None)
