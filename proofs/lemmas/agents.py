@@ -32,7 +32,10 @@ def agents_hold_only_what_they_read(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     return all_of(
         *(implies(has, it.reads.get(item, False)) for item, has in me.holds.items()),
-        *(implies(has, it.reads.get(item, False) & item.has_handle) for item, has in me.handles.items()),
+        *(
+            implies(has, it.reads.get(item, False) & item.has_handle)
+            for item, has in me.handles.items()
+        ),
         me.other_items <= it.other_reads,
         me.other_handles <= it.other_handles,
         me.work <= it.work_most,

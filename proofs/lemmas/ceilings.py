@@ -50,7 +50,14 @@ def own_context_is_capped(state: State, agent: Node) -> Bool:
     over=("children",),
 )
 def subtrees_stay_within_their_shares(
-    world: World, live: Int, held: Int, delivered: Int, result: Int, strays: Int, left: Int, share: Int
+    world: World,
+    live: Int,
+    held: Int,
+    delivered: Int,
+    result: Int,
+    strays: Int,
+    left: Int,
+    share: Int,
 ) -> Bool:
     return all_of(
         all_of(live >= 0, held >= 0, delivered >= 0, strays >= 0),
@@ -92,7 +99,12 @@ def room_only_shrinks_downwards(_: State, upper: Node, lower: Node) -> Bool:
 
 
 @summable(
-    Subtree(promised_or_slot), slot, delivered, ceiling("claim"), ceiling("slot"), over=("children",)
+    Subtree(promised_or_slot),
+    slot,
+    delivered,
+    ceiling("claim"),
+    ceiling("slot"),
+    over=("children",),
 )
 def promises_are_capped(
     world: World, promised: Int, slot: Int, delivered: Int, claim: Int, most_slot: Int

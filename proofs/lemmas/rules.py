@@ -35,6 +35,10 @@ from budgetproof.smt.terms import Bool, Int, all_of, implies, not_, when
 from budgetproof.smt.world import World
 
 
+def _books_everything(world: World) -> Bool:
+    return world.rule("admit-by-floor") & world.rule("reserve-synthesis")
+
+
 @summable(occupancy, charged, promised_or_slot, due_or_slot, over=("below",))
 def truth_books_and_promises_are_in_order(
     world: World, occupancy: Int, charged: Int, promised: Int, due: Int
@@ -46,6 +50,7 @@ def truth_books_and_promises_are_in_order(
         charged <= promised,
         implies(covers(world), occupancy <= charged),
         implies(credits(world) & releases(world), (charged <= occupancy) & (promised <= due)),
+        implies(covers(world) & _books_everything(world), due <= promised),
         implies(books_nothing, promised == charged),
     )
 
@@ -55,6 +60,7 @@ def slots_are_due(world: World, slot: Int, due: Int) -> Bool:
     return all_of(
         slot >= 0,
         implies(releases(world), slot <= due),
+        implies(world.rule("reserve-synthesis"), due <= slot),
         implies(not_(world.rule("reserve-synthesis")), slot == 0),
     )
 
@@ -109,7 +115,9 @@ def notes_are_losses_and_reports(state: State, agent: Node) -> Bool:
     me, world = state[agent], state.world
     untroubled = not_(me.deferred | me.unjoined | me.unpaid | me.held) & (me.shortfall == 0)
     return all_of(
-        implies(_reports_losses(world), me.notes == me.losses + state.sum("children", agent, reported)),
+        implies(
+            _reports_losses(world), me.notes == me.losses + state.sum("children", agent, reported)
+        ),
         implies(world.premises["never-refused"], untroubled),
         implies(runs_smoothly(world), me.losses + me.notes == 0),
     )
@@ -136,6 +144,7 @@ def counters_are_true(
         billed <= exposure,
         implies(refunds, settled == billed),
         implies(refunds & world.rule("call-check", "reserve"), exposure <= committed),
+        implies(releases(world), committed <= exposure),
         burned == starts,
     )
 

@@ -28,7 +28,9 @@ def can_finish(case: Case, *, brief: bool = False) -> Result:
         witness = replayed(case.solver, case.name, schedule, root_never_returns)
         return result if brief else replace(result, witness=witness, notes=tuple(_notes(case)))
     if not driver.refusals:
-        return replace(result, verdict="bounded", scope="one schedule", reason="it has too many calls")
+        return replace(
+            result, verdict="bounded", scope="one schedule", reason="it has too many calls"
+        )
     event, refusal = driver.refusals[0]
     if _cannot_finish(case, case.family.named[event.agent], most=False):
         return replace(result, verdict="violated", reason=f"even at the least figures, {refusal}")
@@ -93,7 +95,11 @@ def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
     items = {item.name: ItemFigures.of(item) for item in case.design.items}
     position = {agent.name: n for n, agent in enumerate(profile.agents)}
     rows = [
-        (Figures.of(_smooth(kind.agent, most), items), position.get(kind.agent.parent or ""), kind.count)
+        (
+            Figures.of(_smooth(kind.agent, most), items),
+            position.get(kind.agent.parent or ""),
+            kind.count,
+        )
         for kind in case.design.kinds
     ]
     found = ceilings.of_tree(rows, world, profile.stored)

@@ -117,7 +117,9 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
             if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):
                 known.append(another)
             elif stricter.proves(goal):
-                found.append(RuleFix(rules=modes, can_finish=can_finish(stricter, brief=True).verdict))
+                found.append(
+                    RuleFix(rules=modes, can_finish=can_finish(stricter, brief=True).verdict)
+                )
     return found
 
 
@@ -135,4 +137,6 @@ def _idle(case: Case) -> set[str]:
         "cancellation": ("release-on-cancel", "cancel-descendants"),
         "calls": ("refund-unspent-only",),
     }
-    return {rule for trait, rules in needs.items() if trait not in case.profile.traits for rule in rules}
+    return {
+        rule for trait, rules in needs.items() if trait not in case.profile.traits for rule in rules
+    }

@@ -120,5 +120,7 @@ def _why_not(case: Case) -> str:
     if case.endless:
         return "delegation has no end; give it a depth, or enforce the rules that need no figures"
     if case.design.size > EXPLICIT_AGENTS:
-        return f"the ceilings prove nothing, and a closer proof takes at most {EXPLICIT_AGENTS} agents"
+        return (
+            f"the ceilings prove nothing, and a closer proof takes at most {EXPLICIT_AGENTS} agents"
+        )
     return "no invariant was found that proves it"

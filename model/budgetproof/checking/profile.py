@@ -22,7 +22,9 @@ class Profile:
         self.stored = sum(item.tokens for item in design.items)
         self.world = World.of(design.rules, self.traits)
         same_items = like and like.design.items == design.items
-        self._figures: dict[int, tuple[object, Figures]] = like._figures if like and same_items else {}
+        self._figures: dict[int, tuple[object, Figures]] = (
+            like._figures if like and same_items else {}
+        )
         same_world = like and (like.design.rules, like.traits) == (design.rules, self.traits)
         self._known: dict[object, Ceilings] = like._known if like and same_world else {}
 

@@ -81,7 +81,8 @@ class _Trial:
         if self.solver.prove(self.name, implies(whole, holds)):
             # A premise that no numbers meet would prove anything.
             if getattr(holds, "op", "") == "or" and not self.solver.confirm(
-                f"{self.name}.premise", whole & not_(holds.args[0])  # type: ignore[union-attr, arg-type]
+                f"{self.name}.premise",
+                whole & not_(holds.args[0]),  # type: ignore[union-attr, arg-type]
             ):
                 raise InputError(f"{self.name}: no numbers meet its premise")
             return replace(result, verdict="proved")
@@ -140,7 +141,9 @@ class _Trial:
         scene = small_trees(World.of(claim.rules, claim.traits), agents=1, levels=1, items=2)
         given = all_of(*(each(scene.nodes[0].figures) for each in claim.given))
         if claim.given and not self.solver.solve(f"{self.name}.given", scene.facts & given):
-            raise InputError(f"{self.name}: its assumptions contradict each other: no root meets them")
+            raise InputError(
+                f"{self.name}: its assumptions contradict each other: no root meets them"
+            )
 
     def _search(self, claim: MachineClaim, goal: Property) -> Schedule | None:
         key = (goal, claim.rules, claim.bounds, claim.traits, claim.faults, claim.given)
@@ -166,7 +169,9 @@ class _Trial:
             return None
         return replayed(self.solver, self.name, case.schedule(events), goal) if events else None
 
-    def _violated(self, goal: Property, schedule: Schedule, scope: str, minimal: Minimal | None) -> Result:
+    def _violated(
+        self, goal: Property, schedule: Schedule, scope: str, minimal: Minimal | None
+    ) -> Result:
         guarantee = goal.name if GUARANTEES.get(goal.name) is goal else None
         return replace(
             self.result,

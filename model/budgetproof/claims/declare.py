@@ -69,6 +69,15 @@ def arithmetic(holds: Callable[..., Bool]) -> ArithmeticClaim:
     return ArithmeticClaim(id=name_of(holds), statement=_statement(holds), holds=holds)
 
 
+def named(name: str, statement: str) -> Callable[[], None]:
+    """A function to decorate, for claims that are made in a loop."""
+
+    def claim() -> None: ...
+
+    claim.__name__, claim.__doc__ = name, statement
+    return claim
+
+
 def _declare(
     expected: Verdict,
     goals: tuple[Property, ...],

@@ -26,10 +26,14 @@ def _entry(claim: Claim, result: Result) -> dict[str, object]:
     if isinstance(claim, MachineClaim):
         entry |= {
             "about": [goal.name for goal in claim.goals],
-            "weakened": {rule: claim.rules[rule] for rule in MODES if claim.rules[rule] != ALL[rule]}
+            "weakened": {
+                rule: claim.rules[rule] for rule in MODES if claim.rules[rule] != ALL[rule]
+            }
             if 2 * len(claim.rules.enforced()) > len(MODES)
             else None,
-            "rules": claim.rules.enforced() if 2 * len(claim.rules.enforced()) <= len(MODES) else None,
+            "rules": claim.rules.enforced()
+            if 2 * len(claim.rules.enforced()) <= len(MODES)
+            else None,
             "faults": sorted(claim.faults),
             "without": [trait for trait in TRAITS if trait not in claim.traits],
             "given": [each.__name__ for each in claim.given],

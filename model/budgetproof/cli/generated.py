@@ -27,7 +27,9 @@ def settle(
         write_text(path, files[path])
     word = "stale" if check else "written"
     if as_json:
-        print_json({"files": len(files), word: [*map(str, stale)], "obsolete": [*map(str, obsolete)]})
+        print_json(
+            {"files": len(files), word: [*map(str, stale)], "obsolete": [*map(str, obsolete)]}
+        )
     else:
         for path in stale if check else ():
             print(printable(f"stale: {path}"))

@@ -56,9 +56,17 @@ def command(
                 undecided = second.recheck(solvers, recheck, advance)
             results = [_doubted(result, recheck, undecided) for result in results]
             extra["recheck"] = {"solver": recheck, "obligations": count, "undecided": undecided}
-    title = f"prove, {count - len(undecided)} of {count} confirmed by {recheck}" if recheck else "prove"
+    title = (
+        f"prove, {count - len(undecided)} of {count} confirmed by {recheck}" if recheck else "prove"
+    )
     finish(
-        results, title=title, as_json=as_json, html=html, junit=junit, markdown=markdown, extra=extra
+        results,
+        title=title,
+        as_json=as_json,
+        html=html,
+        junit=junit,
+        markdown=markdown,
+        extra=extra,
     )
 
 

@@ -92,10 +92,10 @@ class Knowledge:
             first = {each.name: each.holds(single.initial, x) for each in invariants}
             yield Goal("start", [*self.about(single, single.initial), *products], True, first)
             for kind, step in frame.steps.items():
-                kept = {
-                    each.name: facts([each], step.after, frame.nodes) for each in invariants
-                }
-                yield Goal(kind, [*self.about(frame), *products, assumed], frame.happens(step), kept)
+                kept = {each.name: facts([each], step.after, frame.nodes) for each in invariants}
+                yield Goal(
+                    kind, [*self.about(frame), *products, assumed], frame.happens(step), kept
+                )
         if sums:
             below = all_of(*(of_sums(lemma, single.state, x) for lemma in sums))
             given = facts(invariants, single.state, [x]) & below

@@ -31,12 +31,16 @@ class Lockstep:
         """The watched guarantees that an event breaks, or `None` if it is not possible."""
         move = move_of(self.state.scene, event)
         taken = step(self.state, move)
-        self._agree(event, "whether it is possible", taken.possible, not self.reference.obstacle(event))
+        self._agree(
+            event, "whether it is possible", taken.possible, not self.reference.obstacle(event)
+        )
         if not taken.possible:
             return None
         outcome = self.reference.apply(event)
         refused = next((check.rule for check in taken.checks if check.fails), None)
-        self._agree(event, "the refusal", refused, outcome.refusal.rule if outcome.refusal else None)
+        self._agree(
+            event, "the refusal", refused, outcome.refusal.rule if outcome.refusal else None
+        )
         broken = {name for name in watch if breaks(GUARANTEES[name], taken)}
         judged = {breach.guarantee for breach in outcome.breaches if breach.guarantee in watch}
         self._agree(event, "the broken guarantees", broken, judged)

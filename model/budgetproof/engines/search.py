@@ -9,7 +9,19 @@ from budgetproof.smt.properties import Always, Property
 from budgetproof.smt.scene import Node, Ref, Scene
 from budgetproof.smt.state import State
 from budgetproof.smt.step import NO_ITEM, Move, Step
-from budgetproof.smt.terms import Bool, BoolTerm, Int, IntTerm, all_of, any_of, implies, ite, not_, total, when
+from budgetproof.smt.terms import (
+    Bool,
+    BoolTerm,
+    Int,
+    IntTerm,
+    all_of,
+    any_of,
+    implies,
+    ite,
+    not_,
+    total,
+    when,
+)
 from budgetproof.solver import Model
 from budgetproof.vocabulary import EVENTS, Event
 
@@ -69,7 +81,9 @@ def moves(scene: Scene, kind: str, agent: Ref, prefix: str, subject: Ref) -> Ite
         IntTerm(f"{prefix}.{field}") if field in fields else 0 for field in ("tokens", "unresolved")
     )
     for item in scene.items if "item" in fields else [NO_ITEM]:
-        yield Move(kind, agent, tokens, item, subject if "subject" in fields else Ref([]), unresolved)
+        yield Move(
+            kind, agent, tokens, item, subject if "subject" in fields else Ref([]), unresolved
+        )
 
 
 class Unrolling:
@@ -105,8 +119,12 @@ class Unrolling:
             acted = any_of(*(slot.agent == n - 1 for slot in self.slots))
             in_order = acted | (not self._interchangeable)
             facts.append(implies(who[n], self.present[n][0] & in_order))
-        agent, subject = (Ref(list(zip(tests, nodes, strict=True))) for tests in (who, whom))
-        steps = [step(state, x) for kind in kinds for x in moves(scene, kind, agent, prefix, subject)]
+        agent, subject = (
+            Ref(list(zip(tests, nodes, strict=True)), certain=True) for tests in (who, whom)
+        )
+        steps = [
+            step(state, x) for kind in kinds for x in moves(scene, kind, agent, prefix, subject)
+        ]
         steps = [x for x in steps if x.possible is not False and (idle or x.after is not state)]
         options = list(zip(_one_of(f"{prefix}.kind", len(steps)), steps, strict=True))
         after = state

@@ -113,7 +113,9 @@ def _figures(scene: Scene) -> list[Int]:
     return [when(x) if isinstance(x, BoolTerm) else x for x in values if isinstance(x, Term)]
 
 
-def _least(solver: Solver, name: str, model: Model, order: Sequence[Int], settled: list[Bool]) -> Model:
+def _least(
+    solver: Solver, name: str, model: Model, order: Sequence[Int], settled: list[Bool]
+) -> Model:
     """The model that is least in the first number, then in the second, and so on."""
     for term in order:
         low = 0

@@ -1,7 +1,5 @@
 """Contracts between layers: failure, the breaker, grading and the depth split."""
 
-from fractions import Fraction
-
 from budgetproof.smt.ending import end, lose
 from budgetproof.smt.record import Record
 from budgetproof.smt.scene import Ref
@@ -86,9 +84,9 @@ def grade(state: State, move: Move) -> Step:
     )
 
 
-def split(pool: Int, *, share: Fraction, fanout: Int, minimum: Int = 0) -> tuple[Int, Int]:
-    """What a layer keeps and what each child gets, where `share` is keep × decay^depth."""
-    kept = smaller(larger(pool * share.numerator // share.denominator, minimum), pool)
+def split(pool: Int, *, part: Int, whole: Int, fanout: Int, minimum: Int = 0) -> tuple[Int, Int]:
+    """What a layer keeps and what each child gets, where `part ÷ whole` is keep × decay^depth."""
+    kept = smaller(larger(pool * part // whole, minimum), pool)
     return kept, (pool - kept) // fanout
 
 

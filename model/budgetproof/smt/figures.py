@@ -139,7 +139,9 @@ class Figures:
             if figure in _TRAIT_OF:
                 present = world.traits[_TRAIT_OF[figure]]
                 free = values[figure]
-                values[figure] = present & free if isinstance(default, bool) else when(present, free)
+                values[figure] = (
+                    present & free if isinstance(default, bool) else when(present, free)
+                )
         reads = {i: world.traits["items"] & BoolTerm(f"{name}.reads.{i.name}") for i in items}
         return Figures(reads=reads, **(values | known))
 

@@ -31,7 +31,7 @@ TRANSITIONS: Mapping[str, Callable[[State, Move], Step]] = {
     "cancel": spend.cancel,
 }
 
-_TRAITS_NEEDED = {
+TRAITS_NEEDED = {
     "work": ("work",),
     "hydrate": ("items",),
     "take-handle": ("items", "handles"),
@@ -59,7 +59,7 @@ def kinds_to_search(world: World) -> list[str]:
     return [
         kind
         for kind in TRANSITIONS
-        if all(world.traits[trait] is not False for trait in _TRAITS_NEEDED.get(kind, ()))
+        if all(world.traits[trait] is not False for trait in TRAITS_NEEDED.get(kind, ()))
     ]
 
 

@@ -106,12 +106,12 @@ def _deliver(state: State, agent: Ref, tokens: Int) -> State:
     return end(state, agent, Phase.DONE, ok=ok, release=not world.fault("keep-on-finish"))
 
 
-def _done_slice(agent: Record) -> Int:
+def done_slice(agent: Record) -> Int:
     return when(agent.done, agent.figures.slice)
 
 
 def _fits_with_slices_twice(before: State, after: State, agent: Ref) -> Bool:
     figures = agent.figures
-    load = charged(after[agent]) + before.sum("children", agent, _done_slice)
+    load = charged(after[agent]) + before.sum("children", agent, done_slice)
     room = figures.pool + figures.overhead + before[agent].reserve
     return implies(figures.has_pool, load <= room)

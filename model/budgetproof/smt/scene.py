@@ -18,10 +18,14 @@ V = TypeVar("V", bound=Value)
 
 
 class Ref:
-    """One agent: the node whose condition holds. At most one does; none for a root's parent."""
+    """One agent: the node whose condition holds. At most one does.
 
-    def __init__(self, options: "Sequence[tuple[Bool, Node]]") -> None:
+    None does for a root's parent, which reads as a waiting agent without figures.
+    """
+
+    def __init__(self, options: "Sequence[tuple[Bool, Node]]", *, certain: bool = False) -> None:
         self.options = [(test, node) for test, node in options if test is not False]
+        self.certain = certain
 
     def pick(self, value: "Callable[[Node], Any]", default: Any) -> Any:
         """The value at whichever node this is."""
@@ -56,7 +60,7 @@ class Ref:
     @cached_property
     def figures(self) -> Figures:
         nodes = [node.figures for _, node in self.options]
-        first = nodes[0] if nodes else Figures()
+        first = nodes[0] if self.certain else Figures()
         values = {
             name: self.pick(lambda n, name=name: getattr(n.figures, name), getattr(first, name))  # type: ignore[misc]
             for name in SCALARS

@@ -105,8 +105,8 @@ class State:
         if isinstance(agent, Node):
             return self._changed.get(agent) or self._base.records[agent]
         if agent not in self._picked:
-            record = self[agent.options[0][1]] if agent.options else Record(agent.figures)
-            for test, node in agent.options[1:]:
+            record = self[agent.options[0][1]] if agent.certain else Record(agent.figures)
+            for test, node in agent.options:
                 record = record.where(test, self[node])
             self._picked[agent] = record.but(figures=agent.figures)
         return self._picked[agent]
@@ -119,7 +119,9 @@ class State:
             if applies is True:
                 changed[node] = old.but(**values)
             elif applies is not False:
-                news = {name: choose(applies, new, getattr(old, name)) for name, new in values.items()}
+                news = {
+                    name: choose(applies, new, getattr(old, name)) for name, new in values.items()
+                }
                 changed[node] = old.but(**news)
         return State(self.scene, self._base, changed, self.charged)
 
@@ -210,9 +212,7 @@ class State:
         return all_of(*named, self.scene.rest_of_line())
 
     def related(self, relation: Callable[[Node, Node], Bool], one: Ref, other: Ref) -> Bool:
-        return any_of(
-            *(a & b & relation(x, y) for a, x in one.options for b, y in other.options)
-        )
+        return any_of(*(a & b & relation(x, y) for a, x in one.options for b, y in other.options))
 
     def _sum(self, group: Group, measure: Measure) -> Int:
         key = (group, measure)

@@ -1,6 +1,22 @@
 """Running solvers: each in a process of its own, which can be stopped and cannot take us down."""
 
 from budgetproof.solver.pool import SECONDS, Solvers
-from budgetproof.solver.session import EFFORT, GaveUpError, Model, Obligation, Solver, UndecidedError
+from budgetproof.solver.session import (
+    EFFORT,
+    GaveUpError,
+    Model,
+    Obligation,
+    Solver,
+    UndecidedError,
+)
 
-__all__ = ["EFFORT", "SECONDS", "GaveUpError", "Model", "Obligation", "Solver", "Solvers", "UndecidedError"]
+__all__ = [
+    "EFFORT",
+    "SECONDS",
+    "GaveUpError",
+    "Model",
+    "Obligation",
+    "Solver",
+    "Solvers",
+    "UndecidedError",
+]

@@ -24,7 +24,9 @@ def export(obligations: Sequence[Obligation], folder: Path) -> None:
 
 def require(backend: str) -> None:
     if not find_spec(backend):
-        raise InputError(f"{backend} is not installed; install budgetproof with its {backend} extra")
+        raise InputError(
+            f"{backend} is not installed; install budgetproof with its {backend} extra"
+        )
 
 
 def recheck(solvers: Solvers, backend: str, advance: Callable[[], None]) -> dict[str, str]:
