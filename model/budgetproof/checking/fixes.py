@@ -8,6 +8,7 @@ from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import rehearse, up_to_breach
 from budgetproof.results import Fix, RuleFix
 from budgetproof.smt.guarantees import GUARANTEES
+from budgetproof.smt.world import TRAIT_OF_RULE
 from budgetproof.vocabulary import MODES, Event, Mode
 
 MOST_KEYS = 24
@@ -99,7 +100,7 @@ def _broken(case: Case, name: str) -> bool:
 def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
     """The smallest sets of rules to add, and those one larger; none contains another."""
     goal, rules = GUARANTEES[name], case.design.rules
-    idle = _idle(case)
+    idle = {rule for rule, trait in TRAIT_OF_RULE.items() if trait not in case.profile.traits}
     weak = [rule for rule in _RULES[name] if rules[rule] != MODES[rule][-1] and rule not in idle]
     found: list[RuleFix] = []
     known = [events]
@@ -124,19 +125,3 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
 
 
 _REHEARSED = 50
-
-
-def _idle(case: Case) -> set[str]:
-    """Rules that have nothing to act on in this design."""
-    needs = {
-        "items": ("charge-on-materialize", "charge-each-window", "record-eviction"),
-        "handles": ("meter-handles",),
-        "inputs": ("wait-for-inputs",),
-        "over-returns": ("over-return",),
-        "failure": ("isolate-failure",),
-        "cancellation": ("release-on-cancel", "cancel-descendants"),
-        "calls": ("refund-unspent-only",),
-    }
-    return {
-        rule for trait, rules in needs.items() if trait not in case.profile.traits for rule in rules
-    }

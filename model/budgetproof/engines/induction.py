@@ -29,6 +29,8 @@ class Trees:
     traits: frozenset[str] = frozenset(TRAITS)
     comforts: frozenset[Comfort] = frozenset()
     given: tuple[Assumption, ...] = ()
+    free: frozenset[str] = frozenset()
+    """Rules that may be in any mode."""
 
 
 def _comfortable(state: State, agent: Node) -> Bool:
@@ -92,7 +94,7 @@ class Prover:
                     self._goals[shape] = self._obligations(*shape)
             known = World.of(trees.rules, trees.traits, premises=premises)
             switches = (_switch(each) for each in COMFORTS if each in trees.comforts)
-            pinned = all_of(self.knowledge.frames.single.world.equals(known), *switches)
+            pinned = all_of(self.knowledge.frames.single.world.equals(known, trees.free), *switches)
             self._answers[key] = all(
                 any(not each.failures(solver, name, pinned) for each in ways)
                 for ways in self._goals[shape]

@@ -20,6 +20,18 @@ TRAITS = (
 )
 """What a tree may have in it. A proof for every tree has them all; a design has those it uses."""
 
+TRAIT_OF_RULE: Mapping[str, str] = {
+    **dict.fromkeys(("charge-on-materialize", "charge-each-window", "record-eviction"), "items"),
+    "meter-handles": "handles",
+    "wait-for-inputs": "inputs",
+    "over-return": "over-returns",
+    "isolate-failure": "failure",
+    "independent-grader": "grading",
+    **dict.fromkeys(("call-check", "inherit-limit", "refund-unspent-only"), "calls"),
+    **dict.fromkeys(("release-on-cancel", "cancel-descendants"), "cancellation"),
+}
+"""What a tree needs for a rule to act on it. This guides searches, and no proof reads it."""
+
 PREMISES = ("floors-honoured", "never-refused")
 """Properties of every step that some lemmas rest on. A proof uses one only after proving it."""
 
@@ -43,10 +55,10 @@ class World:
             raise KeyError(fault)
         return fault in self.faults
 
-    def equals(self, known: "World") -> Bool:
-        """That this world's variables have the values of a known one."""
+    def equals(self, known: "World", free: Collection[str] = ()) -> Bool:
+        """That this world's variables have the values of a known one, some rules aside."""
         return all_of(
-            *(self.modes[key] == value for key, value in known.modes.items()),
+            *(self.modes[key] == value for key, value in known.modes.items() if key[0] not in free),
             *(self.traits[key] == value for key, value in known.traits.items()),
             *(self.premises[key] == value for key, value in known.premises.items()),
         )

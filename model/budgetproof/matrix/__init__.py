@@ -1,0 +1,1 @@
+"""Which rules each guarantee needs."""

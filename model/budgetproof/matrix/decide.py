@@ -1,0 +1,136 @@
+"""One column of the matrix: a guarantee under each weakening, and a least set of rules for it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+from budgetproof.engines.induction import Prover, Trees
+from budgetproof.engines.lockstep import replayed
+from budgetproof.engines.smallest import Bounds, smallest
+from budgetproof.fixtures import replay
+from budgetproof.results import Result
+from budgetproof.smt.guarantees import GUARANTEES
+from budgetproof.smt.world import TRAIT_OF_RULE, TRAITS
+from budgetproof.solver import Solver, UndecidedError
+from budgetproof.vocabulary import ALL, MODES, Rules, Schedule
+from budgetproof.vocabulary import GUARANTEES as STATEMENTS
+
+LEDGER = ("charge-on-materialize", "charge-each-window", "record-eviction", "conservation")
+
+CHECKS = "conservation"
+
+WEAKENINGS = [(rule, mode) for rule, modes in MODES.items() for mode in modes[:-1]]
+ALONE = [ALL.but(**{rule: mode}) for rule, mode in WEAKENINGS]
+LEDGERS = [
+    ALL.but(**dict(zip(LEDGER, ons, strict=True))) for ons in product((True, False), repeat=4)
+]
+
+_BOUNDS = Bounds(agents=3, items=1)
+
+
+@dataclass(frozen=True)
+class Column:
+    guarantee: str
+    cells: dict[Rules, Result]
+    """For each of `ALONE` and `LEDGERS`, and for the next two, also with a rule weakened."""
+    enough: Rules
+    with_checks: Rules
+    """Enough for an orchestrator that keeps the rule `CHECKS`, and so does refuse."""
+
+
+def one_weaker(rules: Rules, kept: str = "") -> Iterator[tuple[str, Rules]]:
+    """Each rule that is on, with the rules in which it is one mode weaker."""
+    for rule, mode in rules.enforced().items():
+        if rule != kept:
+            yield rule, rules.but(**{rule: MODES[rule][MODES[rule].index(mode) - 1]})
+
+
+def column(solver: Solver, prover: Prover, guarantee: str) -> Column:
+    return _Decider(solver, prover, guarantee).column()
+
+
+class _Decider:
+    def __init__(self, solver: Solver, prover: Prover, name: str) -> None:
+        self.solver, self.prover, self.name, self.goal = solver, prover, name, GUARANTEES[name]
+        self.proofs: list[Trees] = []
+        self.schedules: list[Schedule] = []
+        self.cells: dict[Rules, Result] = {}
+
+    def column(self) -> Column:
+        try:
+            enough = self._least()
+            with_checks = enough.but(**{CHECKS: True})
+            if not self._proves(with_checks):
+                with_checks = self._least(CHECKS)
+        except UndecidedError:
+            enough = with_checks = ALL
+        for rule, rules in (*one_weaker(enough), *one_weaker(with_checks, CHECKS)):
+            self._decide(rules, [rule])
+        for rules in (enough, with_checks, *ALONE, *LEDGERS):
+            self._decide(rules, [rule for rule in MODES if rules[rule] != ALL[rule]])
+        return Column(self.name, self.cells, enough, with_checks)
+
+    def _proves(self, rules: Rules, free: frozenset[str] = frozenset()) -> bool:
+        for proof in self.proofs:
+            if free <= proof.free and all(
+                rule in proof.free or rules[rule] == proof.rules[rule] for rule in MODES
+            ):
+                return True
+        trees = Trees(rules, free=free)
+        if proved := self.prover.proves(self.solver, self.goal, trees, name=self.name):
+            self.proofs.append(trees)
+        return proved
+
+    def _least(self, kept: str = "") -> Rules:
+        """Switch off as many rules as can go, halving those that cannot; then weaken the rest."""
+        free: frozenset[str] = frozenset()
+        groups = [[rule for rule in MODES if rule != kept]]
+        while groups:
+            group = groups.pop()
+            if self._proves(ALL, free | set(group)):
+                free |= set(group)
+            elif half := len(group) // 2:
+                groups += [group[half:], group[:half]]
+        rules = ALL.but(**dict.fromkeys(free, False))
+        while weaker := next((x for _, x in one_weaker(rules, kept) if self._proves(x)), None):
+            rules = weaker
+        return rules
+
+    def _decide(self, rules: Rules, weakened: Sequence[str]) -> None:
+        if rules in self.cells:
+            return
+        result = Result(
+            id=self.name, statement=STATEMENTS[self.name], verdict="proved", scope="any-tree"
+        )
+        try:
+            schedule = self._known(rules)
+            if not schedule and not self._proves(rules):
+                schedule = self._search(rules, weakened)
+                result = replace(result, verdict="bounded", scope=str(_BOUNDS))
+            if schedule:
+                self.schedules.append(schedule)
+                schedule = replayed(self.solver, self.name, schedule, self.goal)
+                result = replace(result, verdict="violated", expected="violated")
+                result = replace(result, guarantee=self.name, counterexample=schedule)
+        except UndecidedError as error:
+            result = replace(result, verdict="unknown", reason=str(error))
+        self.cells[rules] = result
+
+    def _known(self, rules: Rules) -> Schedule | None:
+        """A schedule that was found under other rules, and breaks the guarantee under these."""
+        for schedule in self.schedules:
+            steps = replay(schedule, rules)
+            broken = any(breach.guarantee == self.name for breach in steps[-1].breaches)
+            if broken and not any(step.skipped for step in steps):
+                return replace(schedule, rules=rules)
+        return None
+
+    def _search(self, rules: Rules, weakened: Sequence[str]) -> Schedule | None:
+        """First in trees that have only what the weakened rules act on, which is quicker."""
+        likely = {"work", *(TRAIT_OF_RULE.get(rule, "work") for rule in weakened)}
+        likely |= {"items"} if "handles" in likely else set()
+        for traits in (frozenset(likely), frozenset(TRAITS)):
+            arguments = (self.solver, self.name, self.goal, rules, _BOUNDS)
+            if schedule := smallest(*arguments, traits=traits, canonical=False):
+                return schedule
+        return None
