@@ -1,0 +1,98 @@
+"""The outcome of a fixture."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from budgetproof.conformance.adapters.reference import Reference
+from budgetproof.conformance.errors import UnsupportedError
+from budgetproof.conformance.host import Host
+from budgetproof.conformance.protocol import LIMITS, REPORTS, Abilities, Link
+from budgetproof.conformance.trial import NEEDLESS, Step, Trial, alarm, overshoots
+from budgetproof.fixtures import Fixture, replay
+from budgetproof.vocabulary import Breach
+
+Outcome = Literal[
+    "prevented", "accepted", "detected-late", "silent", "wrongly-refused", "unsupported"
+]
+_DENIALS = (NEEDLESS, "floors-honoured")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What an adapter did with a fixture."""
+
+    fixture: Fixture
+    outcome: Outcome
+    reason: str = ""
+    breach: Breach | None = None
+    """The largest overshoot, or else the first breach."""
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.breach is not None
+
+    @property
+    def overshoot(self) -> int | None:
+        return _excess(self.breach) if self.breach and self.breach.limit is not None else None
+
+
+def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
+    """Play a fixture on an adapter, unless the adapter could not fail it for want of something."""
+    if lack := _lack(abilities, fixture):
+        return Finding(fixture, "unsupported", lack)
+    try:
+        return play(link, abilities, fixture)
+    except UnsupportedError as error:
+        return Finding(fixture, "unsupported", str(error))
+
+
+def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
+    trial = Trial(link, abilities, fixture.id, abilities.tailor(fixture.schedule.tree))
+    for number, event in enumerate(fixture.schedule.events):
+        trial.play(event, number)
+    return conclude(fixture, trial.finish())
+
+
+def conclude(fixture: Fixture, steps: list[Step]) -> Finding:
+    outcome: Outcome
+    breach = max((each for step in steps for each in overshoots(step)), key=_excess, default=None)
+    if breach:
+        outcome = "detected-late" if alarm(steps) else "silent"
+    elif breach := next((each for step in steps for each in step.breaches), None):
+        outcome = "wrongly-refused" if breach.guarantee in _DENIALS else "silent"
+    else:
+        refused = any(step.refusal is not None for step in steps)
+        outcome = "prevented" if fixture.breaks or refused else "accepted"
+    return Finding(fixture, outcome, breach.reason if breach else "", breach, tuple(steps))
+
+
+def _excess(breach: Breach) -> int:
+    return (breach.tokens or 0) - (breach.limit or 0)
+
+
+def _lack(abilities: Abilities, fixture: Fixture) -> str | None:
+    """What a fixture needs that an adapter does not have."""
+    schedule = fixture.schedule
+    kinds = {event.kind for event in schedule.events}
+    if missing := (kinds - {"spawn"} or kinds) - abilities.ops:
+        return f"needs {', '.join(sorted(missing))}"
+    if _shows(abilities, fixture):
+        return None
+    for name in (*LIMITS, *REPORTS):
+        more = replace(abilities, ops=abilities.ops | {name}, limits=abilities.limits | {name})
+        if name not in abilities.ops | abilities.limits and _shows(more, fixture):
+            return f"needs the {'limit' if name in LIMITS else 'report'} {name}"
+    return "its mistake cannot be seen through this adapter's limits and reports"
+
+
+def _shows(abilities: Abilities, fixture: Fixture) -> bool:
+    """Whether a fixture keeps its point: code with the recorded mistake must be caught."""
+    schedule = fixture.schedule
+    if fixture.breaks:
+        mistaken = Host(Reference, rules=schedule.rules, faults=schedule.faults)
+        told = replace(abilities, ops=abilities.ops | {"spawn"})
+        steps = play(mistaken, told, fixture).steps
+        return any(each.guarantee == fixture.breaks for step in steps for each in step.breaches)
+    tailored = replay(replace(schedule, tree=abilities.tailor(schedule.tree)))
+    return [step.event for step in tailored] == [step.event for step in replay(schedule)]

@@ -1,0 +1,74 @@
+"""The rules that code appears to enforce: those under which the reference acts most like it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from budgetproof.conformance.adapters.reference import Reference
+from budgetproof.conformance.findings import Finding, play
+from budgetproof.conformance.host import Host
+from budgetproof.conformance.protocol import Abilities
+from budgetproof.vocabulary import ALL, MODES, Rules
+
+_LARGEST = 16
+"""Trees with more agents take long to play again and again, and say nothing new of a rule."""
+
+
+class Distance(NamedTuple):
+    """How the reference under some rules differs from the code, in fixtures. Less is nearer."""
+
+    flattered: int
+    """The code breaks a guarantee unasked, and the rules would have stopped that."""
+    unlike: int
+
+
+def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
+    """Change one rule at a time while that brings it nearer. A rule that changes nothing is off."""
+    abilities = replace(abilities, ops=abilities.ops | {"spawn"})
+    seen = [
+        finding
+        for finding in findings
+        if finding.steps and len(finding.fixture.schedule.tree.agents) <= _LARGEST
+    ]
+    seen.sort(key=lambda finding: not finding.failed)
+
+    def distance(rules: Rules, bound: Distance) -> Distance:
+        """Exact unless it is above the bound. Failures come first, so both counts can stop early."""
+        host, flattered, unlike = Host(Reference, rules=rules), 0, 0
+        for finding in seen:
+            if flattered > bound.flattered or (not finding.failed and (flattered, unlike) > bound):
+                break
+            model = play(host, abilities, finding.fixture)
+            flattered += finding.outcome in ("detected-late", "silent") and not model.failed
+            unlike += _conduct(model) != _conduct(finding)
+        return Distance(flattered, unlike)
+
+    rules = ALL
+    nearest = distance(rules, Distance(len(seen), len(seen)))
+    while True:
+        best = rules
+        for rule, modes in MODES.items():
+            for mode in modes:
+                if mode != rules[rule] and any(nearest):
+                    candidate = rules.but(**{rule: mode})
+                    if (found := distance(candidate, nearest)) < nearest:
+                        best, nearest = candidate, found
+        if best is not rules:
+            rules = best
+            continue
+        for rule, modes in reversed(list(MODES.items())):
+            for mode in modes[: modes.index(rules[rule])]:
+                candidate = rules.but(**{rule: mode})
+                if (found := distance(candidate, nearest)) <= nearest:
+                    rules, nearest = candidate, found
+                    break
+        if rules is best or not any(nearest):
+            return rules
+
+
+def _conduct(finding: Finding) -> list[object]:
+    """The decisions, and what they broke. An alarm on settling a call is no rule's doing."""
+    return [
+        (step.event, step.refusal is None or step.event.kind == "settle", step.breaches)
+        for step in finding.steps
+    ]

@@ -1,0 +1,123 @@
+"""An adapter in a process of its own, asked over JSON lines and under a time limit."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any, NoReturn
+
+from budgetproof.conformance.adapters import locate
+from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
+from budgetproof.vocabulary import InputError
+
+TIMEOUT = 10.0
+_LONGEST_LINE = 1_000_000
+_ERRORS = {"refused": RefusedError, "unsupported": UnsupportedError, "error": AdapterError}
+
+
+def command_line(adapter: str | None, command: str | None) -> list[str]:
+    """The arguments that start a Python adapter, or a command. No shell reads them."""
+    if adapter is not None and command is None:
+        return [sys.executable, "-u", "-m", "budgetproof.conformance.serve", locate(adapter)]
+    if adapter is not None or command is None:
+        raise InputError("give either an adapter, such as reference or module:Class, or a command")
+    try:
+        arguments = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"the command {command!r}: {str(error).lower()}") from error
+    if not arguments:
+        raise InputError("the command is empty")
+    return arguments
+
+
+class Process:
+    """A link to a command. `close` ends its whole process group."""
+
+    def __init__(self, arguments: Sequence[str], timeout: float, path: Sequence[str] = ()) -> None:
+        """`path`, if given, is where a Python adapter looks for modules."""
+        try:
+            self._process = subprocess.Popen(
+                arguments,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(path)} if path else None,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise AdapterError(f"cannot run {arguments[0]}: {error.strerror}") from error
+        self._timeout, self._asked, self._closed = timeout, 0, False
+        self._requests: SimpleQueue[bytes] = SimpleQueue()
+        self._replies: SimpleQueue[bytes] = SimpleQueue()
+        Thread(target=self._exchange, daemon=True).start()
+
+    def ask(self, op: str, **fields: Any) -> Any:
+        if self._closed:
+            raise AdapterError("it was stopped after an earlier failure")
+        self._asked += 1
+        if op == "start":
+            fields = asdict(fields["tree"])
+        self._requests.put(json.dumps({"id": self._asked, "op": op, **fields}).encode() + b"\n")
+        try:
+            line = self._replies.get(timeout=self._timeout)
+        except Empty:
+            self._give_up(self._exit(0) or f"it gave no answer in {self._timeout:g} s")
+        if not line:
+            self._give_up(self._exit(1) or "it closed its input or output")
+        key, value = self._parse(line)
+        if key in _ERRORS:
+            raise _ERRORS[key](f"{value!s:.500}")
+        return value
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self._requests.put(b"")
+        try:
+            self._exit(0.5)
+        finally:
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
+            self._process.wait()
+
+    def _exchange(self) -> None:
+        """Writing can block as well as reading, so a thread does both."""
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        with suppress(OSError), replies, requests:
+            while request := self._requests.get():
+                with suppress(OSError):  # What it printed before it left is still worth reading.
+                    requests.write(request)
+                    requests.flush()
+                self._replies.put(replies.readline(_LONGEST_LINE))
+
+    def _parse(self, line: bytes) -> tuple[str, Any]:
+        with suppress(ValueError, RecursionError):
+            reply = json.loads(line)
+            if isinstance(reply, dict) and reply.pop("id", None) == self._asked:
+                [(key, value)] = reply.items()
+                if key == "ok" or key in _ERRORS:
+                    return key, value
+        self._give_up(
+            f"it printed {line.decode(errors='replace').strip()[:80]!r}, not a JSON object with"
+            f' "id": {self._asked} and one of ok, refused, unsupported and error'
+        )
+
+    def _exit(self, patience: float) -> str | None:
+        with suppress(subprocess.TimeoutExpired):
+            code = self._process.wait(patience)
+            return f"it exited with status {code}" if code >= 0 else f"signal {-code} ended it"
+        return None
+
+    def _give_up(self, cause: str) -> NoReturn:
+        self.close()
+        raise AdapterError(cause) from None

@@ -1,0 +1,59 @@
+"""What the harness may ask of an adapter, in Python or over JSON lines."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from budgetproof.conformance.errors import AdapterError
+from budgetproof.vocabulary import EVENTS, Tree, suggestion
+
+VERSION = 1
+LIMITS = ("window", "pool", "spend", "fuel")
+REPORTS: Mapping[str, type] = {
+    "charged": int,
+    "settled": int,
+    "reserved": int,
+    "ok": bool,
+    "unresolved": int,
+}
+"""What an adapter may be asked about an agent, with the type of the answer."""
+
+
+class Link(Protocol):
+    """A way to an adapter."""
+
+    def ask(self, op: str, **fields: Any) -> Any:
+        """The adapter's answer, or else `RefusedError`, `UnsupportedError` or `AdapterError`."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """The events and reports that an adapter takes, and the limits that its code has."""
+
+    ops: frozenset[str]
+    limits: frozenset[str]
+    about: str = ""
+
+    def tailor(self, tree: Tree) -> Tree:
+        """The tree without the limits that the code does not have."""
+        absent: dict[str, Any] = {limit: None for limit in LIMITS if limit not in self.limits}
+        return Tree(tuple(replace(agent, **absent) for agent in tree.agents), tree.items)
+
+
+def greet(link: Link) -> Abilities:
+    """Ask an adapter what it can do."""
+    answer = link.ask("hello", version=VERSION)
+    if not isinstance(answer, dict):
+        raise AdapterError(f'hello must give "ops" and "limits", not {answer!r:.80}')
+    for key, known in (("ops", (*EVENTS, *REPORTS)), ("limits", LIMITS)):
+        names = answer.get(key)
+        if not isinstance(names, list | tuple):
+            raise AdapterError(f"its {key} must be a list of names, not {names!r:.80}")
+        for name in names:
+            if name not in known:
+                hint = suggestion(str(name), known)
+                raise AdapterError(f"its {key} have the unknown name {name!r:.80}{hint}")
+    ops = frozenset(answer["ops"])
+    if ("begin" in ops) != ("settle" in ops):
+        raise AdapterError("it must have both begin and settle, or neither")
+    return Abilities(ops, frozenset(answer["limits"]), str(answer.get("about", "")))

@@ -1,0 +1,84 @@
+"""Findings in words and as JSON."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from budgetproof.conformance.findings import Finding
+from budgetproof.conformance.trial import Step
+from budgetproof.fixtures.format import record_json
+from budgetproof.fixtures.phrases import Cast
+from budgetproof.reports import Row
+from budgetproof.vocabulary import Rules
+
+NOT_VACUOUS = "something-is-prevented"
+VACUOUS = "the code prevented nothing, so the run is no pass"
+
+
+def rows_of(findings: Sequence[Finding], waived: Collection[str]) -> list[Row]:
+    """Failures last, where a terminal leaves them in view. An empty run gets an undecided row."""
+    order = sorted(findings, key=lambda each: (each.failed, each.outcome != "unsupported"))
+    rows = [row_of(finding, waived=finding.fixture.id in waived) for finding in order]
+    if vacuous(findings) and all(row.status == "passed" for row in rows):
+        rows.append(Row(id=NOT_VACUOUS, status="undecided", summary=VACUOUS))
+    return rows
+
+
+def vacuous(findings: Iterable[Finding]) -> bool:
+    """Code that was never seen to stop anything has not passed."""
+    return not any(finding.outcome == "prevented" for finding in findings)
+
+
+def row_of(finding: Finding, *, waived: bool) -> Row:
+    """`waived` says that the user accepts a failure of this fixture."""
+    words = finding.outcome.replace("-", " ")
+    over = "" if finding.overshoot is None else f": {finding.overshoot:,} over"
+    return Row(
+        id=finding.fixture.id,
+        status="failed" if finding.failed and not waived else "passed",
+        label=f"{words} but waived" if finding.failed and waived else words,
+        summary=finding.reason + over,
+        detail="\n".join(_story(finding)) if finding.failed else "",
+    )
+
+
+def finding_json(finding: Finding, *, waived: bool) -> dict[str, Any]:
+    return {
+        "id": finding.fixture.id,
+        "outcome": finding.outcome,
+        "waived": waived and finding.failed,
+        "reason": finding.reason,
+        "breach": asdict(finding.breach) if finding.breach else None,
+        "overshoot": finding.overshoot,
+        "steps": [
+            {"step": step.number, **record_json(step.event), "refused": step.refusal}
+            for step in finding.steps
+        ],
+    }
+
+
+def rules_table(rules: Rules) -> str:
+    """The `[rules]` table of a design."""
+    lines = ["# The rules that the code appears to enforce. The others were not seen.", "[rules]"]
+    for rule, mode in rules.enforced().items():
+        lines.append(f"{rule} = true" if mode is True else f'{rule} = "{mode}"')
+    return "\n".join(lines)
+
+
+def _story(finding: Finding) -> Iterator[str]:
+    """A line for each run of like steps."""
+    cast = Cast(finding.fixture.schedule.tree)
+
+    def likeness(step: Step) -> object:
+        role = cast.roles[step.event.agent]
+        return step.event.kind, role, step.refusal is None, step.number is None
+
+    for _, group in groupby(finding.steps, likeness):
+        steps = list(group)
+        first, last = steps[0], steps[-1]
+        span = f"{first.number}-{last.number}" if len(steps) > 1 else f"{first.number}"
+        verb = "raises" if first.event.kind in ("settle", "abort") else "refuses"
+        answer = "" if first.refusal is None else f"; the code {verb}: {first.refusal:.120}"
+        action = cast.action([step.event for step in steps])
+        yield f"{'then' if first.number is None else span:<6} {action}{answer}"

@@ -1,0 +1,180 @@
+"""One schedule played on an adapter, beside the truth."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from budgetproof.conformance.errors import AdapterError, RefusedError
+from budgetproof.conformance.grounds import has_grounds
+from budgetproof.conformance.protocol import REPORTS, Abilities, Link
+from budgetproof.reference import Monitor
+from budgetproof.reference.machine import Machine
+from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, Phase, Tree
+
+NEEDLESS = "no-needless-refusal"
+_BILLS = ("settle", "abort")
+_FOR_ROOM = ("spawn", "work", "hydrate", "take-handle", "resolve", "join", "turn")
+_PERMISSIVE = NONE.but(isolate_failure=True)
+
+
+@dataclass(frozen=True)
+class Step:
+    """An event that was put to the adapter, and what came of it."""
+
+    number: int | None
+    """Its place in the fixture, or `None` if the harness added it to end the run."""
+    event: Event
+    refusal: str | None
+    breaches: tuple[Breach, ...]
+
+
+class Trial:
+    """Follows the adapter's decisions. Events that they have made impossible are skipped."""
+
+    def __init__(self, link: Link, abilities: Abilities, name: str, tree: Tree) -> None:
+        self._link, self._ops, self._name = link, abilities.ops, name
+        self._monitor = Monitor(tree)
+        self._progress = Machine(_PERMISSIVE)  # Refuses nothing, and knows what is possible.
+        for item in tree.items:
+            self._progress.store(item)
+        for agent in tree.agents:
+            self._progress.declare(agent)
+        self._accounts = self._progress.accounts
+        self._place = "start"
+        self.steps: list[Step] = []
+        self._ask("start", tree=tree)
+
+    def possible(self, event: Event) -> bool:
+        return self._progress.obstacle(event) is None
+
+    def play(self, event: Event, number: int | None) -> None:
+        if self.possible(event):
+            refusal, breaches = self._put(event, number)
+            if refusal is None or event.kind in _BILLS:
+                breaches += self._audit(event.agent)
+            self.steps.append(Step(number, event, refusal, tuple(breaches)))
+
+    def finish(self) -> list[Step]:
+        """Bill each call in flight at its maximum, and give the code its chance to notice."""
+        for name, most in self._flying().items():
+            self.play(Event("settle", name, most), None)
+        if self._unnoticed():
+            for event in self._winding_down():
+                if self.possible(event) and (refusal := self._put(event, None)[0]) is not None:
+                    self.steps.append(Step(None, event, refusal, ()))
+                    break
+        return self.steps
+
+    def _unnoticed(self) -> bool:
+        return any(map(overshoots, self.steps)) and alarm(self.steps) is None
+
+    def _winding_down(self) -> Iterator[Event]:
+        for name, account in reversed(self._accounts.items()):
+            if account.phase is Phase.RUNNING:
+                yield from (Event(kind, name) for kind in ("join", "turn", "return"))
+            else:
+                yield Event("drop", name)
+
+    def _flying(self) -> dict[str, int]:
+        return {name: each.maximum for name, each in self._accounts.items() if each.flying}
+
+    def _put(self, event: Event, number: int | None) -> tuple[str | None, list[Breach]]:
+        """Ask the adapter, and record its decision: its refusal, if any, and what that breaks."""
+        step = "the end of the run" if number is None else f"step {number}"
+        self._place = f"{step} ({event.kind} of {event.agent})"
+        fields = {name: getattr(event, name) for name in ("agent", *EVENTS[event.kind])}
+        try:
+            answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
+        except RefusedError as error:
+            return str(error), self._refused(event)
+        if answer is False:
+            raise self._blame("it answered false; to refuse, raise RefusedError or answer refused")
+        if event.kind == "cancel" and isinstance(answer, list | tuple):
+            self._cancelled_too(event.agent, answer)
+        return None, self._happened(event)
+
+    def _happened(self, event: Event) -> list[Breach]:
+        self._progress.apply(event)
+        return self._monitor.observe(event)
+
+    def _cancelled_too(self, agent: str, names: Any) -> None:
+        for account in reversed(self._progress.subtree(self._accounts[agent])):
+            if account.live and account.name != agent and account.name in names:
+                if account.flying:
+                    self._happened(Event("abort", account.name))
+                self._happened(Event("cancel", account.name))
+
+    def _refused(self, event: Event) -> list[Breach]:
+        if event.kind in _BILLS:  # The tokens are spent, whatever the code says.
+            breaches, wrong = self._happened(event), True
+        else:
+            done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
+            wrong = not has_grounds(event, self._monitor.truths, self._flying(), done)
+            for_room = wrong and event.kind in _FOR_ROOM
+            breaches = self._monitor.observe(event, "the adapter", for_room=for_room)
+            wrong &= not for_room
+            if event.kind == "return":
+                self._accounts[event.agent].enter(Phase.HELD)
+        if wrong and not any(breach.limit is not None for breach in breaches):
+            reason = f"{event.agent}'s {event.kind} was refused, though it breaks no limit or rule"
+            breaches.append(Breach(NEEDLESS, event.agent, reason))
+        return breaches
+
+    def _audit(self, agent: str) -> Iterator[Breach]:
+        """Compare what the adapter reports of an agent and its parent with the truth."""
+        truth = self._monitor.truths[agent]
+        for each in (truth, truth.parent):
+            if each and each.context.live:
+                name, holds, billed = each.agent.name, each.occupancy, each.billed_subtree
+                if (charged := self._report("charged", name)) not in (None, holds):
+                    reason = f"{name} is charged {charged:,} and holds {holds:,}"
+                    yield Breach("ledger-exact", name, reason)
+                settled = None if each.live_children else self._report("settled", name)
+                if settled not in (None, billed):
+                    reason = f"{name}'s subtree has {settled:,} settled and was billed {billed:,}"
+                    yield Breach("ledger-exact", name, reason)
+        if not truth.ended:
+            return
+        if truth.starts and (kept := self._report("reserved", agent)):
+            yield Breach("no-leak", agent, f"{agent} has ended and keeps {kept:,}")
+        done = self._accounts[agent].phase is Phase.DONE
+        if done and truth.unsound and self._report("ok", agent):
+            reason = f"{agent}'s result is passed on as ok, but rests on a missing floor or input"
+            yield Breach("no-false-pass", agent, reason)
+        report = None if truth.parent else self._report("unresolved", agent)
+        if report is not None and report < truth.losses_subtree:
+            reason = f"{agent} reports {report:,} of the tree's {truth.losses_subtree:,} losses"
+            yield Breach("nothing-silent", agent, reason)
+
+    def _report(self, op: str, agent: str) -> Any:
+        if op not in self._ops:
+            return None
+        answer = self._ask(op, agent=agent)
+        if type(answer) is not REPORTS[op]:
+            wanted = "true or false" if REPORTS[op] is bool else "a whole number"
+            raise self._blame(f"{op} of {agent} must be {wanted}, not {answer!r:.80}")
+        return answer
+
+    def _ask(self, op: str, **fields: Any) -> Any:
+        try:
+            return self._link.ask(op, **fields)
+        except RefusedError as error:
+            if op in EVENTS:
+                raise
+            raise self._blame(f"it refused {op}, which is no event: {error}") from error
+        except AdapterError as error:
+            raise self._blame(str(error)) from error
+
+    def _blame(self, cause: str) -> AdapterError:
+        return AdapterError(f"the adapter failed in {self._name}, at {self._place}: {cause}")
+
+
+def overshoots(step: Step) -> list[Breach]:
+    """The limits that are passed after a step."""
+    return [breach for breach in step.breaches if breach.limit is not None]
+
+
+def alarm(steps: list[Step]) -> Step | None:
+    """The first refusal once a limit has been passed."""
+    first = next((n for n, step in enumerate(steps) if overshoots(step)), len(steps))
+    return next((step for step in steps[first:] if step.refusal is not None), None)
