@@ -11,19 +11,21 @@ def has_grounds(
 ) -> bool:
     """Whether a rule has cause to refuse an event, given the calls in flight and who is done."""
     truth = truths[event.agent]
+    live = [each for each in truths.values() if each.context.live]
+    calls = {truths[name]: most for name, most in flying.items()}
     match event.kind:
         case "spawn":
             siblings = [t for t in truths.values() if t.parent is truth.parent and t is not truth]
-            return (
-                _no_fuel(truth)
-                or _waits_or_repeats(truth, siblings, done)
-                or _grants_do_not_fit(truth, truths.values())
-            )
+            if _no_fuel(truth) or _waits_or_repeats(truth, siblings, done):
+                return True
+            beside = [each for each in live if each not in truth.line()]
+            wanted = calls | _grants([truth, *beside])
+            return truth.parent is not None and _cannot_pay(truth.parent, wanted)
         case "retry" | "redispatch":
             return _no_fuel(truth) or truth.starts > truth.agent.retries
         case "begin":
-            calls = {truths[name]: most for name, most in flying.items()} | {truth: event.tokens}
-            return _cannot_pay(truth.line(), calls)
+            below = [each for each in live if truth in each.line()]
+            return _cannot_pay(truth, calls | _grants(below) | {truth: max(event.tokens, 1)})
         case "return":
             return truth.parent is not None and event.tokens > truth.agent.slice
         case "grade":
@@ -49,24 +51,22 @@ def _waits_or_repeats(truth: Truth, siblings: list[Truth], done: Collection[str]
     return agent.task is not None and same >= agent.repeats
 
 
-def _grants_do_not_fit(truth: Truth, everyone: Iterable[Truth]) -> bool:
-    """Code may set a child's whole spend aside at its spawn, instead of call by call."""
-    if truth.parent is None:
-        return False
-    wanted = {}
-    for each in everyone:
+def _grants(truths: Iterable[Truth]) -> dict[Truth, int]:
+    """What agents may still spend. Code may set that aside at their spawn, not call by call."""
+    left = {}
+    for each in truths:
         agent = each.agent
-        if each.context.live or truth in each.line():
-            own = agent.calls.most * agent.call_cost.most - each.billed
-            is_grant = agent.spend is not None and each not in truth.parent.line()
-            wanted[each] = max((agent.spend or 0) - each.billed_subtree if is_grant else own, 0)
-    return _cannot_pay(truth.parent.line(), wanted)
+        if agent.spend is None:
+            left[each] = agent.calls.most * agent.call_cost.most - each.billed
+        else:
+            left[each] = agent.spend - each.billed_subtree
+    return {each: max(tokens, 0) for each, tokens in left.items()}
 
 
-def _cannot_pay(line: Iterable[Truth], wanted: Mapping[Truth, int]) -> bool:
+def _cannot_pay(payer: Truth, wanted: Mapping[Truth, int]) -> bool:
     return any(
         above.billed_subtree + sum(most for each, most in wanted.items() if above in each.line())
         > above.agent.spend
-        for above in line
+        for above in payer.line()
         if above.agent.spend is not None
     )

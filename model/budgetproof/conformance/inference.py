@@ -18,7 +18,7 @@ class Distance(NamedTuple):
     """How the reference under some rules differs from the code, in fixtures. Less is nearer."""
 
     flattered: int
-    """The code breaks a guarantee unasked, and the rules would have stopped that."""
+    """The code does more harm than the rules would allow. A table that hides that misleads."""
     unlike: int
 
 
@@ -39,31 +39,36 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
             if flattered > bound.flattered or (not finding.failed and (flattered, unlike) > bound):
                 break
             model = play(host, abilities, finding.fixture)
-            flattered += finding.outcome in ("detected-late", "silent") and not model.failed
+            flattered += _harm(finding) > _harm(model)
             unlike += _conduct(model) != _conduct(finding)
         return Distance(flattered, unlike)
 
     rules = ALL
     nearest = distance(rules, Distance(len(seen), len(seen)))
     while True:
-        best = rules
-        for rule, modes in MODES.items():
-            for mode in modes:
-                if mode != rules[rule] and any(nearest):
-                    candidate = rules.but(**{rule: mode})
-                    if (found := distance(candidate, nearest)) < nearest:
-                        best, nearest = candidate, found
-        if best is not rules:
-            rules = best
+        start = rules
+        for candidate in _neighbours(start) if any(nearest) else ():
+            if (found := distance(candidate, nearest)) < nearest:
+                rules, nearest = candidate, found
+        if rules != start:
             continue
-        for rule, modes in reversed(list(MODES.items())):
-            for mode in modes[: modes.index(rules[rule])]:
+        for rule in reversed(list(MODES)):
+            for mode in MODES[rule][: MODES[rule].index(rules[rule])]:
                 candidate = rules.but(**{rule: mode})
                 if (found := distance(candidate, nearest)) <= nearest:
                     rules, nearest = candidate, found
                     break
-        if rules is best or not any(nearest):
+        if rules == start or not any(nearest):
             return rules
+
+
+def _neighbours(rules: Rules) -> list[Rules]:
+    changes = ({rule: mode} for rule in MODES for mode in MODES[rule] if mode != rules[rule])
+    return [rules.but(**change) for change in changes]
+
+
+def _harm(finding: Finding) -> int:
+    return (finding.overshoot or 1) if finding.outcome in ("detected-late", "silent") else 0
 
 
 def _conduct(finding: Finding) -> list[object]:

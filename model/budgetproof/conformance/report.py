@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
+from textwrap import shorten
 from typing import Any
 
 from budgetproof.conformance.findings import Finding
@@ -39,7 +40,7 @@ def row_of(finding: Finding, *, waived: bool) -> Row:
         status="failed" if finding.failed and not waived else "passed",
         label=f"{words} but waived" if finding.failed and waived else words,
         summary=finding.reason + over,
-        detail="\n".join(_story(finding)) if finding.failed else "",
+        detail="\n".join(_shortened(list(_story(finding)))) if finding.failed else "",
     )
 
 
@@ -66,6 +67,10 @@ def rules_table(rules: Rules) -> str:
     return "\n".join(lines)
 
 
+def _shortened(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= 14 else [*lines[:4], "...", *lines[-8:]]
+
+
 def _story(finding: Finding) -> Iterator[str]:
     """A line for each run of like steps."""
     cast = Cast(finding.fixture.schedule.tree)
@@ -79,6 +84,6 @@ def _story(finding: Finding) -> Iterator[str]:
         first, last = steps[0], steps[-1]
         span = f"{first.number}-{last.number}" if len(steps) > 1 else f"{first.number}"
         verb = "raises" if first.event.kind in ("settle", "abort") else "refuses"
-        answer = "" if first.refusal is None else f"; the code {verb}: {first.refusal:.120}"
+        answer = "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
         action = cast.action([step.event for step in steps])
         yield f"{'then' if first.number is None else span:<6} {action}{answer}"

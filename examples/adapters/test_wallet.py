@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.budgetproof("wallet:Adapter")
+def test_budget(conform):
+    conform()
