@@ -14,6 +14,7 @@ from budgetproof.engines.line import never_accepted
 from budgetproof.engines.search import Unrolling
 from budgetproof.engines.smallest import shortest
 from budgetproof.engines.sweep import EFFORT, sweep
+from budgetproof.smt.figures import NeedsTreeError
 from budgetproof.smt.guarantees import PREMISES, WITHIN_MARGIN
 from budgetproof.smt.properties import Property
 from budgetproof.smt.scene import Scene
@@ -91,7 +92,10 @@ class Case:
         return bool(premises) and follows(exact, premises)
 
     def proves(self, goal: Property, margin: int = 0) -> bool:
-        return self.proves_by_ceilings(goal, margin) or self.proves_explicitly(goal, margin)
+        with suppress(NeedsTreeError):
+            if self.proves_by_ceilings(goal, margin):
+                return True
+        return self.proves_explicitly(goal, margin)
 
     def rehearsals(self, guarantee: str) -> Iterator[Driver]:
         """Runs on the reference that might break a guarantee."""

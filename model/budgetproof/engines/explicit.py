@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from budgetproof.engines.facts import facts
 from budgetproof.engines.sweep import every_move
 from budgetproof.smt import ceilings
-from budgetproof.smt.guarantees import PREMISES
+from budgetproof.smt.guarantees import PREMISES, at_stake
 from budgetproof.smt.lemmas import Lemma
 from budgetproof.smt.machine import TRANSITIONS, step
 from budgetproof.smt.properties import Always, Property
@@ -48,7 +48,8 @@ def proves(
                 if taken.possible is not False:
                     happens = all_of(taken.possible, *(PREMISES[x].at(taken) for x in premises))
                     if isinstance(goal, Always):
-                        holds = all_of(*(goal.holds(taken.after, x) for _, x in node.line))
+                        where = at_stake(goal, state, node)
+                        holds = all_of(*(goal.holds(taken.after, x) for x in where))
                     else:
                         holds = goal.at(taken)
                     kept.append(implies(happens, holds))

@@ -5,25 +5,54 @@ statement is to be shown. Any check along a line may also fail at an ancestor th
 
 To show that something holds along a whole line, `u` stands for the ancestor at which it does not.
 It can only stand for one: in the event's checks or in the statement, but not in both.
+
+Two items are named, and an event is about the first. So a statement may speak of that item and of
+sums over all items, but cannot go through the items, or the agents, one by one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import count, repeat
+from typing import NoReturn
 
 from budgetproof.smt import ceilings
+from budgetproof.smt.figures import NeedsTreeError
 from budgetproof.smt.guarantees import PREMISES
-from budgetproof.smt.lemmas import Lemma, Summable, Transitive
 from budgetproof.smt.machine import TRANSITIONS, step
-from budgetproof.smt.properties import Always, EachStep
+from budgetproof.smt.properties import EachStep
 from budgetproof.smt.scene import Node, Ref
-from budgetproof.smt.state import State, Subtree
+from budgetproof.smt.state import State
 from budgetproof.smt.step import Move, Step
-from budgetproof.smt.terms import Bool, BoolTerm, Int, IntTerm, all_of, implies
+from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, Lump, Term, all_of, implies
 from budgetproof.smt.trees import any_tree
 from budgetproof.smt.world import World
 from budgetproof.vocabulary import EVENTS
+
+
+class _Unlisted(Sequence[Node]):
+    """Stands for all the agents of an arbitrary tree."""
+
+    def __getitem__(self, _: object) -> NoReturn:
+        raise NeedsTreeError("only the agents of a design are known one by one; use a sum")
+
+    def __len__(self) -> NoReturn:
+        self.__getitem__(0)
+
+
+def singles_out_items(statement: Bool, *, of_event: bool = False) -> bool:
+    """Whether it depends on which items have a name, beyond the one of an event."""
+    marks = ("item2", "other_") if of_event else ("item1", "item2", "other_")
+    seen: set[int] = set()
+    stack: list[object] = [statement]
+    while stack:
+        term = stack.pop()
+        if isinstance(term, Term) and not isinstance(term, Lump) and id(term) not in seen:
+            seen.add(id(term))
+            stack += term.args
+            if not term.args and any(part.startswith(marks) for part in term.op.split(".")):
+                return True
+    return False
 
 
 class Frame:
@@ -36,6 +65,7 @@ class Frame:
         self.state = State.any(self.scene)
         self.initial = State.initial(self.scene)
         self.ceilings, self.products = ceilings.of_any_tree(self.scene, self.state)
+        self.scene.nodes = _Unlisted()
 
     @cached_property
     def steps(self) -> dict[str, Step]:

@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Lock
 
+from budgetproof.engines.facts import facts
+from budgetproof.engines.frame import singles_out_items
 from budgetproof.engines.lemmas import Goal, Knowledge
 from budgetproof.engines.library import Library
 from budgetproof.smt.comforts import COMFORTS, MARGIN, Comfort
-from budgetproof.smt.figures import Figures
+from budgetproof.smt.figures import Figures, NeedsTreeError
 from budgetproof.smt.guarantees import PREMISES
 from budgetproof.smt.lemmas import Lemma
 from budgetproof.smt.properties import Always, Property, name_of
 from budgetproof.smt.scene import Node
 from budgetproof.smt.state import State
-from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of, implies
+from budgetproof.smt.terms import Bool, BoolTerm, all_of, implies
 from budgetproof.smt.world import TRAITS, World
 from budgetproof.solver import Solver
-from budgetproof.vocabulary import Rules
+from budgetproof.vocabulary import InputError, Rules
 
 Assumption = Callable[[Figures], Bool]
 
@@ -36,6 +38,14 @@ class Trees:
 def _comfortable(state: State, agent: Node) -> Bool:
     ceilings = agent.figures.ceilings
     return all_of(*(implies(_switch(each), each(ceilings, MARGIN)) for each in COMFORTS))
+
+
+def _refuse_single_items(name: str, statement: Bool, *, of_event: bool = False) -> None:
+    if singles_out_items(statement, of_event=of_event):
+        raise NeedsTreeError(
+            f"{name}: only the items of a design are known one by one;"
+            " use item_tokens, read_tokens or the item of the event"
+        )
 
 
 def _switch(comfort: Comfort) -> Bool:
@@ -105,7 +115,13 @@ class Prover:
         self, goal: Property, given: Sequence[Assumption], lemmas: Sequence[Lemma]
     ) -> list[list[Goal]]:
         """One of each list has to be proved."""
-        known = self._comfortable
+        known, wide = self._comfortable, self.knowledge.frames.step
+        for lemma in lemmas:
+            if not isinstance(lemma, Lemma):
+                raise InputError("a lemma is a function under @always or @summable")
+            _refuse_single_items(lemma.name, facts([lemma], wide.state, wide.nodes))
+        # To leave an assumption out only makes the proof harder.
+        given = [each for each in given if not singles_out_items(each(wide.nodes[0].figures))]
         if given:
             assumed = Always("given", lambda _, x: all_of(*(each(x.figures) for each in given)))
             known = Knowledge(known, [assumed])
@@ -120,6 +136,8 @@ class Prover:
         else:
             frame = known.frames.step
             ways = {kind: frame.statements(goal, kind) for kind in goal.kinds}
+        for statements in ways.values():
+            _refuse_single_items(goal.name, statements[0], of_event=True)
         return goals + [
             [Goal(name, known.about(frame), True, {goal.name: each}) for each in statements]
             for name, statements in ways.items()

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from budgetproof.reference import Run
-from budgetproof.smt.guarantees import GUARANTEES
+from budgetproof.smt.guarantees import GUARANTEES, at_stake
 from budgetproof.smt.machine import move_of, step
 from budgetproof.smt.properties import Always, Property
 from budgetproof.smt.record import PER_ITEM, VARIABLES
@@ -61,10 +61,12 @@ class Lockstep:
 
 
 def breaks(goal: Property, taken: Step, after: State | None = None) -> Bool:
-    """Whether a step of a known agent breaks a property. It can only change its line's sums."""
+    """Whether a step of a known agent breaks a property."""
     if isinstance(goal, Always):
         state = after or taken.after
-        return any_of(*(not_(goal.holds(state, node)) for _, node in taken.move.agent.line))
+        return any_of(
+            *(not_(goal.holds(state, node)) for node in at_stake(goal, state, taken.move.agent))
+        )
     return not_(goal.at(taken))
 
 

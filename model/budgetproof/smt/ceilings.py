@@ -188,7 +188,7 @@ def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
     """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
     nodes, products = scene.nodes, []
     for node in nodes:
-        name = node.name
+        name = node.label
         below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
         mine = node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
         for product in ("own_bill", "own_least_bill"):

@@ -1,6 +1,6 @@
 """An agent's and an item's constants, as terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,8 @@ from budgetproof.smt.terms import (
     Value,
     all_of,
     implies,
+    lump,
     not_,
-    total,
     variable,
     when,
 )
@@ -28,12 +28,22 @@ LIMITS = ("window", "pool", "spend", "fuel")
 RANGES = ("work", "returns", "calls", "call_cost")
 
 
+class NeedsTreeError(TypeError):
+    """A property asks for what only a whole tree has, in a proof for any tree."""
+
+
 @dataclass(frozen=True, eq=False)
 class ItemFigures:
-    name: str
+    known_as: str | None
     tokens: Int
     has_handle: Bool
     handle: Int
+
+    @property
+    def name(self) -> str:
+        if self.known_as is None:
+            raise NeedsTreeError("only the items of a design are known by name")
+        return self.known_as
 
     @staticmethod
     def of(item: Item) -> "ItemFigures":
@@ -44,6 +54,11 @@ class ItemFigures:
         has_handle = world.traits["handles"] & BoolTerm(f"{name}.has_handle")
         handle = when(has_handle, IntTerm(f"{name}.handle"))
         return ItemFigures(name, IntTerm(f"{name}.tokens"), has_handle, handle)
+
+
+def labelled(items: Sequence[ItemFigures]) -> Iterator[tuple[str, ItemFigures]]:
+    """Each item with its part of a variable's name, which is never the name that a user gave it."""
+    return ((f"item{position}", item) for position, item in enumerate(items, 1))
 
 
 @dataclass(eq=False)
@@ -88,11 +103,11 @@ class Figures:
 
     @cached_property
     def read_tokens(self) -> Int:
-        return self.other_reads + total(when(read, i.tokens) for i, read in self.reads.items())
+        return lump(self.other_reads, (when(read, i.tokens) for i, read in self.reads.items()))
 
     @cached_property
     def handle_tokens(self) -> Int:
-        return self.other_handles + total(when(read, i.handle) for i, read in self.reads.items())
+        return lump(self.other_handles, (when(read, i.handle) for i, read in self.reads.items()))
 
     def scalars(self) -> dict[str, Value]:
         return {name: getattr(self, name) for name in SCALARS}
@@ -142,7 +157,10 @@ class Figures:
                 values[figure] = (
                     present & free if isinstance(default, bool) else when(present, free)
                 )
-        reads = {i: world.traits["items"] & BoolTerm(f"{name}.reads.{i.name}") for i in items}
+        reads = {
+            item: world.traits["items"] & BoolTerm(f"{name}.reads.{label}")
+            for label, item in labelled(items)
+        }
         return Figures(reads=reads, **(values | known))
 
 

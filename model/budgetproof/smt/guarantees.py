@@ -1,12 +1,12 @@
 """SPEC.md's guarantees. They judge the books by the truth."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from budgetproof.smt.comforts import MARGIN
 from budgetproof.smt.ending import report
 from budgetproof.smt.ledger import within_floor
-from budgetproof.smt.properties import Property, always, each_step
-from budgetproof.smt.scene import Node
+from budgetproof.smt.properties import Always, Property, always, each_step
+from budgetproof.smt.scene import Node, Ref
 from budgetproof.smt.state import State
 from budgetproof.smt.step import Step
 from budgetproof.smt.sums import DUE, OCCUPANCY, billed, charged, live, losses, occupancy, starts
@@ -126,3 +126,11 @@ ABOUT_LIMITS: tuple[Property, ...] = (no_overflow, synthesis_fits, spend_bounded
 WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMITS}
 
 PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}
+
+
+def at_stake(goal: Always, state: State, agent: Ref) -> Sequence[Node]:
+    """Where an event can break an invariant. For a guarantee, that is only its agent's line."""
+    plain = getattr(goal.holds, "func", goal.holds)
+    if any(plain is guarantee.holds for guarantee in GUARANTEES.values()):
+        return [node for _, node in agent.line]
+    return state.scene.nodes

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from budgetproof.smt.figures import Figures, ItemFigures
-from budgetproof.smt.terms import Bool, Int, Value, ite, not_, total, when
+from budgetproof.smt.figures import Figures, ItemFigures, labelled
+from budgetproof.smt.terms import Bool, Int, Value, ite, lump, not_, when
 from budgetproof.vocabulary import Phase
 
 
@@ -67,13 +67,16 @@ class Record:
         for name in VARIABLES:
             yield name, getattr(self, name)
         for name in PER_ITEM:
-            for item in items:
-                yield f"{name}.{item.name}", getattr(self, name).get(item, False)
+            for label, item in labelled(items):
+                yield f"{name}.{label}", getattr(self, name).get(item, False)
 
     def map(self, items: Sequence[ItemFigures], new: Callable[[str, Value], Value]) -> "Record":
         """A record with each of its `entries` replaced."""
         values = {name: new(name, value) for name, value in self.entries(items)}
-        per_item = {name: {i: values.pop(f"{name}.{i.name}") for i in items} for name in PER_ITEM}
+        per_item = {
+            name: {item: values.pop(f"{name}.{label}") for label, item in labelled(items)}
+            for name in PER_ITEM
+        }
         return self.but(**values, **per_item)
 
     def where(self, test: Bool, other: "Record") -> "Record":
@@ -123,11 +126,11 @@ class Record:
 
     @property
     def item_tokens(self) -> Int:
-        return self.other_items + total(when(has, i.tokens) for i, has in self.holds.items())
+        return lump(self.other_items, (when(has, i.tokens) for i, has in self.holds.items()))
 
     @property
     def handle_tokens(self) -> Int:
-        return self.other_handles + total(when(has, i.handle) for i, has in self.handles.items())
+        return lump(self.other_handles, (when(has, i.handle) for i, has in self.handles.items()))
 
 
 def choose(test: Bool, then: Any, otherwise: Any) -> Any:

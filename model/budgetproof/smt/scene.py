@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Literal, TypeVar
 
-from budgetproof.smt.figures import SCALARS, Figures, ItemFigures
+from budgetproof.smt.figures import SCALARS, Figures, ItemFigures, NeedsTreeError
 from budgetproof.smt.terms import Bool, Int, Value, any_of, ite
 from budgetproof.smt.world import World
 
@@ -78,18 +78,26 @@ class Node(Ref):
 
     def __init__(self, name: str, figures: Figures) -> None:
         super().__init__([(True, self)])
-        self.name = name
+        self.name = self.label = name
         self.figures = figures
         self.groups: dict[Relation, Group] = dict.fromkeys(RELATIONS, _NOBODY)
         self.within: list[Group] = []
 
     @cached_property
+    def name(self) -> str:
+        raise NeedsTreeError("only the agents of a design are known by name")
+
+    @cached_property
     def parent(self) -> Ref:
-        raise TypeError("only the parent of the agent that acts is known; use a sum over children")
+        raise NeedsTreeError(
+            "only the parent of the agent that acts is known; use a sum over children"
+        )
 
     @cached_property
     def line(self) -> "Sequence[tuple[Bool, Node]]":
-        raise TypeError("only the line of the agent that acts is known; use a sum over descendants")
+        raise NeedsTreeError(
+            "only the line of the agent that acts is known; use a sum over descendants"
+        )
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-from budgetproof.smt.figures import ItemFigures
+from budgetproof.smt.figures import ItemFigures, labelled
 from budgetproof.smt.record import Record, choose
 from budgetproof.smt.scene import Group, Node, Ref, Relation, Scene
 from budgetproof.smt.terms import (
@@ -86,8 +86,8 @@ class State:
         for position, node in enumerate(self.scene.nodes):
             for name, value in self[node].entries(self.scene.items):
                 yield f"s{position}.{name}", value
-        for item in self.scene.items:
-            yield f"charged.{item.name}", self.charged.get(item, False)
+        for label, item in labelled(self.scene.items):
+            yield f"charged.{label}", self.charged.get(item, False)
 
     def map(self, new: Callable[[str, Value], Value]) -> "State":
         """A state with each of its `entries` replaced."""
@@ -97,7 +97,8 @@ class State:
             for n, node in enumerate(self.scene.nodes)
         }
         charged: dict[ItemFigures, Any] = {
-            item: new(f"charged.{item.name}", self.charged.get(item, False)) for item in items
+            item: new(f"charged.{label}", self.charged.get(item, False))
+            for label, item in labelled(items)
         }
         return State(self.scene, _Base(records), {}, charged)
 
@@ -201,7 +202,7 @@ class State:
             raise TypeError("an event may change a sum of subtrees")
         if self._base.initial:
             local = measure.of if isinstance(measure, Subtree) else measure
-            each = local(Record(self.scene.nodes[-1].figures))
+            each = local(Record(next(reversed(self._base.records)).figures))
             if isinstance(each, int) and each == 0:
                 return 0
         return when(group.has_others, IntTerm(f"{group.others}.{_label(measure)}"))

@@ -8,7 +8,7 @@ from budgetproof.smt.figures import ItemFigures
 from budgetproof.smt.scene import Ref
 from budgetproof.smt.state import State
 from budgetproof.smt.terms import Bool, Int, all_of, any_of, not_
-from budgetproof.vocabulary import Mode
+from budgetproof.vocabulary import MODES, InputError, Mode, suggestion
 
 NO_ITEM = ItemFigures("none", 0, False, 0)
 NO_AGENT = Ref([])
@@ -78,6 +78,8 @@ class Step:
         return not_(self.refused)
 
     def refused_by(self, rule: str) -> Bool:
+        if rule not in MODES:
+            raise InputError(f"no rule is called {rule!r}{suggestion(rule, MODES)}")
         return self._first_failure(lambda check: check.rule == rule)
 
     @property

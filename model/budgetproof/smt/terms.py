@@ -70,11 +70,11 @@ class IntTerm(Term):
         return IntTerm("*", (other, self))
 
     def __floordiv__(self, other: "Int") -> "Int":
-        """Division rounded down. The divisor must be positive."""
-        return IntTerm("div", (self, other))
+        """Division rounded down. A proof holds whatever a division by 0 gives."""
+        return _quotient(self, other)
 
     def __rfloordiv__(self, other: int) -> "Int":
-        return IntTerm("div", (other, self))
+        return _quotient(other, self)
 
     def __le__(self, other: "Int") -> "Bool":
         return self is other or BoolTerm("<=", (self, other))
@@ -97,6 +97,12 @@ class IntTerm(Term):
     __radd__ = __add__
     __rmul__ = __mul__
     __hash__ = Term.__hash__
+
+
+class Lump(IntTerm):
+    """A sum over all items: over those that a scene leaves out, and those that it names."""
+
+    __slots__ = ()
 
 
 class Choice(IntTerm):
@@ -127,6 +133,12 @@ Value: TypeAlias = Int | Bool
 
 def _is(term: Int, constant: int) -> bool:
     return isinstance(term, int) and term == constant
+
+
+def _quotient(dividend: Int, divisor: Int) -> Int:
+    """SMT-LIB's `div` rounds up if the divisor is negative."""
+    negated = IntTerm("div", (0 - dividend, 0 - divisor))
+    return ite(divisor >= 0, IntTerm("div", (dividend, divisor)), negated)
 
 
 def not_(term: Bool) -> Bool:
@@ -211,6 +223,13 @@ def total(terms: Iterable[Int]) -> Int:
     if not symbolic:
         return constant
     return (IntTerm("+", tuple(symbolic)) if len(symbolic) > 1 else symbolic[0]) + constant
+
+
+def lump(left_out: Int, named: Iterable[Int]) -> Int:
+    """A sum over all items."""
+    if isinstance(left_out, int):
+        return left_out + total(named)
+    return Lump("+", (left_out, total(named)))
 
 
 def variable(name: str, like: Value) -> Value:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, permutations
 from typing import Any
 
@@ -117,7 +118,7 @@ def any_tree(world: World, names: Sequence[str]) -> Scene:
     If there are several, the first is the one that acts and the second its parent, if it has one.
     Everyone else appears only as a variable in each sum.
     """
-    items = [ItemFigures.any(name, world) for name in ("item", "other_item")]
+    items = [replace(ItemFigures.any(name, world), known_as=None) for name in ("item1", "item2")]
     nodes = [Node(name, Figures.any(name, world, items)) for name in names]
     pairs = list(permutations(nodes, 2))
     above: dict[tuple[Node, Node], Bool] = {
@@ -135,6 +136,8 @@ def any_tree(world: World, names: Sequence[str]) -> Scene:
     scene = _link(world, nodes, items, parent, above, siblings, others=True)
     scene.stored = when(world.traits["items"], IntTerm("stored"))
     scene.facts &= all_of(scene.stored >= 0, *_tree_facts(nodes, parent, above, siblings))
+    for node in nodes:
+        del node.name
     return scene
 
 
@@ -194,7 +197,7 @@ def _link(
         items,
         stored=0,
         siblings=lambda x, y: x is not y and siblings[x, y],
-        grades=lambda x, y: world.traits["grading"] & BoolTerm(f"{x.name}.grades.{y.name}"),
+        grades=lambda x, y: world.traits["grading"] & BoolTerm(f"{x.label}.grades.{y.label}"),
         facts=all_of(
             world.facts,
             *(node.figures.well_formed(world) for node in nodes),
