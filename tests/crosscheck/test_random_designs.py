@@ -1,0 +1,76 @@
+"""`check` against an exhaustive search of the reference, and that search against itself."""
+
+from dataclasses import replace
+
+import pytest
+
+from budgetproof.checking.designs import check
+from budgetproof.designs import parse_design
+from budgetproof.results import Fix, RuleFix
+from tests.crosscheck.comparison import compare, judge
+from tests.crosscheck.explorer import explore
+from tests.crosscheck.generator import design_text
+
+# Two results of 2 land in a window of 3.
+CROWDED = """
+[agents.a]
+window = 3
+[agents.b]
+parent = "a"
+count = 2
+returns = [1, 2]
+"""
+
+
+def _design(seed):
+    return parse_design(design_text(seed), f"seed {seed}")
+
+
+def test_check_agrees_with_the_reference(solvers, prover):
+    confirmed = set()
+    for seed in range(14, 23):
+        rows = compare(solvers, prover, _design(seed), fixes=seed == 20)
+        assert [row for row in rows if row.truth == "wrong"] == [], design_text(seed)
+        confirmed |= {row.said for row in rows if row.truth == "right"}
+    assert confirmed >= {"proved", "violated", "exact worst", "fix", "nearest", "rule fix"}
+
+
+def test_the_explorers_shortcuts_lose_nothing():
+    compared = 0
+    for design in map(_design, range(30)):
+        quick = explore(design.tree(), design.rules)
+        if quick.complete and quick.states < 150:
+            plain = explore(design.tree(), design.rules, plain=True)
+            assert (plain.complete, plain.excess) == (True, quick.excess), design.source
+            compared += 1
+    assert compared >= 15
+
+
+def test_a_search_that_is_cut_short_says_so():
+    design = parse_design("[agents.a]\nmay_fail = true", "restarts without end")
+    assert not explore(design.tree(), design.rules).complete
+
+
+@pytest.mark.parametrize(
+    ("said", "change"),
+    [
+        ("proved", lambda _: {"verdict": "proved"}),
+        ("violated", lambda _: {"id": "no-leak", "worst": None}),
+        ("violated", lambda _: {"id": "can-finish", "worst": None}),
+        ("exact worst", lambda x: {"worst": replace(x.worst, tokens=3)}),
+        ("inexact worst", lambda x: {"worst": replace(x.worst, tokens=5, exact=False)}),
+        ("fix", lambda _: {"fixes": (_window(3, nearest=False),)}),
+        ("nearest", lambda _: {"fixes": (_window(5, nearest=True),)}),
+        ("rule fix", lambda _: {"rule_fixes": (RuleFix(rules={}, can_finish="proved"),)}),
+    ],
+)
+def test_a_wrong_result_is_noticed(solvers, prover, said, change):
+    design = parse_design(CROWDED, "crowded")
+    (right,) = check(solvers, prover, [(design, "no-overflow")], fixes=False)
+    rows = judge(design, [right, replace(right, **change(right))])
+    assert [row.said for row in rows if row.truth == "wrong"] == [said]
+
+
+def _window(value, *, nearest):
+    key = "agents.a.window"
+    return Fix(key=key, value=value, raises=True, nearest=nearest, can_finish="proved")
