@@ -1,0 +1,1 @@
+"""One revision's answers about itself. `diff` runs this package of each revision."""
