@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from budgetproof.checking.case import Case
 from budgetproof.checking.designs import check
 from budgetproof.reference import Run
-from budgetproof.vocabulary import CAN_FINISH, GUARANTEES
+from budgetproof.smt.guarantees import ABOUT_LIMITS, GUARANTEES
+from budgetproof.vocabulary import CAN_FINISH
 from tests.crosscheck.explorer import explore
 
 
@@ -21,11 +23,20 @@ class Row:
 def compare(solvers, prover, design, *, fixes=False):
     """A row for each verdict, worst case and fix."""
     tasks = [(design, name) for name in (*GUARANTEES, CAN_FINISH)]
-    return judge(design, check(solvers, prover, tasks, fixes=fixes))
+    search = _search(design)
+
+    def unproved(solver, name):
+        """`check` stops at a counterexample, which could hide that an engine proves too much."""
+        margin = search.excess[name] - 1 if GUARANTEES[name] in ABOUT_LIMITS else 0
+        proved = Case(solver, prover, design, name).proves(GUARANTEES[name], margin)
+        return Row(name, "no proof of a breach", "wrong" if proved else "right")
+
+    rows = judge(design, check(solvers, prover, tasks, fixes=fixes), search)
+    return rows + solvers.map(unproved, list(search.excess))
 
 
-def judge(design, results):
-    search, rows = _search(design), []
+def judge(design, results, search):
+    rows = []
     for result in results:
         finishing = result.id == CAN_FINISH
         holds = _finishes(design) if finishing else _holds(search, result.id)

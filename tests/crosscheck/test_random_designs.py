@@ -22,22 +22,20 @@ returns = [1, 2]
 """
 
 
-def _design(seed):
-    return parse_design(design_text(seed), f"seed {seed}")
-
-
 def test_check_agrees_with_the_reference(solvers, prover):
     confirmed = set()
-    for seed in range(14, 23):
-        rows = compare(solvers, prover, _design(seed), fixes=seed == 20)
-        assert [row for row in rows if row.truth == "wrong"] == [], design_text(seed)
+    for text in (CROWDED, *map(design_text, range(10))):
+        rows = compare(solvers, prover, parse_design(text, "random"), fixes=text is CROWDED)
+        assert [row for row in rows if row.truth == "wrong"] == [], text
         confirmed |= {row.said for row in rows if row.truth == "right"}
     assert confirmed >= {"proved", "violated", "exact worst", "fix", "nearest", "rule fix"}
+    assert "no proof of a breach" in confirmed
 
 
 def test_the_explorers_shortcuts_lose_nothing():
     compared = 0
-    for design in map(_design, range(30)):
+    for seed in range(30):
+        design = parse_design(design_text(seed), f"seed {seed}")
         quick = explore(design.tree(), design.rules)
         if quick.complete and quick.states < 150:
             plain = explore(design.tree(), design.rules, plain=True)
@@ -67,7 +65,9 @@ def test_a_search_that_is_cut_short_says_so():
 def test_a_wrong_result_is_noticed(solvers, prover, said, change):
     design = parse_design(CROWDED, "crowded")
     (right,) = check(solvers, prover, [(design, "no-overflow")], fixes=False)
-    rows = judge(design, [right, replace(right, **change(right))])
+    rows = judge(
+        design, [right, replace(right, **change(right))], explore(design.tree(), design.rules)
+    )
     assert [row.said for row in rows if row.truth == "wrong"] == [said]
 
 
