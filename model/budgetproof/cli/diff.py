@@ -7,12 +7,10 @@ import typer
 
 from budgetproof.cli.common import Exit, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish_rows
-from budgetproof.designs import load_design
 from budgetproof.files import write_text
 from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
-from budgetproof.review.designs import compare_designs
-from budgetproof.review.findings import finding_json, rows_of, verdict_of
+from budgetproof.review.findings import Finding, finding_json, rows_of, verdict_of
 from budgetproof.review.revisions import WORK_TREE, compare_revisions, contradicts_itself
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
@@ -38,9 +36,7 @@ def command(
     if len(designs) == 1:
         raise InputError(f"{designs[0]}: a design is compared with another design; give two files")
     if designs:
-        before, after = (load_design(Path(name)) for name in designs)
-        with Solvers(jobs, seconds=timeout) as solvers:
-            findings = compare_designs(solvers, before, after)
+        findings = _of_designs(designs, jobs, timeout)
     else:
         findings = compare_revisions(
             Path.cwd(), old, new, jobs=jobs, seconds=timeout, within=within
@@ -60,3 +56,14 @@ def command(
         if not weaker and any(map(contradicts_itself, findings)):
             raise typer.Exit(Exit.CONTRADICTION) from None
         raise
+
+
+def _of_designs(names: list[str], jobs: int | None, seconds: float) -> list[Finding]:
+    # Imported here, so that revisions are compared without loading a model that is being edited.
+    from budgetproof.claims import folder
+    from budgetproof.designs import load_design
+    from budgetproof.review.designs import compare_designs
+
+    old, new = (load_design(Path(name)) for name in names)
+    with Solvers(jobs, seconds=seconds) as solvers:
+        return compare_designs(solvers, folder.prover(solvers), old, new)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from budgetproof.checking.designs import check, tasks_of
-from budgetproof.claims import folder
 from budgetproof.designs import Design
+from budgetproof.engines.induction import Prover
 from budgetproof.fixtures import replay
 from budgetproof.reports.verdicts import result_json, row_of
 from budgetproof.results import Result, Worst
@@ -14,11 +14,9 @@ from budgetproof.solver import Solvers
 from budgetproof.vocabulary import Schedule
 
 
-def compare_designs(solvers: Solvers, old: Design, new: Design) -> list[Finding]:
+def compare_designs(solvers: Solvers, prover: Prover, old: Design, new: Design) -> list[Finding]:
     tasks = tasks_of([old, new])
-    results = list(
-        zip(tasks, check(solvers, folder.prover(solvers), tasks, fixes=False), strict=True)
-    )
+    results = list(zip(tasks, check(solvers, prover, tasks, fixes=False), strict=True))
     before, after = ({x.id: x for (of, _), x in results if of is each} for each in (old, new))
     return [_finding(name, before.get(name), after.get(name), old) for name in before | after]
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 
+from budgetproof.review.alarm import alarm_after
 from budgetproof.review.findings import Finding, not_compared, verdict_of
 from budgetproof.review.graph import same, terms_in
 from budgetproof.review.parting import AGENTS, EVENTS, Parting, parting
@@ -99,32 +102,31 @@ def examine(pair: Pair, suspects: list[Suspect]) -> list[Finding]:
     shown: dict[str, dict[Way, Parting]] = {each.name: {} for each in suspects}
     left = {(each.name, way): each for each in suspects for way in each.ways}
     searched = dict.fromkeys(left, 0)
-    for length in range(1, EVENTS + 1):
-        for (name, way), suspect in list(left.items()):
+    lemmas = cache(lambda spare: pair.old.ask("lemmas", spare=spare, proved=True))
+
+    def unreached(suspect: Suspect, way: Way) -> bool:
+        """Whether the old revision's lemmas exclude a difference. A fault voids every lemma."""
+        if suspect.fault:
+            return False
+        with pair.solver.assuming(any_tree(pair, suspect.spare), lemmas(suspect.spare)):
+            return _excluded(pair, suspect.name, suspect.ways[way])
+
+    with alarm_after(pair.most_of_the_time, pair.solver.process.close) as alarm:
+        for length, (name, way) in product(range(1, EVENTS + 1), searched):
             if any(other.id == way.implied_by for other in shown[name]):
-                del left[name, way]
-            elif searched[name, way] == length - 1 and pair.seconds_left:
+                left.pop((name, way), None)
+            suspect = left.get((name, way))
+            if suspect and searched[name, way] == length - 1 and alarm.is_alive():
                 with suppress(UndecidedError):
                     if found := parting(pair, suspect.kind, suspect.fault, way, length):
                         shown[name][way] = found
-                    if found or (
-                        length == _EVENTS_BEFORE_LEMMAS and _unreached(pair, suspect, way)
-                    ):
+                    if found or (length == _EVENTS_BEFORE_LEMMAS and unreached(suspect, way)):
                         del left[name, way]
                     searched[name, way] = length
     return [
         _finding(each, shown[each.name], {w: searched[n, w] for n, w in left if n == each.name})
         for each in suspects
     ]
-
-
-def _unreached(pair: Pair, suspect: Suspect, way: Way) -> bool:
-    """Whether the old revision's lemmas exclude a difference. A fault voids every lemma."""
-    if suspect.fault:
-        return False
-    lemmas = pair.old.ask("lemmas", spare=suspect.spare, proved=True)
-    with pair.solver.assuming(any_tree(pair, suspect.spare), lemmas):
-        return _excluded(pair, suspect.name, suspect.ways[way])
 
 
 def _finding(suspect: Suspect, shown: dict[Way, Parting], undecided: dict[Way, int]) -> Finding:

@@ -16,7 +16,7 @@ class Graph:
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
         self._terms: dict[tuple[object, ...], Term] = {}
-        self._measures: list[tuple[str, Value]] = []
+        self._measures: list[tuple[str, Json]] = []
         self._numbers: dict[object, int] = {}
         self.sums: dict[str, IntTerm] = {}
         """The variables that stand for sums over unnamed agents."""
@@ -40,9 +40,10 @@ class Graph:
 
     def rewrite(self, root: Value, new: Callable[[Term], Value | None]) -> Json:
         """A term with a replacement for each subterm for which `new` gives one."""
-        done: dict[int, Value] = {}
+        done: dict[int, Json] = {}
         for term in subterms(root):
-            if (replacement := new(term)) is None:
+            replacement: Json = new(term)
+            if replacement is None:
                 args = [done.get(id(arg), arg) for arg in term.args]
                 replacement = self._term(type(term), term.op, args) if args else term
             done[id(term)] = replacement
@@ -69,7 +70,7 @@ class Graph:
             self._terms[key] = sort(op, tuple(args))
         return self._terms[key]
 
-    def _number(self, definition: Value, author: str) -> int:
+    def _number(self, definition: Json, author: str) -> int:
         """Two measures share a number only if they are proved equal of every agent."""
         key = _identity(definition)
         if key not in self._numbers:

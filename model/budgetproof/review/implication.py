@@ -48,7 +48,7 @@ def _follows(pair: Pair, premise: Bool, conclusion: Bool) -> bool | None:
     if shape_changes(pair):
         return None
     claim = implies(premise, conclusion)
-    alone = [term == 0 for term in terms_in([claim]) if term.op in pair.graph.sums]
+    alone = [pair.graph.sums[x.op] == 0 for x in terms_in([claim]) if x.op in pair.graph.sums]
     with suppress(UndecidedError), pair.solver.assuming(any_tree(pair, SPARE)):
         if pair.solver.prove("implication", claim):
             return True if spare_agents(claim) <= SPARE else None

@@ -84,11 +84,12 @@ def parting(pair: Pair, kind: str, fault: str | None, way: Way, length: int) -> 
     model = Model(values | {name: start(term) for name, term in before["state"].items()})
     models = [_outcome(model, each, way, before["agents"]) for each in (old, new)]
     references = [dict(each) for each in pair.ask("replay", schedule=schedule)]
-    for one, other in (models, references):
-        apart = [name for name, value in one["state"].items() if other["state"].get(name) != value]
-        wanted = [name for name in apart if name in models[0]["state"] and way.id != "rule"]
-        for side in (one, other):
-            side["state"] = {x: side["state"][x] for x in wanted if way.change == "changed effect"}
+    one, other = (each["state"] for each in models)
+    apart = [x for x in one if one[x] != other[x] and way.id in ("state", "attempt", "judged")]
+    # The model has a variable for each item, where the reference has one set.
+    shown = {*apart, *(name.rpartition(".")[0] for name in apart)}
+    for side in (*models, *references):
+        side["state"] = {name: value for name, value in side["state"].items() if name in shown}
     sides = zip(("old", "new"), models, references, strict=True)
     return Parting(schedule, {name: {"model": x, "reference": y} for name, x, y in sides})
 

@@ -110,6 +110,11 @@ class Pair:
     def seconds_left(self) -> float:
         return max(self.deadline - monotonic(), 0)
 
+    @property
+    def most_of_the_time(self) -> float:
+        """What the search and the new verdicts may take. The rest is for the old verdicts."""
+        return 0.8 * self.seconds_left
+
     def ask(self, ask: str, **arguments: Json) -> tuple[Json, Json]:
         """The old answer and the new one. Both work at once, and each is asked once."""
         key = json.dumps([ask, arguments], sort_keys=True)

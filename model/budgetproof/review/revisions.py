@@ -20,8 +20,11 @@ from budgetproof.vocabulary import InputError
 WORK_TREE = "the work tree"
 
 _PACKAGE = "model/budgetproof"
-_DECIDING = ("checking", "claims", "designs", "engines", "reference", "smt", "solver", "vocabulary")
-"""The packages on which a verdict depends."""
+_DECIDING = (
+    *("checking", "claims", "designs", "engines", "reference"),
+    *("review", "smt", "solver", "vocabulary"),
+)
+"""The packages on which a verdict or a comparison depends."""
 _IN_FORMULAS = (
     *("admission", "ceilings", "conditions", "contracts", "ending", "guarantees", "ledger"),
     *("reassembly", "spend", "sums"),

@@ -9,7 +9,6 @@ from budgetproof.review.protocol import Json
 from budgetproof.review.revision import Pair, Revision
 
 _GROUP = "verdicts"
-_SHARE_OF_NEW = 0.8
 _MOST_NAMES = 8
 _RANKS = {"theorem": 0, "arithmetic": 0, "reachable": 1, "refuted": 2}
 
@@ -38,7 +37,7 @@ class Verdicts:
             touched, key=lambda x: (x not in self._first, _RANKS.get(self._new[x]["kind"], 0))
         )
         if self._affected:
-            within = _SHARE_OF_NEW * pair.seconds_left
+            within = pair.most_of_the_time
             decider.send("verdicts", ids=self._affected, within=within, **self._limits)
 
     def findings(self) -> Iterator[Finding]:

@@ -55,7 +55,10 @@ def _statement(frame: Frame, claim: Claim) -> Json:
         "bounds": asdict(claim.bounds),
         "design": design
         and {
-            **{x.agent.name: {**asdict(x.agent), "count": x.count} for x in design.kinds},
+            **{
+                f"agents.{x.agent.name}": {**asdict(x.agent), "count": x.count}
+                for x in design.kinds
+            },
             **{f"items.{item.name}": asdict(item) for item in design.items},
             "delegation": {"endless": sorted(design.frontier)},
         },

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from threading import Timer
 from time import monotonic
 from typing import Any
 
@@ -13,6 +12,7 @@ from budgetproof.claims.load import Sourced
 from budgetproof.engines.induction import Prover
 from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
+from budgetproof.review.alarm import alarm_after
 from budgetproof.review.export.claims import claims_by_id
 from budgetproof.review.protocol import Json
 from budgetproof.solver import Solver, Solvers
@@ -43,19 +43,14 @@ class _Hurried(Solvers):
 def verdicts(ids: Sequence[str], jobs: int | None, seconds: float, within: float) -> Json:
     """In order, and first within small bounds, so that no long search holds up the rest."""
     deadline, claims = monotonic() + within, claims_by_id()
-    with _Hurried(jobs, seconds=seconds) as solvers:
-        alarm = Timer(within, solvers.__exit__)
-        alarm.start()
-        try:
-            prover = Prover(folder.library(solvers))
-            solvers.deadline = deadline
-            first = decide_all(solvers, prover, [_smaller(claims[name]) for name in ids])
-            found: dict[str, Any] = dict(zip(ids, first, strict=True))
-            again = [name for name in ids if _needs_whole_bounds(found[name], claims[name])]
-            second = decide_all(solvers, prover, [claims[name] for name in again])
-            found |= zip(again, second, strict=True)
-        finally:
-            alarm.cancel()
+    with _Hurried(jobs, seconds=seconds) as solvers, alarm_after(within, solvers.__exit__):
+        prover = Prover(folder.library(solvers))
+        solvers.deadline = deadline
+        first = decide_all(solvers, prover, [_smaller(claims[name]) for name in ids])
+        found: dict[str, Any] = dict(zip(ids, first, strict=True))
+        again = [name for name in ids if _needs_whole_bounds(found[name], claims[name])]
+        second = decide_all(solvers, prover, [claims[name] for name in again])
+        found |= zip(again, second, strict=True)
     return {name: told for name, each in found.items() if (told := _told(each))}
 
 

@@ -1,0 +1,81 @@
+"""Commits that change what is claimed."""
+
+from tests.review import support
+from tests.review.support import SMT, changes
+
+FEW, THEOREM = "proofs/few.py", ("claims", "graders-are-independent")
+
+
+def test_a_weakened_guarantee(repository):
+    repository.commit(
+        *support.WEAKENED_GUARANTEE,
+        (f"{SMT}/guarantees.py", "count <= agent.figures.fuel", "count < agent.figures.fuel"),
+        (f"{SMT}/guarantees.py", "me.ok, not_(me.unsound)", "me.unsound, not_(me.ok)"),
+        (f"{SMT}/guarantees.py", '"work", "hydrate", "take', '"hydrate", "work", "take'),
+        (f"{SMT}/guarantees.py", "@each_step(*ENDINGS)", "@each_step(*ENDINGS[1:])"),
+    )
+    code, results = repository.diff()
+    assert code == 1
+    assert changes(results) == {
+        ("guarantees", "spend-bounded"): "weakened",
+        ("guarantees", "nothing-silent"): "weakened",
+        ("guarantees", "terminates"): "strengthened",
+    }
+    assert results["guarantees", "no-false-pass"]["change"] == "equivalent"
+
+
+def test_an_added_assumption(repository):
+    repository.commit(
+        (
+            FEW,
+            "@theorem(",
+            "def sound(it):\n    return not_(it.may_fail)\n\n\n@theorem(given=[sound], ",
+        ),
+        (FEW, "Bounds(agents=2)", "Bounds(agents=1)"),
+        (FEW, " & (x + y >= y)", ""),
+        ("SPEC.md", "\n\n## Not modelled", "\n7. No agent\n   fails.\n\n## Not modelled"),
+    )
+    code, results = repository.diff()
+    assert code == 1
+    assert changes(results) == {
+        THEOREM: "added assumption",
+        ("claims", "no-rules-overflow"): "smaller scope",
+        ("claims", "sums-grow"): "weakened",
+        ("assumptions", "SPEC.md"): "added assumption",
+    }
+    assert results[THEOREM]["summary"] == "it is now given sound"
+    assert results["assumptions", "SPEC.md"]["detail"] == ["No agent fails."]
+
+
+def test_a_deleted_claim(repository):
+    repository.commit(
+        (FEW, "@arithmetic\n", ""), (FEW, "def no_rules_overflow", "def it_overflows")
+    )
+    code, results = repository.diff()
+    assert code == 1
+    assert changes(results) == {
+        ("claims", "sums-grow"): "deleted",
+        ("claims", "no-rules-overflow"): "renamed",
+    }
+
+
+def test_an_assumption_about_all_trees_and_changed_settings(repository):
+    repository.commit(
+        (
+            f"{SMT}/figures.py",
+            "*(value >= 0 for value",
+            "self.window <= 99, *(value >= 0 for value",
+        ),
+        (FEW, "@theorem(", '@theorem(traits=["grading"], '),
+        (FEW, "rules=NONE", "rules=NONE.but(breaker=True)"),
+    )
+    code, results = repository.diff("--within", 0)
+    assert code == 1
+    assert {key: results[key]["weaker"] for key in changes(results)} == {
+        ("assumptions", "trees"): True,
+        THEOREM: True,
+        ("claims", "no-rules-overflow"): False,
+        ("verdicts", "others"): None,
+        ("code", "the checker or the reference"): False,
+    }
+    assert len(results["verdicts", "others"]["claims"]) == 3

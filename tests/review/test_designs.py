@@ -1,0 +1,68 @@
+"""Two design files."""
+
+import pytest
+
+from budgetproof.claims import folder
+from budgetproof.designs import parse_design
+from budgetproof.review.designs import compare_designs
+from budgetproof.solver import Solvers
+from tests.review.support import ROOT, budgetproof
+
+SEVEN = (ROOT / "examples/seven-researchers.toml").read_text()
+
+
+def researchers(count, more=""):
+    return SEVEN.replace("count = 7", f"count = {count}") + more
+
+
+@pytest.fixture(scope="module")
+def compare():
+    with Solvers() as solvers:
+        prover = folder.prover(solvers)
+
+        def compare(old, new):
+            designs = parse_design(old, "old"), parse_design(new, "new")
+            return {each.id: each for each in compare_designs(solvers, prover, *designs)}
+
+        yield compare
+
+
+def test_a_lost_guarantee_comes_with_the_schedule_that_is_newly_possible(tmp_path):
+    for count in (6, 7):
+        (tmp_path / f"{count}.toml").write_text(researchers(count))
+    done = budgetproof(tmp_path, "diff", "6.toml", "7.toml")
+    assert done.returncode == 1
+    assert "synthesis-fits       LOST  (proved, and now violated)" in done.stdout
+    assert "lead spawns researcher[1..7]" in done.stdout
+    assert "In the old design, event 7 is not possible" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "weaker", "words"),
+    [
+        (7, 6, "won", False, "violated, and now proved"),
+        (7, 8, "worse", True, "220,000 of 200,000 at lead, and now 240,000 of 200,000"),
+        (8, 7, "better", False, "240,000 of 200,000 at lead, and now 220,000 of 200,000"),
+    ],
+)
+def test_how_a_worst_case_moves(old, new, change, weaker, words, compare):
+    found = compare(researchers(old), researchers(new))["synthesis-fits"]
+    assert (found.change, found.weaker) == (change, weaker)
+    assert words in found.summary
+
+
+def test_a_dropped_rule_names_the_refusal_that_is_gone(compare):
+    found = compare(researchers(7, "[rules]\nall = true\n"), researchers(7))["no-overflow"]
+    assert found.change == "lost"
+    assert found.detail[-1] == "In the old design, event 7 is refused by reserve-synthesis"
+
+
+def test_a_dropped_spend_limit_is_a_loss(compare):
+    found = compare("[agents.solo]\nspend = 5", "[agents.solo]")["spend-bounded"]
+    assert (found.change, found.weaker) == ("lost", True)
+
+
+def test_one_design_is_bad_input(tmp_path):
+    done = budgetproof(tmp_path, "diff", "design.toml")
+    assert done.returncode == 2
+    assert "design.toml: a design is compared with another design" in done.stderr

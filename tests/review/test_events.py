@@ -1,0 +1,117 @@
+"""Commits that change the machine."""
+
+import json
+from xml.etree import ElementTree
+
+from budgetproof.fixtures import load, mismatch, replay
+from budgetproof.vocabulary import EVENTS
+from tests.review import support
+from tests.review.support import SMT, changes
+
+CODE = ("code", "the checker or the reference")
+
+
+def fates(difference):
+    return [
+        difference[side][by]["refused"] for side in ("old", "new") for by in ("model", "reference")
+    ]
+
+
+def kinds(difference):
+    return [event["kind"] for event in difference["schedule"]["events"]]
+
+
+def test_an_off_by_one_is_stricter(repository, tmp_path):
+    repository.commit(*support.OFF_BY_ONE)
+    code, results = repository.diff("--markdown", tmp_path / "diff.md")
+    assert (code, changes(results)) == (0, {("events", "begin"): "stricter", CODE: "changed"})
+    (difference,) = results["events", "begin"]["differences"]
+    assert kinds(difference) == ["spawn", "begin"]
+    assert fates(difference) == [None, None, "call-check", "call-check"]
+    (root,) = difference["schedule"]["agents"]
+    assert root["spend"] == difference["schedule"]["events"][1].get("tokens", 0)
+    assert results["verdicts", "graders-are-independent"]["new"] == "proved"
+    assert "new reference: refused by call-check" in (tmp_path / "diff.md").read_text()
+
+
+def test_a_dropped_guard_is_looser_and_loses_a_verdict_whatever_the_record_says(
+    repository, tmp_path
+):
+    repository.commit(*support.DROPPED_GUARD)
+    code, results = repository.diff("--junit", tmp_path / "diff.xml")
+    lost = ("verdicts", "graders-are-independent")
+    assert code == 1
+    assert changes(results) == {("events", "grade"): "looser", lost: "lost", CODE: "changed"}
+    assert (results[lost]["old"], results[lost]["new"]) == ("proved", "violated")
+    (difference,) = results["events", "grade"]["differences"]
+    assert kinds(difference) == ["spawn", "grade"]
+    assert fates(difference) == ["independent-grader", "independent-grader", None, None]
+    assert difference["new"]["reference"]["breaks"][0].startswith("no-self-grading")
+    failed = ElementTree.parse(tmp_path / "diff.xml").findall(".//testcase[failure]")
+    assert [case.get("name") for case in failed] == ["grade", "graders-are-independent"]
+
+    (tmp_path / "schedule.json").write_text(json.dumps(difference["schedule"]))
+    fixture = load(tmp_path / "schedule.json")
+    assert mismatch(fixture, replay(fixture.schedule)) is None
+
+
+def test_a_changed_update_that_the_reference_lacks_is_a_contradiction(repository):
+    repository.commit(*support.CHANGED_UPDATE)
+    code, results = repository.diff()
+    assert code == 4
+    assert changes(results) == {("events", kind): "changed effect" for kind in ("settle", "abort")}
+    (difference,) = results["events", "settle"]["differences"]
+    assert kinds(difference) == ["spawn", "begin", "settle"]
+    tokens = difference["schedule"]["events"][-1]["tokens"]
+    assert difference["old"]["model"]["state"] == {"root.tokens_used": tokens}
+    assert difference["new"]["model"]["state"] == {"root.tokens_used": 2 * tokens}
+    assert difference["new"]["reference"]["state"] == {"root.tokens_used": tokens}
+    assert difference["old"]["reference"]["disagreement"] is None
+    assert "tokens_used" in difference["new"]["reference"]["disagreement"]
+
+
+def test_a_renamed_local_is_equivalent(repository):
+    repository.commit(*support.RENAMED_LOCAL)
+    code, results = repository.diff()
+    assert (code, changes(results)) == (0, {})
+    assert [name for group, name in results if group == "events"] == list(EVENTS)
+    assert results["verdicts", "sums-grow"]["change"] == "not decided again"
+
+
+def test_a_refactoring_is_proved_equivalent(repository):
+    """The measure has another name and another text, and the guard is turned around."""
+    repository.commit(
+        (f"{SMT}/spend.py", "committed) <= x.figures.spend", "booked) < x.figures.spend + 1"),
+        (f"{SMT}/spend.py", "def committed(", "def booked("),
+        (f"{SMT}/spend.py", "agent.settled + agent.reserved", "agent.reserved + agent.settled"),
+        (f"{SMT}/spend.py", "def begin(", "committed = booked\n\n\ndef begin("),
+    )
+    code, results = repository.diff()
+    assert (code, changes(results)) == (0, {})
+    assert results["events", "begin"]["summary"] == "proved for every state of any tree"
+
+
+def test_differences_that_are_hard_to_see(repository):
+    in_the_middle = "(node.same(agent) | not_(node.figures.has_parent))"
+    repository.commit(
+        # Only an agent between the caller and the root shows this one.
+        (
+            f"{SMT}/spend.py",
+            'world.rule("inherit-limit")',
+            f'world.rule("inherit-limit") & {in_the_middle}',
+        ),
+        # No reachable state shows this one, and no short schedule the next.
+        (f"{SMT}/ledger.py", ".needs(me.running)", ".needs(me.running, me.work >= 0)"),
+        (f"{SMT}/contracts.py", ".needs(me.idle)", ".needs(me.idle, me.starts != 100)"),
+        (f"{SMT}/spend.py", "only=twice, settled=move.tokens", "only=twice, settled=1"),
+    )
+    code, results = repository.diff()
+    assert code == 1
+    assert changes(results) == {
+        ("events", "begin"): "looser",
+        ("events", "fail"): "undecided",
+        ("events", "settle with settle-twice"): "changed effect",
+    }
+    assert kinds(results["events", "begin"]["differences"][0]) == [*["spawn"] * 3, "begin"]
+    assert results["events", "fail"]["weaker"] is None
+    assert results["events", "turn"]["summary"].endswith("that the old revision reaches")
