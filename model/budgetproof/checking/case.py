@@ -15,7 +15,7 @@ from budgetproof.engines.search import Unrolling
 from budgetproof.engines.smallest import shortest
 from budgetproof.engines.sweep import EFFORT, sweep
 from budgetproof.smt.figures import NeedsTreeError
-from budgetproof.smt.guarantees import PREMISES, WITHIN_MARGIN
+from budgetproof.smt.guarantees import PREMISES, WITHIN_MARGIN, gains_from_premises
 from budgetproof.smt.properties import Property
 from budgetproof.smt.scene import Scene
 from budgetproof.smt.trees import one_tree
@@ -56,7 +56,7 @@ class Case:
     @cached_property
     def endless(self) -> bool:
         """Whether delegation may go on below the tree, which is then only a part of the design."""
-        lemmas, profile = self.prover.knowledge.lemmas, self.profile
+        lemmas, profile = self.prover.lemmas, self.profile
         return not all(
             never_accepted(self.solver, self.name, profile.line(x), profile.stored, "spawn", lemmas)
             for x in sorted(self.design.frontier)
@@ -79,7 +79,7 @@ class Case:
             return False
 
         def follows(goal: Property, premises: Sequence[str] = ()) -> bool:
-            tree, lemmas = self.profile.tree, self.prover.knowledge.lemmas
+            tree, lemmas = self.profile.tree, self.prover.lemmas
             with suppress(GaveUpError):
                 rules = self.design.rules
                 return explicit.proves(self.solver, self.name, tree, rules, goal, lemmas, premises)
@@ -88,7 +88,8 @@ class Case:
         exact = goal.within(margin) if margin else goal
         if follows(exact):
             return True
-        premises = [name for name, each in PREMISES.items() if each is not goal and follows(each)]
+        tried = PREMISES if gains_from_premises(goal) else {}
+        premises = [name for name, each in tried.items() if follows(each)]
         return bool(premises) and follows(exact, premises)
 
     def proves(self, goal: Property, margin: int = 0) -> bool:

@@ -44,7 +44,9 @@ def check(
                 if GUARANTEES[name] in ABOUT_LIMITS:
                     result = replace(result, worst=worst_case(case, name, events))
                 if fixes:
-                    result = replace(result, fixes=tuple(value_fixes(case, name, events)))
+                    found, complete = value_fixes(case, name, events)
+                    notes = () if complete else ("Only the keys nearest the root were tried.",)
+                    result = replace(result, fixes=tuple(found), notes=notes)
                     result = replace(result, rule_fixes=tuple(rule_fixes(case, name, events)))
         except UndecidedError as error:
             if result.decided:

@@ -7,7 +7,7 @@ from typing import Any
 from budgetproof.checking.case import Case
 from budgetproof.checking.driver import MOST_REPEATS, Driver
 from budgetproof.engines.line import never_accepted
-from budgetproof.engines.lockstep import replayed
+from budgetproof.engines.lockstep import confirm, replayed
 from budgetproof.results import Result
 from budgetproof.smt import ceilings
 from budgetproof.smt.figures import Figures, ItemFigures
@@ -25,8 +25,11 @@ def can_finish(case: Case, *, brief: bool = False) -> Result:
     driver = _attempt(case, most=False)
     if _finished(driver):
         schedule = case.schedule(driver.events)
+        if brief:
+            confirm(case.solver, case.name, schedule, root_never_returns)
+            return result
         witness = replayed(case.solver, case.name, schedule, root_never_returns)
-        return result if brief else replace(result, witness=witness, notes=tuple(_notes(case)))
+        return replace(result, witness=witness, notes=tuple(_notes(case)))
     if not driver.refusals:
         return replace(
             result, verdict="bounded", scope="one schedule", reason="it has too many calls"
@@ -104,7 +107,7 @@ def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
     ]
     found = ceilings.of_tree(rows, world, profile.stored)
     line = [found[position[agent.role or ""]] for agent in case.family.line(refused)]
-    lemmas = case.prover.knowledge.lemmas
+    lemmas = case.prover.lemmas
     steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]
     return any(
         never_accepted(case.solver, case.name, part, profile.stored, kind, lemmas)

@@ -1,9 +1,9 @@
 """Changes to a design with which a guarantee is proved."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, islice
 
-from budgetproof.checking.case import Case
+from budgetproof.checking.case import SWEPT_AGENTS, Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import rehearse, up_to_breach
 from budgetproof.results import Fix, RuleFix
@@ -11,9 +11,8 @@ from budgetproof.smt.guarantees import GUARANTEES
 from budgetproof.smt.world import TRAIT_OF_RULE
 from budgetproof.vocabulary import MODES, Event, Mode
 
-MOST_KEYS = 24
-"""How many keys are tried. A large design has fewer tried, and the nearest to the breach first."""
-
+_REHEARSED = 50
+_MOST_FIXES = 24
 _MOST_RULE_FIXES = 2
 _CEILING = 10**12
 _LIMITS = ("window", "pool", "spend", "fuel")
@@ -46,15 +45,14 @@ _RULES = {
 """The rules that are tried for each guarantee."""
 
 
-def value_fixes(case: Case, name: str, events: Sequence[Event]) -> Iterator[Fix]:
-    """For each key that matters, the nearest value at which the guarantee is proved."""
+def value_fixes(case: Case, name: str, events: Sequence[Event]) -> tuple[list[Fix], bool]:
+    """For each key that matters, the nearest value at which the guarantee is proved.
+
+    Also whether every such key was tried.
+    """
     goal, design = GUARANTEES[name], case.design
-    figures = _FIGURES.get(name, ())
-    roles = dict.fromkeys(case.family.named[event.agent].role or "" for event in reversed(events))
-    keys = {key: value for role in roles for key, value in design.keys_of(role).items()}
-    keys |= {design.item_key(item.name): item.tokens for item in design.items}
-    tried = [key for figure in figures for key in keys if key.endswith(f".{figure}")]
-    tried = [key for key in tried if keys[key] > _far(key) or key.endswith(_LIMITS)]
+    keys = _keys(case, name, events)
+    most = max(4, min(_MOST_FIXES, 1_200 // design.size))
     last = case.but(design)
 
     def proved(key: str, value: int) -> bool:
@@ -62,20 +60,41 @@ def value_fixes(case: Case, name: str, events: Sequence[Event]) -> Iterator[Fix]
         last = case.but(design.with_value(key, value), like=last)
         return last.proves_by_ceilings(goal)
 
-    def at(key: str, value: int) -> Case:
-        return case.but(design.with_value(key, value))
+    def fix(key: str) -> Fix:
+        def at(value: int) -> Case:
+            return case.but(design.with_value(key, value))
 
-    most = max(3, min(MOST_KEYS, 3_000 // len(design.kinds)))
-    by_nearness = sorted(tried, key=list(keys).index)
-    for key in islice((key for key in by_nearness if proved(key, _far(key))), most):
+        def nearest(value: int) -> bool:
+            return value - step == keys[key] or _broken(at(value - step), name)
+
         step = 1 if key.endswith(_LIMITS) else -1
-        value = _nearest(keys[key], _far(key), lambda value, key=key: proved(key, value))  # type: ignore[misc]
-        nearest = value - step == keys[key] or _broken(at(key, value - step), name)
-        if not nearest and at(key, value - step).proves_explicitly(goal):
-            value = _nearest(keys[key], value - step, lambda x, key=key: at(key, x).proves(goal))  # type: ignore[misc]
-            nearest = value - step == keys[key] or _broken(at(key, value - step), name)
-        finishes = can_finish(at(key, value), brief=True).verdict
-        yield Fix(key=key, value=value, raises=step > 0, nearest=nearest, can_finish=finishes)
+        value = _nearest(keys[key], _far(key), lambda value: proved(key, value))
+        if not (exact := nearest(value)) and at(value - step).proves_explicitly(goal):
+            value = _nearest(keys[key], value - step, lambda value: at(value).proves(goal))
+            exact = nearest(value)
+        finishes = can_finish(at(value), brief=True).verdict
+        return Fix(key=key, value=value, raises=step > 0, nearest=exact, can_finish=finishes)
+
+    tried = list(keys)[: 8 * most]
+    useful = list(islice((key for key in tried if proved(key, _far(key))), most + 1))
+    return [fix(key) for key in useful[:most]], len(tried) == len(keys) and len(useful) <= most
+
+
+def _keys(case: Case, name: str, events: Sequence[Event]) -> dict[str, int]:
+    """The keys that bear on a counterexample: those nearest the root first, and by figure."""
+    design, family, figures = case.design, case.family, _FIGURES.get(name, ())
+    agents = {family.named[event.agent].role or "": family.named[event.agent] for event in events}
+    ranked = [(0, design.item_key(item.name), item.tokens) for item in design.items]
+    for role, agent in agents.items():
+        depth = max(len(family.line(agent)) - 2, 0)
+        ranked += [(depth, key, value) for key, value in design.keys_of(role).items()]
+    order = [
+        (depth, figures.index(figure), n, key, value)
+        for n, (depth, key, value) in enumerate(ranked)
+        if (figure := key.rpartition(".")[2]) in figures
+        and (value > _far(key) or key.endswith(_LIMITS))
+    ]
+    return {key: value for *_, key, value in sorted(order)}
 
 
 def _far(key: str) -> int:
@@ -117,11 +136,10 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
                 continue
             if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):
                 known.append(another)
-            elif stricter.proves(goal):
+            elif stricter.proves_by_ceilings(goal) or (
+                stricter.design.size <= SWEPT_AGENTS and stricter.proves_explicitly(goal)
+            ):
                 found.append(
                     RuleFix(rules=modes, can_finish=can_finish(stricter, brief=True).verdict)
                 )
     return found
-
-
-_REHEARSED = 50

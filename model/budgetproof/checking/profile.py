@@ -5,7 +5,7 @@ from functools import cached_property
 from budgetproof.designs import Design
 from budgetproof.engines.induction import Trees
 from budgetproof.smt.ceilings import Ceilings, Place, of_tree
-from budgetproof.smt.comforts import COMFORTS, at_any_depth
+from budgetproof.smt.comforts import BY_PLACE, COMFORTS, Comfort, at_any_depth
 from budgetproof.smt.figures import Figures, ItemFigures
 from budgetproof.smt.trees import traits_of
 from budgetproof.smt.world import World
@@ -27,6 +27,8 @@ class Profile:
         )
         same_world = like and (like.design.rules, like.traits) == (design.rules, self.traits)
         self._known: dict[object, Ceilings] = like._known if like and same_world else {}
+        self._comforts: dict[object, frozenset[Comfort]] = like._comforts if like else {}
+        """Those that some ceilings lack, wherever they stand."""
 
     @cached_property
     def ceilings(self) -> dict[str, Ceilings]:
@@ -49,8 +51,13 @@ class Profile:
 
     def trees(self, margin: int = 0, *, endless: bool = False) -> Trees:
         """The trees that are roomy in the ways that this one is, give or take the margin."""
-        agents = self.ceilings.values()
-        held = frozenset(each for each in COMFORTS if all(each(most, margin) for most in agents))
+        held = frozenset(COMFORTS)
+        for most in self.ceilings.values():
+            if (most, margin) not in self._comforts:
+                fails = (x for x in COMFORTS if x not in BY_PLACE and not x(most, margin))
+                self._comforts[most, margin] = frozenset(fails)
+            held -= self._comforts[most, margin]
+            held -= {each for each in BY_PLACE if each in held and not each(most, margin)}
         if endless:
             held &= at_any_depth(pools=any(agent.pool is not None for agent in self.agents))
         return Trees(self.design.rules, self.traits, held)

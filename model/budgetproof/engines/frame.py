@@ -56,8 +56,8 @@ def singles_out_items(statement: Bool, *, of_event: bool = False) -> bool:
 
 
 class Frame:
-    def __init__(self, names: Sequence[str]) -> None:
-        self.world = World.any()
+    def __init__(self, names: Sequence[str], world: World | None = None) -> None:
+        self.world = world or World.any()
         self.scene = any_tree(self.world, names)
         self.nodes = self.scene.nodes
         self._unnamed = count()

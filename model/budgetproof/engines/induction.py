@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from threading import Lock
 
 from budgetproof.engines.facts import facts
@@ -10,15 +11,17 @@ from budgetproof.engines.lemmas import Goal, Knowledge
 from budgetproof.engines.library import Library
 from budgetproof.smt.comforts import COMFORTS, MARGIN, Comfort
 from budgetproof.smt.figures import Figures, NeedsTreeError
-from budgetproof.smt.guarantees import PREMISES
+from budgetproof.smt.guarantees import PREMISES, gains_from_premises
 from budgetproof.smt.lemmas import Lemma
-from budgetproof.smt.properties import Always, Property, name_of
+from budgetproof.smt.properties import Always, Property
 from budgetproof.smt.scene import Node
 from budgetproof.smt.state import State
-from budgetproof.smt.terms import Bool, BoolTerm, all_of, implies
+from budgetproof.smt.terms import Bool, all_of
 from budgetproof.smt.world import TRAITS, World
 from budgetproof.solver import Solver
 from budgetproof.vocabulary import InputError, Rules
+
+_WORLDS = 64
 
 Assumption = Callable[[Figures], Bool]
 
@@ -35,11 +38,6 @@ class Trees:
     """Rules that may be in any mode."""
 
 
-def _comfortable(state: State, agent: Node) -> Bool:
-    ceilings = agent.figures.ceilings
-    return all_of(*(implies(_switch(each), each(ceilings, MARGIN)) for each in COMFORTS))
-
-
 def _refuse_single_items(name: str, statement: Bool, *, of_event: bool = False) -> None:
     if singles_out_items(statement, of_event=of_event):
         raise NeedsTreeError(
@@ -48,19 +46,14 @@ def _refuse_single_items(name: str, statement: Bool, *, of_event: bool = False) 
         )
 
 
-def _switch(comfort: Comfort) -> Bool:
-    return BoolTerm(f"comfort.{name_of(comfort)}")
-
-
 class Prover:
     """Safe across threads. It remembers each answer."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
-        self.knowledge = knowledge = library.knowledge
-        self._comfortable = Knowledge(knowledge, [Always("comforts", _comfortable)])
+        self.lemmas = library.knowledge.lemmas
         self._building = Lock()
-        self._goals: dict[object, list[list[Goal]]] = {}
+        self._known = lru_cache(_WORLDS)(self._in_world)
         self._answers: dict[object, bool] = {}
 
     def proves(
@@ -75,7 +68,8 @@ class Prover:
         """Whether the goal follows from the library and from lemmas, which are proved here."""
         own = tuple(lemmas)
         return self._follows(solver, name, goal, trees, own, frozenset()) or (
-            bool(premises := self.premises(solver, trees, name=name))
+            gains_from_premises(goal)
+            and bool(premises := self.premises(solver, trees, name=name))
             and self._follows(solver, name, goal, trees, own, premises)
         )
 
@@ -99,32 +93,37 @@ class Prover:
         key = (goal, trees, lemmas, premises)
         if key not in self._answers or solver.records:
             with self._building:
-                shape = (goal, trees.given, lemmas)
-                if shape not in self._goals:
-                    self._goals[shape] = self._obligations(*shape)
-            known = World.of(trees.rules, trees.traits, premises=premises)
-            switches = (_switch(each) for each in COMFORTS if each in trees.comforts)
-            pinned = all_of(self.knowledge.frames.single.world.equals(known, trees.free), *switches)
+                known = self._known(trees.rules, trees.traits, trees.free, premises)
+                obligations = self._obligations(known, goal, trees, lemmas)
             self._answers[key] = all(
-                any(not each.failures(solver, name, pinned) for each in ways)
-                for ways in self._goals[shape]
+                any(not each.failures(solver, name) for each in ways) for ways in obligations
             )
         return self._answers[key]
 
+    def _in_world(
+        self, rules: Rules, traits: frozenset[str], free: frozenset[str], premises: frozenset[str]
+    ) -> Knowledge:
+        """The lemmas hold in every world. In a known one, much of them folds away."""
+        world = World.of(rules, traits, premises=premises).freeing(free)
+        return Knowledge(Knowledge(world), self.lemmas)
+
     def _obligations(
-        self, goal: Property, given: Sequence[Assumption], lemmas: Sequence[Lemma]
+        self, known: Knowledge, goal: Property, trees: Trees, lemmas: Sequence[Lemma]
     ) -> list[list[Goal]]:
         """One of each list has to be proved."""
-        known, wide = self._comfortable, self.knowledge.frames.step
+        wide = known.frames.step
         for lemma in lemmas:
             if not isinstance(lemma, Lemma):
                 raise InputError("a lemma is a function under @always or @summable")
             _refuse_single_items(lemma.name, facts([lemma], wide.state, wide.nodes))
         # To leave an assumption out only makes the proof harder.
-        given = [each for each in given if not singles_out_items(each(wide.nodes[0].figures))]
-        if given:
-            assumed = Always("given", lambda _, x: all_of(*(each(x.figures) for each in given)))
-            known = Knowledge(known, [assumed])
+        given = [x for x in trees.given if not singles_out_items(x(wide.nodes[0].figures))]
+
+        def assumed(_: State, agent: Node) -> Bool:
+            roomy = (x(agent.figures.ceilings, MARGIN) for x in COMFORTS if x in trees.comforts)
+            return all_of(*(each(agent.figures) for each in given), *roomy)
+
+        known = Knowledge(known, [Always("assumed", assumed)])
         goals = [[each] for each in known.goals(lemmas)]
         if goal in lemmas:
             return goals

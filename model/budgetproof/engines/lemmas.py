@@ -1,7 +1,7 @@
 """Proving lemmas: for every tree, every schedule and every choice of rules at once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from budgetproof.engines.facts import facts, of_one, of_sums
@@ -11,6 +11,7 @@ from budgetproof.smt.properties import Always
 from budgetproof.smt.smtlib import Formula, to_formula
 from budgetproof.smt.state import State
 from budgetproof.smt.terms import Bool, IntTerm, all_of, implies, not_
+from budgetproof.smt.world import World
 from budgetproof.solver import Solver
 from budgetproof.vocabulary import InputError
 
@@ -28,32 +29,31 @@ class Goal:
     def whole(self) -> Bool:
         return implies(self.given, all_of(*self.parts.values()))
 
-    def failures(self, solver: Solver, title: str, pinned: Bool = True) -> list[str]:
+    def failures(self, solver: Solver, title: str) -> list[str]:
         """The lemmas whose part does not follow."""
         name = f"{title}.{self.name}"
         with solver.assuming(*self.hypotheses):
-            if solver.prove(name, implies(pinned, self.whole)):
+            if solver.prove(name, self.whole):
                 return []
             failed = [
                 lemma
                 for lemma, part in self.parts.items()
-                if len(self.parts) > 1 and solver.solve(name, pinned & self.given & not_(part))
+                if len(self.parts) > 1 and solver.solve(name, self.given & not_(part))
             ]
         return failed or list(self.parts)
 
 
-@dataclass(frozen=True)
 class Frames:
-    single: Frame = field(default_factory=lambda: Frame("x"))
-    step: Frame = field(default_factory=lambda: Frame("apu"))
+    def __init__(self, world: World) -> None:
+        self.single, self.step = Frame("x", world), Frame("apu", world)
 
 
 class Knowledge:
     """Lemmas that are taken as true, as formulas about the frames in which more is proved."""
 
-    def __init__(self, earlier: "Knowledge | None" = None, lemmas: Sequence[Lemma] = ()) -> None:
-        self.frames: Frames = earlier.frames if earlier else Frames()
-        self._earlier = earlier
+    def __init__(self, base: "Knowledge | World", lemmas: Sequence[Lemma] = ()) -> None:
+        self._earlier = base if isinstance(base, Knowledge) else None
+        self.frames: Frames = base.frames if isinstance(base, Knowledge) else Frames(base)
         self._new = lemmas
         self._formulas: dict[State, list[Formula]] = {}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from budgetproof.engines.lemmas import Goal, Knowledge
 from budgetproof.smt.lemmas import Stages
 from budgetproof.smt.smtlib import to_formula
+from budgetproof.smt.world import World
 from budgetproof.solver import Solver, Solvers, UndecidedError
 
 
@@ -25,7 +26,7 @@ def establish(solvers: Solvers, stages: Stages, *, proved: str | None = None) ->
     """
     dropped: dict[str, str] = {}
     while True:
-        knowledge, goals = Knowledge(), []
+        knowledge, goals = Knowledge(World.any()), []
         for number, whole in enumerate(stages, 1):
             stage = [lemma for lemma in whole if lemma.name not in dropped]
             goals += [(f"lemmas-{number}", goal) for goal in knowledge.goals(stage)]

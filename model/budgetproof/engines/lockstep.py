@@ -48,7 +48,8 @@ class Lockstep:
         for _, node in move.agent.line:
             theirs = self.reference.snapshot(node.name)
             for name, mine in _snapshot(self.state, node).items():
-                self._agree(event, f"{name} of {node.name!r}", mine, theirs[name])
+                if mine != theirs[name]:
+                    self._agree(event, f"{name} of {node.name!r}", mine, theirs[name])
         self.events.append(replace(event, refused=refused))
         return broken
 
@@ -98,14 +99,19 @@ def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> S
         if both.apply(event, watch) != set(watch):
             raise ContradictionError(f"{name}: event {number} does not do what the search found")
     recorded = replace(schedule, events=tuple(both.events))
-    if not solver.confirm(f"{name}.schedule", _formula(recorded, goal)):
-        raise ContradictionError(f"{name}: the solver does not confirm the schedule")
+    confirm(solver, name, recorded, goal)
     if guarantee and (schedule.rules != ALL or schedule.faults):
         guarded = Run(schedule.tree, ALL)
         for event in schedule.events:
             if not guarded.obstacle(event) and guarded.apply(event).breaches:
                 raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
     return recorded
+
+
+def confirm(solver: Solver, name: str, schedule: Schedule, goal: Property) -> None:
+    """Have the solver decide, on the model, that a schedule with its refusals breaks the goal."""
+    if not solver.confirm(f"{name}.schedule", _formula(schedule, goal)):
+        raise ContradictionError(f"{name}: the solver does not confirm the schedule")
 
 
 def _formula(schedule: Schedule, goal: Property) -> Bool:

@@ -46,7 +46,10 @@ def _joins_fit_pools_above(most: Ceilings, margin: Int) -> Bool:
 
 
 def _floors_fit(most: Ceilings, _: Int) -> Bool:
-    it, rule, (has_room, room) = most.figures, most.world.rule, most.room
+    it, rule = most.figures, most.world.rule
+    if (rule("conservation", "operation") | rule("check-synthesis")) is False:
+        return True
+    has_room, room = most.room
     items = rule("charge-on-materialize") & (it.read_tokens > 0)
     draws = (it.work_most > 0) | items | (rule("meter-handles") & (it.handle_tokens > 0))
 
@@ -99,6 +102,9 @@ COMFORTS: Sequence[Comfort] = (
     _starts_fit,
 )
 """A proof for a design may assume those that hold of each of its agents."""
+
+BY_PLACE = (_joins_fit_pools_above, _floors_fit)
+"""Those that read an agent's `place`. The others depend only on its subtree."""
 
 _WINDOWS = frozenset({_no_margin_below_zero, _windows_fit, _joins_fit_windows})
 _POOLS = frozenset({_pools_fit, _joins_fit_own_pools, _joins_fit_pools_above})

@@ -128,6 +128,11 @@ WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMI
 PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}
 
 
+def gains_from_premises(goal: Property) -> bool:
+    """Whether they are worth proving first. The other guarantees follow without them or not at all."""
+    return goal in (no_false_pass, nothing_silent, terminates) or goal.name not in GUARANTEES
+
+
 def at_stake(goal: Always, state: State, agent: Ref) -> Sequence[Node]:
     """Where an event can break an invariant. For a guarantee, that is only its agent's line."""
     plain = getattr(goal.holds, "func", goal.holds)

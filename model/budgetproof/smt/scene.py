@@ -10,7 +10,8 @@ from budgetproof.smt.terms import Bool, Int, Value, any_of, ite
 from budgetproof.smt.world import World
 
 Relation = Literal["children", "below", "inputs", "twins"]
-"""The sets of agents that sums run over. Twins are siblings with the same task."""
+"""The sets of agents that sums run over. An agent with a task is a twin of itself and of its
+siblings with that task."""
 
 RELATIONS: tuple[Relation, ...] = ("children", "below", "inputs", "twins")
 

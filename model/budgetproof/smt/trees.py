@@ -190,7 +190,8 @@ def _link(
                 has_others=world.traits["inputs"] if relation == "inputs" else True,
             )
             for y in nodes:
-                group.add(y, y is not x and member(relation, x, y))
+                itself = relation == "twins" and x.figures.has_task
+                group.add(y, itself if y is x else member(relation, x, y))
     return Scene(
         world,
         nodes,

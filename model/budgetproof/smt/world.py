@@ -1,7 +1,7 @@
 """What is fixed for a whole run: the rules, the faults, and what agents are able to do."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, all_of
 from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
@@ -55,13 +55,11 @@ class World:
             raise KeyError(fault)
         return fault in self.faults
 
-    def equals(self, known: "World", free: Collection[str] = ()) -> Bool:
-        """That this world's variables have the values of a known one, some rules aside."""
-        return all_of(
-            *(self.modes[key] == value for key, value in known.modes.items() if key[0] not in free),
-            *(self.traits[key] == value for key, value in known.traits.items()),
-            *(self.premises[key] == value for key, value in known.premises.items()),
-        )
+    def freeing(self, rules: Collection[str]) -> "World":
+        """This world with some rules in any mode."""
+        free = World.any()
+        modes = {key: (free if key[0] in rules else self).modes[key] for key in self.modes}
+        return replace(self, modes=modes, facts=free.facts) if rules else self
 
     @staticmethod
     def of(
