@@ -222,6 +222,16 @@ def test_an_assumption_that_no_root_meets_is_an_error(verdict):
         verdict(nobody_works, given=[lambda agent: agent.has_parent])
 
 
+def test_twins_are_the_same_in_a_design_and_in_any_tree(verdict):
+    @each_step("spawn")
+    def twins_are_untouched(step):
+        before, after = (x.sum("twins", step.move.agent, live) for x in (step.before, step.after))
+        return before == after
+
+    assert verdict(twins_are_untouched, design='[agents.a]\ntask = "t"') == "violated"
+    assert verdict(twins_are_untouched) != "proved"
+
+
 SIBLINGS = '[agents.a]\n[agents.b]\nparent = "a"\n[agents.c]\nparent = "a"\nafter = ["b"]'
 
 
