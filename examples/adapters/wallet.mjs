@@ -7,7 +7,7 @@ const book = (name, tokens) => line(name).forEach((each) => (each.booked += toke
 const settle = ({ agent, tokens }) => book(agent, tokens - agents.get(agent).maximum);
 
 const ops = {
-  hello: () => ({ ok: { ops: ["begin", "settle", "abort", "return"], limits: ["spend"] } }),
+  hello: () => ({ ok: { ops: ["begin", "settle", "abort"], limits: ["spend"] } }),
   start(tree) {
     agents = new Map(tree.agents.map((each) => [each.name, { ...each, booked: 0 }]));
   },
@@ -19,7 +19,6 @@ const ops = {
   },
   settle,
   abort: settle,
-  return() {},
 };
 
 for await (const text of createInterface({ input: process.stdin })) {

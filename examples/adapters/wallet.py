@@ -36,6 +36,3 @@ class Adapter:
         self.wallets[agent.name].book(tokens - self.maximum.pop(agent.name))
 
     abort = settle
-
-    def deliver(self, agent, tokens, unresolved):
-        del self.wallets[agent.name]

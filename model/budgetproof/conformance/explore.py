@@ -1,4 +1,4 @@
-"""A Hypothesis state machine that plays generated schedules on an adapter, and shrinks a failure."""
+"""A Hypothesis state machine that plays generated schedules, and shrinks a failure."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from budgetproof.conformance.errors import AdapterError, UnsupportedError
 from budgetproof.conformance.findings import Finding, conclude, judge
-from budgetproof.conformance.protocol import Abilities, Link
+from budgetproof.conformance.protocol import IMPLIED, Abilities, Link
 from budgetproof.conformance.trial import Trial
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.reference import Run
@@ -47,7 +47,8 @@ def _trees(draw: st.DrawFn, abilities: Abilities) -> Tree:
         if abilities.limits & {"window", "pool"}:
             for figure in ("overhead", "floor", "slice", "synthesis"):
                 figures[figure] = draw(st.integers(0, _MOST // 2))
-            figures |= {"work": Range(0, 3 * _MOST), "returns": Range(0, _MOST)}
+            returns = _MOST if "return" in abilities.ops else 0
+            figures |= {"work": Range(0, 3 * _MOST), "returns": Range(0, returns)}
         if "begin" in abilities.ops:
             figures |= {"calls": Range(0, 3), "call_cost": Range(1, draw(st.integers(1, _MOST)))}
         if "ok" in abilities.ops and siblings and draw(st.booleans()):
@@ -92,7 +93,7 @@ def _fixture(tree: Tree, events: Sequence[Event]) -> Fixture:
 
 def explore(link: Link, abilities: Abilities, *, examples: int, seed: int) -> Finding | None:
     """The smallest failure that was found, if any."""
-    kinds = [kind for kind in EVENTS if kind in abilities.ops or kind == "spawn"]
+    kinds = [kind for kind in EVENTS if kind in abilities.ops | IMPLIED]
     failures: list[Fixture] = []
 
     class Schedules(RuleBasedStateMachine):
@@ -154,7 +155,7 @@ def explore(link: Link, abilities: Abilities, *, examples: int, seed: int) -> Fi
     )
     try:
         with suppress(_FoundError):
-            run_state_machine_as_test(hypothesis.seed(seed)(Schedules), settings=settings)  # type: ignore[no-untyped-call]
+            run_state_machine_as_test(hypothesis.seed(seed)(Schedules), settings=settings)
     except _Stop as stop:
         raise AdapterError(str(stop.__cause__)) from None
     except hypothesis.errors.Flaky as error:
@@ -163,10 +164,13 @@ def explore(link: Link, abilities: Abilities, *, examples: int, seed: int) -> Fi
 
 
 def _trimmed(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
-    """Removing a step changes what later choices mean, so Hypothesis can leave needless events."""
+    """Removing a step changes later choices, so Hypothesis leaves needless events and agents."""
     finding = judge(link, abilities, fixture)
     for number in reversed(range(len(fixture.schedule.events))):
         tree, events = finding.fixture.schedule.tree, finding.fixture.schedule.events
         fewer = judge(link, abilities, _fixture(tree, events[:number] + events[number + 1 :]))
         finding = fewer if fewer.failed else finding
-    return finding
+    tree, events = finding.fixture.schedule.tree, finding.fixture.schedule.events
+    cast = tuple(agent for agent in tree.agents if agent.name in {each.agent for each in events})
+    fewer = judge(link, abilities, _fixture(replace(tree, agents=cast), events))
+    return fewer if fewer.failed else finding

@@ -6,7 +6,7 @@ from typing import Literal
 from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.errors import UnsupportedError
 from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import LIMITS, REPORTS, Abilities, Link
+from budgetproof.conformance.protocol import IMPLIED, LIMITS, REPORTS, Abilities, Link
 from budgetproof.conformance.trial import NEEDLESS, Step, Trial, alarm, overshoots
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.vocabulary import Breach
@@ -75,7 +75,8 @@ def _lack(abilities: Abilities, fixture: Fixture) -> str | None:
     """What a fixture needs that an adapter does not have."""
     schedule = fixture.schedule
     kinds = {event.kind for event in schedule.events}
-    if missing := (kinds - {"spawn"} or kinds) - abilities.ops:
+    needed = {event.kind for event in schedule.events if event.kind not in IMPLIED or event.tokens}
+    if missing := (needed if kinds & abilities.ops else kinds) - abilities.ops:
         return f"needs {', '.join(sorted(missing))}"
     if _shows(abilities, fixture):
         return None
@@ -91,7 +92,7 @@ def _shows(abilities: Abilities, fixture: Fixture) -> bool:
     schedule = fixture.schedule
     if fixture.breaks:
         mistaken = Host(Reference, rules=schedule.rules, faults=schedule.faults)
-        told = replace(abilities, ops=abilities.ops | {"spawn"})
+        told = replace(abilities, ops=abilities.ops | IMPLIED)
         steps = play(mistaken, told, fixture).steps
         return any(each.guarantee == fixture.breaks for step in steps for each in step.breaches)
     tailored = replay(replace(schedule, tree=abilities.tailor(schedule.tree)))

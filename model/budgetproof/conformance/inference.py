@@ -2,69 +2,58 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.findings import Finding, play
 from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import Abilities
-from budgetproof.vocabulary import ALL, MODES, Rules
+from budgetproof.conformance.protocol import IMPLIED, Abilities
+from budgetproof.vocabulary import ALL, MODES, NONE, Rules
 
-_LARGEST = 16
+_LARGEST = 9
 """Trees with more agents take long to play again and again, and say nothing new of a rule."""
-
-
-class Distance(NamedTuple):
-    """How the reference under some rules differs from the code, in fixtures. Less is nearer."""
-
-    flattered: int
-    """The code does more harm than the rules would allow. A table that hides that misleads."""
-    unlike: int
 
 
 def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     """Change one rule at a time while that brings it nearer. A rule that changes nothing is off."""
-    abilities = replace(abilities, ops=abilities.ops | {"spawn"})
-    seen = [
-        finding
-        for finding in findings
-        if finding.steps and len(finding.fixture.schedule.tree.agents) <= _LARGEST
-    ]
-    seen.sort(key=lambda finding: not finding.failed)
+    abilities = replace(abilities, ops=abilities.ops | IMPLIED)
+    seen = [x for x in findings if x.steps and len(x.fixture.schedule.tree.agents) <= _LARGEST]
 
-    def distance(rules: Rules, bound: Distance) -> Distance:
-        """Exact unless it is above the bound. Failures come first, so both counts can stop early."""
-        host, flattered, unlike = Host(Reference, rules=rules), 0, 0
-        for finding in seen:
-            if flattered > bound.flattered or (not finding.failed and (flattered, unlike) > bound):
-                break
-            model = play(host, abilities, finding.fixture)
-            flattered += _harm(finding) > _harm(model)
-            unlike += _conduct(model) != _conduct(finding)
-        return Distance(flattered, unlike)
+    def gap(rules: Rules, finding: Finding) -> int:
+        """Rules that hide harm which the code does would mislead, so that outweighs all else."""
+        model = play(Host(Reference, rules=rules), abilities, finding.fixture)
+        if _harm(finding) > _harm(model):
+            return len(seen) + 1
+        return _conduct(model) != _conduct(finding)
 
-    rules = ALL
-    nearest = distance(rules, Distance(len(seen), len(seen)))
-    while True:
-        start = rules
-        for candidate in _neighbours(start) if any(nearest) else ():
-            if (found := distance(candidate, nearest)) < nearest:
-                rules, nearest = candidate, found
-        if rules != start:
-            continue
-        for rule in reversed(list(MODES)):
-            for mode in MODES[rule][: MODES[rule].index(rules[rule])]:
-                candidate = rules.but(**{rule: mode})
-                if (found := distance(candidate, nearest)) <= nearest:
-                    rules, nearest = candidate, found
-                    break
-        if rules == start or not any(nearest):
-            return rules
+    def gaps_below(bound: int, rules: Rules, changed: str) -> list[int] | None:
+        """The gaps, if their sum is below the bound. Those that are likely to decide come first."""
+        found = [0] * len(seen)
+        for n in sorted(range(len(seen)), key=lambda n: (not gaps[n], _keeps(seen[n], changed))):
+            found[n] = gap(rules, seen[n])
+            if sum(found) >= bound:
+                return None
+        return found
+
+    starts = {start: [gap(start, finding) for finding in seen] for start in (NONE, ALL)}
+    rules = min(starts, key=lambda start: sum(starts[start]))
+    gaps, pruning = starts[rules], False
+    while seen:
+        before = rules
+        for rule, modes in MODES.items():
+            for mode in modes:
+                spare = pruning and modes.index(mode) < modes.index(rules[rule])
+                if mode != rules[rule] and (bound := sum(gaps) + spare):
+                    candidate = rules.but(**{rule: mode})
+                    if found := gaps_below(bound, candidate, rule):
+                        rules, gaps = candidate, found
+        if pruning and rules == before:
+            break
+        pruning |= rules == before
+    return rules
 
 
-def _neighbours(rules: Rules) -> list[Rules]:
-    changes = ({rule: mode} for rule in MODES for mode in MODES[rule] if mode != rules[rule])
-    return [rules.but(**change) for change in changes]
+def _keeps(finding: Finding, rule: str) -> bool:
+    return finding.fixture.schedule.rules[rule] == ALL[rule]
 
 
 def _harm(finding: Finding) -> int:

@@ -1,4 +1,4 @@
-"""The pytest plugin. Every pytest run loads it, so it imports the harness only for a marked test."""
+"""The pytest plugin. Every pytest run loads it, so only a marked test imports the harness."""
 
 from collections.abc import Callable
 

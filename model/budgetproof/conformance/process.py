@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, NoReturn
+from typing import Any
 
 from budgetproof.conformance.adapters import locate
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
@@ -67,9 +67,10 @@ class Process:
         try:
             line = self._replies.get(timeout=self._timeout)
         except Empty:
-            self._give_up(self._exit(0) or f"it gave no answer in {self._timeout:g} s")
+            cause = self._exit(0) or f"it gave no answer in {self._timeout:g} s"
+            raise self._stop(cause) from None
         if not line:
-            self._give_up(self._exit(1) or "it closed its input or output")
+            raise self._stop(self._exit(1) or "it closed its input or output")
         key, value = self._parse(line)
         if key in _ERRORS:
             raise _ERRORS[key](f"{value!s:.500}")
@@ -107,7 +108,7 @@ class Process:
                 [(key, value)] = reply.items()
                 if key == "ok" or key in _ERRORS:
                     return key, value
-        self._give_up(
+        raise self._stop(
             f"it printed {line.decode(errors='replace').strip()[:80]!r}, not a JSON object with"
             f' "id": {self._asked} and one of ok, refused, unsupported and error'
         )
@@ -118,6 +119,6 @@ class Process:
             return f"it exited with status {code}" if code >= 0 else f"signal {-code} ended it"
         return None
 
-    def _give_up(self, cause: str) -> NoReturn:
+    def _stop(self, cause: str) -> AdapterError:
         self.close()
-        raise AdapterError(cause) from None
+        return AdapterError(cause)

@@ -9,6 +9,8 @@ from budgetproof.vocabulary import EVENTS, Tree, suggestion
 
 VERSION = 1
 LIMITS = ("window", "pool", "spend", "fuel")
+IMPLIED = frozenset({"spawn", "return"})
+"""Events that need no method: without one, a spawn and a return of 0 tokens are accepted."""
 REPORTS: Mapping[str, type] = {
     "charged": int,
     "settled": int,

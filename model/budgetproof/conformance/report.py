@@ -84,6 +84,8 @@ def _story(finding: Finding) -> Iterator[str]:
         first, last = steps[0], steps[-1]
         span = f"{first.number}-{last.number}" if len(steps) > 1 else f"{first.number}"
         verb = "raises" if first.event.kind in ("settle", "abort") else "refuses"
-        answer = "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
+        answer = (
+            "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
+        )
         action = cast.action([step.event for step in steps])
         yield f"{'then' if first.number is None else span:<6} {action}{answer}"

@@ -52,7 +52,7 @@ class Suite:
         pytest.fail(message, pytrace=False)
 
     def check(self, fixture: Fixture | None, at_exit: Callable[[Callable[[], None]], None]) -> None:
-        """Pass, fail or skip a fixture's test. With no fixture, see that the run shows something."""
+        """Pass, fail or skip a fixture's test. With none, see that the run shows something."""
         try:
             self._connect(at_exit)
             if fixture:

@@ -1,4 +1,7 @@
-"""ai-agent-contracts: a subcontract for each child, allocated at its spawn and released at its end."""
+"""ai-agent-contracts: a subcontract for each child, from its spawn to its return."""
+
+# The library is absent before Python 3.12.
+# mypy: disable-error-code="import-not-found"
 
 from importlib.metadata import version
 

@@ -42,6 +42,3 @@ class PydanticAI:
         usage, limit = self.shared[agent.name]
         limits = UsageLimits(total_tokens_limit=limit, request_limit=None)
         await self.runner.run("go", model=FunctionModel(respond), usage=usage, usage_limits=limits)
-
-    def deliver(self, agent: Agent, tokens: int, unresolved: int) -> None:
-        """Nothing was set aside, so there is nothing to release."""
