@@ -32,7 +32,8 @@ for line in sys.stdin:
 
 
 def failure(adapter=None, command=None, timeout=20):
-    with pytest.raises(InputError) as caught, connect(adapter, command, timeout, [str(ROOT)]) as it:
+    with pytest.raises(InputError) as caught, connect(adapter, command, 60, [str(ROOT)]) as it:
+        it[0].timeout = timeout  # Only now, so that a slow start fails no test.
         judge(*it, fixtures()[RACE])
     return str(caught.value)
 
@@ -133,7 +134,7 @@ def test_a_hanging_adapter_leaves_no_process(tmp_path, monkeypatch):
             return False
 
     monkeypatch.setenv("PIDS", str(tmp_path / "pids"))
-    assert "step 2 (begin of a): it gave no answer" in failure(f"{ADAPTERS}:Hanging", timeout=2)
+    assert "step 2 (begin of a): it gave no answer" in failure(f"{ADAPTERS}:Hanging", timeout=1)
     pids = (tmp_path / "pids").read_text().split()
     for _ in range(100):
         if any(map(alive, pids)):

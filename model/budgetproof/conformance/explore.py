@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from budgetproof.conformance.errors import AdapterError, UnsupportedError
-from budgetproof.conformance.findings import Finding, conclude, judge
+from budgetproof.conformance.findings import Finding, conclude, judge, play
 from budgetproof.conformance.protocol import IMPLIED, Abilities, Link
 from budgetproof.conformance.trial import Trial
 from budgetproof.fixtures import Fixture, replay
@@ -165,7 +165,7 @@ def explore(link: Link, abilities: Abilities, *, examples: int, seed: int) -> Fi
 
 def _trimmed(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     """Removing a step changes later choices, so Hypothesis leaves needless events and agents."""
-    finding = judge(link, abilities, fixture)
+    finding = play(link, abilities, fixture)
     for number in reversed(range(len(fixture.schedule.events))):
         tree, events = finding.fixture.schedule.tree, finding.fixture.schedule.events
         fewer = judge(link, abilities, _fixture(tree, events[:number] + events[number + 1 :]))

@@ -52,7 +52,7 @@ class Process:
             )
         except OSError as error:
             raise AdapterError(f"cannot run {arguments[0]}: {error.strerror}") from error
-        self._timeout, self._asked, self._closed = timeout, 0, False
+        self.timeout, self._asked, self._closed = timeout, 0, False
         self._requests: SimpleQueue[bytes] = SimpleQueue()
         self._replies: SimpleQueue[bytes] = SimpleQueue()
         Thread(target=self._exchange, daemon=True).start()
@@ -65,9 +65,9 @@ class Process:
             fields = asdict(fields["tree"])
         self._requests.put(json.dumps({"id": self._asked, "op": op, **fields}).encode() + b"\n")
         try:
-            line = self._replies.get(timeout=self._timeout)
+            line = self._replies.get(timeout=self.timeout)
         except Empty:
-            cause = self._exit(0) or f"it gave no answer in {self._timeout:g} s"
+            cause = self._exit(0) or f"it gave no answer in {self.timeout:g} s"
             raise self._stop(cause) from None
         if not line:
             raise self._stop(self._exit(1) or "it closed its input or output")
