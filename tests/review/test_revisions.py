@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from budgetproof.review.assumptions import in_specification
 from budgetproof.review.graph import Graph
 from budgetproof.review.protocol import encode
 from budgetproof.smt.terms import IntTerm
@@ -78,3 +79,16 @@ def test_sums_are_matched_by_meaning_and_not_by_name():
         old = summed("old", "a.below.charged", x + y)
         assert summed("new", "a.below.debited", y + x) is old
         assert summed("new", "a.below.charged", x) is not old
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("\ufeff## Assumptions \r\n\r\n- Two\r\n  things.\r\n- One.\r\n## Next\r\n- More.", []),
+        ("## Assumptions\n1. One.\n2. Two things.\n\nAnd a third.\n", [True, False]),
+        ("## Premises\n1. One.\n2. Two things.\n3. A third.\n", [None]),
+    ],
+)
+def test_assumptions_are_compared_whatever_their_layout(text, found):
+    old = {"SPEC.md": b"## Assumptions\n\n1. One.\n2. Two things.\n"}
+    assert [each.weaker for each in in_specification(old, {"SPEC.md": text.encode()})] == found

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from budgetproof.cli.common import Exit, Jobs, Json, Junit, Markdown, Timeout
-from budgetproof.cli.output import finish_rows
+from budgetproof.cli.output import finish_rows, progress
 from budgetproof.files import write_text
 from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
 from budgetproof.review.findings import Finding, finding_json, rows_of, verdict_of
-from budgetproof.review.revisions import WORK_TREE, compare_revisions, contradicts_itself
+from budgetproof.review.revisions import STAGES, WORK_TREE, compare_revisions, contradicts_itself
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
 
@@ -38,9 +38,10 @@ def command(
     if designs:
         findings = _of_designs(designs, jobs, timeout)
     else:
-        findings = compare_revisions(
-            Path.cwd(), old, new, jobs=jobs, seconds=timeout, within=within
-        )
+        with progress(STAGES, "comparing") as advance:
+            findings = compare_revisions(
+                Path.cwd(), old, new, jobs=jobs, seconds=timeout, within=within, advance=advance
+            )
     rows, title = rows_of(findings), f"diff from {old} to {new or WORK_TREE}"
     if markdown:
         # A difference that is not weaker has its schedule too, which the usual report leaves out.

@@ -18,6 +18,9 @@ _GROUP = "assumptions"
 def in_specification(old: Files, new: Files) -> Iterator[Finding]:
     """Prose cannot be compared by meaning, so a reworded item counts as a new one."""
     before, after = _listed(old), _listed(new)
+    if before and not after:
+        yield not_compared(_GROUP, "SPEC.md", 'it no longer has a list under "## Assumptions"')
+        return
     if added := [item for item in after if item not in before]:
         yield Finding(_GROUP, "SPEC.md", "added assumption", True, "new or reworded", added)
     if dropped := [item for item in before if item not in after]:

@@ -109,8 +109,9 @@ def _plainest(pair: Pair, goal: Bool, agreed: Bool, model: Model, prefix: Json) 
     variables: list[Term] = [term for term in terms_in([goal, agreed]) if not term.args]
     all_rules = all_of(*(IntTerm(name) == level for name, level in prefix["rules"].items()))
     small = all_of(*((x >= 0) & (x <= _SMALL) for x in variables if isinstance(x, IntTerm)))
+    some_tokens = all_of(*(IntTerm(x.op) >= 1 for x in variables if x.op == "last.tokens"))
     wishes: list[Bool] = []
-    for wish in (agreed, all_rules, small):
+    for wish in (agreed, all_rules, some_tokens, small):
         with suppress(UndecidedError):
             wanted = all_of(goal, *wishes, wish)
             found = (
@@ -119,7 +120,7 @@ def _plainest(pair: Pair, goal: Bool, agreed: Bool, model: Model, prefix: Json) 
             if found:
                 model, wishes = found, [*wishes, wish]
     values = {x.op: model(x) for x in variables}  # type: ignore[arg-type]
-    kept = goal & (agreed if model(agreed) else True)
+    kept = all_of(goal, *(wish for wish in (agreed, some_tokens) if model(wish)))
     plain = prefix["rules"] | prefix["figures"]
     for _ in range(2):
         for name, value in values.items():

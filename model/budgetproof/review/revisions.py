@@ -1,6 +1,6 @@
 """Comparing two revisions of a repository that holds the model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from time import monotonic
@@ -18,6 +18,8 @@ from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError
 
 WORK_TREE = "the work tree"
+STAGES = 4
+"""Formulas, claims, schedules and verdicts."""
 
 _PACKAGE = "model/budgetproof"
 _DECIDING = (
@@ -34,7 +36,14 @@ _GROUPS = ("revisions", "events", "guarantees", "claims", "assumptions", "verdic
 
 
 def compare_revisions(
-    folder: Path, old: str, new: str | None, *, jobs: int | None, seconds: float, within: float
+    folder: Path,
+    old: str,
+    new: str | None,
+    *,
+    jobs: int | None,
+    seconds: float,
+    within: float,
+    advance: Callable[[], None],
 ) -> list[Finding]:
     """`seconds` limits one question, and `within` the search and the verdicts together."""
     deadline = monotonic() + within
@@ -58,6 +67,7 @@ def compare_revisions(
             first, second, decider = (stack.enter_context(running(*x, graph)) for x in sides)
             pair = Pair(first, second, solver, deadline)
             suspects, moved = _screen(pair, found)
+            advance()
             verdicts = None
             with _noting(found, "claims"):
                 everything = moved or bool(code) or not same(*pair.ask("lemmas", proved=False))
@@ -65,8 +75,10 @@ def compare_revisions(
                     pair, decider, everything=everything, jobs=jobs, seconds=seconds
                 )
                 found += compare_claims(pair)
+            advance()
             with _noting(found, "events"):
                 found[:0] = examine(pair, suspects)
+            advance()
             with _noting(found, "verdicts"):
                 found += verdicts.findings() if verdicts else ()
     return sorted(found, key=lambda finding: _GROUPS.index(finding.group))

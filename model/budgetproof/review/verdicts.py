@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from budgetproof.review.alarm import alarm_after
 from budgetproof.review.findings import Finding
 from budgetproof.review.graph import same
 from budgetproof.review.implication import SPARE
 from budgetproof.review.protocol import Json
-from budgetproof.review.revision import Pair, Revision
+from budgetproof.review.revision import NotComparedError, Pair, Revision
 
 _GROUP = "verdicts"
 _MOST_NAMES = 8
+_GRACE = 3
 _RANKS = {"theorem": 0, "arithmetic": 0, "reachable": 1, "refuted": 2}
 
 
@@ -42,19 +44,33 @@ class Verdicts:
 
     def findings(self) -> Iterator[Finding]:
         """The old verdict is only needed where the new one is not as expected, or may be a gain."""
-        now = self._decider.receive() if self._affected else {}
+        now = self._in_time(self._decider) if self._affected else {}
         amiss = [x for x in now if now[x]["verdict"] != self._new[x]["expected"]]
         asked = [x for x in dict.fromkeys([*amiss, *self._first]) if x in self._old and x in now]
-        within = self._pair.seconds_left
-        then = asked and self._pair.old.ask("verdicts", ids=asked, within=within, **self._limits)
+        then = {}
+        if asked:
+            self._pair.old.send(
+                "verdicts", ids=asked, within=self._pair.seconds_left, **self._limits
+            )
+            then = self._in_time(self._pair.old)
         for name in now:
-            yield self._finding(name, (then or {}).get(name), now[name])
+            yield self._finding(name, then.get(name), now[name])
         if late := [name for name in self._affected if name not in now]:
             yield _undecided(late)
         for name in self._new:
             if name not in self._affected:
                 summary = "the change cannot affect them"
                 yield Finding(_GROUP, name, "not decided again", False, summary, routine=True)
+
+    def _in_time(self, revision: Revision) -> Json:
+        """A revision's verdicts, or none if it has to be stopped."""
+        with alarm_after(self._pair.seconds_left + _GRACE, revision.process.kill):
+            try:
+                return revision.receive()
+            except NotComparedError:
+                if self._pair.seconds_left:
+                    raise
+        return {}
 
     def _finding(self, name: str, old: Json, new: Json) -> Finding:
         before, after = old and old["verdict"], new["verdict"]
