@@ -96,7 +96,7 @@ def rounding_leaves_fewer_tokens_than_children(
 
 @arithmetic
 def admission_has_three_cases(floors: Int, demand: Int, room: Int) -> Bool:
-    """Given floors within demand, exactly one holds: demand fits, only the floors fit, or neither."""
+    """With floors within demand, exactly one holds: demand fits, only floors fit, or neither."""
     cases = (demand <= room, (floors <= room) & (room < demand), room < floors)
     return implies(floors <= demand, when(cases[0]) + when(cases[1]) + when(cases[2]) == 1)
 

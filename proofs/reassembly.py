@@ -191,7 +191,7 @@ def the_root_has_only_a_pool(agent: Figures) -> Bool:
     given=[the_root_has_only_a_pool],
 )
 def a_join_check_on_reserve_and_slack_accepts_too_much() -> None:
-    """Checking the load against the reserve plus what the slices leave passes a join that overflows."""
+    """A check against the reserve plus what the slices leave passes a join that overflows."""
 
 
 @refuted(

@@ -130,7 +130,7 @@ def a_call_that_fits_may_begin(step: Step) -> Bool:
 
 @refuted(breaks=a_call_that_fits_may_begin, design=CANCELLED_CALLS, rules=RESERVING)
 def cancelling_skips_the_refund() -> None:
-    """The counter reaches the limit, and true spend does not: github.com/BerriAI/litellm/pull/30522"""
+    """The counter is full, and true spend is not: github.com/BerriAI/litellm/pull/30522"""
 
 
 @theorem(

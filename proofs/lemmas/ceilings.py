@@ -18,7 +18,7 @@ from budgetproof.smt.sums import (
     slot,
     starts,
 )
-from budgetproof.smt.terms import Bool, Int, all_of, implies, ite, larger, not_, when
+from budgetproof.smt.terms import Bool, Int, all_of, implies, larger, not_, when
 from budgetproof.smt.world import World
 
 

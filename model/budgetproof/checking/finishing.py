@@ -144,7 +144,8 @@ def _turns(case: Case) -> Iterator[str]:
         return
     parents = [copies[0] for copies in family.copies.values() if family.children[copies[0].name]]
     for parent in parents[:_NAMED]:
-        driver, waves = case.driver(), []
+        driver = case.driver()
+        waves: list[list[Agent]] = []
         driver.spawn(family.line(parent))
         waiting = [child for child in family.children[parent.name] if not child.optional]
         while waiting and len(waves) <= _NAMED:

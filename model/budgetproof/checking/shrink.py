@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from budgetproof.vocabulary import Event
 
 _STEPS = 30_000
-"""How many events may be replayed. Past that a schedule is left as it is, and not called minimal."""
+"""How many events may be replayed. Past that a schedule is not called irreducible."""
 
 Judge = Callable[[Sequence[Event]], Sequence[Event] | None]
 """The events that happen up to the first that breaks the goal, or `None` if none does."""

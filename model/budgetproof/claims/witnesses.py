@@ -1,4 +1,4 @@
-"""What a schedule must reach for a theorem to say something. Each is safe, and close to the edge."""
+"""What a schedule must reach for a theorem to say something. Each is safe, but only just."""
 
 from collections.abc import Mapping
 from functools import cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from budgetproof.smt.machine import kinds_to_search, step
 from budgetproof.smt.properties import Always, Property
@@ -146,7 +145,10 @@ def _one_of(name: str, count: int) -> list[Bool]:
 
 
 def _position(tests: Sequence[Bool]) -> Int:
-    return reduce(lambda rest, n: ite(tests[n], n, rest), range(len(tests)), 0)
+    position: Int = 0
+    for n, test in enumerate(tests):
+        position = ite(test, n, position)
+    return position
 
 
 def events_in(slots: Sequence[Slot], model: Model) -> tuple[Event, ...]:

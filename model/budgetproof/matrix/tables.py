@@ -52,6 +52,7 @@ def markdown(columns: Sequence[Column]) -> str:
     def switches(rules: Rules) -> list[str]:
         return ["on" if rules[rule] == ALL[rule] else "off" for rule in LEDGER]
 
+    needless = ", ".join(f"`{rule}`" for rule in redundant(columns))
     lines = [
         "A minimal set of rules for each guarantee. It is proved with these alone, and has a",
         "counterexample if any one of them is a mode weaker.",
@@ -80,7 +81,7 @@ def markdown(columns: Sequence[Column]) -> str:
             ([*switches(rules), *marks(rules)] for rules in LEDGERS),
         ),
         "",
-        f"Redundant, given the others: {', '.join(f'`{x}`' for x in redundant(columns)) or 'none'}.",
+        f"Redundant, given the others: {needless or 'none'}.",
     ]
     return "\n".join(lines)
 

@@ -115,7 +115,7 @@ class Ceilings:
         self.own_least_bill = it.call_cost_least * it.calls_least
 
     def _least(self) -> None:
-        """What it adds to a run in which nothing is refused, by the time that its parent is done."""
+        """What it adds to a run in which nothing is refused, once its parent is done."""
         self.needed = not_(self.figures.optional)
         self.least_result = when(self.needed, self.figures.returns_least)
         self.least_starts = when(self.needed, 1 + self.below["least_starts"])

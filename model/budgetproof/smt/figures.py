@@ -161,7 +161,8 @@ class Figures:
             item: world.traits["items"] & BoolTerm(f"{name}.reads.{label}")
             for label, item in labelled(items)
         }
-        return Figures(reads=reads, **(values | known))
+        values |= known
+        return Figures(reads=reads, **values)
 
 
 SCALARS = tuple(entry.name for entry in fields(Figures) if entry.name not in ("reads", "ceilings"))

@@ -129,7 +129,7 @@ PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused
 
 
 def gains_from_premises(goal: Property) -> bool:
-    """Whether they are worth proving first. The other guarantees follow without them or not at all."""
+    """Whether they are worth proving first. The other guarantees do not need them."""
     return goal in (no_false_pass, nothing_silent, terminates) or goal.name not in GUARANTEES
 
 

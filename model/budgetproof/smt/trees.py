@@ -40,7 +40,7 @@ def one_tree(tree: Tree, world: World) -> Scene:
         node.parent, node.line = Ref([]), [(True, node)]
         if agent.parent is not None:
             parent = node.parent = nodes[agent.parent]
-            node.line += parent.line
+            node.line = [(True, node), *parent.line]
             parent.groups["children"].add(node)
             for _, ancestor in parent.line:
                 ancestor.groups["below"].add(node)

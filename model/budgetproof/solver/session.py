@@ -1,4 +1,4 @@
-"""Questions to one solver. Whatever is neither `sat` nor `unsat` raises, so it cannot be a proof."""
+"""Questions to one solver. Whatever is neither `sat` nor `unsat` raises, and so is no proof."""
 
 import re
 from collections.abc import Iterator

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: prove test lint generate verify
+
+prove: $(VENV)/.installed
+	$(BIN)/budgetproof prove
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrite the fixtures, the record of verdicts and the tables of SPEC.md.
+generate: $(VENV)/.installed
+	$(BIN)/budgetproof fixtures --record proofs/verdicts.json
+	$(BIN)/budgetproof matrix --spec SPEC.md
+
+# Have cvc5 confirm every proof, and fail if anything that `generate` writes is stale.
+verify: $(VENV)/.installed-dev
+	$(BIN)/budgetproof prove --recheck cvc5
+	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
+	$(BIN)/budgetproof matrix --spec SPEC.md --check
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,107 @@
+"""Each example gives the answers in its opening comment."""
+
+import json
+from functools import cache
+
+import pytest
+
+from tests.command import ROOT, budgetproof
+
+
+@cache
+def checked(name, *flags):
+    run = budgetproof("check", ROOT / "examples" / f"{name}.toml", "--json", *flags)
+    results = {result["id"]: result for result in json.loads(run.stdout)["results"]}
+    violated = {name for name, result in results.items() if result["verdict"] != "proved"}
+    assert {results[name]["verdict"] for name in violated} <= {"violated"}
+    assert run.returncode == bool(violated)
+    return results, violated
+
+
+def fixes(result):
+    assert all(fix["nearest"] for fix in result["fixes"])
+    return {fix["key"].removeprefix("agents."): fix["value"] for fix in result["fixes"]}
+
+
+def test_seven_researchers():
+    results, violated = checked("seven-researchers")
+    assert violated == {"no-overflow", "synthesis-fits"}
+    for name in violated:
+        worst = {"agent": "lead", "tokens": 220_000, "limit": 200_000, "exact": True}
+        assert results[name]["worst"] == worst
+        assert results[name]["counterexample"]["replayed"] is True
+        assert fixes(results[name]) == {
+            "researcher.count": 6,
+            "researcher.returns": 17_142,
+            "lead.overhead": 40_000,
+            "lead.synthesis": 0,
+            "lead.window": 220_000,
+        }
+    assert [fix["rules"] for fix in results["synthesis-fits"]["rule_fixes"]] == [
+        {"check-synthesis": True},
+        {"conservation": "operation", "reserve-synthesis": True},
+    ]
+
+
+def test_over_return():
+    results, violated = checked("over-return")
+    assert violated == {"no-overflow", "synthesis-fits"}
+    assert results["synthesis-fits"]["worst"]["tokens"] == 278_000
+
+
+def test_parallel_calls():
+    results, violated = checked("parallel-calls")
+    assert violated == {"spend-bounded"}
+    worst = {"agent": "lead", "tokens": 3_200, "limit": 1_000, "exact": True}
+    assert results["spend-bounded"]["worst"] == worst
+    expected = {"worker.count": 2, "worker.call_cost": 125, "lead.spend": 3_200}
+    assert fixes(results["spend-bounded"]) == expected
+    assert results["spend-bounded"]["rule_fixes"][0]["can_finish"] == "violated"
+
+
+def test_pipeline():
+    assert checked("pipeline")[1] == {"no-false-pass", "floors-honoured"}
+    order = "The children of parent take turns: retrieval, then synthesis, then verification."
+    assert order in checked("pipeline", "--rules", "all")[0]["can-finish"]["notes"]
+
+
+def test_rehydration():
+    results, violated = checked("rehydration")
+    assert violated == {"no-overflow", "ledger-exact"}
+    assert results["no-overflow"]["worst"]["tokens"] == 17 * 60_000
+    reason = checked("rehydration", "--rules", "all")[0]["can-finish"]["reason"]
+    assert "60,000" in reason and "window of 40,000" in reason
+
+
+@pytest.mark.parametrize(
+    ("name", "violated"),
+    [
+        ("seven-researchers", set()),
+        ("over-return", set()),
+        ("pipeline", set()),
+        ("parallel-calls", {"can-finish"}),
+        ("rehydration", {"can-finish"}),
+    ],
+)
+def test_with_all_rules(name, violated):
+    assert checked(name, "--rules", "all")[1] == violated
+
+
+def test_the_starter_is_safe_and_several_designs_are_checked_at_once(tmp_path):
+    assert budgetproof("init", "mine.toml", cwd=tmp_path).returncode == 0
+    assert budgetproof("check", "mine.toml", cwd=tmp_path).returncode == 0
+    other = ROOT / "examples" / "parallel-calls.toml"
+    run = budgetproof("check", "mine.toml", other, "--no-fixes", "--json", cwd=tmp_path)
+    assert {result["source"] for result in json.loads(run.stdout)["results"]} == {
+        "mine.toml",
+        str(other),
+    }
+    (tmp_path / "report.json").write_text(run.stdout)
+    assert budgetproof("replay", "report.json", cwd=tmp_path).returncode == 0
+
+
+def test_bad_input_is_exit_2_with_its_cause(tmp_path):
+    (tmp_path / "bad.toml").write_text("[agents.a]\nwindw = 5\n")
+    run = budgetproof("check", "bad.toml", cwd=tmp_path)
+    assert run.returncode == 2
+    assert "bad.toml" in run.stderr and "did you mean 'window'" in run.stderr

@@ -1,0 +1,94 @@
+"""A solver that times out, is interrupted or dies never gives a verdict, and leaves nothing."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from budgetproof.smt.terms import IntTerm, all_of
+from budgetproof.solver import GaveUpError
+from tests.command import COMMAND
+
+pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+
+# True, and beyond any solver. The file tells the test when the question is about to be asked.
+HARD = """
+from pathlib import Path
+from budgetproof.claims import arithmetic, implies
+
+@arithmetic
+def no_cube_is_a_sum_of_two(x, y, z):
+    Path("asked").touch()
+    return implies((x > 0) & (y > 0), x * x * x + y * y * y != z * z * z)
+"""
+
+
+def group(leader):
+    """The processes in a process group."""
+    members = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, pgid = stat.read_text().rpartition(")")[2].split()[:3]
+            if int(pgid) == leader and state != "Z":
+                members.append(int(stat.parent.name))
+    return members
+
+
+def start(folder, *flags):
+    (folder / "hard.py").write_text(HARD)
+    command = [*COMMAND, "prove", "hard.py", "--json", "--jobs", "1", "--junit", "out.xml", *flags]
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True)
+    while not (folder / "asked").exists() and process.poll() is None:
+        time.sleep(0.02)
+    return process
+
+
+def assert_unknown(process, folder, cause):
+    (result,) = json.loads(process.communicate()[0])["results"]
+    assert (process.returncode, result["verdict"]) == (3, "unknown")
+    assert result["reason"] == f"no-cube-is-a-sum-of-two: {cause}"
+    assert group(process.pid) == []
+    assert {path.name for path in folder.iterdir()} == {"hard.py", "asked", "out.xml"}
+    assert (folder / "out.xml").read_text().rstrip().endswith("</testsuites>")
+
+
+def test_a_timeout(tmp_path):
+    assert_unknown(start(tmp_path, "--timeout", "3"), tmp_path, "no answer in 3 s")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt(tmp_path, number):
+    process = start(tmp_path, "--export", "obligations")
+    process.send_signal(number)
+    assert_unknown(process, tmp_path, "interrupted")
+
+
+def test_a_solver_that_dies(tmp_path):
+    process = start(tmp_path)
+    (solver,) = set(group(process.pid)) - {process.pid}
+    os.kill(solver, signal.SIGKILL)
+    assert_unknown(process, tmp_path, "the solver died")
+
+
+def test_a_solver_ends_with_a_command_that_is_killed(tmp_path):
+    process = start(tmp_path)
+    process.kill()
+    process.communicate()
+    for _ in range(600):
+        if not group(process.pid):
+            break
+        time.sleep(0.05)
+    assert group(process.pid) == []
+
+
+def test_running_out_of_effort_raises_and_the_solver_goes_on(solvers):
+    x, y, z = map(IntTerm, "xyz")
+    cubes = all_of(x > 0, y > 0, x * x * x + y * y * y == z * z * z)
+    with pytest.raises(GaveUpError, match="cubes: the solver gave up"):
+        solvers.run(lambda solver: solver.solve("cubes", cubes, effort=1_000))
+    assert solvers.run(lambda solver: solver.solve("easy", x + 2 == -1))(x) == -3
