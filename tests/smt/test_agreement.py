@@ -1,4 +1,4 @@
-"""Seeded walks on the model and the reference at once. Figures are tiny, so limits are often met."""
+"""Seeded walks on the model and the reference at once. Tiny figures often meet a limit."""
 
 from random import Random
 

@@ -1,42 +1,24 @@
 """Schedules in lockstep, each with one figure `N` moved across the value at which it matters."""
 
-from dataclasses import replace
-
 import pytest
 
-from budgetproof.engines.lockstep import Lockstep
-from budgetproof.vocabulary import ALL, NONE, Item, Range, Tree
-from tests.reference.support import child, events, lead
+from budgetproof.vocabulary import ALL, NONE
+from tests.smt.support import READS, STORED, UNMETERED, UNRECORDED, UNRESERVED, lockstep
 
 N = object()
-ITEMS = (Item("x", 2, 1),)
-FREE = {
-    **dict.fromkeys(("work", "returns", "calls"), Range(0, 9)),
-    **dict.fromkeys(("may_fail", "may_cancel", "optional"), True),
-    "call_cost": Range(0, 2),
-    "grades": ("lead", "a", "b", "c"),
-}
-READS = {"reads": ("x",)}
-UNMETERED = ALL.but(meter_handles=False)
-UNRESERVED = ALL.but(reserve_synthesis=False)
-UNRECORDED = ALL.but(record_eviction=False)
-STORED = ALL.but(charge_on_materialize=False)
-PARENTS = {"a": "lead", "b": "lead", "c": "a"}
 
 
 def case(script, edge, rules=ALL, fault=None, **figures):
     """The refusals or the broken guarantees change when `N` reaches `edge`."""
-    return pytest.param(script, edge, rules, frozenset([fault] if fault else []), figures)
+    return script, edge, rules, fault, figures
 
 
-def outcome(script, rules, faults, figures, value):
-    def filled(agent):
-        given = {k: value if v is N else v for k, v in figures.get(agent.name, {}).items()}
-        return replace(agent, **FREE | given)
-
-    agents = (lead(), *(child(name, parent) for name, parent in PARENTS.items()))
-    both = Lockstep(Tree(tuple(map(filled, agents)), ITEMS), rules, faults)
-    broken = [both.apply(event) for event in events(f"spawn lead; {script}")]
+def outcome(script, rules, fault, figures, value):
+    filled = {
+        name: {key: value if x is N else x for key, x in given.items()}
+        for name, given in figures.items()
+    }
+    both, broken = lockstep(script, rules, fault, filled)
     return broken, [event.refused for event in both.events]
 
 
@@ -151,7 +133,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("script", "edge", "rules", "faults", "figures"), CASES)
-def test_the_outcome_changes_at_the_edge(script, edge, rules, faults, figures):
-    below, at = (outcome(script, rules, faults, figures, value) for value in (edge - 1, edge))
+@pytest.mark.parametrize(("script", "edge", "rules", "fault", "figures"), CASES)
+def test_the_outcome_changes_at_the_edge(script, edge, rules, fault, figures):
+    below, at = (outcome(script, rules, fault, figures, value) for value in (edge - 1, edge))
     assert below != at

@@ -9,7 +9,8 @@ from budgetproof.reference.split import split
 from budgetproof.smt import admission, contracts, guarantees, sums
 from budgetproof.smt.machine import move_of, step
 from budgetproof.smt.state import State
-from budgetproof.smt.terms import BoolTerm, evaluate
+from budgetproof.smt.step import Move
+from budgetproof.smt.terms import BoolTerm, IntTerm, evaluate
 from budgetproof.smt.trees import one_tree
 from budgetproof.smt.world import World
 from budgetproof.vocabulary import ALL, NONE, Range, Tree
@@ -62,8 +63,8 @@ def test_a_margin_raises_the_limit_by_that_much(guarantee, limit):
 @pytest.mark.parametrize(
     ("limit", "fits"),
     [
-        ("window", sums.CHARGED.fits_window),
-        ("pool", sums.CHARGED.fits_pool),
+        ("window", lambda state, agent: sums.CHARGED.fits_window(state, agent)),
+        ("pool", lambda state, agent: sums.CHARGED.fits_pool(state, agent)),
         ("fuel", contracts.within_fuel),
     ],
 )
@@ -104,3 +105,24 @@ def test_which_goals_gain_from_premises():
     gaining = [goal.name for goal in goals if guarantees.gains_from_premises(goal)]
     assert gaining == ["no-false-pass", "nothing-silent", "terminates", "never-refused"]
     assert list(guarantees.PREMISES) == list(World.of(ALL).premises)
+
+
+@pytest.mark.parametrize("kept", ["debits", "results", "grant", "reserve", "slot", "reserved"])
+def test_anything_that_an_ended_agent_keeps_is_a_leak(kept):
+    taken = last_step([lead()], "spawn lead; return lead 0")
+    agent = taken.move.agent
+    assert guarantees.no_leak.holds(taken.after, agent)
+    assert not guarantees.no_leak.holds(taken.after.set(agent, **{kept: 1}), agent)
+
+
+def test_a_draw_of_unknown_size_is_judged_only_if_it_is_refused():
+    spawned = last_step([lead(window=2)], "spawn lead", ALL)
+    taken = step(spawned.after, Move("work", spawned.move.agent, IntTerm("size")))
+    assert evaluate(guarantees.no_needless_refusal.at(taken), {"size": 1}, {})
+
+
+def test_an_agent_that_may_be_the_root_owes_a_full_report_only_if_it_is():
+    taken = last_step([lead()], "spawn lead; cancel lead")
+    taken.move.agent.figures.has_parent = BoolTerm("child")
+    formula = guarantees.nothing_silent.at(taken)
+    assert [evaluate(formula, {"child": x}, {}) for x in (False, True)] == [False, True]

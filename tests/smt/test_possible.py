@@ -18,7 +18,7 @@ SITUATIONS = [
     ("spawn a; begin a 1", {"may_fail": False, "may_cancel": False}),
     ("spawn a; work a 1; work a 1", {"work": Range(2, 2), "synthesis": 1}),
     ("spawn a; work a 1; begin a 1", {"work": Range(1, 2), "calls": Range(1, 2)}),
-    ("spawn a; begin a 1; settle a 1", {"calls": Range(1, 2)}),
+    ("spawn a; begin a 1; settle a 1", {"calls": Range(1, 1)}),
     ("spawn a; begin a 1", {"calls": Range(1, 2), "spend": 0}),
     ("spawn a; work a 1", {"work": Range(2, 2), "window": 0}),
     ("spawn a; take-handle a x; resolve a x; hydrate a y; join a", {**READS, "synthesis": 1}),

@@ -5,7 +5,7 @@ from budgetproof.smt.record import Record
 from budgetproof.smt.scene import Ref
 from budgetproof.smt.state import State
 from budgetproof.smt.step import Move, Step
-from budgetproof.smt.sums import CHARGED, PROMISED, charged, unsettled
+from budgetproof.smt.sums import CHARGED, PROMISED, unsettled
 from budgetproof.smt.terms import Bool, Int, implies, not_, when
 from budgetproof.vocabulary import Phase
 
@@ -112,6 +112,6 @@ def done_slice(agent: Record) -> Int:
 
 def _fits_with_slices_twice(before: State, after: State, agent: Ref) -> Bool:
     figures = agent.figures
-    load = charged(after[agent]) + before.sum("children", agent, done_slice)
+    load = CHARGED.in_pool(after, agent) + before.sum("children", agent, done_slice)
     room = figures.pool + figures.overhead + before[agent].reserve
     return implies(figures.has_pool, load <= room)
