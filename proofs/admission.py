@@ -103,7 +103,8 @@ def admission_has_three_cases(floors: Int, demand: Int, room: Int) -> Bool:
 
 @each_step("spawn")
 def admitted_only_if_floors_fit(step: Step) -> Bool:
-    return implies(step.accepted, DUE.fits(step.attempt, step.move.agent))
+    agent, after = step.move.agent, step.attempt
+    return implies(step.accepted, DUE.fits(after, agent) & DUE.fits_window(after, agent.parent))
 
 
 @each_step("spawn")
@@ -148,7 +149,7 @@ def unguarded_draws_eat_a_floor() -> None:
 
 
 @theorem(
-    holds=[floors_honoured, no_overflow, synthesis_fits],
+    holds=[floors_honoured, no_overflow, synthesis_fits, no_false_pass],
     design="""
         [agents.parent]
         pool = 200
@@ -165,7 +166,7 @@ def unguarded_draws_eat_a_floor() -> None:
         work = 10
         after = ["second"]
     """,
-    rules=ONE_BALANCE,
+    rules=ONE_BALANCE.but(wait_for_inputs=True),
 )
 def one_balance_can_serve_dependent_children() -> None:
     """Independence and no reserve are not needed for one balance to work: slack will do."""

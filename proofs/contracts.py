@@ -26,6 +26,7 @@ from budgetproof.claims import (
     theorem,
     when,
 )
+from budgetproof.smt.contracts import spawned
 from budgetproof.smt.ending import report
 from budgetproof.smt.guarantees import ENDINGS
 from budgetproof.smt.sums import billed, live, losses, promised
@@ -64,20 +65,28 @@ def restarts_are_within_retries(state: State, agent: Node) -> Bool:
     return state[agent].starts <= 1 + agent.figures.retries
 
 
+@each_step("spawn")
+def twins_are_within_repeats(step: Step) -> Bool:
+    it = step.move.agent.figures
+    earlier = step.before.sum("twins", step.move.agent, spawned)
+    return implies(step.accepted & it.has_task, earlier < it.repeats)
+
+
 @each_step("retry")
 def a_second_retry_is_refused(step: Step) -> Bool:
     return step.refused & (step.before[step.move.agent].starts == 2)
 
 
 @theorem(
-    holds=restarts_are_within_retries,
+    holds=[restarts_are_within_retries, twins_are_within_repeats],
     rules=SIGNATURES,
     lemmas=[restarts_are_within_retries],
     witness=a_second_retry_is_refused,
     bounds=Bounds(agents=1, items=0),
 )
 def the_breaker_keeps_to_its_arguments() -> None:
-    """What a breaker per signature does give: no agent restarts more often than its `retries`."""
+    """What a breaker per signature does give: no agent restarts more often than its `retries`,
+    and no layer starts a task more often than its `repeats`."""
 
 
 @each_step(*ENDINGS)

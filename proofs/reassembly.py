@@ -57,7 +57,8 @@ def slices_that_fit_do_not_make_the_join_fit() -> None:
 
 @theorem(holds=[synthesis_fits, no_overflow], rules=STATIC, traits=[])
 def static_partitioning_is_safe_without_over_returns() -> None:
-    """If no result passes its slice, and framing and working room are reserved, the join fits."""
+    """If no result passes its slice, and framing and working room are reserved, the join fits.
+    This is for trees in which agents only work, return and join."""
 
 
 @refuted(breaks=synthesis_fits, design=six_slices(returns=28_000, synthesis=14_000), rules=NONE)
@@ -74,11 +75,10 @@ def results_are_within_slices(state: State, agent: Node) -> Bool:
 def the_sum_decides_the_join(step: Step) -> Bool:
     agent, me = step.move.agent, step.before[step.move.agent]
     slices = step.before.sum("children", agent, done_slice)
-    enough = slices + resident(me) + me.figures.synthesis <= me.figures.window
-    fits = OCCUPANCY.fits_window(step.attempt, agent)
-    return implies(enough, fits) & implies(
-        me.figures.has_window & (me.received == slices) & fits, enough
-    )
+    it, load = me.figures, slices + resident(me) + me.figures.synthesis
+    enough = implies(it.has_window, load <= it.window) & implies(it.has_pool, load <= it.pool)
+    fits = OCCUPANCY.fits_window(step.attempt, agent) & OCCUPANCY.fits_pool(step.attempt, agent)
+    return implies(enough, fits) & implies((me.received == slices) & fits, enough)
 
 
 @theorem(

@@ -11,13 +11,16 @@ from budgetproof.claims import (
     Node,
     Record,
     State,
+    Step,
     World,
     all_of,
     always,
     arithmetic,
+    each_step,
     floors_honoured,
     implies,
     no_overflow,
+    not_,
     refuted,
     summable,
     terminates,
@@ -104,26 +107,32 @@ def has_the_leaf_floor(agent: Figures) -> Bool:
     return agent.floor >= LEAF_FLOOR
 
 
-def _working(agent: Record) -> Int:
-    return when(agent.working)
+def _unjoined(agent: Record) -> Int:
+    return when(agent.live & not_(agent.joined))
 
 
-@summable(_working, promised_or_slot, over=("below",))
-def each_working_agent_is_promised_the_floor(world: World, working: Int, promised: Int) -> Bool:
-    return LEAF_FLOOR * working <= promised
+@summable(_unjoined, promised_or_slot, over=("below",))
+def each_unjoined_agent_is_promised_the_floor(world: World, unjoined: Int, promised: Int) -> Bool:
+    return LEAF_FLOOR * unjoined <= promised
 
 
 @always
-def few_agents_work_at_once(state: State, agent: Node) -> Bool:
+def few_agents_are_under_way(state: State, agent: Node) -> Bool:
     it = agent.figures
-    return implies(it.has_pool, LEAF_FLOOR * state.subtree(agent, _working) <= it.pool)
+    return implies(it.has_pool, LEAF_FLOOR * state.subtree(agent, _unjoined) <= it.pool)
+
+
+@each_step("spawn")
+def spawns_have_a_line_under_way(step: Step) -> Bool:
+    after = step.attempt
+    return after.along_line(step.move.agent, lambda node: _unjoined(after[node]) == 1)
 
 
 @theorem(
-    holds=few_agents_work_at_once,
+    holds=[few_agents_are_under_way, spawns_have_a_line_under_way],
     given=[has_the_leaf_floor],
-    lemmas=[each_working_agent_is_promised_the_floor],
+    lemmas=[each_unjoined_agent_is_promised_the_floor],
 )
 def admitting_by_floor_limits_depth() -> None:
-    """At most pool ÷ 8,000 agents work at once in a pool. A spawn needs a working line, so that
-    bounds the depth: 25 layers in 200,000."""
+    """At most pool ÷ 8,000 agents in a pool are live and yet to join. So is each agent in the line
+    of a spawn, and that bounds the depth: 25 layers in 200,000."""

@@ -4,12 +4,13 @@ from budgetproof.claims import folder
 from budgetproof.solver import Solvers
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def solvers():
-    with Solvers(1) as running:
-        yield running
+    with Solvers(1) as one:
+        yield one
 
 
 @pytest.fixture(scope="session")
-def prover(solvers):
-    return folder.prover(solvers)
+def prover():
+    with Solvers(1) as one:
+        return folder.prover(one)

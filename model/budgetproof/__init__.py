@@ -3,26 +3,8 @@
 The names here are the budget keeper's. Importing them loads no solver.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
-
-from budgetproof.reference import (
-    Balance,
-    BreakerOpenError,
-    BudgetError,
-    ContextBudgetInvariantError,
-    GraderNotIndependentError,
-    ImpossibleEventError,
-    InputsNotDoneError,
-    Keeper,
-    LedgerEntry,
-    LiveChildError,
-    OverReturnError,
-    ReassemblyBudgetExceededError,
-    SharedWorkingSetBudgetError,
-    SpendLimitError,
-)
-from budgetproof.reference.split import split
-from budgetproof.vocabulary import ALL, Agent, InputError, Item, Phase, Rules
 
 __all__ = [
     "ALL",
@@ -50,13 +32,34 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from budgetproof.reference import (
+        Balance,
+        BreakerOpenError,
+        BudgetError,
+        ContextBudgetInvariantError,
+        GraderNotIndependentError,
+        ImpossibleEventError,
+        InputsNotDoneError,
+        Keeper,
+        LedgerEntry,
+        LiveChildError,
+        OverReturnError,
+        ReassemblyBudgetExceededError,
+        SharedWorkingSetBudgetError,
+        SpendLimitError,
+    )
     from budgetproof.reference.handoff import Handoff
+    from budgetproof.reference.split import split
+    from budgetproof.vocabulary import ALL, Agent, InputError, Item, Phase, Rules
 else:
 
-    def __getattr__(name: str) -> type:
-        """`Handoff` is imported on first use, because pydantic is slow to load."""
-        if name != "Handoff":
+    def __getattr__(name: str) -> object:
+        """Names are imported on first use: every pytest run imports this, for the plugin."""
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from budgetproof.reference.handoff import Handoff
-
-        return Handoff
+        if name in ("Handoff", "split"):
+            return getattr(import_module(f"{__name__}.reference.{name.lower()}"), name)
+        vocabulary = import_module(f"{__name__}.vocabulary")
+        return getattr(vocabulary, name, None) or getattr(
+            import_module(f"{__name__}.reference"), name
+        )

@@ -2,7 +2,7 @@
 
 from budgetproof.smt.ceilings import ceiling
 from budgetproof.smt.conditions import checks_joins, counts_spend, credits, guards, orphans
-from budgetproof.smt.lemmas import Stages, summable, transitive
+from budgetproof.smt.lemmas import Stages, corollary, summable, transitive
 from budgetproof.smt.properties import always
 from budgetproof.smt.record import Record
 from budgetproof.smt.scene import Node
@@ -132,10 +132,10 @@ def starts_are_capped(_: World, starts: Int, most: Int, endless: Int) -> Bool:
 def each_call_bills_once(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     calls = (me.starts - 1) * it.calls_most + me.calls
-    return implies(me.starts > 0, exposure(me) <= it.call_cost_most * calls)
+    return exposure(me) <= when(me.starts > 0, it.call_cost_most * calls)
 
 
-@always
+@corollary
 def own_bills_are_capped(state: State, agent: Node) -> Bool:
     most = agent.figures.ceilings
     return (most.own_bill >= 0) & (most.unbounded | (exposure(state[agent]) <= most.own_bill))

@@ -2,7 +2,7 @@
 
 from budgetproof.smt.ceilings import ceiling
 from budgetproof.smt.conditions import runs_smoothly
-from budgetproof.smt.lemmas import Stages, summable
+from budgetproof.smt.lemmas import Stages, corollary, summable
 from budgetproof.smt.properties import always
 from budgetproof.smt.record import Record
 from budgetproof.smt.scene import Node
@@ -19,7 +19,7 @@ def each_call_bills_its_least(state: State, agent: Node) -> Bool:
     return implies(runs_smoothly(state.world), me.billed >= it.call_cost_least * settled)
 
 
-@always
+@corollary
 def least_calls_are_billed(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     made = runs_smoothly(state.world) & (me.calls >= it.calls_least) & not_(me.flying)

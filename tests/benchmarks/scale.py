@@ -72,14 +72,18 @@ def measure(path, flags):
 
 
 def main():
-    print("| Design | Seconds | CPU seconds | MB, largest process | Undecided |\n|---|---|---|---|---|")
+    print(
+        "| Design | Seconds | CPU seconds | MB, largest process | Undecided |\n|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "design.toml")
         for name, text, flags in designs():
             if "".join(sys.argv[1:]) in name:
                 path.write_text(text)
                 wall, cpu, memory, undecided = measure(path, flags)
-                print(f"| {name} | {wall:.1f} | {cpu:.1f} | {memory:.0f} | {undecided} |", flush=True)
+                print(
+                    f"| {name} | {wall:.1f} | {cpu:.1f} | {memory:.0f} | {undecided} |", flush=True
+                )
 
 
 if __name__ == "__main__":

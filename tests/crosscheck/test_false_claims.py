@@ -109,6 +109,11 @@ def test_there_may_be_more_items_than_a_proof_names(verdict, goal):
         verdict(goal, lemmas=[] if goal is no_third_hydration else [goal])
 
 
+def test_the_named_items_cannot_be_counted(verdict):
+    with pytest.raises(InputError, match="items cannot be counted"):
+        verdict(always(lambda state, agent: len(state[agent].holds) <= 2))
+
+
 def test_a_lemma_cannot_count_on_two_items(verdict):
     @always
     def holds_only_named_items(state, agent):

@@ -91,7 +91,7 @@ def _in_turns(driver: Driver, case: Case, *, most: bool) -> Driver:
 
 
 def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
-    """Every agent that is not optional must be spawned and return. Prove that one cannot."""
+    """Every agent that is not optional must start, join and return. Prove that one cannot."""
     profile = case.profile
     traits = profile.traits - {"failure", "cancellation"}
     world = World.of(case.design.rules, traits, premises=["never-refused", "floors-honoured"])
@@ -109,6 +109,7 @@ def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
     line = [found[position[agent.role or ""]] for agent in case.family.line(refused)]
     lemmas = case.prover.lemmas
     steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]
+    steps += [(line, "join")] if refused.synthesis else []
     return any(
         never_accepted(case.solver, case.name, part, profile.stored, kind, lemmas)
         for part, kind in steps

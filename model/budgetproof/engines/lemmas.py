@@ -6,7 +6,7 @@ from functools import cached_property
 
 from budgetproof.engines.facts import facts, of_one, of_sums
 from budgetproof.engines.frame import Frame
-from budgetproof.smt.lemmas import Lemma, Summable, Transitive
+from budgetproof.smt.lemmas import Corollary, Lemma, Summable, Transitive
 from budgetproof.smt.properties import Always
 from budgetproof.smt.smtlib import Formula, to_formula
 from budgetproof.smt.state import State
@@ -83,19 +83,22 @@ class Knowledge:
         (x,) = single.nodes
         if len({lemma.name for lemma in stage}) < len(stage):
             raise InputError("two lemmas of one proof have the same name")
+        corollaries = [lemma for lemma in stage if isinstance(lemma, Corollary)]
+        stage = [lemma for lemma in stage if not isinstance(lemma, Corollary)]
         invariants = [lemma for lemma in stage if isinstance(lemma, Always)]
         sums = [lemma for lemma in stage if isinstance(lemma, Summable)]
         chains = [lemma for lemma in stage if isinstance(lemma, Transitive)]
         if invariants:
             assumed = to_formula(facts(stage, frame.state, frame.nodes))
-            products = [] if assumed.linear else [to_formula(frame.products & single.products)]
             first = {each.name: each.holds(single.initial, x) for each in invariants}
-            yield Goal("start", [*self.about(single, single.initial), *products], True, first)
+            yield Goal("start", self.about(single, single.initial), True, first)
             for kind, step in frame.steps.items():
                 kept = {each.name: facts([each], step.after, frame.nodes) for each in invariants}
-                yield Goal(
-                    kind, [*self.about(frame), *products, assumed], frame.happens(step), kept
-                )
+                yield Goal(kind, [*self.about(frame), assumed], frame.happens(step), kept)
+        if corollaries:
+            given = single.products & facts(invariants, single.state, [x])
+            follow = {each.name: each.holds(single.state, x) for each in corollaries}
+            yield Goal("corollaries", self.about(single), given, follow)
         if sums:
             below = all_of(*(of_sums(lemma, single.state, x) for lemma in sums))
             given = facts(invariants, single.state, [x]) & below

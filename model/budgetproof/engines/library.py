@@ -14,7 +14,7 @@ from budgetproof.solver import Solver, Solvers, UndecidedError
 class Library:
     knowledge: Knowledge
     digest: str
-    """Of the text of every obligation that the lemmas rest on."""
+    """Of the text of every obligation that the lemmas rest on, if all are proved."""
     dropped: dict[str, str] = field(default_factory=dict)
     """Each lemma that is not proved, and so not known, with the reason."""
 
@@ -24,19 +24,27 @@ def establish(solvers: Solvers, stages: Stages, *, proved: str | None = None) ->
 
     `proved` is the digest of an earlier run. The same obligations are not decided twice.
     """
+    knowledge = Knowledge(World.any())
+    goals: list[Goal] = []
+    for stage in stages:
+        goals += knowledge.goals(stage)
+        knowledge = knowledge.with_stage(stage)
+    digest = _digest(goals)
+    if digest == proved:
+        return Library(knowledge, digest)
+    knowledge = Knowledge(World.any())
     dropped: dict[str, str] = {}
-    while True:
-        knowledge, goals = Knowledge(World.any()), []
-        for number, whole in enumerate(stages, 1):
-            stage = [lemma for lemma in whole if lemma.name not in dropped]
-            goals += [(f"lemmas-{number}", goal) for goal in knowledge.goals(stage)]
-            knowledge = knowledge.with_stage(stage)
-        digest = _digest([goal for _, goal in goals])
-        outcomes = [] if digest == proved else solvers.map(_failures, goals)
-        if not any(outcomes):
-            return Library(knowledge, digest, dropped)
-        for failures in reversed(outcomes):
-            dropped |= failures
+    for number, stage in enumerate(stages, 1):
+        while stage:
+            tasks = [(f"lemmas-{number}", goal) for goal in knowledge.goals(stage)]
+            outcomes = solvers.map(_failures, tasks)
+            if not any(outcomes):
+                break
+            for failures in reversed(outcomes):
+                dropped |= failures
+            stage = [lemma for lemma in stage if lemma.name not in dropped]
+        knowledge = knowledge.with_stage(stage)
+    return Library(knowledge, "" if dropped else digest, dropped)
 
 
 def _failures(solver: Solver, task: tuple[str, Goal]) -> dict[str, str]:

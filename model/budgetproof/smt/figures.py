@@ -61,6 +61,13 @@ def labelled(items: Sequence[ItemFigures]) -> Iterator[tuple[str, ItemFigures]]:
     return ((f"item{position}", item) for position, item in enumerate(items, 1))
 
 
+class PerItem(dict[ItemFigures, Bool]):
+    """A truth value for each item that a scene names. How many those are says nothing."""
+
+    def __len__(self) -> int:
+        raise NeedsTreeError("items cannot be counted; use item_tokens or read_tokens")
+
+
 @dataclass(eq=False)
 class Figures:
     """SPEC.md's figures of one agent. Those that name other agents are relations of the scene."""
@@ -162,7 +169,7 @@ class Figures:
             for label, item in labelled(items)
         }
         values |= known
-        return Figures(reads=reads, **values)
+        return Figures(reads=PerItem(reads), **values)
 
 
 SCALARS = tuple(entry.name for entry in fields(Figures) if entry.name not in ("reads", "ceilings"))

@@ -35,6 +35,10 @@ class Transitive:
     holds: Callable[[State, Node, Node], Bool]
 
 
+class Corollary(Always):
+    """Follows in each state from the invariants of its stage and what the ceilings multiply."""
+
+
 Lemma = Always | Summable | Transitive
 
 Stages = Sequence[Sequence[Lemma]]
@@ -51,3 +55,8 @@ def summable(
 def transitive(holds: Callable[[State, Node, Node], Bool]) -> Transitive:
     """Declare what holds of an agent and any of its descendants."""
     return Transitive(name_of(holds), holds)
+
+
+def corollary(holds: Callable[[State, Node], Bool]) -> Corollary:
+    """Declare what needs no induction of its own."""
+    return Corollary(name_of(holds), holds)

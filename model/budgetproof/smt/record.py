@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from budgetproof.smt.figures import Figures, ItemFigures, labelled
+from budgetproof.smt.figures import Figures, ItemFigures, PerItem, labelled
 from budgetproof.smt.terms import Bool, Int, Value, ite, lump, not_, when
 from budgetproof.vocabulary import Phase
 
@@ -57,6 +57,9 @@ class Record:
 
     def but(self, **changes: Any) -> "Record":
         copy = object.__new__(Record)
+        for name in PER_ITEM:
+            if name in changes:
+                changes[name] = PerItem(changes[name])
         copy.__dict__ = self.__dict__ | changes | {"memo": {}}
         if len(copy.__dict__) != len(self.__dict__):
             raise AttributeError(f"no such field among {', '.join(changes)}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Literal, TypeVar
 
-from budgetproof.smt.figures import SCALARS, Figures, ItemFigures, NeedsTreeError
+from budgetproof.smt.figures import SCALARS, Figures, ItemFigures, NeedsTreeError, PerItem
 from budgetproof.smt.terms import Bool, Int, Value, any_of, ite
 from budgetproof.smt.world import World
 
@@ -71,7 +71,7 @@ class Ref:
             for figures in nodes
             for item in figures.reads
         }
-        return Figures(reads=reads, **values)
+        return Figures(reads=PerItem(reads), **values)
 
 
 class Node(Ref):

@@ -29,6 +29,7 @@ def _cvc5() -> Callable[[str], str]:
     def run(script: str) -> str:
         terms = cvc5.TermManager()
         solver, symbols = cvc5.Solver(terms), cvc5.SymbolManager(terms)
+        solver.setOption("incremental", "false")
         parser = cvc5.InputParser(solver, symbols)
         parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligation")
         output = ""
