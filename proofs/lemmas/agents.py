@@ -7,7 +7,7 @@ from budgetproof.smt.reassembly import join_due
 from budgetproof.smt.record import Record
 from budgetproof.smt.scene import Node
 from budgetproof.smt.state import State
-from budgetproof.smt.sums import live, unsettled, used
+from budgetproof.smt.sums import begun, live, unsettled, used
 from budgetproof.smt.terms import Bool, Int, IntTerm, all_of, implies, not_, when
 from budgetproof.smt.world import World
 from budgetproof.vocabulary import Phase
@@ -96,10 +96,6 @@ def calls_are_counted(state: State, agent: Node) -> Bool:
         implies(remembered, me.settled == me.billed),
         implies((it.calls_most == 0) | (it.call_cost_most == 0), me.billed + me.reserved == 0),
     )
-
-
-def begun(agent: Record) -> Int:
-    return when(not_(agent.waiting))
 
 
 @summable(live, unsettled, begun)

@@ -86,3 +86,14 @@ def test_shrinking_reaches_the_exact_minimum():
         return events if {3, 11, 12} <= set(events) else None
 
     assert shrink(list(range(40)), judge) == ([3, 11, 12], True)
+
+
+def test_a_design_that_only_its_own_invariants_make_safe(decide):
+    def design(repeats):
+        children = '[agents.b]\nparent = "a"\ncount = 3\nreturns = 4\ntask = "t"\n'
+        return (
+            f'[agents.a]\nwindow = 8\n{children}repeats = {repeats}\n[rules]\nbreaker = "signature"'
+        )
+
+    assert decide(design(2), "no-overflow").verdict == "proved"
+    assert decide(design(3), "no-overflow").verdict == "violated"

@@ -22,8 +22,9 @@ _HEADER = """\
 """
 _PARTIAL = "# The log is partial, so the run may have used more than this.\n"
 _RULES = """
-# assumed: a log does not say what the orchestrator enforces, so every rule is off.
+# assumed: a log does not say what the orchestrator enforces, so no limit is. Spend stays counted.
 [rules]
+refund-unspent-only = true
 """
 _MEANINGS = {
     "overhead": "the largest context of a first call",

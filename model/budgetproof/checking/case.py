@@ -8,7 +8,7 @@ from budgetproof.checking.driver import Driver, Family
 from budgetproof.checking.plans import plans
 from budgetproof.checking.profile import Profile
 from budgetproof.designs import Design
-from budgetproof.engines import explicit
+from budgetproof.engines.explicit import OneTree
 from budgetproof.engines.induction import Prover
 from budgetproof.engines.line import never_accepted
 from budgetproof.engines.search import Unrolling
@@ -24,6 +24,7 @@ from budgetproof.solver import GaveUpError, Solver
 from budgetproof.vocabulary import Event, Schedule
 
 EXPLICIT_AGENTS = 40
+STRENGTHENED_AGENTS = 20
 SWEPT_AGENTS = 12
 SWEEP_ROUNDS = 2
 UNROLLED_AGENTS = 3
@@ -79,10 +80,8 @@ class Case:
             return False
 
         def follows(goal: Property, premises: Sequence[str] = ()) -> bool:
-            tree, lemmas = self.profile.tree, self.prover.lemmas
             with suppress(GaveUpError):
-                rules = self.design.rules
-                return explicit.proves(self.solver, self.name, tree, rules, goal, lemmas, premises)
+                return self._one_tree(premises).proves(self.solver, self.name, goal)
             return False
 
         exact = goal.within(margin) if margin else goal
@@ -91,6 +90,19 @@ class Case:
         tried = PREMISES if gains_from_premises(goal) else {}
         premises = [name for name, each in tried.items() if follows(each)]
         return bool(premises) and follows(exact, premises)
+
+    def proves_with_new_invariants(self, goal: Property) -> bool:
+        """The same, after a search for invariants that only this tree has."""
+        if self.faults or self.design.size > STRENGTHENED_AGENTS or self.endless:
+            return False
+        with suppress(GaveUpError):
+            tree = self._one_tree()
+            tree.strengthen(self.solver, self.name)
+            return tree.proves(self.solver, self.name, goal)
+        return False
+
+    def _one_tree(self, premises: Sequence[str] = ()) -> OneTree:
+        return OneTree(self.profile.tree, self.design.rules, self.prover.lemmas, premises)
 
     def proves(self, goal: Property, margin: int = 0) -> bool:
         with suppress(NeedsTreeError):

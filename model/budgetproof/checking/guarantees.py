@@ -42,7 +42,7 @@ def decide(case: Case, name: str) -> Result:
     if case.proves_by_ceilings(goal):
         return result
     events = rehearse(case, name)
-    if not events and case.proves_explicitly(goal):
+    if not events and (case.proves_explicitly(goal) or case.proves_with_new_invariants(goal)):
         return result
     events = events or case.search(goal)
     if not events:

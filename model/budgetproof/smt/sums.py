@@ -60,6 +60,10 @@ def unsettled(agent: Record) -> Int:
     return when(agent.live | (agent.waiting & not_(agent.figures.optional)))
 
 
+def begun(agent: Record) -> Int:
+    return when(not_(agent.waiting))
+
+
 def done(agent: Record) -> Int:
     return when(agent.done)
 

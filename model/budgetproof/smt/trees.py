@@ -26,6 +26,10 @@ from budgetproof.vocabulary import Agent, Item, Range, Tree
 Pairs = Mapping[tuple[Node, Node], Bool]
 
 
+def _role(agent: Agent) -> str:
+    return agent.name if agent.role is None else agent.role
+
+
 def one_tree(tree: Tree, world: World) -> Scene:
     """Exactly this tree, at its figures."""
     items = {item.name: ItemFigures.of(item) for item in tree.items}
@@ -34,7 +38,7 @@ def one_tree(tree: Tree, world: World) -> Scene:
     by_role: dict[tuple[str | None, str], list[Node]] = defaultdict(list)
     twins: dict[tuple[str | None, str], Group] = defaultdict(Group)
     for agent in tree.agents:
-        role = agent.role or agent.name
+        role = _role(agent)
         node = nodes[agent.name] = Node(agent.name, Figures.of(agent, items, graded=role in graded))
         node.groups |= {"children": Group(), "below": Group()}
         node.parent, node.line = Ref([]), [(True, node)]
@@ -51,7 +55,7 @@ def one_tree(tree: Tree, world: World) -> Scene:
 
     inputs: dict[object, Group] = {}
     for agent in tree.agents:
-        itself = nodes[agent.name] if (agent.role or agent.name) in agent.after else None
+        itself = nodes[agent.name] if _role(agent) in agent.after else None
         key = (agent.parent, agent.after, itself)
         if key not in inputs:
             inputs[key] = Group()
@@ -67,7 +71,7 @@ def one_tree(tree: Tree, world: World) -> Scene:
         list(items.values()),
         stored=sum(item.tokens for item in tree.items),
         siblings=lambda x, y: x is not y and agents[x].parent == agents[y].parent,
-        grades=lambda x, y: (agents[y].role or y.name) in agents[x].grades,
+        grades=lambda x, y: _role(agents[y]) in agents[x].grades,
     )
 
 
