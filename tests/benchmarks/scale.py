@@ -72,9 +72,7 @@ def measure(path, flags):
 
 
 def main():
-    print(
-        "| Design | Seconds | CPU seconds | MB, largest process | Undecided |\n|---|---|---|---|---|"
-    )
+    print("| Design | Seconds | CPU seconds | MB | Undecided |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "design.toml")
         for name, text, flags in designs():

@@ -61,9 +61,9 @@ def test_finishing(decide):
 
 
 def test_figures_that_fit_a_cut_of_endless_delegation_prove_nothing(decide):
-    endless = "[agents.a]\nspend = 1_000_000\ncalls = 1\ncall_cost = 1\n[agents.a.delegates]\nfanout = 1\n"
+    endless = "[agents.a]\nspend = 1_000_000\ncalls = 1\ncall_cost = 1\ndelegates.fanout = 1\n"
     assert decide(endless, "spend-bounded").verdict == "bounded"
-    assert decide(endless + "depth = 5\n", "spend-bounded").verdict == "proved"
+    assert decide(endless + "delegates.depth = 5\n", "spend-bounded").verdict == "proved"
     assert decide(endless + "[rules]\nall = true", "spend-bounded").verdict == "proved"
 
 

@@ -8,7 +8,7 @@ def test_a_column_is_decided_and_names_the_least_rules(solvers, prover):
     needed = ["release-on-cancel", "cancel-descendants"]
     assert list(decided.enough.enforced()) == needed
     verdicts = {rules: decided.cells[rules].verdict for rules in (*ALONE, *LEDGERS)}
-    assert {x: "violated" for x in (ALL.but(**{rule: False}) for rule in needed)} == {
+    assert dict.fromkeys((ALL.but(**{rule: False}) for rule in needed), "violated") == {
         rules: verdict for rules, verdict in verdicts.items() if verdict != "proved"
     }
     assert set(redundant([decided])) == set(MODES) - set(needed)

@@ -89,6 +89,10 @@ def test_a_solver_ends_with_a_command_that_is_killed(tmp_path):
 def test_running_out_of_effort_raises_and_the_solver_goes_on(solvers):
     x, y, z = map(IntTerm, "xyz")
     cubes = all_of(x > 0, y > 0, x * x * x + y * y * y == z * z * z)
-    with pytest.raises(GaveUpError, match="cubes: the solver gave up"):
-        solvers.run(lambda solver: solver.solve("cubes", cubes, effort=1_000))
-    assert solvers.run(lambda solver: solver.solve("easy", x + 2 == -1))(x) == -3
+
+    def ask(solver):
+        with pytest.raises(GaveUpError, match="cubes: the solver gave up"):
+            solver.solve("cubes", cubes, effort=1_000)
+        return solver.solve("easy", x + 2 == -1)
+
+    assert solvers.run(ask)(x) == -3

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from budgetproof.smt.contracts import spawned
 from budgetproof.smt.scene import Node
 from budgetproof.smt.state import State
-from budgetproof.smt.sums import CHARGED, OCCUPANCY, PROMISED, begun, done, live
+from budgetproof.smt.sums import CHARGED, OCCUPANCY, PROMISED, done, live
 from budgetproof.smt.terms import Bool, implies, not_
 from budgetproof.vocabulary import Phase
 
@@ -23,6 +24,6 @@ def candidates(state: State, agent: Node) -> Iterator[Bool]:
     yield me.debits <= it.overhead + it.work_most + it.synthesis + state.scene.stored
     for tally in (OCCUPANCY, CHARGED, PROMISED):
         yield from (tally.fits_window(state, agent), tally.fits_pool(state, agent))
-    for count in (begun, live, done):
+    for count in (spawned, live, done):
         children = state.sum("children", agent, count)
         yield from (children <= most for most in range(1, len(agent.groups["children"].members)))
