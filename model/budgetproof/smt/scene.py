@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from budgetproof.smt.figures import SCALARS, Figures, ItemFigures, NeedsTreeError, PerItem
-from budgetproof.smt.terms import Bool, Int, Value, any_of, ite
+from budgetproof.smt.terms import Bool, Int, any_of, ite
 from budgetproof.smt.world import World
 
 Relation = Literal["children", "below", "inputs", "twins"]
@@ -14,8 +14,6 @@ Relation = Literal["children", "below", "inputs", "twins"]
 siblings with that task."""
 
 RELATIONS: tuple[Relation, ...] = ("children", "below", "inputs", "twins")
-
-V = TypeVar("V", bound=Value)
 
 
 class Ref:
