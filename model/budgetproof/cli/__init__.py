@@ -1,5 +1,6 @@
 """The command line. Each command is the function `command` in the module of its name."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -43,6 +44,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # Terms are many and have no cycles, so looking for some is wasted.
     try:
         _application(arguments)(arguments, prog_name="budgetproof")
     except (InputError, ContradictionError) as error:
