@@ -47,6 +47,12 @@ def test_exposure_counts_the_maximum_of_a_call_in_flight():
         assert sums.exposure(taken.after[taken.move.agent]) == exposure
 
 
+@pytest.mark.parametrize(("script", "begun"), [("", False), ("spawn a; return a 0", True)])
+def test_a_child_has_begun_from_its_spawn_on(script, begun):
+    taken = last_step([lead(), child("a")], f"spawn lead; {script}; turn lead")
+    assert taken.after.some("children", taken.move.agent, sums.begun) is begun
+
+
 @pytest.mark.parametrize(
     ("guarantee", "limit"),
     [*product(("no-overflow", "synthesis-fits"), ("window", "pool")), ("spend-bounded", "spend")],
