@@ -62,6 +62,18 @@ def test_a_dropped_spend_limit_is_a_loss(compare):
     assert (found.change, found.weaker) == ("lost", True)
 
 
+@pytest.mark.parametrize("limit", ["window", "pool", "spend"])
+def test_a_limit_that_is_removed_is_weaker_and_one_that_is_raised_is_listed(limit, compare):
+    def change(new):
+        both = f"[agents.lead]\n{limit} = 9\n[agents.child]\nparent = 'lead'\n"
+        found = compare(f"{both}{limit} = 5", both + new).get(f"agents.child.{limit}")
+        return found and (found.change, found.weaker)
+
+    assert change("") == ("removed", True)
+    assert change(f"{limit} = 6") == ("raised", False)
+    assert change(f"{limit} = 4") is None
+
+
 def test_one_design_is_bad_input(tmp_path):
     done = budgetproof(tmp_path, "diff", "design.toml")
     assert done.returncode == 2

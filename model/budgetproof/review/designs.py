@@ -18,7 +18,21 @@ def compare_designs(solvers: Solvers, prover: Prover, old: Design, new: Design) 
     tasks = tasks_of([old, new])
     results = list(zip(tasks, check(solvers, prover, tasks, fixes=False), strict=True))
     before, after = ({x.id: x for (of, _), x in results if of is each} for each in (old, new))
-    return [_finding(name, before.get(name), after.get(name), old) for name in before | after]
+    findings = [_finding(name, before.get(name), after.get(name), old) for name in before | after]
+    return [*findings, *_limits(old, new)]
+
+
+def _limits(old: Design, new: Design) -> Iterator[Finding]:
+    """A guarantee is easier to prove against a looser limit, and says nothing without one."""
+    now = new.keys()
+    places = {key.rpartition(".")[0] for key in now}
+    for key, limit in old.keys().items():
+        place, _, figure = key.rpartition(".")
+        if figure in ("window", "pool", "spend") and place in places:
+            if key not in now:
+                yield Finding("limits", key, "removed", True, f"{limit:,}, and now no limit")
+            elif now[key] > limit:
+                yield Finding("limits", key, "raised", False, f"{limit:,}, and now {now[key]:,}")
 
 
 def _finding(name: str, old: Result | None, new: Result | None, design: Design) -> Finding:
