@@ -1,9 +1,13 @@
 """Reading and writing users' files, with errors that name the file and the cause."""
 
 import os
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from budgetproof.vocabulary import InputError
+
+LOGS = (".json", ".jsonl")
+_INPUTS = (".toml", ".py", *LOGS)
 
 
 def read_text(path: Path, *, limit: int) -> str:
@@ -23,13 +27,32 @@ def read_text(path: Path, *, limit: int) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Write a file whole or not at all, creating its folder."""
-    draft = path.parent / f".{path.name}.{os.getpid()}.tmp"
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{target.name}.{os.getpid()}.tmp"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_text(text, encoding="utf-8", newline="\n")
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_text(text, encoding="utf-8", newline="\n")
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
+
+
+def check_outputs(
+    *outputs: Path | None, inputs: Iterable[Path | None] = (), spared: Collection[str] = _INPUTS
+) -> None:
+    """Refuse to write over an input, another output, or a file with a `spared` suffix.
+
+    The last catches `--html *.toml`, in which the report's own name was forgotten.
+    """
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        target = os.path.realpath(path)
+        if target in taken or (path.suffix.lower() in spared and os.path.lexists(path)):
+            raise InputError(f"{path}: could overwrite an input or another report; choose another")
+        taken.add(target)

@@ -14,7 +14,6 @@ from budgetproof.audit.summary import document, summarise
 from budgetproof.cli.common import Exit, Html, Json, print_json, printable
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.forms import FIGURE
-from budgetproof.vocabulary import InputError
 
 _EXITS = {"within": Exit.OK, "violated": Exit.FAILED, "unknown": Exit.UNDECIDED}
 
@@ -42,7 +41,8 @@ def command(
 ) -> None:
     """Account for a real run, judge it against limits, and draft a design from it."""
     window_limit, spend_limit = _tokens(window, "--window"), _tokens(spend, "--spend")
-    _check_outputs([draft_file, html], inputs=[log, design])
+    files.check_outputs(draft_file, inputs=[log, design], spared=files.LOGS)
+    files.check_outputs(html, inputs=[log, design, draft_file])
     loaded = load_design(design) if design else None
     summary = summarise(read_log(log), loaded, window_limit, spend_limit)
     for warning in summary.log.warnings:
@@ -68,11 +68,3 @@ def command(
 
 def _tokens(written: str | None, option: str) -> int | None:
     return None if written is None else int(FIGURE.read(written, (option,)))
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken or path.suffix in (".jsonl", ".json"):
-            raise InputError(f"{path}: could overwrite a log or another given file; choose another")
-        taken.add(path.resolve())

@@ -10,12 +10,13 @@ from budgetproof.claims import folder
 from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
 from budgetproof.designs import load_design
+from budgetproof.files import check_outputs
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import ALL, NONE
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="DESIGN.toml...", show_default=False)],
+    files: Annotated[list[Path], typer.Argument(metavar="DESIGN.toml", show_default=False)],
     rules: Annotated[
         Literal["all", "none"] | None, typer.Option(help="Use these instead of the design's rules.")
     ] = None,
@@ -28,6 +29,7 @@ def command(
     timeout: Timeout = SECONDS,
 ) -> None:
     """Decide the guarantees for agent trees at their real numbers."""
+    check_outputs(html, junit, markdown, inputs=files)
     designs = [load_design(file) for file in files]
     if rules:
         designs = [design.with_rules(ALL if rules == "all" else NONE) for design in designs]

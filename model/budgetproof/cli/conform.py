@@ -13,7 +13,7 @@ from budgetproof.conformance.inference import infer
 from budgetproof.conformance.process import TIMEOUT
 from budgetproof.conformance.report import finding_json, rows_of, rules_table
 from budgetproof.conformance.suite import connect, fixtures_in, matching
-from budgetproof.files import write_text
+from budgetproof.files import check_outputs, write_text
 from budgetproof.fixtures import dump
 from budgetproof.vocabulary import InputError
 
@@ -54,6 +54,7 @@ def command(
     """Run the fixtures against somebody else's budget code. Loads no solver."""
     if out and not examples:
         raise InputError("--out saves what --explore finds; give --explore N as well")
+    check_outputs(junit, markdown, inputs=[*(paths or ()), out])
     fixtures = fixtures_in(paths or ())
     waived = {name for pattern in waive or () for name in matching(pattern, fixtures)}
     with connect(adapter, program, timeout) as (link, abilities):

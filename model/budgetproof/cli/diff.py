@@ -7,7 +7,7 @@ import typer
 
 from budgetproof.cli.common import Exit, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish_rows, progress
-from budgetproof.files import write_text
+from budgetproof.files import check_outputs, write_text
 from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
 from budgetproof.review.findings import Finding, finding_json, rows_of, verdict_of
@@ -19,7 +19,7 @@ from budgetproof.vocabulary import InputError
 def command(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A git revision, or a design file.")],
     new: Annotated[
-        str | None, typer.Argument(metavar="[NEW]", help="Another. Default: the work tree.")
+        str | None, typer.Argument(metavar="NEW", help="Another. Default: the work tree.")
     ] = None,
     within: Annotated[
         float,
@@ -32,6 +32,7 @@ def command(
     timeout: Timeout = SECONDS,
 ) -> None:
     """Say what a change means, and fail if anything got weaker. Runs both revisions' code."""
+    check_outputs(junit, markdown)
     designs = [name for name in (old, new) if name and name.lower().endswith(".toml")]
     if len(designs) == 1:
         raise InputError(f"{designs[0]}: a design is compared with another design; give two files")

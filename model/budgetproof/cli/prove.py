@@ -13,6 +13,7 @@ from budgetproof.claims.load import load_claims
 from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
 from budgetproof.engines.induction import Prover
+from budgetproof.files import check_outputs
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.solver import recheck as second
@@ -40,6 +41,7 @@ def command(
     timeout: Timeout = SECONDS,
 ) -> None:
     """Decide claims about the rules. Every lemma is proved afresh."""
+    check_outputs(html, junit, markdown, inputs=[path])
     claims = load_claims(path or folder.PROOFS, containing)
     extra = {}
     if recheck:

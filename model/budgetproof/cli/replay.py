@@ -9,7 +9,7 @@ import typer
 
 from budgetproof.cli.common import Html, Json, Junit, Markdown
 from budgetproof.cli.output import finish_rows
-from budgetproof.files import write_text
+from budgetproof.files import check_outputs, write_text
 from budgetproof.fixtures.reading import load_all
 from budgetproof.reports.html import report_page
 from budgetproof.reports.replays import judge
@@ -27,7 +27,7 @@ def command(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             help="Fixtures, folders of them, or the output of check --json or prove --json.",
         ),
     ],
@@ -41,6 +41,7 @@ def command(
     markdown: Markdown = None,
 ) -> None:
     """Run schedules on the reference implementation. Loads no solver."""
+    check_outputs(html, junit, markdown, inputs=paths)
     chosen = {Choice.ALL: ALL, Choice.NONE: NONE, None: None}[rules]
     loaded = [found for path in paths for found in load_all(path)]
     # A file that holds several schedules is a group of its own.
