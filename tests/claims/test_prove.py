@@ -73,6 +73,15 @@ def test_false_arithmetic_names_its_numbers(prove):
         (claim("theorem(holds=no_leak, traits=['item'])"), "line 2: .*did you mean 'items'"),
         (claim("theorem(holds=no_leak, rules=ALL.but(braker=False))"), "did you mean 'breaker'"),
         (claim("theorem(holds=len)"), "line 2: a property is"),
+        ("each_step('deliver')", "the events are spawn, "),
+        *(
+            (f"@always\ndef odd(state, agent): {body}\n" + claim("theorem(holds=odd)"), message)
+            for body, message in (
+                ("return state[agent].biled > 0", "line 3: .*did you mean 'billed'"),
+                ("state[agent].billed > 0", "mine: .*expected a truth value, not None"),
+                ("return state[agent].live & state[agent].work > 0", r"each comparison in \(\)"),
+            )
+        ),
         ("def broken(:\n", "line 2: "),
         ("", "has no claims"),
         (
@@ -107,3 +116,8 @@ def test_stale_fixtures_fail_the_check(tmp_path):
         "stale": ["out/mine.json"],
         "obsolete": ["out/gone.json"],
     }
+
+
+def test_a_design_is_sent_to_check():
+    run = budgetproof("prove", "examples/pipeline.toml")
+    assert run.returncode == 2 and "run `budgetproof check`" in run.stderr

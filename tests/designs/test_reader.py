@@ -119,6 +119,8 @@ MISTAKES = [
     ("[agents]\nwindow = 5", "agents.window: expected a table, not 5"),
     ('[agents.""]', 'agents."": expected a name'),
     (ROOT + "windw = 1", "agents.lead.windw: unknown key; did you mean 'window'?"),
+    (ROOT + "all = true", "agents.lead.all: belongs under a line that says [rules]"),
+    ("guard_draws = true\n" + ROOT, "guard_draws: belongs under a line that says [rules]"),
     (ROOT + "POOL = 1", "did you mean 'pool'?"),
     (ROOT + "zzz = 1", "the keys here are parent, count"),
     (ROOT + "call_cost = 1\ncall-cost = 1", "agents.lead.call-cost: call_cost is given twice"),

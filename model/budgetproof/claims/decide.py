@@ -45,7 +45,7 @@ def decide_all(
             source=file.name,
         )
         try:
-            with blaming(file):
+            with blaming(file, claim.id):
                 result = _Trial(solver, prover, found, canonical, result).decide(claim)
         except UndecidedError as error:
             result = replace(result, reason=str(error))

@@ -17,6 +17,8 @@ def load_claims(path: Path, containing: str | None = None) -> list[Sourced]:
     """The claims in a file, or in the files of a folder, whose id or file name has the text."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    if path.suffix.lower() == ".toml":
+        raise InputError(f"{path}: claims are Python; for a design, run `budgetproof check`")
     found: dict[str, Sourced] = {}
     for file in sorted(path.glob("*.py")) if path.is_dir() else [path]:
         with blaming(file):
@@ -35,8 +37,8 @@ def load_claims(path: Path, containing: str | None = None) -> list[Sourced]:
 
 
 @contextmanager
-def blaming(file: Path) -> Iterator[None]:
-    """Report an error in a file's code as bad input, with its line."""
+def blaming(file: Path, claim: str = "") -> Iterator[None]:
+    """Report an error in a file's code as bad input, with its line, or else the claim."""
     try:
         yield
     except (ContradictionError, UndecidedError):
@@ -47,5 +49,9 @@ def blaming(file: Path) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(file)]
         place = f"line {lines[-1]}: " if lines else ""
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        cause = str(error)
+        if not isinstance(error, InputError):
+            place, cause = place or (claim and f"{claim}: "), f"{type(error).__name__}: {cause}"
+        if isinstance(error, AttributeError) and error.name:
+            cause += suggestion(error.name, dir(error.obj))
         raise InputError(f"{file}: {place}{cause}") from error

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -161,8 +161,10 @@ def mode(modes: tuple[Mode, ...]) -> Form:
     return Form(read, {"enum": [True, False, *named]}) if named else FLAG
 
 
-def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
-    """A table with fixed keys, in which `-` and `_` are the same."""
+def table(
+    forms: Mapping[str, Form], *, required: tuple[str, ...] = (), rules: Collection[str] = ()
+) -> Form:
+    """A table with fixed keys, in which `-` and `_` are the same. `rules` belong elsewhere."""
     spellings = {
         spelling: key
         for key in forms
@@ -173,6 +175,8 @@ def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
         result = {}
         for written, entry in _entries(value, place).items():
             key = spellings.get(written.replace("_", "-"))
+            if written.replace("_", "-") in rules:
+                raise error_at((*place, written), "belongs under a line that says [rules]")
             if key is None:
                 nearest = suggestion(shortened(written).lower(), forms)
                 advice = nearest or f"; the keys here are {', '.join(forms)}"

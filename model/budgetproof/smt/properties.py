@@ -55,5 +55,6 @@ def each_step(*kinds: str) -> Callable[[Callable[[Step], Bool]], EachStep]:
     """Declare what holds of each event of these kinds, or of every event if none is named."""
     for kind in kinds:
         if kind not in EVENTS:
-            raise InputError(f"no event is called {kind!r}{suggestion(kind, EVENTS)}")
+            advice = suggestion(kind, EVENTS) or f"; the events are {', '.join(EVENTS)}"
+            raise InputError(f"no event is called {kind!r}{advice}")
     return lambda holds: EachStep(name_of(holds), holds, kinds or tuple(EVENTS))

@@ -153,7 +153,8 @@ def _connect(op: str, unit: bool, terms: Iterable[Bool]) -> Bool:
         if isinstance(term, BoolTerm):
             symbolic.append(term)
         elif not isinstance(term, bool):
-            raise TypeError(f"expected a truth value, not {term!r}")
+            found = "a number; put each comparison in ()" if isinstance(term, Term) else repr(term)
+            raise TypeError(f"expected a truth value, not {found}")
         elif term is not unit:
             return term
     if len(symbolic) > 1:
