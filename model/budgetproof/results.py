@@ -31,6 +31,8 @@ class Fix:
     nearest: bool
     """Whether the next value towards the present one was shown to be violated."""
     can_finish: Verdict
+    both_ends: bool = False
+    """Whether the key is a range whose lower end must fall to the value too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,8 @@ class RuleFix:
 
     rules: dict[str, Mode]
     can_finish: Verdict
+    breaks: tuple[str, ...] = ()
+    """The guarantees that the counterexample's events break with these rules, and not without."""
 
 
 @dataclass(frozen=True, kw_only=True)

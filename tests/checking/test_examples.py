@@ -41,6 +41,8 @@ def test_seven_researchers():
         {"check-synthesis": True},
         {"conservation": "operation", "reserve-synthesis": True},
     ]
+    costs = [fix["breaks"] for fix in results["synthesis-fits"]["rule_fixes"]]
+    assert costs == [["floors-honoured"], []]
 
 
 def test_over_return():
@@ -61,6 +63,9 @@ def test_parallel_calls():
 
 def test_pipeline():
     assert checked("pipeline")[1] == {"no-false-pass", "floors-honoured"}
+    found = checked("pipeline")[0]["floors-honoured"]["fixes"]
+    ends = {fix["key"]: fix["both_ends"] for fix in found}
+    assert (ends["agents.retrieval.work"], ends["agents.parent.pool"]) == (True, False)
     order = "The children of parent take turns: retrieval, then synthesis, then verification."
     assert order in checked("pipeline", "--rules", "all")[0]["can-finish"]["notes"]
 

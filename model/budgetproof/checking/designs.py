@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from budgetproof.checking.case import Case
+from budgetproof.checking.caveats import caveats
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.fixes import rule_fixes, value_fixes
 from budgetproof.checking.guarantees import decide, relevant, worst_case
@@ -16,6 +17,8 @@ from budgetproof.vocabulary import CAN_FINISH
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 
 Task = tuple[Design, str]
+
+_NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
 
 
 def tasks_of(designs: Sequence[Design]) -> list[Task]:
@@ -39,6 +42,8 @@ def check(
         try:
             case = Case(solver, prover, design, name)
             result = can_finish(case) if name == CAN_FINISH else decide(case, name)
+            if result.verdict == "proved":
+                result = replace(result, notes=(*result.notes, *caveats(design, name)))
             if result.counterexample:
                 events = result.counterexample.events
                 if GUARANTEES[name] in ABOUT_LIMITS:
@@ -46,6 +51,8 @@ def check(
                 if fixes:
                     found, complete = value_fixes(case, name, events)
                     notes = () if complete else ("Only the keys nearest the root were tried.",)
+                    if complete and result.worst and not found:
+                        notes = (_NO_FIGURE,)
                     result = replace(result, fixes=tuple(found), notes=notes)
                     result = replace(result, rule_fixes=tuple(rule_fixes(case, name, events)))
         except UndecidedError as error:

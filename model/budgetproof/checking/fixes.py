@@ -5,7 +5,7 @@ from itertools import combinations, islice
 
 from budgetproof.checking.case import SWEPT_AGENTS, Case
 from budgetproof.checking.finishing import can_finish
-from budgetproof.checking.guarantees import rehearse, up_to_breach
+from budgetproof.checking.guarantees import played, rehearse, up_to_breach
 from budgetproof.results import Fix, RuleFix
 from budgetproof.smt.guarantees import GUARANTEES
 from budgetproof.smt.world import TRAIT_OF_RULE
@@ -72,8 +72,14 @@ def value_fixes(case: Case, name: str, events: Sequence[Event]) -> tuple[list[Fi
         if not (exact := nearest(value)) and at(value - step).proves_explicitly(goal):
             value = _nearest(keys[key], value - step, lambda value: at(value).proves(goal))
             exact = nearest(value)
-        finishes = can_finish(at(value), brief=True).verdict
-        return Fix(key=key, value=value, raises=step > 0, nearest=exact, can_finish=finishes)
+        return Fix(
+            key=key,
+            value=value,
+            raises=step > 0,
+            nearest=exact,
+            can_finish=can_finish(at(value), brief=True).verdict,
+            both_ends=value < design.least(key),
+        )
 
     tried = list(keys)[: 8 * most]
     useful = list(islice((key for key in tried if proved(key, _far(key))), most + 1))
@@ -139,7 +145,12 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
             elif stricter.proves_by_ceilings(goal) or (
                 stricter.design.size <= SWEPT_AGENTS and stricter.proves_explicitly(goal)
             ):
-                found.append(
-                    RuleFix(rules=modes, can_finish=can_finish(stricter, brief=True).verdict)
-                )
+                finishes = can_finish(stricter, brief=True).verdict
+                breaks = _newly_broken(case, stricter, events)
+                found.append(RuleFix(rules=modes, can_finish=finishes, breaks=breaks))
     return found
+
+
+def _newly_broken(case: Case, stricter: Case, events: Sequence[Event]) -> tuple[str, ...]:
+    broken = played(stricter, events).first
+    return tuple(sorted(broken.keys() - played(case, events).first)) if broken else ()

@@ -76,7 +76,7 @@ def up_to_breach(case: Case, name: str, events: Sequence[Event]) -> Sequence[Eve
 
 def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
     """The largest excess that is found. It is exact if none larger is proved to be possible."""
-    goal, best = GUARANTEES[name], _played(case, known)
+    goal, best = GUARANTEES[name], played(case, known)
 
     def excess(driver: Driver) -> int:
         return driver.worst[name].excess if name in driver.worst else 0
@@ -92,20 +92,20 @@ def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
         if exact or (exact := stride == 1 and case.proves_explicitly(goal, excess(best))):
             break
         if events := case.search(goal.within(excess(best) + stride - 1), thorough=False):
-            best, stride = _played(case, events), 4 * stride
+            best, stride = played(case, events), 4 * stride
         elif stride > 1:
             stride = max(stride // 16, 1)
         else:
             break
     length, breach = best.worst[name]
-    if length != len(known) or excess(best) != excess(_played(case, known)):
+    if length != len(known) or excess(best) != excess(played(case, known)):
         schedule = case.schedule(best.events[:length])
         replayed(case.solver, f"{case.name}.worst", schedule, goal.within(excess(best) - 1))
     assert breach.tokens is not None and breach.limit is not None
     return Worst(agent=breach.agent, tokens=breach.tokens, limit=breach.limit, exact=exact)
 
 
-def _played(case: Case, events: Sequence[Event]) -> Driver:
+def played(case: Case, events: Sequence[Event]) -> Driver:
     driver = case.driver()
     for event in events:
         driver.play(event)

@@ -51,6 +51,12 @@ class Design:
         read = {name for kind in self.kinds for name in kind.agent.reads} if self._items else ()
         return tuple(item for name, item in self._items.items() if name in read)
 
+    @property
+    def unread(self) -> list[str]:
+        """The items that have a size, but no reader."""
+        read = {item.name for item in self.items}
+        return [name for name, item in self._items.items() if item.tokens and name not in read]
+
     @cached_property
     def frontier(self) -> frozenset[str]:
         """The kinds at which delegation without end was cut."""
@@ -101,6 +107,12 @@ class Design:
             f"{place}.{key}": value.most if isinstance(value, Range) else value
             for key, value in _tunable(self._tables[name]).items()
         }
+
+    def least(self, key: str) -> int:
+        """The lower end of a tunable key, or 0 if it is no range."""
+        place, _, figure = key.rpartition(".")
+        table = self._tables[self._places[place]] if place.startswith("agents.") else {}
+        return value.least if isinstance(value := table.get(figure), Range) else 0
 
     def item_key(self, name: str) -> str:
         """The key that tunes an item's size."""

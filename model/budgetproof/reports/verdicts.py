@@ -103,10 +103,13 @@ def _advice(result: Result) -> Iterator[str]:
 
 def _fix(fix: Fix) -> str:
     bound = f"{fix.key.removeprefix('agents.')} {'>=' if fix.raises else '<='} {fix.value:,}"
+    bound += " at both ends" * fix.both_ends
     return bound + ("" if fix.nearest else " (a nearer value may do)") + _FINISHING[fix.can_finish]
 
 
 def _rules(fix: RuleFix) -> str:
     switches_first = sorted(fix.rules.items(), key=lambda entry: isinstance(entry[1], str))
     first, *others = (setting(*entry) for entry in switches_first)
-    return first + (f" with {', '.join(others)}" if others else "") + _FINISHING[fix.can_finish]
+    rules = first + (f" with {', '.join(others)}" if others else "")
+    cost = f" (but these events then break {', '.join(fix.breaks)})" if fix.breaks else ""
+    return rules + cost + _FINISHING[fix.can_finish]
