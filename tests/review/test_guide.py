@@ -13,7 +13,7 @@ def test_the_claims_in_the_guide_have_their_verdicts(tmp_path):
     (tmp_path / "claims.py").write_text(example)
     done = budgetproof(tmp_path, "prove", "claims.py", "--json")
     verdicts = [each["verdict"] for each in json.loads(done.stdout)["results"]]
-    assert (done.returncode, verdicts) == (0, ["proved", "violated"])
+    assert (done.returncode, verdicts) == (0, ["proved", "violated", "proved"])
 
 
 def test_the_hook_takes_designs_and_no_other_toml():

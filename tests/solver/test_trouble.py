@@ -1,5 +1,6 @@
 """A solver that times out, is interrupted or dies never gives a verdict, and leaves nothing."""
 
+import _thread
 import json
 import os
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from budgetproof.smt.terms import IntTerm, all_of
-from budgetproof.solver import GaveUpError
+from budgetproof.solver import GaveUpError, Solvers
 from tests.command import COMMAND
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
@@ -66,6 +67,20 @@ def test_an_interrupt(tmp_path, number):
     process = start(tmp_path, "--export", "obligations")
     process.send_signal(number)
     assert_unknown(process, tmp_path, "interrupted")
+
+
+def test_an_interrupt_that_does_not_wake_the_main_thread():
+    def work(_):
+        time.sleep(0.2)
+        _thread.interrupt_main()
+        for _ in range(600):
+            if solvers.interrupted:
+                return True
+            time.sleep(0.05)
+        return False
+
+    with Solvers(1) as solvers:
+        assert solvers.run(work)
 
 
 def test_a_solver_that_dies(tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from queue import SimpleQueue
 from typing import Self, TypeVar
 
@@ -87,11 +87,13 @@ class Solvers:
             finally:
                 idle.put(worker)
 
+        listed = list(tasks)
+        futures: list[Future[Outcome]] = []
         with ThreadPoolExecutor(len(workers)) as threads:
-            futures = [threads.submit(do, task) for task in tasks]
             while True:
                 try:
-                    return [future.result() for future in futures]
+                    futures.extend(threads.submit(do, task) for task in listed[len(futures) :])
+                    return [_outcome(future) for future in futures]
                 except KeyboardInterrupt:
                     self.interrupted = True
                     self.__exit__()
@@ -99,3 +101,10 @@ class Solvers:
                     self.__exit__()
                     threads.shutdown(cancel_futures=True)
                     raise
+
+
+def _outcome(future: Future[Outcome]) -> Outcome:
+    """Wakes now and then: Python sleeps through a signal that comes just before a wait."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
