@@ -97,3 +97,12 @@ def test_a_design_that_only_its_own_invariants_make_safe(decide):
 
     assert decide(design(2), "no-overflow").verdict == "proved"
     assert decide(design(3), "no-overflow").verdict == "violated"
+
+
+def test_a_claim_is_refused_again_and_again_once_the_parent_has_filled_its_window(decide):
+    text = (
+        "[agents.lead]\nwindow = 40\nwork = [10, 20]\n"
+        "[agents.child]\nparent = 'lead'\nreturns = 30\nslice = 10\n"
+        "[rules]\nover-return = 'claim'"
+    )
+    assert decide(text, "terminates").verdict == "violated"

@@ -195,7 +195,8 @@ def _mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
         _fail_for_good: lambda agent: agent.may_fail,
         _cancel: lambda agent: agent.may_cancel,
         _orphan: lambda agent: agent.may_cancel and family.children[agent.name],
-        _over_return_again: lambda agent: agent.parent and agent.returns.most > agent.slice,
+        _over_return_again: _may_over_return,
+        _over_return_last: _may_over_return,
         _evict_again: lambda agent: agent.reads,
         _grade: lambda agent: agent.grades or agent.role in graded,
     }
@@ -253,6 +254,20 @@ def _orphan(agent: Agent, driver: Driver) -> None:
     driver.do("cancel", agent)
     for child in children:
         driver.do("cancel", child)
+
+
+def _may_over_return(agent: Agent) -> bool:
+    return agent.parent is not None and agent.returns.most > agent.slice
+
+
+def _over_return_last(agent: Agent, driver: Driver) -> None:
+    """Let the others take the room first, so that a claim for more is refused."""
+    for each in driver.family.line(agent)[:-1]:
+        driver.draw(each, most=True)
+    for sibling in driver.family.children[agent.parent]:
+        if sibling is not agent:
+            driver.finish(sibling)
+    _over_return_again(agent, driver)
 
 
 def _over_return_again(agent: Agent, driver: Driver) -> None:
