@@ -21,11 +21,14 @@ DESIGN = "[agents.lead]\n"
         "replay kept --html kept",
         "conform reference --junit kept.toml",
         "audit other.toml --html kept.toml",
+        "audit other.toml --draft new.jsonl",
+        "check other.toml --html link.html",
     ],
 )
 def test_a_report_replaces_no_input_and_no_other_report(arguments, tmp_path):
     for name in ("kept.toml", "other.toml", "kept"):
         (tmp_path / name).write_text(DESIGN)
+    (tmp_path / "link.html").symlink_to("kept.toml")
     run = budgetproof(*arguments.split(), cwd=tmp_path)
     assert run.returncode == 2 and "could overwrite" in run.stderr
     assert {path.read_text() for path in tmp_path.iterdir()} == {DESIGN}

@@ -53,6 +53,6 @@ def check_outputs(
     taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):
         target = os.path.realpath(path)
-        if target in taken or (path.suffix.lower() in spared and os.path.lexists(path)):
+        if target in taken or any(Path(x).suffix.lower() in spared for x in (path, target)):
             raise InputError(f"{path}: could overwrite an input or another report; choose another")
         taken.add(target)
