@@ -6,6 +6,7 @@ from typing import Any
 
 from budgetproof.checking.driver import MOST_REPEATS, Driver, Family
 from budgetproof.checking.profile import Profile
+from budgetproof.smt.trees import traits_of
 from budgetproof.vocabulary import Agent, Phase
 
 Plan = Callable[[Driver], None]
@@ -257,7 +258,7 @@ def _orphan(agent: Agent, driver: Driver) -> None:
 
 
 def _may_over_return(agent: Agent) -> bool:
-    return agent.parent is not None and agent.returns.most > agent.slice
+    return "over-returns" in traits_of([agent], ())
 
 
 def _over_return_last(agent: Agent, driver: Driver) -> None:

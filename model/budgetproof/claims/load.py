@@ -51,7 +51,9 @@ def blaming(file: Path, claim: str = "") -> Iterator[None]:
         place = f"line {lines[-1]}: " if lines else ""
         cause = str(error)
         if not isinstance(error, InputError):
-            place, cause = place or (claim and f"{claim}: "), f"{type(error).__name__}: {cause}"
+            cause = f"{type(error).__name__}: {cause}"
+            if claim and not lines:
+                place = f"{claim}: "
         if isinstance(error, AttributeError) and error.name:
             cause += suggestion(error.name, dir(error.obj))
         raise InputError(f"{file}: {place}{cause}") from error

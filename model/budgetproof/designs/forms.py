@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -10,7 +10,7 @@ from typing import Any
 
 from budgetproof.designs import limits
 from budgetproof.designs.places import Place, error_at, quoted, shortened
-from budgetproof.vocabulary import Mode, Range, suggestion
+from budgetproof.vocabulary import MODES, Mode, Range, suggestion
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
 _FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
@@ -161,10 +161,8 @@ def mode(modes: tuple[Mode, ...]) -> Form:
     return Form(read, {"enum": [True, False, *named]}) if named else FLAG
 
 
-def table(
-    forms: Mapping[str, Form], *, required: tuple[str, ...] = (), rules: Collection[str] = ()
-) -> Form:
-    """A table with fixed keys, in which `-` and `_` are the same. `rules` belong elsewhere."""
+def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
+    """A table with fixed keys, in which `-` and `_` are the same."""
     spellings = {
         spelling: key
         for key in forms
@@ -175,9 +173,9 @@ def table(
         result = {}
         for written, entry in _entries(value, place).items():
             key = spellings.get(written.replace("_", "-"))
-            if written.replace("_", "-") in rules:
-                raise error_at((*place, written), "belongs under a line that says [rules]")
             if key is None:
+                if written.replace("_", "-") in ("all", *MODES):
+                    raise error_at((*place, written), "belongs under a line that says [rules]")
                 nearest = suggestion(shortened(written).lower(), forms)
                 advice = nearest or f"; the keys here are {', '.join(forms)}"
                 raise error_at((*place, written), f"unknown key{advice}")

@@ -64,13 +64,10 @@ _RULES = {
 
 DESIGN = table(
     {
-        "agents": by_name(table(_AGENT, rules=_RULES)).means("Each kind of agent, by name."),
-        "items": by_name(table(_ITEM, required=("tokens",), rules=_RULES)).means(
-            "The shared working set."
-        ),
+        "agents": by_name(table(_AGENT)).means("Each kind of agent, by name."),
+        "items": by_name(table(_ITEM, required=("tokens",))).means("The shared working set."),
         "rules": table(_RULES).means("What the orchestrator enforces. An unnamed rule is off."),
-    },
-    rules=_RULES,
+    }
 )
 
 
