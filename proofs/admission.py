@@ -28,8 +28,8 @@ from budgetproof.claims import (
     theorem,
     when,
 )
-from budgetproof.smt.admission import share
-from budgetproof.smt.sums import OCCUPANCY
+from budgetproof.semantics.admission import share
+from budgetproof.semantics.sums import OCCUPANCY
 
 ONE_BALANCE = NONE.but(conservation=True)
 THREE_AGENTS = Bounds(agents=3)

@@ -26,7 +26,7 @@ from budgetproof.claims import (
     refuted,
     theorem,
 )
-from budgetproof.smt.sums import billed, exposure
+from budgetproof.semantics.sums import billed, exposure
 from budgetproof.vocabulary import Phase
 
 SETTLED = NONE.but(call_check="settled", inherit_limit=True, refund_unspent_only=True)

@@ -26,10 +26,10 @@ from budgetproof.claims import (
     theorem,
     when,
 )
-from budgetproof.smt.contracts import spawned
-from budgetproof.smt.ending import report
-from budgetproof.smt.guarantees import ENDINGS
-from budgetproof.smt.sums import billed, live, losses, promised
+from budgetproof.semantics.contracts import spawned
+from budgetproof.semantics.ending import report
+from budgetproof.semantics.guarantees import ENDINGS
+from budgetproof.semantics.sums import billed, live, losses, promised
 
 SIGNATURES = ALL.but(breaker="signature")
 THREE_AGENTS = Bounds(agents=3)

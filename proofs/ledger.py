@@ -24,9 +24,9 @@ from budgetproof.claims import (
     refuted,
     theorem,
 )
-from budgetproof.smt import machine
-from budgetproof.smt.guarantees import DRAWS
-from budgetproof.smt.sums import charged, occupancy, promised, resident
+from budgetproof.semantics import machine
+from budgetproof.semantics.guarantees import DRAWS
+from budgetproof.semantics.sums import charged, occupancy, promised, resident
 
 FOUR = NONE.but(
     charge_on_materialize=True, charge_each_window=True, record_eviction=True, conservation=True

@@ -3,7 +3,7 @@
 from budgetproof.claims import ALL, Bool, Bounds, Step, each_step, not_, reachable
 from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.declare import named
-from budgetproof.smt.machine import TRAITS_NEEDED
+from budgetproof.semantics.machine import TRAITS_NEEDED
 from budgetproof.vocabulary import EVENTS, Rules
 
 _BOUNDS = Bounds(agents=3, items=1)

@@ -20,8 +20,8 @@ from budgetproof.claims import (
     spend_bounded,
     theorem,
 )
-from budgetproof.smt.spend import committed
-from budgetproof.smt.sums import exposure
+from budgetproof.semantics.spend import committed
+from budgetproof.semantics.sums import exposure
 
 CALLS, CANCELS = ["calls"], ["calls", "cancellation"]
 THREE_AGENTS = Bounds(agents=3)

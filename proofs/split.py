@@ -27,8 +27,8 @@ from budgetproof.claims import (
     theorem,
     when,
 )
-from budgetproof.smt.contracts import split
-from budgetproof.smt.sums import promised_or_slot
+from budgetproof.semantics.contracts import split
+from budgetproof.semantics.sums import promised_or_slot
 
 KEEP, DECAY, LEAF_FLOOR = Fraction(35, 100), Fraction(55, 100), 8_000
 

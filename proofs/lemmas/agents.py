@@ -1,15 +1,15 @@
 """Lemmas about one agent and its children, which hold under any rules."""
 
-from budgetproof.smt.conditions import covers, credits, orphans, releases
-from budgetproof.smt.lemmas import Stages, summable
-from budgetproof.smt.properties import always
-from budgetproof.smt.reassembly import join_due
-from budgetproof.smt.record import Record
-from budgetproof.smt.scene import Node
-from budgetproof.smt.state import State
-from budgetproof.smt.sums import begun, live, unsettled, used
-from budgetproof.smt.terms import Bool, Int, IntTerm, all_of, implies, not_, when
-from budgetproof.smt.world import World
+from budgetproof.proving.conditions import all_draws_debited, credits, orphans, releases
+from budgetproof.proving.lemmas import Stages, summable
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.reassembly import join_due
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.sums import begun, live, unsettled, used
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, when
 from budgetproof.vocabulary import Phase
 
 
@@ -22,7 +22,7 @@ def nothing_is_negative(state: State, agent: Node) -> Bool:
 @always
 def waiting_agents_are_untouched(state: State, agent: Node) -> Bool:
     me, items = state[agent], state.scene.items
-    fresh = dict(Record(me.figures).entries(items))
+    fresh = dict(AgentState(me.figures).entries(items))
     same = (value == fresh[name] for name, value in me.entries(items) if name != "deferred")  # type: ignore[operator]
     return implies(me.waiting, all_of(*same))
 
@@ -79,7 +79,7 @@ def debits_follow_use(state: State, agent: Node) -> Bool:
     stored = when(not_(it.has_parent | world.rule("charge-on-materialize")), state.scene.stored)
     last_used = used(me.but(phase=Phase.RUNNING))
     free = when(not_(world.rule("charge-on-materialize")), me.item_tokens)
-    return implies(covers(world) & me.live, me.debits >= last_used) & implies(
+    return implies(all_draws_debited(world) & me.live, me.debits >= last_used) & implies(
         credits(world), me.debits <= last_used - free + stored
     )
 

@@ -1,13 +1,19 @@
 """That the ceilings hold, which is what makes a design safe by its figures alone."""
 
-from budgetproof.smt.ceilings import ceiling
-from budgetproof.smt.conditions import checks_joins, counts_spend, credits, guards, orphans
-from budgetproof.smt.lemmas import Stages, corollary, summable, transitive
-from budgetproof.smt.properties import always
-from budgetproof.smt.record import Record
-from budgetproof.smt.scene import Node
-from budgetproof.smt.state import State, Subtree
-from budgetproof.smt.sums import (
+from budgetproof.proving.ceilings import ceiling
+from budgetproof.proving.conditions import (
+    checks_joins,
+    counts_spend,
+    credits,
+    draws_checked,
+    orphans,
+)
+from budgetproof.proving.lemmas import Stages, corollary, summable, transitive
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State, Subtree
+from budgetproof.semantics.sums import (
     OCCUPANCY,
     billed,
     exposure,
@@ -18,15 +24,15 @@ from budgetproof.smt.sums import (
     slot,
     starts,
 )
-from budgetproof.smt.terms import Bool, Int, all_of, implies, larger, not_, when
-from budgetproof.smt.world import World
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, all_of, implies, larger, not_, when
 
 
-def delivered(agent: Record) -> Int:
+def delivered(agent: AgentState) -> Int:
     return when(agent.done, agent.figures.ceilings.result)
 
 
-def grown(agent: Record) -> Int:
+def grown(agent: AgentState) -> Int:
     """What it has put into its pools unchecked."""
     most = agent.figures.ceilings
     return when(agent.done, most.gain) + when(agent.joined, most.unchecked)
@@ -46,7 +52,7 @@ def own_context_is_capped(state: State, agent: Node) -> Bool:
     live,
     Subtree(occupancy),
     delivered,
-    *map(ceiling, ("result", "strays", "left", "share")),
+    *map(ceiling, ("result", "orphan_load", "after_end", "subtree_peak")),
     over=("children",),
 )
 def subtrees_stay_within_their_shares(
@@ -78,7 +84,7 @@ def pools_pass_their_limit_only_unchecked(state: State, agent: Node) -> Bool:
     me, world = state[agent], state.world
     growth = state.sum("below", agent, grown) + when(me.joined, agent.figures.ceilings.unchecked)
     checked = checks_joins(world) & me.joined & not_(orphans(world))
-    return implies(guards(world), OCCUPANCY.fits_pool(state, agent, growth)) & implies(
+    return implies(draws_checked(world), OCCUPANCY.fits_pool(state, agent, growth)) & implies(
         checked, OCCUPANCY.fits_pool(state, agent)
     )
 

@@ -1,15 +1,15 @@
 """The least that a run must have done to finish. These show that a design cannot."""
 
-from budgetproof.smt.ceilings import ceiling
-from budgetproof.smt.conditions import runs_smoothly
-from budgetproof.smt.lemmas import Stages, corollary, summable
-from budgetproof.smt.properties import always
-from budgetproof.smt.record import Record
-from budgetproof.smt.scene import Node
-from budgetproof.smt.state import State, Subtree
-from budgetproof.smt.sums import billed, starts, unsettled
-from budgetproof.smt.terms import Bool, Int, all_of, implies, not_, when
-from budgetproof.smt.world import World
+from budgetproof.proving.ceilings import ceiling
+from budgetproof.proving.conditions import runs_smoothly
+from budgetproof.proving.lemmas import Stages, corollary, summable
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State, Subtree
+from budgetproof.semantics.sums import billed, starts, unsettled
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 
 
 @always
@@ -26,7 +26,7 @@ def least_calls_are_billed(state: State, agent: Node) -> Bool:
     return implies(made, me.billed >= it.ceilings.own_least_bill)
 
 
-def least_delivered(agent: Record) -> Int:
+def least_delivered(agent: AgentState) -> Int:
     return when(agent.done, agent.figures.returns_least)
 
 

@@ -1,23 +1,23 @@
 """What the rules keep true. Each lemma names the rules that it needs."""
 
-from budgetproof.smt.admission import not_ok, unready, unsound_or_unready
-from budgetproof.smt.conditions import (
+from budgetproof.proving.conditions import (
+    all_draws_debited,
     counts_spend,
-    covers,
     credits,
     keeps_promises,
     orphans,
     releases,
     runs_smoothly,
 )
-from budgetproof.smt.contracts import burned, within_fuel
-from budgetproof.smt.lemmas import Stages, summable
-from budgetproof.smt.properties import always
-from budgetproof.smt.record import Record
-from budgetproof.smt.scene import Node
-from budgetproof.smt.spend import committed, settled
-from budgetproof.smt.state import State, Subtree
-from budgetproof.smt.sums import (
+from budgetproof.proving.lemmas import Stages, summable
+from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
+from budgetproof.semantics.contracts import burned, within_fuel
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.spend import committed, settled
+from budgetproof.semantics.state import State, Subtree
+from budgetproof.semantics.sums import (
     PROMISED,
     billed,
     charged,
@@ -31,8 +31,8 @@ from budgetproof.smt.sums import (
     slot,
     starts,
 )
-from budgetproof.smt.terms import Bool, Int, all_of, implies, not_, when
-from budgetproof.smt.world import World
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 
 
 def _books_everything(world: World) -> Bool:
@@ -48,9 +48,9 @@ def truth_books_and_promises_are_in_order(
         occupancy >= 0,
         charged >= 0,
         charged <= promised,
-        implies(covers(world), occupancy <= charged),
+        implies(all_draws_debited(world), occupancy <= charged),
         implies(credits(world) & releases(world), (charged <= occupancy) & (promised <= due)),
-        implies(covers(world) & _books_everything(world), due <= promised),
+        implies(all_draws_debited(world) & _books_everything(world), due <= promised),
         implies(books_nothing, promised == charged),
     )
 
@@ -106,7 +106,7 @@ def _reports_losses(world: World) -> Bool:
     return world.rule("structured-handoff") & noted & not_(orphans(world))
 
 
-def reported(agent: Record) -> Int:
+def reported(agent: AgentState) -> Int:
     return when(agent.ended, agent.notes)
 
 

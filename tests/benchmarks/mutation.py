@@ -26,7 +26,7 @@ from tests.benchmarks.mutants import mutants_of
 
 HERE = Path(__file__).parent
 MODULES = {
-    "smt": "admission contracts ending guarantees ledger reassembly spend sums",
+    "semantics": "admission contracts ending guarantees ledger reassembly spend sums",
     "reference": "account admission behaviour books breaches contracts ending faults ledger limits"
     " machine monitor needs notes reassembly run spend split truth",
 }

@@ -4,8 +4,8 @@ import pytest
 
 from budgetproof.checking.designs import check
 from budgetproof.checking.guarantees import relevant
-from budgetproof.checking.shrink import shrink
 from budgetproof.designs import parse_design
+from budgetproof.searching.shrink import shrink
 
 
 @pytest.fixture

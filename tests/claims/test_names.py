@@ -6,7 +6,7 @@ import re
 from budgetproof import vocabulary
 from budgetproof.claims import folder
 from budgetproof.fixtures import bundled, replay
-from budgetproof.smt import guarantees, machine
+from budgetproof.semantics import guarantees, machine
 from tests.command import ROOT
 
 SPEC = (ROOT / "SPEC.md").read_text()
@@ -24,7 +24,7 @@ def source(package):
 
 def test_rules():
     assert set(re.findall(r"^\| \w+ \| `([\w-]+)`", section("Rules"), re.MULTILINE)) == RULES
-    assert set(re.findall(r'(?:rule|refuse_unless)\(\s*"([\w-]+)"', source("smt"))) == RULES
+    assert set(re.findall(r'(?:rule|refuse_unless)\(\s*"([\w-]+)"', source("semantics"))) == RULES
     read = set(re.findall(r"rules\.([a-z_]+)", source("reference")))
     assert {name.replace("_", "-") for name in read} == RULES
     switched = {rule for claim in CLAIMS.values() for rule in claim.get("weakened", ())}

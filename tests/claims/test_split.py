@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from budgetproof.reference.split import split
-from budgetproof.smt import contracts
+from budgetproof.semantics import contracts
 
 KEEP, DECAY = Fraction(35, 100), Fraction(55, 100)
 

@@ -45,7 +45,7 @@ def test_the_reference_passes_and_its_table_is_a_designs(monkeypatch):
     table = done.stdout[done.stdout.index("# The rules") :]
     assert parse_design(f"{table}[agents.lead]\n", "-").rules == ALL.but(check_synthesis=False)
     assert "budgetproof.reference" in done.stderr
-    assert not any(name in done.stderr for name in ("z3", "budgetproof.smt", "hypothesis"))
+    assert not any(name in done.stderr for name in ("z3", "budgetproof.semantics", "hypothesis"))
 
 
 def test_the_python_example_passes_and_is_the_one_in_the_docs():

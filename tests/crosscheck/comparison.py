@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from budgetproof.checking.case import Case
 from budgetproof.checking.designs import check
 from budgetproof.reference import Run
-from budgetproof.smt.guarantees import ABOUT_LIMITS, GUARANTEES
+from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.vocabulary import CAN_FINISH
 from tests.crosscheck.explorer import explore
 

@@ -26,7 +26,7 @@ from budgetproof.claims import (
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.declare import named
 from budgetproof.designs import parse_design
-from budgetproof.smt.sums import done, live
+from budgetproof.semantics.sums import done, live
 from budgetproof.vocabulary import InputError
 
 

@@ -7,8 +7,8 @@ import pytest
 from budgetproof.review.assumptions import in_specification
 from budgetproof.review.graph import Graph
 from budgetproof.review.protocol import encode
-from budgetproof.smt.terms import IntTerm
 from budgetproof.solver import Solvers
+from budgetproof.terms import IntTerm
 from tests.review.support import SMT, budgetproof, changes
 
 
@@ -33,7 +33,7 @@ def test_the_work_tree_is_read_but_not_written_and_a_new_shape_is_named(reposito
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        ((f"{SMT}/spend.py", "def begin(", "def begin(("), "smt/spend.py"),
+        ((f"{SMT}/spend.py", "def begin(", "def begin(("), "semantics/spend.py"),
         (("model/budgetproof/review/protocol.py", "VERSION = ", "VERSION = 99 * "), "version 99"),
     ],
 )

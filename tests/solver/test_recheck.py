@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 import z3
 
-from budgetproof.smt.terms import IntTerm, implies
 from budgetproof.solver import Solvers
 from budgetproof.solver.recheck import export, recheck
+from budgetproof.terms import IntTerm, implies
 from budgetproof.vocabulary import ContradictionError
 
 X = IntTerm("x")

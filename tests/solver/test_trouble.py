@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from budgetproof.smt.terms import IntTerm, all_of
 from budgetproof.solver import GaveUpError, Solvers
+from budgetproof.terms import IntTerm, all_of
 from tests.command import COMMAND
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")

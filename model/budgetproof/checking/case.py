@@ -4,22 +4,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from budgetproof.checking.driver import Driver, Family
-from budgetproof.checking.plans import plans
-from budgetproof.checking.profile import Profile
 from budgetproof.designs import Design
-from budgetproof.engines.explicit import OneTree
-from budgetproof.engines.induction import Prover
-from budgetproof.engines.line import never_accepted
-from budgetproof.engines.search import Unrolling
-from budgetproof.engines.smallest import shortest
-from budgetproof.engines.sweep import EFFORT, sweep
-from budgetproof.smt.figures import NeedsTreeError
-from budgetproof.smt.guarantees import PREMISES, WITHIN_MARGIN, gains_from_premises
-from budgetproof.smt.properties import Property
-from budgetproof.smt.scene import Scene
-from budgetproof.smt.trees import one_tree
-from budgetproof.smt.world import World
+from budgetproof.proving.explicit import OneTree
+from budgetproof.proving.induction import Prover
+from budgetproof.proving.line import never_accepted
+from budgetproof.proving.profile import Profile
+from budgetproof.searching.candidates import candidates
+from budgetproof.searching.driver import Driver, Family
+from budgetproof.searching.plans import plans
+from budgetproof.searching.search import Unrolling
+from budgetproof.searching.smallest import shortest
+from budgetproof.searching.sweep import EFFORT, sweep
+from budgetproof.semantics.figures import NeedsTreeError
+from budgetproof.semantics.guarantees import PREMISES, WITHIN_MARGIN, gains_from_premises
+from budgetproof.semantics.properties import Property
+from budgetproof.semantics.scene import Scene
+from budgetproof.semantics.trees import one_tree
+from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver
 from budgetproof.vocabulary import Event, Schedule
 
@@ -97,7 +98,7 @@ class Case:
             return False
         with suppress(GaveUpError):
             tree = self._one_tree()
-            tree.strengthen(self.solver, self.name)
+            tree.strengthen(self.solver, self.name, candidates)
             return tree.proves(self.solver, self.name, goal)
         return False
 

@@ -9,9 +9,9 @@ from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.fixes import rule_fixes, value_fixes
 from budgetproof.checking.guarantees import decide, relevant, worst_case
 from budgetproof.designs import Design
-from budgetproof.engines.induction import Prover
+from budgetproof.proving.induction import Prover
 from budgetproof.results import Result
-from budgetproof.smt.guarantees import ABOUT_LIMITS, GUARANTEES
+from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.solver import Solver, Solvers, UndecidedError
 from budgetproof.vocabulary import CAN_FINISH
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS

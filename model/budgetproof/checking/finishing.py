@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from budgetproof.checking.case import Case
-from budgetproof.checking.driver import MOST_REPEATS, Driver
-from budgetproof.engines.line import never_accepted
-from budgetproof.engines.lockstep import confirm, replayed
+from budgetproof.proving import ceilings
+from budgetproof.proving.line import never_accepted
+from budgetproof.proving.lockstep import confirm, replayed
 from budgetproof.results import Result
-from budgetproof.smt import ceilings
-from budgetproof.smt.figures import Figures, ItemFigures
-from budgetproof.smt.guarantees import root_never_returns
-from budgetproof.smt.world import World
+from budgetproof.searching.driver import MOST_REPEATS, Driver
+from budgetproof.semantics.figures import Figures, ItemFigures
+from budgetproof.semantics.guarantees import root_never_returns
+from budgetproof.semantics.world import World
 from budgetproof.vocabulary import CAN_FINISH, Agent, Phase, Range
 
 _STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
@@ -71,7 +71,7 @@ def _in_turns(driver: Driver, case: Case, *, most: bool) -> Driver:
     known: dict[Any, Any] = case.profile.ceilings
 
     def turn(agent: Agent) -> tuple[int, ...]:
-        room = max(known[agent.role].share, agent.floor + agent.synthesis, agent.slice)
+        room = max(known[agent.role].subtree_peak, agent.floor + agent.synthesis, agent.slice)
         return family.stage[agent.role], agent.returns[most] - room, agent.call_cost.least
 
     stack = [(family.root, False)]

@@ -7,8 +7,8 @@ from budgetproof.checking.case import SWEPT_AGENTS, Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import played, rehearse, up_to_breach
 from budgetproof.results import Fix, RuleFix
-from budgetproof.smt.guarantees import GUARANTEES
-from budgetproof.smt.world import TRAIT_OF_RULE
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.world import TRAIT_OF_RULE
 from budgetproof.vocabulary import MODES, Event, Mode
 
 _REHEARSED = 50

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from budgetproof.checking.case import EXPLICIT_AGENTS, Case
-from budgetproof.checking.driver import Driver
-from budgetproof.checking.shrink import shrink
 from budgetproof.designs import Design
-from budgetproof.engines.lockstep import replayed
+from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result, Worst
-from budgetproof.smt.guarantees import GUARANTEES
-from budgetproof.smt.trees import traits_of
+from budgetproof.searching.driver import Driver
+from budgetproof.searching.shrink import shrink
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 from budgetproof.vocabulary import Event
 

@@ -1,9 +1,10 @@
 """The public API for stating claims: all that `proofs/` and a file of your own need."""
 
 from budgetproof.claims.declare import arithmetic, reachable, refuted, theorem
-from budgetproof.engines.smallest import Bounds
-from budgetproof.smt.figures import Figures
-from budgetproof.smt.guarantees import (
+from budgetproof.proving.lemmas import summable
+from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.guarantees import (
     floors_honoured,
     ledger_exact,
     no_false_pass,
@@ -16,15 +17,14 @@ from budgetproof.smt.guarantees import (
     synthesis_fits,
     terminates,
 )
-from budgetproof.smt.lemmas import summable
-from budgetproof.smt.properties import always, each_step
-from budgetproof.smt.record import Record
-from budgetproof.smt.scene import Node
-from budgetproof.smt.state import State, Subtree
-from budgetproof.smt.step import Step
-from budgetproof.smt.sums import CHARGED, DUE, OCCUPANCY, PROMISED
-from budgetproof.smt.terms import Bool, Int, all_of, any_of, implies, ite, not_, when
-from budgetproof.smt.world import World
+from budgetproof.semantics.properties import always, each_step
+from budgetproof.semantics.record import AgentState as Record
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State, Subtree
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.sums import CHARGED, DUE, OCCUPANCY, PROMISED
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, not_, when
 from budgetproof.vocabulary import ALL, NONE
 
 __all__ = [

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from budgetproof.designs import Design
-from budgetproof.engines.induction import Assumption
-from budgetproof.engines.smallest import Bounds
+from budgetproof.proving.induction import Assumption
+from budgetproof.proving.lemmas import Lemma
 from budgetproof.results import Verdict
-from budgetproof.smt.lemmas import Lemma
-from budgetproof.smt.properties import Property
-from budgetproof.smt.terms import Bool
+from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics.properties import Property
+from budgetproof.terms import Bool
 from budgetproof.vocabulary import Rules
 
 

@@ -10,16 +10,16 @@ from budgetproof.checking.finishing import can_finish
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
 from budgetproof.claims.load import Sourced, blaming
 from budgetproof.claims.witnesses import never
-from budgetproof.engines.induction import Prover, Trees
-from budgetproof.engines.lockstep import replayed
-from budgetproof.engines.smallest import smallest
+from budgetproof.proving.induction import Prover, Trees
+from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Minimal, Result
-from budgetproof.smt.guarantees import GUARANTEES
-from budgetproof.smt.properties import Property
-from budgetproof.smt.terms import IntTerm, all_of, implies, not_
-from budgetproof.smt.trees import small_trees
-from budgetproof.smt.world import World
+from budgetproof.searching.smallest import smallest
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.properties import Property
+from budgetproof.semantics.trees import small_trees
+from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver, Solvers, UndecidedError
+from budgetproof.terms import IntTerm, all_of, implies, not_
 from budgetproof.vocabulary import InputError, Schedule
 
 

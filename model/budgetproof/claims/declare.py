@@ -8,13 +8,13 @@ from typing import TypedDict, Unpack
 from budgetproof.claims.claim import ArithmeticClaim, MachineClaim
 from budgetproof.claims.witnesses import usual_witness
 from budgetproof.designs import parse_design
-from budgetproof.engines.induction import Assumption
-from budgetproof.engines.smallest import Bounds
+from budgetproof.proving.induction import Assumption
+from budgetproof.proving.lemmas import Lemma
 from budgetproof.results import Verdict
-from budgetproof.smt.lemmas import Lemma
-from budgetproof.smt.properties import Always, EachStep, Property, name_of
-from budgetproof.smt.terms import Bool
-from budgetproof.smt.world import TRAITS
+from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics.properties import Always, EachStep, Property, name_of
+from budgetproof.semantics.world import TRAITS
+from budgetproof.terms import Bool
 from budgetproof.vocabulary import ALL, FAULTS, InputError, Rules, suggestion
 
 Declaration = Callable[[Callable[[], None]], MachineClaim]

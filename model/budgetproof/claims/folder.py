@@ -4,9 +4,9 @@ import json
 import runpy
 from pathlib import Path
 
-from budgetproof.engines.induction import Prover
-from budgetproof.engines.library import Library, establish
-from budgetproof.smt.lemmas import Stages
+from budgetproof.proving.induction import Prover
+from budgetproof.proving.lemmas import Stages
+from budgetproof.proving.library import Library, establish
 from budgetproof.solver import Solvers
 
 _PACKAGE = Path(__file__).resolve().parents[1]

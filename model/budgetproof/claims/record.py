@@ -7,7 +7,7 @@ from dataclasses import replace
 from budgetproof.claims.claim import Claim, MachineClaim
 from budgetproof.fixtures import Fixture
 from budgetproof.results import Result
-from budgetproof.smt.world import TRAITS
+from budgetproof.semantics.world import TRAITS
 from budgetproof.vocabulary import ALL, MODES
 
 

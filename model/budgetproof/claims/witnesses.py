@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from functools import cache
 
-from budgetproof.smt import guarantees
-from budgetproof.smt.ending import report
-from budgetproof.smt.guarantees import DRAWS
-from budgetproof.smt.ledger import within_floor
-from budgetproof.smt.properties import Always, EachStep, Property, each_step
-from budgetproof.smt.step import Step
-from budgetproof.smt.sums import OCCUPANCY, billed, occupancy
-from budgetproof.smt.terms import Bool, all_of, not_
+from budgetproof.semantics import guarantees
+from budgetproof.semantics.ending import report
+from budgetproof.semantics.guarantees import DRAWS
+from budgetproof.semantics.ledger import within_floor
+from budgetproof.semantics.properties import Always, EachStep, Property, each_step
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.sums import OCCUPANCY, billed, occupancy
+from budgetproof.terms import Bool, all_of, not_
 
 
 @each_step(*DRAWS)

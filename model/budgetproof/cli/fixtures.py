@@ -13,8 +13,8 @@ from budgetproof.claims.record import fixtures_of, record_text
 from budgetproof.cli.common import Jobs, Json, Timeout
 from budgetproof.cli.generated import settle
 from budgetproof.cli.output import finish, progress
-from budgetproof.engines.induction import Prover
 from budgetproof.fixtures import load, render
+from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
 

@@ -10,11 +10,11 @@ from budgetproof.claims import folder
 from budgetproof.cli.common import Exit, Jobs, Json, Timeout, print_json
 from budgetproof.cli.generated import is_current
 from budgetproof.cli.output import progress
-from budgetproof.engines.induction import Prover
 from budgetproof.files import write_text
 from budgetproof.matrix.decide import Column, column
 from budgetproof.matrix.spec import read_spec, with_tables
 from budgetproof.matrix.tables import document, markdown
+from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solver, Solvers
 from budgetproof.vocabulary import ALL, GUARANTEES, InputError
 

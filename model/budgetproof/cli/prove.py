@@ -12,8 +12,8 @@ from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import load_claims
 from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
-from budgetproof.engines.induction import Prover
 from budgetproof.files import check_outputs
+from budgetproof.proving.induction import Prover
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.solver import recheck as second

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from budgetproof.engines.induction import Prover, Trees
-from budgetproof.engines.lockstep import replayed
-from budgetproof.engines.smallest import Bounds, smallest
 from budgetproof.fixtures import replay
+from budgetproof.proving.induction import Prover, Trees
+from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result
-from budgetproof.smt.guarantees import GUARANTEES
-from budgetproof.smt.world import TRAIT_OF_RULE, TRAITS
+from budgetproof.searching.smallest import Bounds, smallest
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.world import TRAIT_OF_RULE, TRAITS
 from budgetproof.solver import Solver, UndecidedError
 from budgetproof.vocabulary import ALL, MODES, Rules, Schedule
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS

@@ -9,8 +9,8 @@ from budgetproof.review.findings import Finding, not_compared
 from budgetproof.review.graph import differ, same
 from budgetproof.review.implication import SPARE
 from budgetproof.review.revision import Pair
-from budgetproof.smt.terms import implies, not_
 from budgetproof.solver import UndecidedError
+from budgetproof.terms import implies, not_
 
 _GROUP = "assumptions"
 

@@ -8,7 +8,7 @@ from budgetproof.review.graph import same
 from budgetproof.review.implication import SPARE, Statement, follows, follows_in_form
 from budgetproof.review.protocol import Json
 from budgetproof.review.revision import Pair
-from budgetproof.smt.terms import all_of
+from budgetproof.terms import all_of
 
 _RANGES = ("work", "returns", "calls", "call_cost")
 _MISHAPS = ("may_fail", "may_cancel")

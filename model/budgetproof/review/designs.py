@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from budgetproof.checking.designs import check, tasks_of
 from budgetproof.designs import Design
-from budgetproof.engines.induction import Prover
 from budgetproof.fixtures import replay
+from budgetproof.proving.induction import Prover
 from budgetproof.reports.verdicts import result_json, row_of
 from budgetproof.results import Result, Worst
 from budgetproof.review.findings import Finding
-from budgetproof.smt.guarantees import ABOUT_LIMITS, GUARANTEES
+from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import Schedule
 

@@ -13,8 +13,8 @@ from budgetproof.review.parting import AGENTS, EVENTS, Parting, parting
 from budgetproof.review.protocol import REST_OF_LINE, Json
 from budgetproof.review.revision import Pair
 from budgetproof.review.ways import WAYS, Way
-from budgetproof.smt.terms import Bool, BoolTerm, all_of, not_
 from budgetproof.solver import UndecidedError
+from budgetproof.terms import Bool, BoolTerm, all_of, not_
 
 _EVENTS_BEFORE_LEMMAS = 3
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from budgetproof.review.protocol import Json, subterms
-from budgetproof.smt.terms import Bool, BoolTerm, IntTerm, Term, Value, any_of, not_
 from budgetproof.solver import Solver, UndecidedError
+from budgetproof.terms import Bool, BoolTerm, IntTerm, Term, Value, any_of, not_
 
 _TESTS = ("and", "or", "not", "=", "<=")
 _ARITHMETIC = ("+", "-", "*", "div")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from budgetproof.review.events import any_tree, spare_agents
 from budgetproof.review.graph import same, terms_in
 from budgetproof.review.revision import Pair
-from budgetproof.smt.terms import Bool, BoolTerm, Term, all_of, implies, not_
 from budgetproof.solver import UndecidedError
+from budgetproof.terms import Bool, BoolTerm, Term, all_of, implies, not_
 
 SPARE = 3
 """The agents that statements are about, besides the one that acts and its parent."""

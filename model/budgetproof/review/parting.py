@@ -11,8 +11,8 @@ from budgetproof.review.graph import differ, terms_in
 from budgetproof.review.protocol import Json
 from budgetproof.review.revision import Pair
 from budgetproof.review.ways import Way
-from budgetproof.smt.terms import Bool, IntTerm, Term, all_of, not_
 from budgetproof.solver import EFFORT, Model, UndecidedError
+from budgetproof.terms import Bool, IntTerm, Term, all_of, not_
 
 AGENTS = 3
 EVENTS = 7

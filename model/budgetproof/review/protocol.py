@@ -13,7 +13,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from budgetproof.smt.terms import BoolTerm, Term, Value
+from budgetproof.terms import BoolTerm, Term, Value
 
 VERSION = 1
 """Raised when a reply, or the name of a variable in one, changes its meaning."""

@@ -23,8 +23,8 @@ STAGES = 4
 
 _PACKAGE = "model/budgetproof"
 _DECIDING = (
-    *("checking", "claims", "designs", "engines", "reference"),
-    *("review", "smt", "solver", "vocabulary"),
+    *("checking", "claims", "designs", "proving", "reference", "searching"),
+    *("review", "semantics", "solver", "terms", "vocabulary"),
 )
 """The packages on which a verdict or a comparison depends."""
 _IN_FORMULAS = (
@@ -85,7 +85,7 @@ def compare_revisions(
 
 
 def _changed_code(old: Files, new: Files) -> list[str]:
-    compared = {f"{_PACKAGE}/smt/{name}.py" for name in _IN_FORMULAS}
+    compared = {f"{_PACKAGE}/semantics/{name}.py" for name in _IN_FORMULAS}
     return sorted(
         path
         for path in old.keys() | new.keys()

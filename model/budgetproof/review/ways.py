@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from budgetproof.review.graph import differ
 from budgetproof.review.protocol import Json
-from budgetproof.smt.terms import Bool, all_of, any_of, not_
+from budgetproof.terms import Bool, all_of, any_of, not_
 
 
 class Way(NamedTuple):

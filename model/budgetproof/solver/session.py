@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from budgetproof.smt.smtlib import Formula, script, to_formula
-from budgetproof.smt.terms import Bool, Value, evaluate, not_
 from budgetproof.solver.process import Process, ProcessError
+from budgetproof.terms import Bool, Value, evaluate, not_
+from budgetproof.terms.smtlib import Formula, script, to_formula
 
 EFFORT = 200_000_000
 """Z3's `rlimit` for one question: a count of its steps, so that load does not change a verdict."""

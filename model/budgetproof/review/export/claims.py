@@ -7,13 +7,13 @@ from inspect import signature
 from budgetproof.claims import folder
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
 from budgetproof.claims.load import Sourced, load_claims
-from budgetproof.engines.facts import facts
-from budgetproof.engines.frame import Frame
+from budgetproof.proving.facts import facts
+from budgetproof.proving.frame import Frame
 from budgetproof.review.export.machine import frame_of
 from budgetproof.review.export.properties import of_any_tree, of_design
 from budgetproof.review.protocol import Json
-from budgetproof.smt.guarantees import GUARANTEES
-from budgetproof.smt.terms import IntTerm, all_of
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.terms import IntTerm, all_of
 from budgetproof.vocabulary import MODES
 
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import cache
 
 from budgetproof.claims import folder
-from budgetproof.engines.facts import facts
-from budgetproof.engines.frame import Frame
+from budgetproof.proving.facts import facts
+from budgetproof.proving.frame import Frame
+from budgetproof.proving.lemmas import Lemma
 from budgetproof.review.protocol import REST_OF_LINE, Json
-from budgetproof.smt.figures import Figures
-from budgetproof.smt.lemmas import Lemma
-from budgetproof.smt.record import PER_ITEM, VARIABLES, Record
-from budgetproof.smt.scene import RELATIONS
-from budgetproof.smt.state import _LABELS, State
-from budgetproof.smt.step import Step
-from budgetproof.smt.terms import Bool, BoolTerm, Value, variable
+from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.record import PER_ITEM, VARIABLES, AgentState
+from budgetproof.semantics.scene import RELATIONS
+from budgetproof.semantics.state import _LABELS, State
+from budgetproof.semantics.step import Step
 from budgetproof.solver import Solvers
+from budgetproof.terms import Bool, BoolTerm, Value, variable
 from budgetproof.vocabulary import EVENTS, FAULTS, MODES
 
 
@@ -39,11 +39,11 @@ def summand(frame: Frame, name: str) -> tuple[str, Value] | None:
 
 
 @cache
-def _anyone(frame: Frame) -> Record:
+def _anyone(frame: Frame) -> AgentState:
     items = frame.scene.items
     figures = Figures.any("each", frame.world, items)
     figures.ceilings = Frame(["each"]).nodes[0].figures.ceilings
-    return Record(figures).map(items, lambda name, like: variable(f"each.state.{name}", like))
+    return AgentState(figures).map(items, lambda name, like: variable(f"each.state.{name}", like))
 
 
 def shape() -> Json:
@@ -52,7 +52,7 @@ def shape() -> Json:
     def sort(value: Value) -> str:
         return "a truth value" if isinstance(value, bool) else "a number"
 
-    fresh = Record(Figures())
+    fresh = AgentState(Figures())
     return {
         "state variable": {name: sort(getattr(fresh, name)) for name in VARIABLES}
         | dict.fromkeys(PER_ITEM, "a set of items"),

@@ -3,16 +3,16 @@
 from functools import cache
 
 from budgetproof.designs import Design
-from budgetproof.engines.frame import Frame
-from budgetproof.engines.search import moves
-from budgetproof.smt.properties import Always, Property
-from budgetproof.smt.record import PER_ITEM, VARIABLES
-from budgetproof.smt.scene import Ref
-from budgetproof.smt.state import State
-from budgetproof.smt.step import Check, Move, Step
-from budgetproof.smt.terms import Bool, BoolTerm, IntTerm
-from budgetproof.smt.trees import one_tree
-from budgetproof.smt.world import World
+from budgetproof.proving.frame import Frame
+from budgetproof.semantics.machine import moves
+from budgetproof.semantics.properties import Always, Property
+from budgetproof.semantics.record import PER_ITEM, VARIABLES
+from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Check, Step, SymbolicEvent
+from budgetproof.semantics.trees import one_tree
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, BoolTerm, IntTerm
 from budgetproof.vocabulary import MODES
 
 
@@ -39,7 +39,7 @@ def of_design(design: Design, goal: Property) -> dict[str, Bool]:
 
 
 @cache
-def _any_step(state: State, move: Move) -> Step:
+def _any_step(state: State, move: SymbolicEvent) -> Step:
     """Any checks and any effect, so that a change to an event does not show in a property."""
     checks = tuple(
         Check(rule, BoolTerm(f"fails.{rule}.{int(for_room)}"), for_room)

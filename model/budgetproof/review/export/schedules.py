@@ -4,22 +4,22 @@ from dataclasses import replace
 from functools import cache
 
 from budgetproof import fixtures
-from budgetproof.engines.lockstep import Lockstep
-from budgetproof.engines.search import Slot, Unrolling, events_in, moves
 from budgetproof.fixtures.phrases import conditions
 from budgetproof.fixtures.replaying import attempt, start
 from budgetproof.fixtures.validation import fixture_from
+from budgetproof.proving.lockstep import Lockstep
 from budgetproof.review.export.machine import outcome
 from budgetproof.review.protocol import Json
-from budgetproof.smt.figures import Figures
-from budgetproof.smt.machine import step
-from budgetproof.smt.scene import Ref, Scene
-from budgetproof.smt.state import State
-from budgetproof.smt.step import Step
-from budgetproof.smt.terms import Bool, IntTerm, all_of, any_of
-from budgetproof.smt.trees import small_trees, tree_in
-from budgetproof.smt.world import World
+from budgetproof.searching.search import Slot, Unrolling, events_in
+from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.machine import moves, step
+from budgetproof.semantics.scene import Ref, Scene
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.trees import small_trees, tree_in
+from budgetproof.semantics.world import World
 from budgetproof.solver import Model
+from budgetproof.terms import Bool, IntTerm, all_of, any_of
 from budgetproof.vocabulary import ALL, MODES, NONE, ContradictionError, Schedule
 
 

@@ -9,7 +9,7 @@ from budgetproof.claims import folder
 from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import Sourced
-from budgetproof.engines.induction import Prover
+from budgetproof.proving.induction import Prover
 from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
 from budgetproof.review.alarm import alarm_after

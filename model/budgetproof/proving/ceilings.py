@@ -1,0 +1,212 @@
+"""Candidate bounds on what an agent can ever hold, bill or start, given the figures of its tree.
+
+Nothing here is trusted. `proofs/lemmas/` has the solver prove each bound of the machine, for any
+tree, and a bound that is not proved is not used.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from budgetproof.proving.conditions import checks_joins, draws_checked, orphans
+from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Scene
+from budgetproof.semantics.state import Local, State
+from budgetproof.semantics.world import World
+from budgetproof.terms import (
+    Bool,
+    BoolTerm,
+    Int,
+    IntTerm,
+    all_of,
+    implies,
+    ite,
+    larger,
+    not_,
+    smaller,
+    when,
+)
+
+SUMMED = (
+    "result",
+    "subtree_peak",
+    "after_end",
+    "orphan_load",
+    "growth",
+    "claim",
+    "slot",
+    "bill",
+    "one_call",
+    "starts",
+    "endless",
+    "endless_bills",
+    "failing",
+    "least_result",
+    "least_bill",
+    "least_starts",
+)
+"""The ceilings that a parent adds up over its children."""
+
+
+class Place(NamedTuple):
+    """Where an agent stands, seen from its ancestors."""
+
+    outside: Int = 0
+    """The most that the tree holds outside its subtree while it is live."""
+    has_room: Bool = False
+    room: Int = 0
+    """The most that its subtree and `outside` can be, for each pool above to hold."""
+
+
+class Ceilings:
+    """One agent's ceilings, from its figures and the sums of its children's."""
+
+    def __init__(self, figures: Figures, world: World, stored: Int, below: Mapping[str, Int]):
+        self.figures, self.world, self.below, self.place = figures, world, below, Place()
+        self.stored = when(not_(world.rule("charge-on-materialize")), stored)
+        self._context()
+        self._promises()
+        self._restarts_and_spend()
+        self._least()
+
+    def _context(self) -> None:
+        it, world, below = self.figures, self.world, self.below
+        self.wanted = it.overhead + it.work_most + it.read_tokens + it.handle_tokens
+        own = ite(
+            draws_checked(world) & it.has_window, smaller(self.wanted, it.window), self.wanted
+        )
+        self.own = ite(draws_checked(world) & it.has_pool, smaller(own, it.pool), own)
+        truncated = world.rule("over-return", "truncate")
+        self.result = ite(truncated, smaller(it.returns_most, it.slice), it.returns_most)
+        self.joins = (it.synthesis > 0) | (below["result"] > 0)
+
+        # Its subtree: before its join; after it; once it has ended; and at any time. What it has
+        # `after_end` and its `subtree_peak` include its result.
+        self.before_join = self.own + below["subtree_peak"]
+        self.joined = self.own + it.synthesis + below["after_end"]
+        self.orphan_load = ite(
+            orphans(world) & it.may_cancel, below["subtree_peak"], below["orphan_load"]
+        )
+        self.after_end = larger(self.result + below["orphan_load"], self.orphan_load)
+        self.subtree_peak = larger(larger(self.before_join, self.joined), self.after_end)
+
+        # What can land in a pool without being checked against it.
+        self.gain = larger(self.result - it.overhead, 0)
+        self.unchecked = when(not_(checks_joins(world)), it.synthesis)
+        self.growth = self.gain + self.unchecked + below["growth"]
+
+    def _promises(self) -> None:
+        it = self.figures
+        self.own_claim = larger(self.wanted + self.stored, it.floor) + it.synthesis
+        self.slot = larger(it.slice, self.result)
+        self.claim = larger(self.own_claim, it.slice) + self.result + self.below["claim"]
+
+    def _restarts_and_spend(self) -> None:
+        it, rule, below = self.figures, self.world.rule, self.below
+        self.fails = it.may_fail | (not_(rule("isolate-failure")) & (below["failing"] > 0))
+        self.failing = when(self.fails)
+        held = not_(rule("over-return", "accept")) & it.has_parent & (it.returns_most > it.slice)
+        self.restarts = self.fails | held
+        self.unbounded = self.restarts & not_(rule("breaker", "signature"))
+        self.tries = 1 + when(self.restarts, it.retries)
+        self.starts = self.tries + below["starts"]
+        self.endless = when(self.unbounded) + below["endless"]
+        self.own_call = when(it.calls_most > 0, it.call_cost_most)
+        self.one_call = self.own_call + below["one_call"]
+        self.endless_bills = when(self.unbounded & (self.own_call > 0)) + below["endless_bills"]
+        self.own_bill = it.call_cost_most * (self.tries * it.calls_most)
+        self.own_least_bill = it.call_cost_least * it.calls_least
+
+    def _least(self) -> None:
+        """What it adds to a run in which nothing is refused, once its parent is done."""
+        self.needed = not_(self.figures.optional)
+        self.least_result = when(self.needed, self.figures.returns_least)
+        self.least_starts = when(self.needed, 1 + self.below["least_starts"])
+
+    @property
+    def least_bill(self) -> Int:
+        return when(self.needed, self.own_least_bill + self.below["least_bill"])
+
+    @property
+    def bill(self) -> Int:
+        return self.own_bill + self.below["bill"]
+
+    @cached_property
+    def summed(self) -> tuple[Int, ...]:
+        return tuple(getattr(self, name) for name in SUMMED)
+
+    @property
+    def room(self) -> tuple[Bool, Int]:
+        """As in its place, with its own pool."""
+        it, place = self.figures, self.place
+        mine = it.pool + place.outside
+        room = ite(it.has_pool, ite(place.has_room, smaller(mine, place.room), mine), place.room)
+        return it.has_pool | place.has_room, room
+
+    def place_of(self, child: "Ceilings") -> Place:
+        return Place(self.place.outside + self.before_join - child.subtree_peak, *self.room)
+
+
+@cache
+def ceiling(name: str) -> Local:
+    """A ceiling as a measure."""
+
+    def measure(agent: AgentState) -> Int:
+        value: Int = getattr(agent.figures.ceilings, name)
+        return value
+
+    measure.__name__ = f"most_{name}"
+    return measure
+
+
+def of_tree(
+    agents: Sequence[tuple[Figures, int | None, int]],
+    world: World,
+    stored: Int,
+    known: dict[object, Ceilings] | None = None,
+) -> list[Ceilings]:
+    """The ceilings of a known tree. Each agent comes with its parent's position and its count.
+
+    `known` carries ceilings over from a like tree in the same world, whose places then change.
+    """
+    known = {} if known is None else known
+    children: list[list[tuple[Int, ...]]] = [[] for _ in agents]
+    found: list[Ceilings] = []
+    for (figures, parent, count), rows in zip(reversed(agents), reversed(children), strict=True):
+        sums = tuple(map(sum, zip(*rows, strict=True))) if rows else (0,) * len(SUMMED)
+        if (key := (figures, stored, sums)) not in known:
+            known[key] = Ceilings(figures, world, stored, dict(zip(SUMMED, sums, strict=True)))
+        found.append(known[key])
+        if parent is not None:
+            row = found[-1].summed
+            children[parent].append(row if count == 1 else tuple(count * n for n in row))
+    found.reverse()
+    for each, (_, parent, _) in zip(found, agents, strict=True):
+        if parent is not None:
+            each.place = found[parent].place_of(each)
+    return found
+
+
+def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
+    """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
+    nodes, products = scene.nodes, []
+    for node in nodes:
+        name = node.label
+        below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
+        mine = node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
+        for product in ("own_bill", "own_least_bill"):
+            products.append(IntTerm(f"{name}.{product}") == getattr(mine, product))
+            setattr(mine, product, IntTerm(f"{name}.{product}"))
+        mine.place = Place(
+            IntTerm(f"{name}.outside"), BoolTerm(f"{name}.has_room"), IntTerm(f"{name}.room")
+        )
+    facts = []
+    for node in nodes:
+        mine = node.figures.ceilings
+        facts += [mine.below[n] == state.sum("children", node, ceiling(n)) for n in SUMMED]
+        for child, is_child in node.groups["children"].members.items():
+            theirs = child.figures.ceilings
+            pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
+            facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
+    return all_of(*facts), all_of(*products)

@@ -1,0 +1,32 @@
+"""What happens whenever an agent ends, however it does."""
+
+from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.state import State
+from budgetproof.semantics.sums import done
+from budgetproof.terms import Bool, Int, not_, when
+from budgetproof.vocabulary import Phase
+
+
+def lose(state: State, agent: Ref, count: Int = 1) -> State:
+    return state.add(agent, losses=count, notes=count)
+
+
+def report(state: State, agent: Ref) -> Int:
+    """How many notes an agent hands on."""
+    kept = state.world.rule("structured-handoff")
+    if state.world.fault("summarise-away"):
+        kept &= not_(agent.figures.has_parent & (state.some("children", agent, done)))
+    return when(kept, state[agent].notes)
+
+
+def end(state: State, agent: Ref, phase: Phase, *, ok: Bool, release: Bool = True) -> State:
+    """Release an agent's books, and hand its report to its parent."""
+    world, parent = state.world, agent.parent
+    forgets_spend = agent.figures.has_parent & not_(world.rule("refund-unspent-only"))
+    return (
+        state.set(agent, phase=phase, ok=ok)
+        .set(agent, only=release, debits=0, results=0, grant=0, reserve=0, slot=0)
+        .set(agent, only=forgets_spend, settled=0)
+        .add(parent, notes=report(state, agent), tokens_used=state[agent].tokens_used)
+        .set(parent, only=world.rule("structured-handoff") & not_(ok), degraded=True)
+    )

@@ -1,0 +1,152 @@
+"""SPEC.md's guarantees. They judge the books by the truth."""
+
+from collections.abc import Mapping, Sequence
+
+from budgetproof.semantics.ending import report
+from budgetproof.semantics.ledger import within_floor
+from budgetproof.semantics.properties import Always, Property, always, each_step
+from budgetproof.semantics.scene import Node, Ref
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.sums import (
+    DUE,
+    OCCUPANCY,
+    billed,
+    charged,
+    live,
+    losses,
+    occupancy,
+    starts,
+)
+from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
+
+DRAWS = ("work", "hydrate", "take-handle", "resolve")
+ENDINGS = ("return", "truncate", "drop", "cancel")
+
+
+@always
+def no_overflow(state: State, agent: Node, margin: Int = 0) -> Bool:
+    return OCCUPANCY.fits_window(state, agent, margin) & OCCUPANCY.fits_pool(state, agent, margin)
+
+
+@always
+def ledger_exact(state: State, agent: Node) -> Bool:
+    me = state[agent]
+    return (charged(me) == occupancy(me)) & (me.settled == me.billed)
+
+
+@each_step(*DRAWS, "join")
+def floors_honoured(step: Step) -> Bool:
+    owed = step.move.kind == "join" or within_floor(step.before, step.move, step.size)
+    return implies(owed, step.accepted)
+
+
+@each_step("join")
+def synthesis_fits(step: Step, margin: Int = 0) -> Bool:
+    return implies(step.accepted, OCCUPANCY.fits(step.attempt, step.move.agent, margin))
+
+
+@each_step("return", "truncate")
+def no_false_pass(step: Step) -> Bool:
+    me = step.attempt[step.move.agent]
+    return implies(step.accepted & me.ok, not_(me.unsound))
+
+
+@each_step(*ENDINGS)
+def nothing_silent(step: Step) -> Bool:
+    agent, after = step.move.agent, step.attempt
+    root_ends = step.accepted & not_(agent.figures.has_parent)
+    return root_ends is False or implies(
+        root_ends, report(after, agent) == after.subtree(agent, losses)
+    )
+
+
+@always
+def spend_bounded(state: State, agent: Node, margin: Int = 0) -> Bool:
+    figures = agent.figures
+    return implies(figures.has_spend, state.subtree(agent, billed) <= figures.spend + margin)
+
+
+@always
+def no_leak(state: State, agent: Node) -> Bool:
+    me = state[agent]
+    booked = (me.debits, me.results, me.grant, me.reserve, me.slot, me.reserved)
+    orphans = state.some("children", agent, live)
+    return implies(me.ended, all_of(*(amount == 0 for amount in booked), not_(orphans)))
+
+
+@each_step("spawn", *DRAWS, "join", "return")
+def no_needless_refusal(step: Step) -> Bool:
+    if step.refused_for_room is False:
+        return True
+    agent, after = step.move.agent, step.attempt
+    fits = DUE.fits(after, agent.parent if step.move.kind == "return" else agent)
+    if step.move.kind == "spawn":
+        fits &= implies(agent.figures.has_parent, DUE.fits_window(after, agent.parent))
+    return implies(step.refused_for_room, not_(fits))
+
+
+@each_step("grade")
+def no_self_grading(step: Step) -> Bool:
+    agent, subject = step.move.agent, step.move.subject
+    shares = agent.same(subject) | agent.has("below", subject) | subject.has("below", agent)
+    return implies(step.accepted, not_(shares))
+
+
+@always
+def terminates(state: State, agent: Node) -> Bool:
+    count = state.subtree(agent, starts) - smaller(state[agent].starts, 1)
+    return implies(agent.figures.has_fuel, count <= agent.figures.fuel)
+
+
+@each_step()
+def never_refused(step: Step) -> Bool:
+    """No guarantee, but a premise: it is what makes a design with roomy figures safe."""
+    return step.accepted
+
+
+@each_step("return")
+def root_never_returns(step: Step) -> Bool:
+    """A schedule that breaks this has finished."""
+    return step.move.agent.figures.has_parent | step.refused
+
+
+GUARANTEES: Mapping[str, Property] = {
+    guarantee.name: guarantee
+    for guarantee in (
+        no_overflow,
+        ledger_exact,
+        floors_honoured,
+        synthesis_fits,
+        no_false_pass,
+        nothing_silent,
+        spend_bounded,
+        no_leak,
+        no_needless_refusal,
+        no_self_grading,
+        terminates,
+    )
+}
+
+ABOUT_LIMITS: tuple[Property, ...] = (no_overflow, synthesis_fits, spend_bounded)
+"""The guarantees that have a worst case."""
+
+MARGIN = IntTerm("margin")
+"""By how much a limit may be passed. A proof from fit conditions holds for each value of it."""
+
+WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMITS}
+
+PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}
+
+
+def gains_from_premises(goal: Property) -> bool:
+    """Whether they are worth proving first. The other guarantees do not need them."""
+    return goal in (no_false_pass, nothing_silent, terminates) or goal.name not in GUARANTEES
+
+
+def at_stake(goal: Always, state: State, agent: Ref) -> Sequence[Node]:
+    """Where an event can break an invariant. For a guarantee, that is only its agent's line."""
+    plain = getattr(goal.holds, "func", goal.holds)
+    if any(plain is guarantee.holds for guarantee in GUARANTEES.values()):
+        return [node for _, node in agent.line]
+    return state.scene.nodes

@@ -1,0 +1,96 @@
+"""The transition relation: every event, by its name in SPEC.md."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from budgetproof.semantics import admission, contracts, ledger, reassembly, spend
+from budgetproof.semantics.scene import Node, Ref, Scene
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import NO_AGENT, NO_ITEM, Step, SymbolicEvent
+from budgetproof.semantics.world import World
+from budgetproof.terms import IntTerm
+from budgetproof.vocabulary import EVENTS, Event
+
+TRANSITIONS: Mapping[str, Callable[[State, SymbolicEvent], Step]] = {
+    "spawn": admission.spawn,
+    "work": ledger.work,
+    "hydrate": ledger.hydrate,
+    "take-handle": ledger.take_handle,
+    "resolve": ledger.resolve,
+    "evict": ledger.evict,
+    "turn": ledger.turn,
+    "join": reassembly.join,
+    "return": reassembly.return_,
+    "truncate": reassembly.truncate,
+    "redispatch": contracts.redispatch,
+    "drop": contracts.drop,
+    "fail": contracts.fail,
+    "retry": contracts.retry,
+    "grade": contracts.grade,
+    "begin": spend.begin,
+    "settle": spend.settle,
+    "abort": spend.abort,
+    "cancel": spend.cancel,
+}
+
+TRAITS_NEEDED = {
+    "work": ("work",),
+    "hydrate": ("items",),
+    "take-handle": ("items", "handles"),
+    "resolve": ("items", "handles"),
+    "evict": ("items",),
+    "truncate": ("over-returns",),
+    "redispatch": ("over-returns",),
+    "fail": ("failure",),
+    "retry": ("failure",),
+    "grade": ("grading",),
+    "begin": ("calls",),
+    "settle": ("calls",),
+    "abort": ("calls", "cancellation"),
+    "cancel": ("cancellation",),
+}
+
+
+def step(state: State, move: SymbolicEvent) -> Step:
+    """Apply one event."""
+    return TRANSITIONS[move.kind](state, move).needs(move.tokens >= 0, move.unresolved >= 0)
+
+
+def kinds_to_search(world: World) -> list[str]:
+    """The events that a search tries. Proofs never use this: they cover every event."""
+    return [
+        kind
+        for kind in TRANSITIONS
+        if all(world.traits[trait] is not False for trait in TRAITS_NEEDED.get(kind, ()))
+    ]
+
+
+def move_of(scene: Scene, event: Event) -> SymbolicEvent:
+    """An event of a known tree."""
+    return SymbolicEvent(
+        event.kind,
+        scene.named[event.agent],
+        event.tokens,
+        NO_ITEM if event.item is None else scene.named_items[event.item],
+        NO_AGENT if event.subject is None else scene.named[event.subject],
+        event.unresolved,
+    )
+
+
+def moves(
+    scene: Scene, kind: str, agent: Ref, prefix: str, subject: Ref
+) -> Iterator[SymbolicEvent]:
+    """An agent's events of one kind, with variables for their amounts."""
+    fields = EVENTS[kind]
+    tokens, unresolved = (
+        IntTerm(f"{prefix}.{field}") if field in fields else 0 for field in ("tokens", "unresolved")
+    )
+    for item in scene.items if "item" in fields else [NO_ITEM]:
+        yield SymbolicEvent(
+            kind, agent, tokens, item, subject if "subject" in fields else Ref([]), unresolved
+        )
+
+
+def every_move(scene: Scene, node: Node, kind: str, prefix: str) -> Iterator[SymbolicEvent]:
+    """An agent's events of one kind, for each item and each subject."""
+    for subject in scene.nodes if "subject" in EVENTS[kind] else [NO_AGENT]:
+        yield from moves(scene, kind, node, prefix, subject)

@@ -1,0 +1,117 @@
+"""Reassembly: results going up, and the join."""
+
+from budgetproof.semantics.ending import end, lose
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.sums import CHARGED, PROMISED, unsettled
+from budgetproof.terms import Bool, Int, implies, not_, when
+from budgetproof.vocabulary import Phase
+
+
+def children_settled(state: State, agent: Ref) -> Bool:
+    return not_(state.some("children", agent, unsettled))
+
+
+def join_due(agent: AgentState) -> Bool:
+    return not_(agent.joined) & ((agent.figures.synthesis > 0) | (agent.results > 0))
+
+
+def has_done_its_work(agent: AgentState) -> Bool:
+    figures = agent.figures
+    whole = (agent.work >= figures.work_least) & (agent.item_tokens >= figures.read_tokens)
+    return whole | (agent.shortfall > 0)
+
+
+def join(state: State, move: SymbolicEvent) -> Step:
+    """Synthesize the children's results."""
+    agent, me = move.agent, state[move.agent]
+    after = state.add(agent, debits=me.figures.synthesis).set(
+        agent, joined=True, grant=0, reserve=0
+    )
+    step = (
+        Step(move, state, after, if_refused=state.set(agent, unjoined=True))
+        .needs(me.working, children_settled(state, agent))
+        .behaviour(join_due(me), has_done_its_work(me))
+    )
+    if state.world.fault("count-slices-twice"):
+        fits = _fits_with_slices_twice(state, after, agent)
+        return step.refuse_unless("check-synthesis", lambda: fits, for_room=True)
+    return step.refuse_unless(
+        "check-synthesis", lambda: CHARGED.fits(after, agent), for_room=True
+    ).refuse_unless(
+        "check-synthesis",
+        lambda: PROMISED.fits(after, agent),
+        only=state.world.rule("guard-draws"),
+        for_room=True,
+    )
+
+
+def return_(state: State, move: SymbolicEvent) -> Step:
+    """Hand a result to the parent."""
+    agent, me, figures = move.agent, state[move.agent], move.agent.figures
+    excess = move.tokens - figures.slice
+    over = figures.has_parent & (excess > 0)
+    after = _deliver(lose(state, agent, move.unresolved), agent, move.tokens)
+    from_reserve = state.world.fault("pay-from-reserve")
+    if from_reserve:
+        claims = over & state.world.rule("over-return", "claim")
+        after = after.add(agent.parent, only=claims, reserve=0 - excess)
+
+    def can_claim() -> Bool:
+        if from_reserve:
+            return excess <= state[agent.parent].reserve
+        return PROMISED.fits(after, agent.parent)
+
+    return (
+        Step(move, state, after, if_refused=state.set(agent, phase=Phase.HELD))
+        .needs(
+            me.idle,
+            children_settled(state, agent),
+            implies(figures.has_parent, state[agent.parent].live),
+        )
+        .behaviour(
+            figures.returns_least <= move.tokens,
+            move.tokens <= figures.returns_most,
+            (move.unresolved == 0) | figures.may_fail,
+            has_done_its_work(me),
+            (me.calls >= figures.calls_least) | me.unpaid,
+            implies(join_due(me), me.unjoined),
+        )
+        .refuse_unless("over-return", lambda: False, mode="truncate", only=over)
+        .refuse_unless("over-return", can_claim, mode="claim", only=over, for_room=True)
+    )
+
+
+def truncate(state: State, move: SymbolicEvent) -> Step:
+    """Cut a held result down to its slice."""
+    agent = move.agent
+    after = _deliver(lose(state, agent).set(agent, degraded=True), agent, agent.figures.slice)
+    return Step(move, state, after).needs(state[agent].held, state[agent.parent].live)
+
+
+def _deliver(state: State, agent: Ref, tokens: Int) -> State:
+    me, world = state[agent], state.world
+    went_without = (me.shortfall > 0) | me.unpaid | join_due(me)
+    degraded = me.degraded | went_without
+    unsound = me.unsound | me.starved | join_due(me)
+    state = (
+        lose(state, agent, when(went_without))
+        .set(agent, degraded=degraded, unsound=unsound)
+        .add(agent.parent, results=tokens, received=tokens)
+        .set(agent.parent, only=unsound, unsound=True)
+    )
+    ok = not_(degraded & world.rule("structured-handoff"))
+    return end(state, agent, Phase.DONE, ok=ok, release=not world.fault("keep-on-finish"))
+
+
+def done_slice(agent: AgentState) -> Int:
+    return when(agent.done, agent.figures.slice)
+
+
+def _fits_with_slices_twice(before: State, after: State, agent: Ref) -> Bool:
+    figures = agent.figures
+    load = CHARGED.in_pool(after, agent) + before.sum("children", agent, done_slice)
+    room = figures.pool + figures.overhead + before[agent].reserve
+    return implies(figures.has_pool, load <= room)

@@ -1,0 +1,97 @@
+"""One event applied to one state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from budgetproof.semantics.figures import ItemFigures
+from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.state import State
+from budgetproof.terms import Bool, Int, all_of, any_of, not_
+from budgetproof.vocabulary import MODES, InputError, Mode, suggestion
+
+NO_ITEM = ItemFigures("none", 0, False, 0)
+NO_AGENT = Ref([])
+
+
+@dataclass(frozen=True, eq=False)
+class SymbolicEvent:
+    """An event whose fields are terms."""
+
+    kind: str
+    agent: Ref
+    tokens: Int = 0
+    item: ItemFigures = NO_ITEM
+    subject: Ref = NO_AGENT
+    unresolved: Int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    rule: str
+    fails: Bool
+    for_room: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """An event's paragraph of SPEC.md: its needs, behaviour, checks and effect."""
+
+    move: SymbolicEvent
+    before: State
+    attempt: State
+    """The state if the event is accepted, on which its checks are made."""
+    if_refused: State | None = None
+    possible: Bool = True
+    checks: tuple[Check, ...] = ()
+    size: Int = 0
+    """What a draw brings into the window."""
+
+    def needs(self, *conditions: Bool) -> "Step":
+        return replace(self, possible=all_of(self.possible, *conditions))
+
+    behaviour = needs
+
+    def refuse_unless(
+        self,
+        rule: str,
+        passes: Callable[[], Bool],
+        *,
+        mode: Mode | tuple[Mode, ...] = True,
+        only: Bool = True,
+        for_room: bool = False,
+    ) -> "Step":
+        """Add a check, made when the rule is in that mode and `only` holds."""
+        modes = mode if isinstance(mode, tuple) else (mode,)
+        applies = any_of(*(self.before.world.rule(rule, each) for each in modes)) & only
+        if applies is False:
+            return self
+        check = Check(rule, applies & not_(passes()), for_room)
+        return replace(self, checks=(*self.checks, check))
+
+    @cached_property
+    def refused(self) -> Bool:
+        return any_of(*(check.fails for check in self.checks))
+
+    @property
+    def accepted(self) -> Bool:
+        return not_(self.refused)
+
+    def refused_by(self, rule: str) -> Bool:
+        if rule not in MODES:
+            raise InputError(f"no rule is called {rule!r}{suggestion(rule, MODES)}")
+        return self._first_failure(lambda check: check.rule == rule)
+
+    @property
+    def refused_for_room(self) -> Bool:
+        return self._first_failure(lambda check: check.for_room)
+
+    @cached_property
+    def after(self) -> State:
+        return self.attempt.where(self.refused, self.if_refused or self.before)
+
+    def _first_failure(self, counts: Callable[[Check], bool]) -> Bool:
+        found: Bool = False
+        for check in reversed(self.checks):
+            found = check.fails | found if counts(check) else not_(check.fails) & found
+        return found

@@ -1,1 +1,0 @@
-"""The SMT model of SPEC.md: one machine, which every engine reads."""

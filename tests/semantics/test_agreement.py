@@ -1,0 +1,85 @@
+"""Seeded walks on the model and the reference at once. Tiny figures often meet a limit."""
+
+from random import Random
+
+import pytest
+
+from budgetproof.proving.lockstep import Lockstep
+from budgetproof.vocabulary import ALL, EVENTS, FAULTS, MODES, Agent, Event, Item, Range, Tree
+
+THEMES = {
+    "ledger": "work hydrate hydrate take-handle resolve resolve evict turn return",
+    "reassembly": "spawn work join join return return truncate redispatch turn",
+    "contracts": "spawn fail retry drop grade grade return join cancel",
+    "spend": "begin begin settle settle abort return cancel",
+}
+
+
+def some_tree(random):
+    def amount():
+        return random.randint(0, 2)
+
+    def span():
+        least = int(random.random() < 0.2)
+        return Range(least, least + random.randint(1, 3))
+
+    def limit(least, most):
+        return random.choice([None, random.randint(least, most)])
+
+    parents = random.choice(["a", "aa", "aa", "ab", "aab"])
+    agents = [
+        Agent(
+            name=name,
+            parent=parent,
+            window=limit(3, 8),
+            pool=limit(2, 8) if parent else limit(6, 12),
+            spend=limit(1, 5),
+            fuel=limit(0, 2) if parent else limit(2, 4),
+            **{key: amount() for key in ("overhead", "slice", "synthesis", "retries")},
+            floor=random.randint(0, 4),
+            **{key: span() for key in ("work", "returns", "calls", "call_cost")},
+            **{key: random.random() < 0.8 for key in ("may_fail", "may_cancel")},
+            optional=random.random() < 0.4,
+            task=random.choice([None, "t"]),
+            repeats=random.randint(1, 2),
+            reads=random.choice([(), (), ("x",), ("x", "y")]),
+            after=random.choice([(), ("b",)]),
+            grades=tuple(random.sample("abcd", 2)),
+        )
+        for name, parent in zip("abcd", [None, *parents], strict=False)
+    ]
+    return Tree(tuple(agents), (Item("x", 2, 1), Item("y", amount() + 1, limit(0, 2))))
+
+
+def some_event(random, kinds, names):
+    kind = random.choice(kinds)
+    fields = {
+        "tokens": random.randrange(5),
+        "item": random.choice("xy"),
+        "subject": random.choice(names),
+        "unresolved": int(random.random() < 0.3),
+    }
+    return Event(kind, random.choice(names), **{key: fields[key] for key in EVENTS[kind]})
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("theme", THEMES)
+def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
+    random = Random(f"{theme} {seed}")
+    tree, weakened = some_tree(random), random.choice([0.1, 0.3, 0.6])
+    rules = ALL.but(
+        **{rule: random.choice(MODES[rule][:-1]) for rule in MODES if random.random() < weakened}
+    )
+    faults = frozenset(fault for fault in FAULTS if seed % 3 == 0 and random.random() < 0.4)
+    both, names = Lockstep(tree, rules, faults), [agent.name for agent in tree.agents]
+    kinds, tried = ["spawn", *THEMES[theme].split()], set()
+    both.apply(Event("spawn", "a"))
+    for _ in range(150):
+        event = some_event(random, kinds, names)
+        obstacle = both.reference.obstacle(event)
+        if obstacle:
+            if (event.kind, obstacle) not in tried:
+                assert both.apply(event) is None
+            tried.add((event.kind, obstacle))
+        elif event.kind not in ("turn", "grade", "cancel", "fail") or random.random() < 0.3:
+            assert both.apply(event) is not None
