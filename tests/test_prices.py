@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from budgetproof.prices import (
@@ -32,13 +34,14 @@ def test_a_missing_cache_price_is_the_input_price():
 
 
 def test_a_tier_starts_above_its_threshold_and_reprices_output_too():
-    model = find_model("gemini-2.5-pro")
-    assert model.rates_at(200_000).output == 10_000_000
-    assert model.rates_at(200_001).output == 15_000_000
+    model = find_model("gemini-3.1-pro-preview")
+    assert model.rates_at(200_000).output == 12_000_000
+    assert model.rates_at(200_001).output == 18_000_000
 
 
 def test_the_price_is_the_newest_and_that_of_the_dearest_hour():
     assert find_model("o3").rates.input == 2_000_000
+    assert find_model("o3", date(2025, 6, 9)).rates.input == 10_000_000
     assert find_model("deepseek-chat").rates.input == 270_000
 
 
@@ -84,7 +87,7 @@ def test_a_doubtful_sum_is_refused_with_the_cause(text, cause):
     [
         (0, "$0.00", "$0.00"),
         (1, "$0.000000000001", "$0.000000000001"),
-        (4_210_000_000, "$0.0042", "$0.0043"),
+        (4_212_000_000, "$0.0042", "$0.0043"),
         (5 * CENT, "$0.05", "$0.05"),
         (1236 * CENT + 1, "$12.36", "$12.37"),
         (1000 * DOLLAR - 1, "$1,000.00", "$1,000.00"),

@@ -9,6 +9,7 @@ The figures are those installed with the `genai-prices` package. They are never 
 import math
 import re
 from dataclasses import dataclass
+from datetime import date
 from difflib import get_close_matches
 from functools import cache
 from typing import TYPE_CHECKING
@@ -54,11 +55,12 @@ class Model:
 
 
 @cache
-def find_model(name: str) -> Model | None:
+def find_model(name: str, on: date = date.max) -> Model | None:
     """The model called `name`, `provider:name` or `provider/name`, or `None` if it is unknown.
 
     The price is the standard one, with no discount for batches. Of prices that changed on a date it
-    is the newest listed, and of those that change with the hour it is the dearest.
+    is the one in force `on` that day, by default the newest listed. Of those that change with the
+    hour it is the dearest.
     """
     name = name.strip().removeprefix("models/")
     readings: list[tuple[str | None, str]] = [(None, name)]
@@ -69,7 +71,7 @@ def find_model(name: str) -> Model | None:
             found, info = _catalogue().find_provider_model(model, None, provider, None)
         except LookupError:
             continue
-        return _model(f"{found.id}:{info.id}" if provider else info.id, info)
+        return _model(f"{found.id}:{info.id}" if provider else info.id, info, on)
     return None
 
 
@@ -131,11 +133,11 @@ def _catalogue() -> "DataSnapshot":
     return DataSnapshot(providers=providers, from_auto_update=False)
 
 
-def _model(name: str, info: "ModelInfo") -> Model:
+def _model(name: str, info: "ModelInfo", on: date) -> Model:
     window = info.context_window
     if window and "gpt-" in info.id:
         window = _INPUT_LIMITS.get(window, window)
-    priced = [(rates, price) for price in _newest(info) if (rates := _rates(price, 0))]
+    priced = [(rates, price) for price in _in_force(info, on) if (rates := _rates(price, 0))]
     if not priced:
         return Model(name, window, None)
     base, price = max(priced, key=lambda pair: (pair[0].input, pair[0].output))
@@ -144,7 +146,7 @@ def _model(name: str, info: "ModelInfo") -> Model:
     return Model(name, window, base, tiers)
 
 
-def _newest(info: "ModelInfo") -> list["ModelPrice"]:
+def _in_force(info: "ModelInfo", on: date) -> list["ModelPrice"]:
     """The last price that holds all day, and those after it that hold at certain hours."""
     from genai_prices.types import TimeOfDateConstraint
 
@@ -152,8 +154,10 @@ def _newest(info: "ModelInfo") -> list["ModelPrice"]:
         return [info.prices]
     prices: list[ModelPrice] = []
     for each in info.prices:
-        hourly = isinstance(each.constraint, TimeOfDateConstraint)
-        prices = [*prices, each.prices] if hourly else [each.prices]
+        if isinstance(each.constraint, TimeOfDateConstraint):
+            prices.append(each.prices)
+        elif each.constraint is None or each.constraint.start_date <= on:
+            prices = [each.prices]
     return prices
 
 
