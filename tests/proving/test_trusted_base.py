@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from budgetproof import terms
-from budgetproof.proving import ceilings
+from budgetproof.proving import tree_ceilings
 from budgetproof.proving.facts import facts
 from budgetproof.proving.lemmas import Summable
 from budgetproof.proving.lockstep import Lockstep
@@ -120,7 +120,7 @@ def test_every_lemma_holds_of_real_runs_and_their_real_sums(prover, tree, rules,
         for node, agent in zip(scene.nodes, tree.agents, strict=True)
     ]
     for node, most in zip(
-        scene.nodes, ceilings.of_tree(rows, scene.world, scene.stored), strict=True
+        scene.nodes, tree_ceilings.of_tree(rows, scene.world, scene.stored), strict=True
     ):
         node.figures.ceilings = most
     events = list(trees.every_event(tree))

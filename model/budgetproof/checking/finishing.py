@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from budgetproof.checking.case import Case
-from budgetproof.proving import ceilings
+from budgetproof.proving import tree_ceilings
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.lockstep import confirm, replayed
 from budgetproof.results import Result
@@ -105,7 +105,7 @@ def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
         )
         for kind in case.design.kinds
     ]
-    found = ceilings.of_tree(rows, world, profile.stored)
+    found = tree_ceilings.of_tree(rows, world, profile.stored)
     line = [found[position[agent.role or ""]] for agent in case.family.line(refused)]
     lemmas = case.prover.lemmas
     steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]

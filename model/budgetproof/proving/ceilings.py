@@ -4,23 +4,19 @@ Nothing here is trusted. `proofs/lemmas/` has the solver prove each bound of the
 tree, and a bound that is not proved is not used.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from budgetproof.proving.conditions import checks_joins, draws_checked, orphans
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.record import AgentState
-from budgetproof.semantics.scene import Scene
-from budgetproof.semantics.state import Local, State
+from budgetproof.semantics.state import Local
 from budgetproof.semantics.world import World
 from budgetproof.terms import (
     Bool,
-    BoolTerm,
     Int,
-    IntTerm,
-    all_of,
-    implies,
     ite,
     larger,
     not_,
@@ -62,8 +58,18 @@ class Place(NamedTuple):
 class Ceilings:
     """One agent's ceilings, from its figures and the sums of its children's."""
 
-    def __init__(self, figures: Figures, world: World, stored: Int, below: Mapping[str, Int]):
+    def __init__(
+        self,
+        figures: Figures,
+        world: World,
+        stored: Int,
+        below: Mapping[str, Int],
+        product: Callable[[str, Int], Int] = lambda _, value: value,
+    ):
+        """`product` is given each ceiling that multiplies figures, with a name. A proof for any
+        tree makes it a variable, so that only a `corollary` has to reason about the product."""
         self.figures, self.world, self.below, self.place = figures, world, below, Place()
+        self._product = product
         self.stored = when(not_(world.rule("charge-on-materialize")), stored)
         self._context()
         self._promises()
@@ -115,8 +121,8 @@ class Ceilings:
         self.own_call = when(it.calls_most > 0, it.call_cost_most)
         self.one_call = self.own_call + below["one_call"]
         self.endless_bills = when(self.unbounded & (self.own_call > 0)) + below["endless_bills"]
-        self.own_bill = it.call_cost_most * (self.tries * it.calls_most)
-        self.own_least_bill = it.call_cost_least * it.calls_least
+        self.own_bill = self._product("own_bill", it.call_cost_most * (self.tries * it.calls_most))
+        self.own_least_bill = self._product("own_least_bill", it.call_cost_least * it.calls_least)
 
     def _least(self) -> None:
         """What it adds to a run in which nothing is refused, once its parent is done."""
@@ -144,6 +150,12 @@ class Ceilings:
         room = ite(it.has_pool, ite(place.has_room, smaller(mine, place.room), mine), place.room)
         return it.has_pool | place.has_room, room
 
+    def at(self, place: Place) -> "Ceilings":
+        """The same ceilings, of an agent that stands in that place."""
+        placed = copy(self)
+        placed.place = place
+        return placed
+
     def place_of(self, child: "Ceilings") -> Place:
         return Place(self.place.outside + self.before_join - child.subtree_peak, *self.room)
 
@@ -158,55 +170,3 @@ def ceiling(name: str) -> Local:
 
     measure.__name__ = f"most_{name}"
     return measure
-
-
-def of_tree(
-    agents: Sequence[tuple[Figures, int | None, int]],
-    world: World,
-    stored: Int,
-    known: dict[object, Ceilings] | None = None,
-) -> list[Ceilings]:
-    """The ceilings of a known tree. Each agent comes with its parent's position and its count.
-
-    `known` carries ceilings over from a like tree in the same world, whose places then change.
-    """
-    known = {} if known is None else known
-    children: list[list[tuple[Int, ...]]] = [[] for _ in agents]
-    found: list[Ceilings] = []
-    for (figures, parent, count), rows in zip(reversed(agents), reversed(children), strict=True):
-        sums = tuple(map(sum, zip(*rows, strict=True))) if rows else (0,) * len(SUMMED)
-        if (key := (figures, stored, sums)) not in known:
-            known[key] = Ceilings(figures, world, stored, dict(zip(SUMMED, sums, strict=True)))
-        found.append(known[key])
-        if parent is not None:
-            row = found[-1].summed
-            children[parent].append(row if count == 1 else tuple(count * n for n in row))
-    found.reverse()
-    for each, (_, parent, _) in zip(found, agents, strict=True):
-        if parent is not None:
-            each.place = found[parent].place_of(each)
-    return found
-
-
-def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
-    """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
-    nodes, products = scene.nodes, []
-    for node in nodes:
-        name = node.label
-        below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
-        mine = node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
-        for product in ("own_bill", "own_least_bill"):
-            products.append(IntTerm(f"{name}.{product}") == getattr(mine, product))
-            setattr(mine, product, IntTerm(f"{name}.{product}"))
-        mine.place = Place(
-            IntTerm(f"{name}.outside"), BoolTerm(f"{name}.has_room"), IntTerm(f"{name}.room")
-        )
-    facts = []
-    for node in nodes:
-        mine = node.figures.ceilings
-        facts += [mine.below[n] == state.sum("children", node, ceiling(n)) for n in SUMMED]
-        for child, is_child in node.groups["children"].members.items():
-            theirs = child.figures.ceilings
-            pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
-            facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
-    return all_of(*facts), all_of(*products)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from budgetproof.proving import ceilings
+from budgetproof.proving import tree_ceilings
 from budgetproof.proving.facts import facts
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.semantics.guarantees import PREMISES, at_stake
@@ -33,7 +33,7 @@ class OneTree:
             (node.figures, None if agent.parent is None else position[agent.parent], 1)
             for node, agent in zip(scene.nodes, tree.agents, strict=True)
         ]
-        found = ceilings.of_tree(rows, world, scene.stored)
+        found = tree_ceilings.of_tree(rows, world, scene.stored)
         for node, most in zip(scene.nodes, found, strict=True):
             node.figures.ceilings = most
         self.state = State.any(scene)

@@ -102,11 +102,3 @@ FIT_CONDITIONS: Sequence[FitCondition] = (
 
 BY_PLACE = (_joins_fit_pools_above, _floors_fit)
 """Those that read an agent's `place`. The others depend only on its subtree."""
-
-_WINDOWS = frozenset({_no_margin_below_zero, _windows_fit, _joins_fit_windows})
-_POOLS = frozenset({_pools_fit, _joins_fit_own_pools, _joins_fit_pools_above})
-
-
-def at_any_depth(*, pools: bool) -> frozenset[FitCondition]:
-    """The conditions that further layers of delegates keep: all have the same window."""
-    return _WINDOWS if pools else _WINDOWS | _POOLS

@@ -16,7 +16,7 @@ from functools import cached_property
 from itertools import count, repeat
 from typing import NoReturn
 
-from budgetproof.proving import ceilings
+from budgetproof.proving import tree_ceilings
 from budgetproof.semantics.figures import NeedsTreeError
 from budgetproof.semantics.guarantees import PREMISES
 from budgetproof.semantics.machine import TRANSITIONS, step
@@ -64,7 +64,7 @@ class Frame:
         self.scene.rest_of_line = self._unknown
         self.state = State.any(self.scene)
         self.initial = State.initial(self.scene)
-        self.ceilings, self.products = ceilings.of_any_tree(self.scene, self.state)
+        self.ceilings, self.products = tree_ceilings.of_any_tree(self.scene, self.state)
         self.scene.nodes = _Unlisted()
 
     @cached_property

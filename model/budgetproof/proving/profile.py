@@ -3,17 +3,27 @@
 from functools import cached_property
 
 from budgetproof.designs import Design
-from budgetproof.proving.ceilings import Ceilings, Place, of_tree
-from budgetproof.proving.fit_conditions import BY_PLACE, FIT_CONDITIONS, FitCondition, at_any_depth
+from budgetproof.proving.ceilings import Ceilings
+from budgetproof.proving.fit_conditions import BY_PLACE, FIT_CONDITIONS, FitCondition
 from budgetproof.proving.induction import Trees
+from budgetproof.proving.tree_ceilings import of_tree
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.trees import traits_of
 from budgetproof.semantics.world import World
 from budgetproof.vocabulary import Tree
 
+_WINDOWS = {"_no_margin_below_zero", "_windows_fit", "_joins_fit_windows"}
+_POOLS = {"_pools_fit", "_joins_fit_own_pools", "_joins_fit_pools_above"}
+
+
+def at_any_depth(*, pools: bool) -> frozenset[FitCondition]:
+    """The conditions that further layers of delegates keep: all have the same window."""
+    names = _WINDOWS if pools else _WINDOWS | _POOLS
+    return frozenset(each for each in FIT_CONDITIONS if each.__name__ in names)
+
 
 class Profile:
-    """Making one from a like profile reuses its work, and ends the use of that one's `ceilings`."""
+    """Making one from a like profile reuses its work."""
 
     def __init__(self, design: Design, like: "Profile | None" = None) -> None:
         self.design = design
@@ -28,7 +38,7 @@ class Profile:
         same_world = like and (like.design.rules, like.traits) == (design.rules, self.traits)
         self._known: dict[object, Ceilings] = like._known if like and same_world else {}
         self._fit_conditions: dict[object, frozenset[FitCondition]] = (
-            like._fit_conditions if like else {}
+            like._fit_conditions if like and same_world else {}
         )
         """Those that some ceilings lack, wherever they stand."""
 
@@ -44,7 +54,6 @@ class Profile:
             parent = None if kind.agent.parent is None else position[kind.agent.parent]
             rows.append((self._figures[id(kind)][1], parent, kind.count))
         found = of_tree(rows, self.world, self.stored, self._known)
-        found[0].place = Place()
         return dict(zip(position, found, strict=True))
 
     @cached_property
@@ -55,10 +64,11 @@ class Profile:
         """The trees that are roomy in the ways that this one is, give or take the margin."""
         held = frozenset(FIT_CONDITIONS)
         for most in self.ceilings.values():
-            if (most, margin) not in self._fit_conditions:
+            key = (most.figures, most.stored, *most.below.values(), margin)
+            if key not in self._fit_conditions:
                 fails = (x for x in FIT_CONDITIONS if x not in BY_PLACE and not x(most, margin))
-                self._fit_conditions[most, margin] = frozenset(fails)
-            held -= self._fit_conditions[most, margin]
+                self._fit_conditions[key] = frozenset(fails)
+            held -= self._fit_conditions[key]
             held -= {each for each in BY_PLACE if each in held and not each(most, margin)}
         if endless:
             held &= at_any_depth(pools=any(agent.pool is not None for agent in self.agents))
