@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from budgetproof.conformance.findings import judge
+from budgetproof.conformance.process import command_line
 from budgetproof.conformance.suite import connect
 from budgetproof.designs import parse_design
 from budgetproof.vocabulary import ALL, InputError
@@ -32,7 +33,7 @@ for line in sys.stdin:
 
 
 def failure(adapter=None, command=None, timeout=20):
-    with pytest.raises(InputError) as caught, connect(adapter, command, 60, [str(ROOT)]) as it:
+    with pytest.raises(InputError) as caught, connect(adapter, command, 60, sys.path) as it:
         it[0].timeout = timeout  # Only now, so that a slow start fails no test.
         judge(*it, fixtures()[RACE])
     return str(caught.value)
@@ -67,6 +68,8 @@ def test_a_run_that_shows_nothing_is_no_pass(name):
     done = conform(f"{ADAPTERS}:{name}")
     assert done.returncode == 3
     assert "prevented nothing" in done.stdout
+    assert "[rules]" not in done.stdout
+    assert len(done.stdout.splitlines()) < 40
 
 
 def test_a_failure_can_be_waived():
@@ -84,7 +87,7 @@ def test_a_generated_failure_is_saved_and_fails_again(tmp_path):
 
 
 def test_what_a_python_adapter_prints_stays_out_of_the_protocol(capfd):
-    with connect(f"{ADAPTERS}:Chatty", None, 20, [str(ROOT)]) as connection:
+    with connect(f"{ADAPTERS}:Chatty", None, 20, sys.path) as connection:
         assert judge(*connection, fixtures()[RACE]).outcome == "prevented"
     assert "beginning" in capfd.readouterr().err
 
@@ -159,3 +162,18 @@ def test_a_hanging_adapter_leaves_no_process(tmp_path, monkeypatch):
 )
 def test_an_adapter_that_cannot_be_loaded_is_bad_input(adapter, command, cause):
     assert cause in failure(adapter, command)
+
+
+@pytest.mark.parametrize(
+    ("platform", "command", "arguments"),
+    [
+        ("win32", r'C:\bin\node.exe "C:\My Code\a.mjs"', [r"C:\bin\node.exe", r"C:\My Code\a.mjs"]),
+        ("win32", r"node \\nas\o'brien\#1.mjs", ["node", r"\\nas\o'brien\#1.mjs"]),
+        ("linux", r"node my\ code/a.mjs 'b\c' #1", ["node", "my code/a.mjs", r"b\c", "#1"]),
+    ],
+)
+def test_a_command_is_split_as_its_system_would(platform, command, arguments, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        found = command_line(None, command)
+    assert found == arguments

@@ -5,6 +5,7 @@ from budgetproof.conformance.errors import AdapterError
 from budgetproof.conformance.explore import explore
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import greet
+from budgetproof.conformance.report import unsupported_lines
 from budgetproof.fixtures import mismatch, replay
 from budgetproof.vocabulary import ALL
 from tests.conformance import adapters
@@ -99,3 +100,22 @@ def test_a_broken_adapter_stops_the_search():
 
     with pytest.raises(AdapterError, match=r"generated-schedule, at step \d+ \(begin .*it broke"):
         explored(Broken, 20)
+
+
+def test_an_optional_method_is_never_the_reason():
+    found = findings(adapters.Counter)
+    assert found["inherited-tools-overflow-the-child"].reason == "needs the limit window"
+    assert not any("spawn" in finding.reason for finding in found.values() if not finding.steps)
+
+
+def test_unsupported_fixtures_are_counted_by_reason():
+    names = (
+        "turn-checks-miss-a-peak",
+        "witness-hydrate-can-fire",
+        "settling-twice-doubles-the-count",
+    )
+    assert unsupported_lines(findings(adapters.Wallet, *names, RACE).values()) == [
+        "Unsupported, so not played: 3",
+        "    2  the adapter lacks an event: hydrate (2)",
+        "    1  the adapter lacks a limit or a report: settled (1)",
+    ]

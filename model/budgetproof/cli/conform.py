@@ -11,10 +11,11 @@ from budgetproof.conformance.adapters import BUNDLED
 from budgetproof.conformance.findings import judge
 from budgetproof.conformance.inference import infer
 from budgetproof.conformance.process import TIMEOUT
-from budgetproof.conformance.report import finding_json, rows_of, rules_table
+from budgetproof.conformance.report import finding_json, rows_of, rules_table, unsupported_lines
 from budgetproof.conformance.suite import connect, fixtures_in, matching
 from budgetproof.files import check_outputs, write_text
 from budgetproof.fixtures import dump
+from budgetproof.reports import junit_xml, markdown_text
 from budgetproof.vocabulary import InputError
 
 
@@ -75,18 +76,24 @@ def command(
         "results": [finding_json(each, waived=each.fixture.id in waived) for each in findings],
         "rules": rules.enforced(),
     }
+    rows, title = rows_of(findings, waived), f"conform {adapter or program}"
+    for path, render in ((junit, junit_xml), (markdown, markdown_text)):
+        if path:  # The files list every fixture, where the terminal only counts the unsupported.
+            write_text(path, render(rows, title=title))
     try:
         finish_rows(
-            rows_of(findings, waived),
-            title=f"conform {adapter or program}",
+            [row for row in rows if row.label != "unsupported"],
+            title=title,
             document=document if as_json else None,
-            junit=junit,
-            markdown=markdown,
         )
     except typer.Exit:
         if not as_json:
             notes = [printable(abilities.about)] if abilities.about else []
             if examples and not found:
                 notes.append(f"No failure in up to {examples:,} generated schedules (seed {seed}).")
-            print(*notes, "", rules_table(rules), sep="\n")
+            notes += unsupported_lines(findings)
+            if rules.enforced():
+                notes += ["", rules_table(rules)]
+            for note in notes:
+                print(note)
         raise

@@ -1,8 +1,8 @@
 """Runs the fixtures against other people's budget code. Loads no solver.
 
-An adapter needs nothing from here but these two errors; `docs/conformance.md` has the protocol.
+An adapter needs nothing from here but these three answers; `docs/conformance.md` has the protocol.
 """
 
-from budgetproof.conformance.errors import RefusedError, UnsupportedError
+from budgetproof.conformance.errors import Dropped, RefusedError, UnsupportedError
 
-__all__ = ["RefusedError", "UnsupportedError"]
+__all__ = ["Dropped", "RefusedError", "UnsupportedError"]

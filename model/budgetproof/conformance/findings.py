@@ -1,5 +1,6 @@
 """The outcome of a fixture."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -27,6 +28,8 @@ class Finding:
     breach: Breach | None = None
     """The largest overshoot, or else the first breach."""
     steps: tuple[Step, ...] = ()
+    lacks: tuple[str, ...] = ()
+    """Of an unsupported fixture: the events, limits or reports that the adapter would need."""
 
     @property
     def failed(self) -> bool:
@@ -39,8 +42,8 @@ class Finding:
 
 def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     """Play a fixture on an adapter, unless the adapter could not fail it for want of something."""
-    if lack := _lack(abilities, fixture):
-        return Finding(fixture, "unsupported", lack)
+    if unsupported := _unsupported(abilities, fixture):
+        return unsupported
     try:
         return play(link, abilities, fixture)
     except UnsupportedError as error:
@@ -62,7 +65,7 @@ def conclude(fixture: Fixture, steps: list[Step]) -> Finding:
     elif breach := next((each for step in steps for each in step.breaches), None):
         outcome = "wrongly-refused" if breach.guarantee in _DENIALS else "silent"
     else:
-        refused = any(step.refusal is not None for step in steps)
+        refused = any(step.refusal is not None or step.dropped for step in steps)
         outcome = "prevented" if fixture.breaks or refused else "accepted"
     return Finding(fixture, outcome, breach.reason if breach else "", breach, tuple(steps))
 
@@ -71,20 +74,29 @@ def _excess(breach: Breach) -> int:
     return (breach.tokens or 0) - (breach.limit or 0)
 
 
-def _lack(abilities: Abilities, fixture: Fixture) -> str | None:
-    """What a fixture needs that an adapter does not have."""
-    schedule = fixture.schedule
-    kinds = {event.kind for event in schedule.events}
-    needed = {event.kind for event in schedule.events if event.kind not in IMPLIED or event.tokens}
-    if missing := (needed if kinds & abilities.ops else kinds) - abilities.ops:
-        return f"needs {', '.join(sorted(missing))}"
+def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
+    """Why playing a fixture on an adapter would show nothing."""
+
+    def lacking(what: str, names: Collection[str]) -> Finding:
+        reason = f"needs {what}{', '.join(sorted(names))}"
+        return Finding(fixture, "unsupported", reason, lacks=tuple(sorted(names)))
+
+    events = fixture.schedule.events
+    needed = {event.kind for event in events if event.kind not in IMPLIED or event.tokens}
+    if missing := needed - abilities.ops:
+        return lacking("", missing)
     if _shows(abilities, fixture):
-        return None
-    for name in (*LIMITS, *REPORTS):
-        more = replace(abilities, ops=abilities.ops | {name}, limits=abilities.limits | {name})
-        if name not in abilities.ops | abilities.limits and _shows(more, fixture):
-            return f"needs the {'limit' if name in LIMITS else 'report'} {name}"
-    return "its mistake cannot be seen through this adapter's limits and reports"
+        if any(event.kind in abilities.ops for event in events):
+            return None
+        return Finding(fixture, "unsupported", "none of its events would reach the adapter")
+    absent = [name for name in (*LIMITS, *REPORTS) if name not in abilities.ops | abilities.limits]
+    if not _shows(abilities.plus(absent), fixture):
+        return Finding(fixture, "unsupported", "no adapter is asked to make its mistake")
+    for name in reversed(absent.copy()):
+        if _shows(abilities.plus(set(absent) - {name}), fixture):
+            absent.remove(name)
+    kinds = sorted({"limit" if name in LIMITS else "report" for name in absent})
+    return lacking(f"the {' and '.join(kinds)} ", absent)
 
 
 def _shows(abilities: Abilities, fixture: Fixture) -> bool:
@@ -92,7 +104,7 @@ def _shows(abilities: Abilities, fixture: Fixture) -> bool:
     schedule = fixture.schedule
     if fixture.breaks:
         mistaken = Host(Reference, rules=schedule.rules, faults=schedule.faults)
-        told = replace(abilities, ops=abilities.ops | IMPLIED)
+        told = abilities.plus(IMPLIED)
         steps = play(mistaken, told, fixture).steps
         return any(each.guarantee == fixture.breaks for step in steps for each in step.breaches)
     tailored = replay(replace(schedule, tree=abilities.tailor(schedule.tree)))

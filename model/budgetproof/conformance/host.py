@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from dataclasses import asdict
 from inspect import iscoroutine
 from typing import Any
 
-from budgetproof.conformance.errors import RefusedError
+from budgetproof.conformance.errors import Dropped, RefusedError
 from budgetproof.conformance.flight import Flight
 from budgetproof.conformance.protocol import REPORTS
 from budgetproof.vocabulary import EVENTS, Tree
@@ -30,7 +31,8 @@ class Host:
             if op == "start":
                 return self._start(fields["tree"])
             answer = self._dispatch(op, fields)
-            return self._loop.run(answer) if iscoroutine(answer) else answer
+            answer = self._loop.run(answer) if iscoroutine(answer) else answer
+            return {"dropped": asdict(answer)} if isinstance(answer, Dropped) else answer
         except self._refusals as error:
             raise RefusedError(f"{type(error).__name__}: {error}") from error
 

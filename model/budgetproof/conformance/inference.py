@@ -1,7 +1,6 @@
 """The rules that code appears to enforce: those under which the reference acts most like it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.findings import Finding, play
@@ -15,7 +14,7 @@ _LARGEST = 9
 
 def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     """Change one rule at a time while that brings it nearer. A rule that changes nothing is off."""
-    abilities = replace(abilities, ops=abilities.ops | IMPLIED)
+    abilities = abilities.plus(IMPLIED)
     seen = [x for x in findings if x.steps and len(x.fixture.schedule.tree.agents) <= _LARGEST]
 
     def gap(rules: Rules, finding: Finding) -> int:

@@ -29,12 +29,21 @@ def command_line(adapter: str | None, command: str | None) -> list[str]:
     if adapter is not None or command is None:
         raise InputError("give either an adapter, such as reference or module:Class, or a command")
     try:
-        arguments = shlex.split(command)
+        arguments = list(_lexer(command))
     except ValueError as error:
         raise InputError(f"the command {command!r}: {str(error).lower()}") from error
     if not arguments:
         raise InputError("the command is empty")
     return arguments
+
+
+def _lexer(command: str) -> shlex.shlex:
+    """Splits at spaces outside quotes. On Windows a backslash is part of a path, not an escape."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.escape, lexer.quotes = "", '"'
+    return lexer
 
 
 class Process:

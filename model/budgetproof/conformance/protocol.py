@@ -1,6 +1,6 @@
 """What the harness may ask of an adapter, in Python or over JSON lines."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -36,10 +36,20 @@ class Abilities:
     limits: frozenset[str]
     about: str = ""
 
+    def plus(self, names: Collection[str]) -> "Abilities":
+        """These with more events, reports or limits."""
+        limits = set(names) & set(LIMITS)
+        return replace(self, ops=self.ops | set(names) - limits, limits=self.limits | limits)
+
     def tailor(self, tree: Tree) -> Tree:
         """The tree without the limits that the code does not have."""
         absent: dict[str, Any] = {limit: None for limit in LIMITS if limit not in self.limits}
         return Tree(tuple(replace(agent, **absent) for agent in tree.agents), tree.items)
+
+
+def says_dropped(answer: object) -> bool:
+    """Whether an event was answered with `{"dropped": {"tokens": 2, "items": ["doc"]}}`."""
+    return isinstance(answer, dict) and isinstance(answer.get("dropped"), dict)
 
 
 def greet(link: Link) -> Abilities:

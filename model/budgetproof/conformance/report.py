@@ -1,15 +1,17 @@
 """Findings in words and as JSON."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
-from textwrap import shorten
+from textwrap import fill, shorten
 from typing import Any
 
 from budgetproof.conformance.findings import Finding
+from budgetproof.conformance.protocol import LIMITS, REPORTS
 from budgetproof.conformance.trial import Step
 from budgetproof.fixtures.format import record_json
-from budgetproof.fixtures.phrases import Cast
+from budgetproof.fixtures.phrases import Cast, one_line
 from budgetproof.reports import Row
 from budgetproof.vocabulary import Rules
 
@@ -54,9 +56,35 @@ def finding_json(finding: Finding, *, waived: bool) -> dict[str, Any]:
         "overshoot": finding.overshoot,
         "steps": [
             {"step": step.number, **record_json(step.event), "refused": step.refusal}
+            | ({"dropped": step.dropped} if step.dropped else {})
             for step in finding.steps
         ],
     }
+
+
+def unsupported_lines(findings: Iterable[Finding]) -> list[str]:
+    """The unsupported fixtures, counted by reason. A fixture may lack several things of a kind."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.outcome == "unsupported":
+            groups.setdefault(_heading(finding), []).append(finding)
+    if not groups:
+        return []
+    lines = [f"Unsupported, so not played: {sum(map(len, groups.values())):,}"]
+    for heading, group in sorted(groups.items(), key=lambda each: -len(each[1])):
+        lacks = Counter(name for finding in group for name in finding.lacks).most_common()
+        counts = ", ".join(f"{name} ({count})" for name, count in lacks)
+        line = f"{len(group):5,}  {one_line(heading)}{': ' if counts else ''}{counts}"
+        lines.append(fill(line, 100, subsequent_indent=" " * 7, break_on_hyphens=False))
+    return lines
+
+
+def _heading(finding: Finding) -> str:
+    if not finding.lacks:
+        return finding.reason
+    if finding.lacks[0] in (*LIMITS, *REPORTS):
+        return "the adapter lacks a limit or a report"
+    return "the adapter lacks an event"
 
 
 def rules_table(rules: Rules) -> str:
@@ -77,7 +105,7 @@ def _story(finding: Finding) -> Iterator[str]:
 
     def likeness(step: Step) -> object:
         role = cast.roles[step.event.agent]
-        return step.event.kind, role, step.refusal is None, step.number is None
+        return step.event.kind, role, step.refusal is None, step.number is None, step.dropped
 
     for _, group in groupby(finding.steps, likeness):
         steps = list(group)
@@ -87,5 +115,7 @@ def _story(finding: Finding) -> Iterator[str]:
         answer = (
             "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
         )
+        if first.dropped:
+            answer = f"; the code drops {first.dropped:,}"
         action = cast.action([step.event for step in steps])
         yield f"{'then' if first.number is None else span:<6} {action}{answer}"

@@ -12,7 +12,7 @@ from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
 from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import REPORTS
+from budgetproof.conformance.protocol import REPORTS, says_dropped
 from budgetproof.fixtures.validation import fixture_from
 
 
@@ -60,7 +60,8 @@ def _answer(host: Host, op: str, fields: dict[str, Any]) -> Any:
         document = {"format": 1, "id": op, "statement": op, "rules": {}, "events": [], **fields}
         fields = {"tree": fixture_from(document).schedule.tree}
     answer = host.ask(op, **fields)
-    return answer if op in ("hello", "cancel", *REPORTS) or answer is False else None
+    matters = op in ("hello", "cancel", *REPORTS) or answer is False or says_dropped(answer)
+    return answer if matters else None
 
 
 def _plain(value: object) -> object:

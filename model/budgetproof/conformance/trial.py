@@ -1,12 +1,13 @@
 """One schedule played on an adapter, beside the truth."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError
 from budgetproof.conformance.grounds import has_grounds
-from budgetproof.conformance.protocol import REPORTS, Abilities, Link
+from budgetproof.conformance.protocol import REPORTS, Abilities, Link, says_dropped
+from budgetproof.conformance.trimming import trim
 from budgetproof.reference import Monitor
 from budgetproof.reference.machine import Machine
 from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, Phase, Tree
@@ -26,6 +27,8 @@ class Step:
     event: Event
     refusal: str | None
     breaches: tuple[Breach, ...]
+    dropped: int = 0
+    """The tokens that the code trimmed to make room for it."""
 
 
 class Trial:
@@ -49,10 +52,10 @@ class Trial:
 
     def play(self, event: Event, number: int | None) -> None:
         if self.possible(event):
-            refusal, breaches = self._put(event, number)
-            if refusal is None or event.kind in _BILLS:
-                breaches += self._audit(event.agent)
-            self.steps.append(Step(number, event, refusal, tuple(breaches)))
+            step = self._put(event, number)
+            if step.refusal is None or event.kind in _BILLS:
+                step = replace(step, breaches=(*step.breaches, *self._audit(event.agent)))
+            self.steps.append(step)
 
     def finish(self) -> list[Step]:
         """Bill each call in flight at its maximum, and give the code its chance to notice."""
@@ -60,8 +63,8 @@ class Trial:
             self.play(Event("settle", name, most), None)
         if self._unnoticed():
             for event in self._winding_down():
-                if self.possible(event) and (refusal := self._put(event, None)[0]) is not None:
-                    self.steps.append(Step(None, event, refusal, ()))
+                if self.possible(event) and (step := self._put(event, None)).refusal is not None:
+                    self.steps.append(replace(step, breaches=()))
                     break
         return self.steps
 
@@ -78,20 +81,26 @@ class Trial:
     def _flying(self) -> dict[str, int]:
         return {name: each.maximum for name, each in self._accounts.items() if each.flying}
 
-    def _put(self, event: Event, number: int | None) -> tuple[str | None, list[Breach]]:
-        """Ask the adapter, and record its decision: its refusal, if any, and what that breaks."""
+    def _put(self, event: Event, number: int | None) -> Step:
+        """Ask the adapter, and record its decision and what that breaks."""
         step = "the end of the run" if number is None else f"step {number}"
         self._place = f"{step} ({event.kind} of {event.agent})"
         fields = {name: getattr(event, name) for name in ("agent", *EVENTS[event.kind])}
         try:
             answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
         except RefusedError as error:
-            return str(error), self._refused(event)
+            return Step(number, event, str(error), tuple(self._refused(event)))
         if answer is False:
             raise self._blame("it answered false; to refuse, raise RefusedError or answer refused")
         if event.kind == "cancel" and isinstance(answer, list | tuple):
             self._cancelled_too(event.agent, answer)
-        return None, self._happened(event)
+        breaches, dropped = self._happened(event), 0
+        if says_dropped(answer):
+            try:
+                breaches, dropped = trim(self._monitor, self._progress, event, answer, breaches)
+            except AdapterError as error:
+                raise self._blame(str(error)) from error
+        return Step(number, event, None, tuple(breaches), dropped)
 
     def _happened(self, event: Event) -> list[Breach]:
         self._progress.apply(event)

@@ -1,0 +1,68 @@
+"""Code that trims a window in place of refusing: what it says it dropped leaves the truth."""
+
+from typing import Any
+
+from budgetproof.conformance.errors import AdapterError
+from budgetproof.reference import Monitor
+from budgetproof.reference.breaches import in_join, in_state
+from budgetproof.reference.machine import Machine
+from budgetproof.reference.truth import Truth
+from budgetproof.vocabulary import Breach, Event
+
+
+def trim(
+    monitor: Monitor, progress: Machine, event: Event, answer: Any, breaches: list[Breach]
+) -> tuple[list[Breach], int]:
+    """Take what was dropped out of the window that an accepted event has filled.
+
+    Gives the event's `breaches` as they are after that, and the tokens dropped in all. Dropping is
+    held to the standard of a refusal: there must have been no room, and a floor must be left alone.
+    """
+    truth = monitor.truths[event.agent]
+    if event.kind in ("return", "truncate") and truth.parent:
+        truth = truth.parent
+    name, held, used = truth.agent.name, truth.occupancy, truth.used
+    had_room, floor = truth.due_fits_limits(), truth.agent.floor
+    tokens, items = _checked(answer["dropped"], truth)
+    for item in items:
+        progress.accounts[name].holds.remove(item)
+        monitor.observe(Event("evict", name, item=item))
+    in_items = sum(progress.items[item].tokens for item in truth.holds)
+    if tokens > truth.occupancy - in_items:
+        rest = truth.occupancy - in_items
+        raise AdapterError(f"it dropped {tokens:,} tokens, but {name} holds {rest:,} besides items")
+    context = truth.context
+    results = min(tokens, context.received)
+    truth.move(
+        context._replace(
+            drawn=context.drawn - (tokens - results), received=context.received - results
+        )
+    )
+    dropped = held - truth.occupancy
+    found = [breach for breach in breaches if breach.limit is None] + in_state(truth)
+    if event.kind == "join":
+        found += in_join(truth)
+    if dropped and had_room:
+        reason = f"{name} lost {dropped:,} to trimming, though it fits beside every promise"
+        found.append(Breach("no-needless-refusal", name, reason))
+    elif truth.used < used <= floor:
+        reason = f"{name} was trimmed while using {used:,} of a floor of {floor:,}"
+        found.append(Breach("floors-honoured", name, reason))
+    return found, dropped
+
+
+def _checked(dropped: dict[str, Any], truth: Truth) -> tuple[int, set[str]]:
+    tokens, items = dropped.get("tokens", 0), dropped.get("items", [])
+    if (
+        dropped.keys() - {"tokens", "items"}
+        or type(tokens) is not int
+        or tokens < 0
+        or not isinstance(items, list | tuple)
+    ):
+        raise AdapterError(
+            f"dropped takes tokens, a whole number, and items, a list of names, not {dropped!r:.80}"
+        )
+    for item in items:
+        if not isinstance(item, str) or item not in truth.holds:
+            raise AdapterError(f"it dropped {item!r:.80}, which {truth.agent.name} does not hold")
+    return tokens, set(items)
