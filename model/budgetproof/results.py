@@ -1,5 +1,6 @@
 """What `prove`, `check` and `replay` find out, for the reports to show."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +73,15 @@ class Result:
     rule_fixes: tuple[RuleFix, ...] = ()
     notes: tuple[str, ...] = ()
     """Further lines for the reader, such as the order in which children take turns."""
+    applies: bool = True
+    """False if the design gives the guarantee nothing to judge."""
+    waived: bool = False
+    """Whether the design's owner accepts any verdict."""
+
+    @property
+    def counts(self) -> bool:
+        """Whether the verdict bears on the exit code."""
+        return self.applies and not self.waived
 
     @property
     def decided(self) -> bool:
@@ -81,3 +91,44 @@ class Result:
     def failed(self) -> bool:
         """Whether the opposite of the expected verdict was shown."""
         return self.decided and self.verdict != self.expected
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """The most that an amount can be, from both sides: it lies from `reached` to `at_most`."""
+
+    at_most: int | None = None
+    """Proved for every schedule. `None` if no bound is proved."""
+    reached: int = 0
+    """In a schedule that the reference replayed."""
+
+    @property
+    def exact(self) -> bool:
+        return self.at_most == self.reached
+
+
+@dataclass(frozen=True, kw_only=True)
+class Peak(Bound):
+    """The most that one agent of a kind needs in its window."""
+
+    limit: int | None = None
+    """The window."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """What a design needs and costs, whether or not anything is violated."""
+
+    source: str
+    peaks: Mapping[str, Peak]
+    """By kind, parents first."""
+    tokens: Bound
+    """The bill of one whole run."""
+    dollars: Bound | None = None
+    """The same in picodollars (10^-12), so that money stays exact. `None` without prices."""
+    warnings: tuple[str, ...] = ()
+    """Figures of the design that are probably mistakes."""
+    assumptions: tuple[str, ...] = ()
+    """What the verdicts rest on that the design does not state, such as a model's price."""
+    reason: str = ""
+    """Why the bounds are incomplete, such as that time ran out."""

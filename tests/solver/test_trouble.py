@@ -5,13 +5,14 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from budgetproof.solver import GaveUpError, Solvers
+from budgetproof.solver import GaveUpError, Solvers, StoppedError, checkpoint
 from budgetproof.terms import IntTerm, all_of
 from tests.command import COMMAND
 
@@ -27,6 +28,14 @@ def no_cube_is_a_sum_of_two(x, y, z):
     Path("asked").touch()
     return implies((x > 0) & (y > 0), x * x * x + y * y * y != z * z * z)
 """
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell's background job ignores SIGINT, and so would the commands that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def group(leader):
@@ -81,6 +90,29 @@ def test_an_interrupt_that_does_not_wake_the_main_thread():
 
     with Solvers(1) as solvers:
         assert solvers.run(work)
+
+
+def test_time_running_out_ends_a_loop_at_its_checkpoint_and_keeps_what_was_done():
+    def work(_, task):
+        while task == "loops":
+            checkpoint()
+        return task
+
+    with Solvers(1, within=1) as solvers:
+        outcomes = solvers.map(work, ["done", "loops", "queued"], instead=lambda _, cause: cause)
+    assert outcomes == ["done", *["out of time after 1 s (--within)"] * 2]
+
+
+def test_a_task_that_has_no_checkpoint_is_left_behind():
+    released = threading.Event()
+
+    def work(_):
+        solvers.stop()
+        released.wait()
+
+    with Solvers(1) as solvers, pytest.raises(StoppedError, match="interrupted"):
+        solvers.run(work)
+    released.set()
 
 
 def test_a_solver_that_dies(tmp_path):

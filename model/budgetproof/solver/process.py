@@ -32,6 +32,7 @@ class Process:
         child = self._child
         assert child.stdin and child.stdout
         timer = Timer(self._seconds, self._kill, [f"no answer in {self._seconds:g} s"])
+        timer.daemon = True
         timer.start()
         try:
             print(json.dumps(script), file=child.stdin, flush=True)
@@ -41,12 +42,13 @@ class Process:
         finally:
             timer.cancel()
 
-    def close(self) -> None:
+    def close(self, cause: str = "interrupted") -> None:
         """Stop the solver, and fail the question that it is working on."""
         with self._lock:
-            self._closed = True
-            self._kill("interrupted")
-            self._release()
+            if not self._closed:
+                self._closed = True
+                self._kill(cause)
+                self._release()
 
     def _kill(self, cause: str) -> None:
         self._cause = cause

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from budgetproof.solver.process import Process, ProcessError
+from budgetproof.solver.stopping import GaveUpError, UndecidedError
 from budgetproof.terms import Bool, Value, evaluate, not_
 from budgetproof.terms.smtlib import Formula, script, to_formula
 
@@ -17,17 +18,6 @@ EFFORT = 200_000_000
 _NONLINEAR = "(then simplify propagate-values solve-eqs simplify smt)"
 _LINEAR = f"(using-params {_NONLINEAR} :arith.solver 2)"
 _VALUE = re.compile(r"\(([^\s()]+) (?:(true|false)|(\d+)|\(- (\d+)\))\)")
-
-
-class UndecidedError(Exception):
-    """The solver did not decide an obligation."""
-
-    def __init__(self, obligation: str, cause: str) -> None:
-        super().__init__(f"{obligation}: {cause}")
-
-
-class GaveUpError(UndecidedError):
-    """The solver used up the effort that it was given. Another way may still decide the goal."""
 
 
 @dataclass(frozen=True)
