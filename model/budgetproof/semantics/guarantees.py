@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from budgetproof.semantics.ending import report
 from budgetproof.semantics.ledger import within_floor
+from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.properties import Always, Property, always, each_step
 from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import State
@@ -99,7 +100,7 @@ def terminates(state: State, agent: Node) -> Bool:
     return implies(agent.figures.has_fuel, count <= agent.figures.fuel)
 
 
-@each_step()
+@each_step(*TRANSITIONS)
 def never_refused(step: Step) -> Bool:
     """No guarantee, but a premise: it is what makes a design with roomy figures safe."""
     return step.accepted

@@ -14,7 +14,8 @@ GUARANTEES: Mapping[str, str] = {
     "no-leak": "An agent that has ended holds no reservation and has no live child.",
     "no-needless-refusal": "No request is refused for room that is really there and unpromised.",
     "no-self-grading": "No result is graded by an agent that shares its context.",
-    "terminates": "The spawns, retries and re-dispatches of a subtree stay within its fuel.",
+    "terminates": "Spawns and restarts are bounded: those of a subtree stay within its fuel.",
+    "compaction-helps": "After each compaction, the history is below the trigger.",
 }
 """What must hold in every schedule."""
 

@@ -1,38 +1,12 @@
 """The switches of the machine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Literal, get_args
 
 from budgetproof.vocabulary.errors import InputError, suggestion
 
 Mode = bool | str
-
-_SWITCH = (False, True)
-
-MODES: Mapping[str, tuple[Mode, ...]] = {
-    "charge-on-materialize": _SWITCH,
-    "charge-each-window": _SWITCH,
-    "record-eviction": _SWITCH,
-    "conservation": ("off", "completion", "turn", "operation"),
-    "meter-handles": _SWITCH,
-    "admit-by-floor": _SWITCH,
-    "guard-draws": _SWITCH,
-    "wait-for-inputs": _SWITCH,
-    "reserve-synthesis": _SWITCH,
-    "over-return": ("accept", "truncate", "claim"),
-    "check-synthesis": _SWITCH,
-    "breaker": ("off", "signature", "fuel"),
-    "structured-handoff": _SWITCH,
-    "isolate-failure": _SWITCH,
-    "independent-grader": _SWITCH,
-    "call-check": ("off", "settled", "reserve"),
-    "inherit-limit": _SWITCH,
-    "refund-unspent-only": _SWITCH,
-    "release-on-cancel": _SWITCH,
-    "cancel-descendants": _SWITCH,
-}
-"""Each rule's modes, from off to the strongest."""
 
 FAULTS = (
     "debit-twice",
@@ -48,30 +22,44 @@ FAULTS = (
 """Mistakes that are not the absence of a rule. Only claims and their fixtures switch them on."""
 
 
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """What declares a rule, besides its modes."""
+
+    trait: str | None = None
+    """What a tree needs for the rule to act on it. This guides searches; no proof reads it."""
+    in_all: bool = True
+    """False of a rule that `ALL` leaves off, as it would refuse what a release has accepted."""
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Rules:
-    """What an orchestrator enforces. A rule that is not named is off."""
+    """What an orchestrator enforces. A rule that is not named is off.
 
-    charge_on_materialize: bool = False
-    charge_each_window: bool = False
-    record_eviction: bool = False
-    conservation: Literal["off", "completion", "turn", "operation"] = "off"
-    meter_handles: bool = False
-    admit_by_floor: bool = False
-    guard_draws: bool = False
-    wait_for_inputs: bool = False
-    reserve_synthesis: bool = False
-    over_return: Literal["accept", "truncate", "claim"] = "accept"
-    check_synthesis: bool = False
-    breaker: Literal["off", "signature", "fuel"] = "off"
-    structured_handoff: bool = False
-    isolate_failure: bool = False
-    independent_grader: bool = False
-    call_check: Literal["off", "settled", "reserve"] = "off"
-    inherit_limit: bool = False
-    refund_unspent_only: bool = False
-    release_on_cancel: bool = False
-    cancel_descendants: bool = False
+    This is the one declaration of each rule. Its modes go from off to the strongest.
+    """
+
+    charge_on_materialize: Annotated[bool, Rule("items")] = False
+    charge_each_window: Annotated[bool, Rule("items")] = False
+    record_eviction: Annotated[bool, Rule("items")] = False
+    conservation: Annotated[Literal["off", "completion", "turn", "operation"], Rule()] = "off"
+    meter_handles: Annotated[bool, Rule("handles")] = False
+    admit_by_floor: Annotated[bool, Rule()] = False
+    guard_draws: Annotated[bool, Rule()] = False
+    wait_for_inputs: Annotated[bool, Rule("inputs")] = False
+    reserve_synthesis: Annotated[bool, Rule()] = False
+    over_return: Annotated[Literal["accept", "truncate", "claim"], Rule("over-returns")] = "accept"
+    check_synthesis: Annotated[bool, Rule()] = False
+    breaker: Annotated[Literal["off", "signature", "fuel"], Rule()] = "off"
+    structured_handoff: Annotated[bool, Rule()] = False
+    isolate_failure: Annotated[bool, Rule("failure")] = False
+    independent_grader: Annotated[bool, Rule("grading")] = False
+    call_check: Annotated[Literal["off", "settled", "reserve"], Rule("calls")] = "off"
+    inherit_limit: Annotated[bool, Rule("calls")] = False
+    refund_unspent_only: Annotated[bool, Rule("calls")] = False
+    release_on_cancel: Annotated[bool, Rule("cancellation")] = False
+    cancel_descendants: Annotated[bool, Rule("cancellation")] = False
+    yield_slot: Annotated[bool, Rule("slots")] = False
 
     def __post_init__(self) -> None:
         for rule, modes in MODES.items():
@@ -100,5 +88,14 @@ class Rules:
         return {rule: self[rule] for rule, modes in MODES.items() if self[rule] != modes[0]}
 
 
+_DECLARED = {field.name.replace("_", "-"): get_args(field.type) for field in fields(Rules)}
+
+RULES: Mapping[str, Rule] = {name: rule for name, (_, rule) in _DECLARED.items()}
+
+MODES: Mapping[str, tuple[Mode, ...]] = {
+    name: get_args(modes) or (False, True) for name, (modes, _) in _DECLARED.items()
+}
+"""Each rule's modes, from off to the strongest."""
+
 NONE = Rules()
-ALL = NONE.but(**dict.fromkeys(MODES, True))
+ALL = NONE.but(**{name: rule.in_all for name, rule in RULES.items()})

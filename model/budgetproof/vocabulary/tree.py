@@ -1,7 +1,7 @@
 """The constants of a run: its agents and items."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 
 class Range(NamedTuple):
@@ -21,40 +21,140 @@ class Item:
     """The size of a handle to it, or `None` if it cannot be passed by handle."""
 
 
+class Unstated(int):
+    """A default that can be told from the same number when somebody states it."""
+
+    __slots__ = ()
+
+
+_REPEATS, _RETRIES = 3, 2
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """What declares a figure, besides its type and its default."""
+
+    meaning: str = ""
+    """What an editor shows for its key. A figure without one is no key of a design file."""
+    trait: str | None = None
+    """What a tree has if any agent departs from the default. See `TRAITS`."""
+    key: str | None = None
+    """Its key in a design file, if that is not its name."""
+    tunable: bool = False
+    """Whether a fix may change it."""
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Agent:
-    """One agent's figures, as SPEC.md defines them. A limit of `None` is no limit."""
+    """One agent's figures, as SPEC.md defines them. A limit of `None` is no limit.
+
+    This is the one declaration of each figure. The design file's keys and schema, the checks of
+    fixtures and the model's terms all follow from it.
+    """
 
     name: str
-    parent: str | None = None
+    parent: Annotated[str | None, About("Its parent's name. Exactly one agent has none.")] = None
     role: str | None = None
     """What `after` and `grades` call it. Copies share a role; `None` means its name."""
 
     # What the orchestrator knows, and so what rules may read.
-    window: int | None = None
-    pool: int | None = None
-    spend: int | None = None
-    fuel: int | None = None
-    overhead: int = 0
-    floor: int = 0
-    priority: int = 1
-    slice: int = 0
-    synthesis: int = 0
-    after: tuple[str, ...] = ()
-    optional: bool = False
-    task: str | None = None
-    repeats: int = 3
-    retries: int = 2
+    window: Annotated[
+        int | None, About("The most that its own context holds. Default: no limit.", tunable=True)
+    ] = None
+    pool: Annotated[
+        int | None, About("The most that its subtree holds. Default: no limit.", tunable=True)
+    ] = None
+    spend: Annotated[
+        int | None, About('The most that its subtree is billed: tokens, or "$10".', tunable=True)
+    ] = None
+    fuel: Annotated[int | None, About("The most spawns and restarts below it.", tunable=True)] = (
+        None
+    )
+    slots: Annotated[
+        int | None, About("The most descendants that are live at once.", "slots", tunable=True)
+    ] = None
+    overhead: Annotated[int, About("What it starts with: prompt and tools.", tunable=True)] = 0
+    floor: Annotated[
+        int, About("The least room that it can work in. Default: what it must hold.", tunable=True)
+    ] = 0
+    priority: Annotated[int, About("Its weight in the residual. Default: 1.")] = 1
+    slice: Annotated[
+        int, About("The agreed size of its result. Default: the most it returns.", tunable=True)
+    ] = 0
+    synthesis: Annotated[int, About("The room to join its children's results.", tunable=True)] = 0
+    after: Annotated[tuple[str, ...], About("Siblings whose results it needs.", "inputs")] = ()
+    optional: Annotated[
+        bool, About("Whether its parent may finish without spawning it.", "delegation")
+    ] = False
+    task: Annotated[
+        str | None, About("The signature of its delegation, as the breaker sees it.", "delegation")
+    ] = None
+    repeats: Annotated[int, About("The most siblings with its task. Default: 3.")] = _REPEATS
+    retries: Annotated[int, About("The most restarts that it gets. Default: 2.")] = _RETRIES
 
     # How the agent behaves, which only limits the schedules that are considered.
-    work: Range = Range()
-    reads: tuple[str, ...] = ()
-    returns: Range = Range()
-    calls: Range = Range()
-    call_cost: Range = Range()
-    grades: tuple[str, ...] = ()
-    may_fail: bool = False
-    may_cancel: bool = False
+    work: Annotated[Range, About("What its work adds to its context.", "work", tunable=True)] = (
+        Range()
+    )
+    reads: Annotated[tuple[str, ...], About("Items that it must hold together.")] = ()
+    returns: Annotated[Range, About("Its result, which its parent takes in.", tunable=True)] = (
+        Range()
+    )
+    calls: Annotated[Range, About("Its model calls.", "calls", tunable=True)] = Range()
+    call_cost: Annotated[
+        Range, About("The tokens billed for each call, if it has no output.", "calls", tunable=True)
+    ] = Range()
+    grades: Annotated[tuple[str, ...], About("Agents whose results it judges.", "grading")] = ()
+    may_fail: Annotated[bool, About("Whether it can fail.", "failure")] = False
+    may_cancel: Annotated[
+        bool, About("Whether it and its descendants can be cancelled.", "cancellation")
+    ] = False
+    may_overrun: Annotated[bool, About(trait="overruns")] = False
+
+    # Its loop.
+    loops: Annotated[bool, About(trait="loops")] = False
+    output: Annotated[
+        Range, About("What each call generates. It makes the agent loop.", "loops", tunable=True)
+    ] = Range()
+    max_output: Annotated[
+        int, About("The room that each call asks for. Default: most output.", "loops", tunable=True)
+    ] = 0
+    tool_results: Annotated[
+        Range, About("What its tools add between two calls.", "loops", tunable=True)
+    ] = Range()
+    per_turn: Annotated[
+        int | None,
+        About("The most copies that its parent starts between two calls.", "loops", tunable=True),
+    ] = None
+    compact_at: Annotated[
+        int | None,
+        About('The count at which it compacts, or "85%".', "loops", "compaction.at", tunable=True),
+    ] = None
+    counts_last_call: Annotated[
+        bool, About("Which count: of now, or of the last call.", "loops", "compaction.counts")
+    ] = False
+    keep: Annotated[
+        int,
+        About("What stays besides overhead and summary.", "loops", "compaction.keep", tunable=True),
+    ] = 0
+    summary: Annotated[
+        Range, About("The size of the summary.", "loops", "compaction.summary", tunable=True)
+    ] = Range()
+    sends: Annotated[
+        int | None,
+        About("The most that the summariser is sent.", "loops", "compaction.sends", tunable=True),
+    ] = None
+
+    # What a token of its loop is billed. A design works these out from `price` or `model`.
+    dollars: bool = False
+    """Whether its `spend`, `call_cost`, prices and bills are in picodollars, and not in tokens."""
+    input_price: int = 1
+    cached_price: int = 1
+    output_price: int = 1
+    tier: int | None = None
+    long_input_price: int = 1
+    long_cached_price: int = 1
+    long_output_price: int = 1
 
 
 @dataclass(frozen=True, slots=True)
