@@ -79,7 +79,7 @@ class Account:
 
     @property
     def working(self) -> bool:
-        return self.phase is RUNNING and not self.joined
+        return self.phase == RUNNING and not self.joined
 
     @property
     def join_due(self) -> bool:
@@ -106,11 +106,16 @@ class Account:
 
     def enter(self, phase: Phase) -> None:
         """Change phase, and keep the parent's counts of its children."""
-        was_live, was_waiting = self.live, self.phase is WAITING
+        was_live, was_waiting = self.live, self.phase == WAITING
         self.phase = phase
         if self.parent:
             self.parent.live_children += self.live - was_live
             self.parent.awaited_children -= was_waiting and not self.agent.optional
+
+    def own_after(self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0) -> int:
+        """What `own` would be if these were posted."""
+        room = max(self.debits + debits, self.grant + grant)
+        return room + self.results + results + self.reserve + reserve
 
     def post(
         self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0, slot: int = 0
@@ -133,17 +138,9 @@ class Account:
             above.promised_below += promised
             above = above.parent
 
-    def reset(
-        self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0, slot: int = 0
-    ) -> None:
-        """Set its context figures; with no argument, release them."""
-        self.post(
-            debits - self.debits,
-            results - self.results,
-            grant - self.grant,
-            reserve - self.reserve,
-            slot - self.slot,
-        )
+    def release(self) -> None:
+        """Set its context figures to 0."""
+        self.post(-self.debits, -self.results, -self.grant, -self.reserve, -self.slot)
 
     def tally(self, settled: int = 0, reserved: int = 0, burned: int = 0) -> None:
         """Add to its spend and fuel figures, and to the totals of its line."""
@@ -169,23 +166,3 @@ class Account:
 
 
 _every_field = attrgetter(*(each.name for each in fields(Account)))
-
-
-class Trial:
-    """A block whose postings to an account are undone if it raises, so checks see the outcome."""
-
-    __slots__ = ("account", "before")
-
-    def __init__(self, account: Account) -> None:
-        self.account = account
-        self.before = account.debits, account.results, account.grant, account.reserve, account.slot
-
-    def undo(self) -> None:
-        self.account.reset(*self.before)
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, raised: object, error: object, traceback: object) -> None:
-        if raised:
-            self.undo()

@@ -1,116 +1,148 @@
 """Admission: `spawn`, and the residual."""
 
-from budgetproof.reference.account import DONE, RUNNING, Account, Trial
+from budgetproof.reference.account import DONE, RUNNING, WAITING, Account
 from budgetproof.reference.books import Books, count
-from budgetproof.reference.contracts import check_fuel
 from budgetproof.reference.errors import (
     BreakerOpenError,
-    BudgetError,
     ContextBudgetInvariantError,
     InputsNotDoneError,
     ReassemblyBudgetExceededError,
 )
-from budgetproof.reference.limits import Excess, over_charged, over_promised, over_window
-from budgetproof.reference.needs import standing
+from budgetproof.reference.kinds import Kind
+from budgetproof.reference.limits import (
+    Excess,
+    Refusal,
+    over_charged,
+    over_fuel,
+    over_promised,
+    over_window,
+)
+from budgetproof.reference.needs import in_phase, standing
+from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.vocabulary import Event
 
 
-class Admission(Books):
-    def spawn(self, account: Account) -> None:
-        agent, rules = account.agent, self.rules
-        try:
-            if rules.wait_for_inputs:
-                self._check_inputs(account)
-            if rules.breaker == "signature":
-                self._check_repeats(account)
-            elif rules.breaker == "fuel":
-                check_fuel(account, "start")
-            with Trial(account):
-                account.post(
-                    debits=agent.overhead + self._storage(account),
-                    grant=agent.floor if rules.admit_by_floor else 0,
-                    reserve=agent.synthesis if rules.reserve_synthesis else 0,
-                    slot=agent.slice if rules.reserve_synthesis and account.parent else 0,
-                )
-                self._check_room(account)
-        except BudgetError:
-            account.deferred = True
-            raise
+def _parent_working(books: Books, account: Account, event: Event) -> str | None:
+    parent = account.parent
+    return f"its parent {standing(parent)}" if parent and not parent.working else None
+
+
+class Spawn(Kind, name="spawn"):
+    needs = (in_phase(WAITING), _parent_working)
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        return _inputs(books, account) or _breaker(books, account) or self._room(books, account)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        agent = account.agent
+        debits, grant, reserve, slot = _opening(books, account)
+        account.post(debits, 0, grant, reserve, slot)
         account.enter(RUNNING)
         account.tally(burned=1)
         if agent.task is not None:
-            count(self.spawned_tasks, account, agent.task)
+            count(books.spawned_tasks, account, agent.task)
         for role in agent.after:
-            account.degraded |= (agent.parent, role) in self.degraded_roles
+            account.degraded |= books.degraded_roles.get((agent.parent, role), 0) > 0
 
-    def shares(self, parent: Account) -> dict[str, int | None]:
-        """Each working child's share of the residual; `None` where no pool limits it."""
-        left = [
-            above.agent.pool - above.promised_pool
-            for above in parent.line()
-            if above.agent.pool is not None
-        ]
-        working = [child.agent for child in self.children(parent) if child.working]
-        if not left:
-            return {child.name: None for child in working}
-        free, weights = max(min(left), 0), sum(child.priority for child in working)
-        return {child.name: free * child.priority // weights if weights else 0 for child in working}
+    def refuse(self, books: Books, account: Account, event: Event) -> None:
+        account.deferred = True
 
-    def _storage(self, account: Account) -> int:
-        if account.parent or self.rules.charge_on_materialize:
-            return 0
-        return sum(item.tokens for item in self.items.values())
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [] if truth.ended else [(truth, truth.context._replace(live=True))]
 
-    def _check_inputs(self, account: Account) -> None:
-        agent = account.agent
-        for role in agent.after:
-            itself = role == account.role
-            if account.parent and self.unfinished_roles.get((agent.parent, role), 0) > itself:
-                late = next(
-                    sibling
-                    for sibling in self.children(account.parent)
-                    if sibling.role == role and sibling.phase is not DONE and sibling is not account
-                )
-                raise InputsNotDoneError(
-                    f"{agent.name} cannot start: its input {standing(late)}",
-                    "wait-for-inputs",
-                    agent.name,
-                )
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        if not (truth.context.live or truth.ended):
+            truth.add(starts=1)
+            for role in truth.agent.after:
+                itself = role == truth.role
+                truth.unsound |= reality.unmet.get((truth.agent.parent, role), 0) > itself
 
-    def _check_repeats(self, account: Account) -> None:
-        agent = account.agent
-        if agent.task is None:
-            return
-        spawned = self.spawned_tasks.get((agent.parent, agent.task), 0)
-        if spawned >= agent.repeats:
-            raise BreakerOpenError(
-                f"{agent.name} cannot start: it would be spawn {spawned + 1:,} of the task "
-                f"{agent.task!r}, whose limit is {agent.repeats:,}",
-                "breaker",
-                agent.name,
-                ancestor=agent.parent,
-                tokens=spawned + 1,
-                limit=agent.repeats,
-            )
+    def for_room(self, rule: str) -> bool:
+        return rule in ("conservation", "reserve-synthesis", "admit-by-floor")
 
-    def _check_room(self, account: Account) -> None:
-        rules, parent = self.rules, account.parent
+    def due_fits(self, truth: Truth) -> bool:
+        return truth.due_fits_limits() and (not truth.parent or truth.parent.due_fits_window())
+
+    def over_admitted(self, books: Books, account: Account, own: int, slot: int) -> Excess | None:
+        return over_promised(account, own, slot)
+
+    def _room(self, books: Books, account: Account) -> Refusal | None:
+        rules, parent = books.rules, account.parent
+        debits, grant, reserve, slot = _opening(books, account)
         conserving = rules.conservation == "operation"
-        if conserving and (excess := over_charged(account)):
-            raise excess.refusal(ContextBudgetInvariantError, "conservation", account, "start")
+        if conserving and (excess := over_charged(account, debits)):
+            return Refusal(ContextBudgetInvariantError, "conservation", "start", excess)
         if not (rules.admit_by_floor or (rules.reserve_synthesis and conserving)):
-            return
+            return None
         if (
             rules.reserve_synthesis
             and parent
-            and (excess := over_window(parent, "promised", parent.promised_window))
+            and (excess := over_window(parent, "promised", parent.promised_window + slot))
         ):
-            action = f"start with a slice of {account.agent.slice:,}"
-            raise excess.refusal(
-                ReassemblyBudgetExceededError, "reserve-synthesis", account, action
-            )
-        if excess := self._over_admitted(account):
+            action = f"start with a slice of {slot:,}"
+            return Refusal(ReassemblyBudgetExceededError, "reserve-synthesis", action, excess)
+        own = account.own_after(debits, 0, grant, reserve)
+        if excess := self.over_admitted(books, account, own, slot):
             rule = "admit-by-floor" if rules.admit_by_floor else "reserve-synthesis"
-            raise excess.refusal(ContextBudgetInvariantError, rule, account, "start")
+            return Refusal(ContextBudgetInvariantError, rule, "start", excess)
+        return None
 
-    def _over_admitted(self, account: Account) -> Excess | None:
-        return over_promised(account)
+
+def _opening(books: Books, account: Account) -> tuple[int, int, int, int]:
+    """The debits, grant, reserve and slot with which an agent starts."""
+    agent, rules = account.agent, books.rules
+    debits = agent.overhead
+    if not (account.parent or rules.charge_on_materialize):
+        debits += sum(item.tokens for item in books.items.values())
+    grant = agent.floor if rules.admit_by_floor else 0
+    if not rules.reserve_synthesis:
+        return debits, grant, 0, 0
+    return debits, grant, agent.synthesis, agent.slice if account.parent else 0
+
+
+def _inputs(books: Books, account: Account) -> Refusal | None:
+    agent, parent = account.agent, account.parent
+    if not (parent and agent.after and books.rules.wait_for_inputs):
+        return None
+    for role in agent.after:
+        itself = role == account.role
+        if books.unfinished_roles.get((agent.parent, role), 0) > itself:
+            break
+    else:
+        return None
+
+    def why() -> str:
+        inputs = (each for each in books.children(parent) if each.role == role)
+        late = next(each for each in inputs if each.phase != DONE and each is not account)
+        return f"its input {standing(late)}"
+
+    return Refusal(InputsNotDoneError, "wait-for-inputs", "start", why=why)
+
+
+def _breaker(books: Books, account: Account) -> Refusal | None:
+    agent, mode = account.agent, books.rules.breaker
+    if agent.task is not None and mode == "signature":
+        number, limit = books.spawned_tasks.get((agent.parent, agent.task), 0) + 1, agent.repeats
+        if number > limit:
+            why = (
+                f"it would be spawn {number:,} of the task {agent.task!r}, whose limit is {limit:,}"
+            )
+            repeats = Excess(agent.parent, "repeats", "counted", number, limit)
+            return Refusal(BreakerOpenError, "breaker", "start", repeats, lambda: why)
+    if mode == "fuel" and (excess := over_fuel(account)):
+        return Refusal(BreakerOpenError, "breaker", "start", excess)
+    return None
+
+
+def shares(books: Books, parent: Account) -> dict[str, int | None]:
+    """Each working child's share of the residual; `None` where no pool limits it."""
+    left = [
+        above.agent.pool - above.promised_pool
+        for above in parent.line()
+        if above.agent.pool is not None
+    ]
+    working = [child.agent for child in books.children(parent) if child.working]
+    if not left:
+        return {child.name: None for child in working}
+    free, weights = max(min(left), 0), sum(child.priority for child in working)
+    return {child.name: free * child.priority // weights if weights else 0 for child in working}

@@ -2,9 +2,10 @@
 
 from typing import Self
 
-from budgetproof.reference.account import Account
+from budgetproof.reference.account import CANCELLED, Account
 from budgetproof.reference.figures import check_agent, check_item
-from budgetproof.vocabulary import Agent, InputError, Item, Rules
+from budgetproof.reference.notes import NO_NOTES, Notes
+from budgetproof.vocabulary import Agent, InputError, Item, Phase, Rules
 
 Siblings = dict[tuple[str | None, str], int]
 """A count of children, by their parent's name and their role or task."""
@@ -60,6 +61,25 @@ class Books:
         self.items[item.name] = item
         if not self.rules.charge_on_materialize and self.root and self.root.live:
             self.root.post(debits=item.tokens)
+
+    def end(self, account: Account, phase: Phase) -> None:
+        """End an agent, whether it is done, dropped or cancelled."""
+        account.enter(phase)
+        if self.releases(phase):
+            account.release()
+        account.report = self.report(account)
+        if parent := account.parent:
+            parent.notes = parent.notes.plus(account.report)
+            parent.tokens_used += account.tokens_used
+            parent.degraded |= self.rules.structured_handoff and not account.ok
+            if not self.rules.refund_unspent_only:
+                account.tally(settled=-account.settled)
+
+    def releases(self, phase: Phase) -> bool:
+        return phase != CANCELLED or self.rules.release_on_cancel
+
+    def report(self, account: Account) -> Notes:
+        return account.notes if self.rules.structured_handoff else NO_NOTES
 
     def children(self, account: Account) -> list[Account]:
         return [self.accounts[name] for name in account.children]

@@ -1,7 +1,5 @@
 """The guarantees that the truth alone decides, for the line of one agent."""
 
-from collections.abc import Iterator
-
 from budgetproof.reference.truth import Truth
 from budgetproof.vocabulary import Breach
 
@@ -11,7 +9,7 @@ def in_state(truth: Truth) -> list[Breach]:
     found = []
     for above in truth.line():
         name, spend, fuel = above.agent.name, above.agent.spend, above.agent.fuel
-        found += _over_window("no-overflow", above) + _over_pool("no-overflow", above)
+        found += over_window("no-overflow", above) + over_pool("no-overflow", above)
         if spend is not None and (billed := above.billed_subtree) > spend:
             reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
             found.append(Breach("spend-bounded", name, reason, billed, spend))
@@ -24,25 +22,7 @@ def in_state(truth: Truth) -> list[Breach]:
     return found
 
 
-def in_join(truth: Truth) -> Iterator[Breach]:
-    """The limits that an accepted join does not fit."""
-    yield from _over_window("synthesis-fits", truth)
-    for above in truth.line():
-        yield from _over_pool("synthesis-fits", above)
-
-
-def in_grade(grader: Truth, subject: Truth) -> Iterator[Breach]:
-    """An accepted grade within one line."""
-    name, other = grader.agent.name, subject.agent.name
-    if grader is subject:
-        yield Breach("no-self-grading", name, f"{name} grades its own result")
-    elif grader in subject.line():
-        yield Breach("no-self-grading", name, f"{name} grades its descendant {other}")
-    elif subject in grader.line():
-        yield Breach("no-self-grading", name, f"{name} grades its ancestor {other}")
-
-
-def _over_window(guarantee: str, truth: Truth) -> list[Breach]:
+def over_window(guarantee: str, truth: Truth) -> list[Breach]:
     name, window, held = truth.agent.name, truth.agent.window, truth.occupancy
     if window is None or held <= window:
         return []
@@ -50,7 +30,7 @@ def _over_window(guarantee: str, truth: Truth) -> list[Breach]:
     return [Breach(guarantee, name, reason, held, window)]
 
 
-def _over_pool(guarantee: str, truth: Truth) -> list[Breach]:
+def over_pool(guarantee: str, truth: Truth) -> list[Breach]:
     name, pool, held = truth.agent.name, truth.agent.pool, truth.occupancy_pool
     if pool is None or held <= pool:
         return []

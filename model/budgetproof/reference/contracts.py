@@ -1,57 +1,133 @@
 """Contracts: `fail`, `retry`, `redispatch`, `drop` and `grade`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from budgetproof.reference.account import DROPPED, FAILED, RUNNING, Account
-from budgetproof.reference.ending import Ending
+from budgetproof.reference.account import DONE, DROPPED, FAILED, HELD, RUNNING, WAITING, Account
+from budgetproof.reference.books import Books
 from budgetproof.reference.errors import BreakerOpenError, GraderNotIndependentError
-from budgetproof.reference.limits import Excess, worse
+from budgetproof.reference.kinds import Kind, texts_of
+from budgetproof.reference.limits import Excess, Refusal, over_fuel
+from budgetproof.reference.needs import (
+    in_phase,
+    no_call,
+    no_live_child,
+    parent_live,
+    running,
+    standing,
+)
+from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.vocabulary import Breach, Event
 
 
-def check_fuel(account: Account, action: str) -> None:
-    """Refuse one more spawn or restart where the line has no fuel for it."""
-    worst = None
-    for above in account.line():
-        # The start that is asked for takes the place of the ancestor's own spawn in the count.
-        fuel, burned = above.agent.fuel, above.burned_subtree
-        if fuel is not None and burned > fuel:
-            worst = worse(worst, Excess(above.name, "fuel", "burned", burned, fuel))
-    if worst:
-        raise worst.refusal(BreakerOpenError, "breaker", account, action)
+class Fail(Kind, name="fail"):
+    needs = (running, no_call)
 
+    def misbehaviour(
+        self, books: Books, account: Account, truth: Truth, event: Event
+    ) -> str | None:
+        return None if account.agent.may_fail else f"{account.name} may not fail"
 
-class Contracts(Ending):
-    def fail(self, account: Account, reasons: Sequence[str]) -> None:
+    def accept(self, books: Books, account: Account, event: Event) -> None:
         account.enter(FAILED)
-        if self.rules.isolate_failure:
-            account.note(": ".join(["failed", *reasons]))
+        if books.rules.isolate_failure:
+            account.note(": ".join(["failed", *texts_of(event)]))
 
-    def restart(self, account: Account) -> None:
-        """The events `retry` and `redispatch`."""
-        retries, restarts = account.agent.retries, account.burned - 1
-        if self.rules.breaker == "signature" and restarts >= retries:
-            excess = Excess(account.name, "retries", "counted", restarts + 1, retries)
-            raise excess.refusal(BreakerOpenError, "breaker", account, "restart")
-        if self.rules.breaker == "fuel":
-            check_fuel(account, "restart")
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        truth.add(losses=1)
+
+
+class Retry(Kind, name="retry"):
+    needs = (in_phase(FAILED),)
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        mode, retries, excess = books.rules.breaker, account.agent.retries, None
+        if mode == "signature" and account.burned > retries:  # Its spawn stands for this restart.
+            excess = Excess(account.name, "retries", "counted", account.burned, retries)
+        elif mode == "fuel":
+            excess = over_fuel(account)
+        return Refusal(BreakerOpenError, "breaker", "restart", excess) if excess else None
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
         account.enter(RUNNING)
         account.calls = 0
         account.tally(burned=1)
 
-    def drop(self, account: Account) -> None:
-        parent, climbs = account.parent, account.phase is FAILED and not self.rules.isolate_failure
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        truth.add(starts=1)
+
+
+class Redispatch(Retry, name="redispatch"):
+    needs = (in_phase(HELD),)
+
+
+class GiveUp(Kind):
+    """An event that ends an agent with one loss and no result."""
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [(truth, truth.context._replace(live=False))]
+
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        truth.add(losses=1)
+        truth.ended = True
+
+
+def _parent_live_if_waiting(books: Books, account: Account, event: Event) -> str | None:
+    return parent_live(books, account, event) if account.phase == WAITING else None
+
+
+class Drop(GiveUp, name="drop"):
+    needs = (in_phase(WAITING, HELD, FAILED), no_live_child, _parent_live_if_waiting)
+
+    def misbehaviour(
+        self, books: Books, account: Account, truth: Truth, event: Event
+    ) -> str | None:
+        if account.phase != WAITING:
+            return None
+        if account.agent.optional:
+            return f"{account.name} is optional"
+        return None if account.deferred else f"{account.name} is waiting, and was never refused"
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        parent, climbs = account.parent, account.phase == FAILED and not books.rules.isolate_failure
         account.note(f"dropped while {account.phase.name.lower()}")
-        self._end(account, DROPPED)
-        if climbs and parent and parent.phase is RUNNING and not parent.flying:
+        books.end(account, DROPPED)
+        if climbs and parent and parent.phase == RUNNING and not parent.flying:
             parent.enter(FAILED)
 
-    def grade(self, account: Account, subject: Account, failed: int) -> None:
+
+def _subject_ready(books: Books, account: Account, event: Event) -> str | None:
+    subject = books.accounts[str(event.subject)]
+    ready = subject is account or subject.phase == DONE
+    return None if ready else f"its subject {standing(subject)}, so it is not done"
+
+
+class Grade(Kind, name="grade"):
+    needs = (running, _subject_ready)
+
+    def misbehaviour(
+        self, books: Books, account: Account, truth: Truth, event: Event
+    ) -> str | None:
+        subject = books.accounts[str(event.subject)]
+        graders = books.accounts.values() if account is subject else (account,)
+        grades = any(subject.role in each.agent.grades for each in graders)
+        return None if grades else f"{account.name} does not grade {subject.name}"
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        subject = books.accounts[str(event.subject)]
         sibling = subject is not account and subject.parent is account.parent
-        if self.rules.independent_grader and not sibling:
-            raise GraderNotIndependentError(
-                f"{account.name} cannot grade {subject.name}: they are not siblings",
-                "independent-grader",
-                account.name,
-            )
-        if failed:
-            account.degraded = True
+        if sibling or not books.rules.independent_grader:
+            return None
+        error, action = GraderNotIndependentError, f"grade {subject.name}"
+        return Refusal(error, "independent-grader", action, why=lambda: "they are not siblings")
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        account.degraded |= event.unresolved > 0
+
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
+        name, subject = event.agent, reality.truths[str(event.subject)]
+        if truth is subject:
+            yield Breach("no-self-grading", name, f"{name} grades its own result")
+        elif truth in subject.line():
+            yield Breach("no-self-grading", name, f"{name} grades its descendant {event.subject}")
+        elif subject in truth.line():
+            yield Breach("no-self-grading", name, f"{name} grades its ancestor {event.subject}")

@@ -1,11 +1,86 @@
 """The named faults of SPEC.md, each a change to the sound machine."""
 
-from budgetproof.reference.account import DONE, Account, Trial
-from budgetproof.reference.errors import BudgetError
-from budgetproof.reference.limits import Excess, over_window, worse
-from budgetproof.reference.machine import Machine
+from budgetproof.reference.account import DONE, Account
+from budgetproof.reference.admission import Spawn
+from budgetproof.reference.books import Books
+from budgetproof.reference.ledger import Draw, Hydrate
+from budgetproof.reference.limits import Excess, Refusal, over_window, worse
+from budgetproof.reference.machine import KINDS, Machine
 from budgetproof.reference.notes import NO_NOTES, Notes
-from budgetproof.vocabulary import FAULTS, Event, InputError, Item, Phase, Rules, suggestion
+from budgetproof.reference.reassembly import Join, Return
+from budgetproof.reference.spend import Settle
+from budgetproof.vocabulary import FAULTS, Event, InputError, Phase, Rules, suggestion
+
+
+class DebitTwice(Hydrate):
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        self._debit_parent(books, account, event, +1)
+        refusal = super().check(books, account, event)
+        self._debit_parent(books, account, event, -1)
+        return refusal
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        self._debit_parent(books, account, event, +1)
+        super().accept(books, account, event)
+
+    def _debit_parent(self, books: Books, account: Account, event: Event, sign: int) -> None:
+        if event.item not in books.charged and account.parent and account.parent.live:
+            account.parent.post(sign * self.size_and_debit(books, event)[1])
+
+
+class RecomputeGrants(Spawn):
+    def over_admitted(self, books: Books, account: Account, own: int, slot: int) -> Excess | None:
+        worst = over_window(account, "promised", own)
+        grant = account.agent.floor if books.rules.admit_by_floor else 0
+        for above in account.line():
+            pool, granted = above.agent.pool, sum(each.grant for each in books.subtree(above))
+            if pool is not None and granted + grant > pool:
+                worst = worse(worst, Excess(above.name, "pool", "granted", granted + grant, pool))
+        return worst
+
+
+class PayFromReserve(Return):
+    def over_claimed(
+        self, books: Books, account: Account, parent: Account, tokens: int
+    ) -> Excess | None:
+        excess = tokens - account.agent.slice
+        if excess > parent.reserve:
+            return Excess(parent.name, "reserve", "claimed", excess, parent.reserve)
+        return None
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        if account.parent and books.rules.over_return == "claim":
+            account.parent.post(reserve=-max(event.tokens - account.agent.slice, 0))
+        super().accept(books, account, event)
+
+
+class CountSlicesTwice(Join):
+    def over_joined(self, books: Books, account: Account) -> Excess | None:
+        agent = account.agent
+        if agent.pool is None:
+            return None
+        slices = sum(child.agent.slice for child in _done(books, account))
+        tokens = account.charged_pool + agent.synthesis + slices
+        limit = agent.pool + agent.overhead + account.reserve
+        if tokens <= limit:
+            return None
+        return Excess(agent.name, "pool, overhead and reserve", "charged", tokens, limit)
+
+
+class SettleTwice(Settle):
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        settled = account.settled
+        super().accept(books, account, event)
+        account.tally(settled=account.settled - settled)
+
+
+_IN_ONE_EVENT = {
+    "debit-twice": ("hydrate", DebitTwice()),
+    "recompute-grants": ("spawn", RecomputeGrants()),
+    "pay-from-reserve": ("return", PayFromReserve()),
+    "count-slices-twice": ("join", CountSlicesTwice()),
+    "settle-twice": ("settle", SettleTwice()),
+}
 
 
 class FaultyMachine(Machine):
@@ -15,80 +90,35 @@ class FaultyMachine(Machine):
             if fault not in FAULTS:
                 raise InputError(f"no fault is called {fault!r}{suggestion(fault, FAULTS)}")
         self.faults = faults
-
-    def hydrate(self, account: Account, item: Item) -> None:
-        parent, first = account.parent, item.name not in self.charged
-        if not ("debit-twice" in self.faults and first and parent and parent.live):
-            return super().hydrate(account, item)
-        with Trial(parent):
-            parent.post(debits=self._charge(item))
-            return super().hydrate(account, item)
-
-    def _draw(self, account: Account, size: int, debit: int, verb: str, item: str | None) -> None:
-        try:
-            super()._draw(account, size, debit, verb, item)
-        except BudgetError:
-            if "debit-then-raise" in self.faults:
-                account.post(debits=debit)
-            raise
-
-    def _over_admitted(self, account: Account) -> Excess | None:
-        if "recompute-grants" not in self.faults:
-            return super()._over_admitted(account)
-        worst = over_window(account, "promised", account.promised_window)
-        for above in account.line():
-            pool, granted = above.agent.pool, sum(each.grant for each in self.subtree(above))
-            if pool is not None and granted > pool:
-                worst = worse(worst, Excess(above.name, "pool", "granted", granted, pool))
-        return worst
+        self.kinds = KINDS | dict(_IN_ONE_EVENT[each] for each in faults if each in _IN_ONE_EVENT)
 
     def obstacle(self, event: Event) -> str | None:
-        if "admit-again" in self.faults and event.kind == "spawn":
-            account = self.accounts.get(event.agent)
-            if account and account.working:
-                return None
-        return super().obstacle(event)
+        return None if self._admits_again(event) else super().obstacle(event)
 
-    def spawn(self, account: Account) -> None:
-        if "admit-again" in self.faults and account.working:
+    def decide(self, event: Event) -> Refusal | None:
+        kind, account = self.kinds[event.kind], self.accounts[event.agent]
+        if self._admits_again(event):
             account.post(grant=-account.grant)
-        else:
-            super().spawn(account)
-
-    def _claim(self, account: Account, parent: Account, tokens: int) -> Excess | None:
-        if "pay-from-reserve" not in self.faults:
-            return super()._claim(account, parent, tokens)
-        excess = tokens - account.agent.slice
-        if excess > parent.reserve:
-            return Excess(parent.name, "reserve", "claimed", excess, parent.reserve)
-        parent.post(reserve=-excess)
-        return None
-
-    def _over_joined(self, account: Account, lapsed_reserve: int) -> Excess | None:
-        if "count-slices-twice" not in self.faults:
-            return super()._over_joined(account, lapsed_reserve)
-        agent = account.agent
-        if agent.pool is None:
             return None
-        tokens = account.charged_pool + sum(child.agent.slice for child in self._done(account))
-        limit = agent.pool + agent.overhead + lapsed_reserve
-        if tokens <= limit:
-            return None
-        return Excess(agent.name, "pool, overhead and reserve", "charged", tokens, limit)
+        refusal = super().decide(event)
+        if refusal and "debit-then-raise" in self.faults and isinstance(kind, Draw):
+            account.post(kind.size_and_debit(self, event)[1])
+        return refusal
 
-    def _report(self, account: Account) -> Notes:
-        if "summarise-away" in self.faults and account.parent and self._done(account):
+    def releases(self, phase: Phase) -> bool:
+        return not ("keep-on-finish" in self.faults and phase == DONE) and super().releases(phase)
+
+    def report(self, account: Account) -> Notes:
+        if "summarise-away" in self.faults and account.parent and _done(self, account):
             return NO_NOTES
-        return super()._report(account)
+        return super().report(account)
 
-    def _release(self, account: Account, phase: Phase) -> None:
-        if not ("keep-on-finish" in self.faults and phase is DONE):
-            super()._release(account, phase)
+    def _admits_again(self, event: Event) -> bool:
+        if not ("admit-again" in self.faults and event.kind == "spawn"):
+            return False
+        account = self.accounts.get(event.agent)
+        return account is not None and account.working
 
-    def settle(self, account: Account, tokens: int) -> None:
-        super().settle(account, tokens)
-        if "settle-twice" in self.faults:
-            account.tally(settled=tokens)
 
-    def _done(self, account: Account) -> list[Account]:
-        return [child for child in self.children(account) if child.phase is DONE]
+def _done(books: Books, account: Account) -> list[Account]:
+    return [child for child in books.children(account) if child.phase == DONE]

@@ -1,5 +1,6 @@
-"""Comparing the sums of the books with limits."""
+"""Comparing the sums of the books with limits, and the refusal that follows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from budgetproof.reference.account import Account
@@ -9,31 +10,38 @@ from budgetproof.reference.errors import BudgetError
 class Excess(NamedTuple):
     """A sum that does not fit a limit of `owner`."""
 
-    owner: str
+    owner: str | None
     limit_name: str
     sum_name: str
     tokens: int
     limit: int
 
-    def refusal(
-        self,
-        error: type[BudgetError],
-        rule: str,
-        account: Account,
-        action: str,
-        item: str | None = None,
-    ) -> BudgetError:
-        return error(
-            f"{account.name} cannot {action}: {self.tokens:,} would be {self.sum_name} against "
-            f"{self.owner}'s {self.limit_name} of {self.limit:,}, "
-            f"{self.tokens - self.limit:,} too many",
-            rule,
-            account.name,
-            ancestor=self.owner,
-            item=item,
-            tokens=self.tokens,
-            limit=self.limit,
+    def __str__(self) -> str:
+        return (
+            f"{self.tokens:,} would be {self.sum_name} against {self.owner}'s {self.limit_name} "
+            f"of {self.limit:,}, {self.tokens - self.limit:,} too many"
         )
+
+
+class Refusal(NamedTuple):
+    """The decision that `rule` refuses an event. It is put into words only if someone asks."""
+
+    error: type[BudgetError]
+    rule: str
+    action: str
+    """What the agent cannot do, such as "start"."""
+    excess: Excess | None = None
+    why: Callable[[], str] | None = None
+    """Gives the reason, where that is not just the excess."""
+    item: str | None = None
+
+    def worded(self, agent: str) -> BudgetError:
+        """The error for the caller. Ask before the next event, since `why` may read the books."""
+        message = f"{agent} cannot {self.action}: {self.why() if self.why else self.excess}"
+        error = self.error(message, self.rule, agent, item=self.item)
+        if self.excess:
+            error.ancestor, _, _, error.tokens, error.limit = self.excess
+        return error
 
 
 def worse(first: Excess | None, second: Excess) -> Excess:
@@ -50,25 +58,44 @@ def over_window(account: Account, sum_name: str, tokens: int) -> Excess | None:
     return Excess(account.name, "window", sum_name, tokens, window)
 
 
-def over_charged(account: Account) -> Excess | None:
-    """Where charged does not fit an agent's limits."""
-    worst = over_window(account, "charged", account.charged_window)
+def over_charged(account: Account, debit: int) -> Excess | None:
+    """Where charged would not fit an agent's limits, after one more debit."""
+    worst = over_window(account, "charged", account.debits + account.results + debit)
     above: Account | None = account
     while above:
-        pool = above.agent.pool
-        if pool is not None and above.charged_pool > pool:
-            worst = worse(worst, Excess(above.name, "pool", "charged", above.charged_pool, pool))
+        pool, tokens = above.agent.pool, above.charged_pool + debit
+        if pool is not None and tokens > pool:
+            worst = worse(worst, Excess(above.name, "pool", "charged", tokens, pool))
         above = above.parent
     return worst
 
 
-def over_promised(account: Account) -> Excess | None:
-    """Where promised does not fit an agent's limits."""
-    worst = over_window(account, "promised", account.promised_window)
+def over_promised(
+    account: Account, own: int, slot: int, leaving: Account | None = None
+) -> Excess | None:
+    """Where promised would not fit an agent's limits, if it had this `own` and this `slot`.
+
+    `leaving` is a child that is released in the same step.
+    """
+    freed, freed_slot = (max(leaving.own, leaving.slot), leaving.slot) if leaving else (0, 0)
+    worst = over_window(account, "promised", own + account.child_slots - freed_slot)
+    growth = own - account.own - freed
+    growth_above = max(own, slot) - max(account.own, account.slot) - freed
     above: Account | None = account
     while above:
-        pool = above.agent.pool
-        if pool is not None and above.promised_pool > pool:
-            worst = worse(worst, Excess(above.name, "pool", "promised", above.promised_pool, pool))
-        above = above.parent
+        pool, tokens = above.agent.pool, above.own + above.promised_below + growth
+        if pool is not None and tokens > pool:
+            worst = worse(worst, Excess(above.name, "pool", "promised", tokens, pool))
+        above, growth = above.parent, growth_above
+    return worst
+
+
+def over_fuel(account: Account) -> Excess | None:
+    """Where an agent's line has no fuel for one more spawn or restart of it."""
+    worst = None
+    for above in account.line():
+        # The start that is asked for takes the place of the ancestor's own spawn in the count.
+        fuel, burned = above.agent.fuel, above.burned_subtree
+        if fuel is not None and burned > fuel:
+            worst = worse(worst, Excess(above.name, "fuel", "burned", burned, fuel))
     return worst

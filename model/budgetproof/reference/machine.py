@@ -1,28 +1,35 @@
-"""The families of rules, as one machine that takes events."""
+"""The books and the kinds of event, as one machine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 
-from budgetproof.reference.admission import Admission
-from budgetproof.reference.contracts import Contracts
+from budgetproof.reference import admission, contracts, ledger, reassembly, spend  # noqa: F401
+from budgetproof.reference.books import Books
 from budgetproof.reference.errors import ImpossibleEventError
-from budgetproof.reference.ledger import Ledger
-from budgetproof.reference.needs import NEEDS, malformed
-from budgetproof.reference.reassembly import Reassembly
-from budgetproof.reference.spend import Spend
+from budgetproof.reference.kinds import KINDS, Kind, WordedEvent
+from budgetproof.reference.limits import Refusal
+from budgetproof.reference.needs import malformed
 from budgetproof.vocabulary import Event
+
+__all__ = ["KINDS", "Machine", "impossible"]  # Importing the families has filled `KINDS`.
 
 
 def impossible(event: Event, reason: str) -> ImpossibleEventError:
     return ImpossibleEventError(f"{event.kind} of {event.agent} is not possible: {reason}")
 
 
-class Machine(Admission, Ledger, Reassembly, Contracts, Spend):
+class Machine(Books):
+    kinds: Mapping[str, Kind] = KINDS
+
+    shares = admission.shares
+    entry = ledger.entry
+
     def obstacle(self, event: Event) -> str | None:
         """Why an event's *Needs* do not hold."""
         if reason := malformed(event, self.accounts, self.items):
             return reason
         account = self.accounts[event.agent]
-        for need in NEEDS[event.kind]:
+        for need in self.kinds[event.kind].needs:
             if reason := need(self, account, event):
                 return reason
         return None
@@ -36,43 +43,22 @@ class Machine(Admission, Ledger, Reassembly, Contracts, Spend):
             return False
         return event.item in (account.handles if event.kind == "take-handle" else account.holds)
 
+    def check(self, event: Event) -> Refusal | None:
+        """The refusal that an event with no obstacle would meet. This changes nothing."""
+        return self.kinds[event.kind].check(self, self.accounts[event.agent], event)
+
+    def decide(self, event: Event) -> Refusal | None:
+        """Accept or refuse an event that has no obstacle, and record that in the books."""
+        kind, account = self.kinds[event.kind], self.accounts[event.agent]
+        if refusal := kind.check(self, account, event):
+            kind.refuse(self, account, event)
+        else:
+            kind.accept(self, account, event)
+        return refusal
+
     def apply(self, event: Event, texts: Sequence[str] = ()) -> None:
         """Accept an event that has no obstacle, or raise its refusal. `texts` word its notes."""
-        account = self.accounts[event.agent]
-        match event.kind:
-            case "spawn":
-                self.spawn(account)
-            case "work":
-                self.work(account, event.tokens)
-            case "hydrate":
-                self.hydrate(account, self.items[str(event.item)])
-            case "take-handle":
-                self.take_handle(account, self.items[str(event.item)])
-            case "resolve":
-                self.resolve(account, self.items[str(event.item)])
-            case "evict":
-                self.evict(account, self.items[str(event.item)])
-            case "turn":
-                self.turn(account)
-            case "join":
-                self.join(account)
-            case "return":
-                self.deliver(account, event.tokens, event.unresolved, texts)
-            case "truncate":
-                self.truncate(account)
-            case "fail":
-                self.fail(account, texts)
-            case "retry" | "redispatch":
-                self.restart(account)
-            case "drop":
-                self.drop(account)
-            case "grade":
-                self.grade(account, self.accounts[str(event.subject)], event.unresolved)
-            case "begin":
-                self.begin(account, event.tokens)
-            case "settle":
-                self.settle(account, event.tokens)
-            case "abort":
-                self.abort(account, event.tokens)
-            case "cancel":
-                self.cancel(account)
+        if texts:
+            event = WordedEvent(*astuple(event), texts=texts)  # type: ignore[misc]
+        if refusal := self.decide(event):
+            raise refusal.worded(event.agent)

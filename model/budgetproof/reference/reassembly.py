@@ -1,80 +1,190 @@
 """Reassembly: `join`, `return` and `truncate`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from budgetproof.reference.account import DONE, HELD, Account, Trial
-from budgetproof.reference.books import count
-from budgetproof.reference.ending import Ending
+from budgetproof.reference import breaches
+from budgetproof.reference.account import DONE, HELD, Account
+from budgetproof.reference.books import Books, count
 from budgetproof.reference.errors import OverReturnError, ReassemblyBudgetExceededError
-from budgetproof.reference.limits import Excess, over_charged, over_promised
+from budgetproof.reference.kinds import Kind, texts_of
+from budgetproof.reference.limits import Excess, Refusal, over_charged, over_promised
+from budgetproof.reference.needs import (
+    in_phase,
+    no_awaited_child,
+    no_call,
+    no_live_child,
+    parent_live,
+    running,
+    working,
+)
+from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.vocabulary import Breach, Event
 
 
-class Reassembly(Ending):
-    def join(self, account: Account) -> None:
-        synthesis, reserve = account.agent.synthesis, account.reserve
-        with Trial(account):
-            account.post(debits=synthesis, grant=-account.grant, reserve=-reserve)
-            if self.rules.check_synthesis and (excess := self._over_joined(account, reserve)):
-                account.unjoined = True
-                raise excess.refusal(
-                    ReassemblyBudgetExceededError,
-                    "check-synthesis",
-                    account,
-                    f"join with a synthesis of {synthesis:,}",
-                )
+class Join(Kind, name="join"):
+    needs = (working, no_live_child, no_awaited_child)
+
+    def misbehaviour(
+        self, books: Books, account: Account, truth: Truth, event: Event
+    ) -> str | None:
+        if not account.join_due:
+            return f"{account.name} has no join due"
+        return _work_left(books, account, truth)
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        if books.rules.check_synthesis and (excess := self.over_joined(books, account)):
+            action = f"join with a synthesis of {account.agent.synthesis:,}"
+            return Refusal(ReassemblyBudgetExceededError, "check-synthesis", action, excess)
+        return None
+
+    def over_joined(self, books: Books, account: Account) -> Excess | None:
+        synthesis = account.agent.synthesis
+        if (excess := over_charged(account, synthesis)) or not books.rules.guard_draws:
+            return excess
+        return over_promised(account, account.charged_window + synthesis, account.slot)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        account.post(debits=account.agent.synthesis, grant=-account.grant, reserve=-account.reserve)
         account.joined = True
 
-    def deliver(self, account: Account, tokens: int, unresolved: int, texts: Sequence[str]) -> None:
-        """The event `return`. `texts`, if given, names each of the unresolved items."""
-        agreed, mode = account.agent.slice, self.rules.over_return
-        if account.parent and tokens > agreed and mode != "accept":
-            if mode == "claim":
-                excess = self._claim(account, account.parent, tokens)
-            else:
-                excess = Excess(account.name, "slice", "returned", tokens, agreed)
-            if excess:
-                account.enter(HELD)
-                action = f"return {tokens:,} tokens on a slice of {agreed:,}"
-                raise excess.refusal(OverReturnError, "over-return", account, action)
+    def refuse(self, books: Books, account: Account, event: Event) -> None:
+        account.unjoined = True
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [(truth, truth.context._replace(joined=True))]
+
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
+        yield from breaches.over_window("synthesis-fits", truth)
+        for above in truth.line():
+            yield from breaches.over_pool("synthesis-fits", above)
+
+    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
+        reason = f"{event.agent} was refused the {truth.agent.synthesis:,} that its join needs"
+        yield Breach("floors-honoured", event.agent, reason)
+
+    def for_room(self, rule: str) -> bool:
+        return True
+
+
+class Return(Kind, name="return"):
+    needs = (running, no_call, no_live_child, no_awaited_child, parent_live)
+
+    def misbehaviour(
+        self, books: Books, account: Account, truth: Truth, event: Event
+    ) -> str | None:
+        agent, name, (least, most) = account.agent, account.name, account.agent.returns
+        if not least <= event.tokens <= most:
+            return f"{name} returns {least:,} to {most:,}, not {event.tokens:,}"
+        if event.unresolved and not agent.may_fail:
+            return f"{name} may not fail, so it leaves nothing unresolved"
+        if account.calls < agent.calls.least and not account.unpaid:
+            return f"{name} has begun {account.calls:,} of its least calls, {agent.calls.least:,}"
+        if account.join_due and not account.unjoined:
+            return f"{name} has a join due"
+        return _work_left(books, account, truth)
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        tokens, agreed, mode = event.tokens, account.agent.slice, books.rules.over_return
+        if not account.parent or tokens <= agreed or mode == "accept":
+            return None
+        if mode == "claim":
+            excess = self.over_claimed(books, account, account.parent, tokens)
+        else:
+            excess = Excess(account.name, "slice", "returned", tokens, agreed)
+        action = f"return {tokens:,} tokens on a slice of {agreed:,}"
+        return Refusal(OverReturnError, "over-return", action, excess) if excess else None
+
+    def over_claimed(
+        self, books: Books, account: Account, parent: Account, tokens: int
+    ) -> Excess | None:
+        """Where promised would not fit the parent's limits, were the result to land."""
+        leaving = account if books.releases(DONE) else None
+        return over_promised(parent, parent.own + tokens, parent.slot, leaving)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        texts = texts_of(event)
         for text in texts:
             account.note(text)
-        if unresolved > len(texts):
-            account.note("left an item unresolved", unresolved - len(texts))
-        self._deliver(account, tokens)
+        if unnamed := event.unresolved - len(texts):
+            account.note("left an item unresolved", unnamed)
+        _deliver(books, account, event.tokens)
 
-    def truncate(self, account: Account) -> None:
+    def refuse(self, books: Books, account: Account, event: Event) -> None:
+        account.enter(HELD)
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return _landing(truth, event.tokens)
+
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        _delivered(reality, truth, losses=event.unresolved)
+
+    def due_fits(self, truth: Truth) -> bool:
+        return (truth.parent or truth).due_fits_limits()
+
+
+class Truncate(Kind, name="truncate"):
+    needs = (in_phase(HELD), parent_live)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
         account.degraded = True
         account.note(f"its result was truncated to {account.agent.slice:,} tokens")
-        self._deliver(account, account.agent.slice)
+        _deliver(books, account, account.agent.slice)
 
-    def _over_joined(self, account: Account, lapsed_reserve: int) -> Excess | None:
-        return over_charged(account) or (over_promised(account) if self.rules.guard_draws else None)
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return _landing(truth, truth.agent.slice)
 
-    def _claim(self, account: Account, parent: Account, tokens: int) -> Excess | None:
-        """Where promised would not fit the parent's limits, were the result to land."""
-        trials = Trial(account), Trial(parent)
-        self._release(account, DONE)
-        parent.post(results=tokens)
-        excess = over_promised(parent)
-        for trial in trials:
-            trial.undo()
-        return excess
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        _delivered(reality, truth, losses=1)
 
-    def _deliver(self, account: Account, tokens: int) -> None:
-        missing = []
-        if account.shortfall:
-            missing.append(f"{account.shortfall:,} tokens of context")
-        if account.unpaid:
-            missing.append("a model call")
-        if account.join_due:
-            missing.append("its join")
-        if missing:
-            account.note(f"went without {' and '.join(missing)}")
-            account.degraded = True
-        account.ok = not (account.degraded and self.rules.structured_handoff)
-        self.unfinished_roles[account.agent.parent, account.role] -= 1
-        if not account.ok:
-            count(self.degraded_roles, account, account.role)
-        self._end(account, DONE)
-        if account.parent:
-            account.parent.post(results=tokens)
+
+def _work_left(books: Books, account: Account, truth: Truth) -> str | None:
+    agent = account.agent
+    if account.shortfall:
+        return None
+    if truth.work < agent.work.least:
+        return f"{agent.name} has done {truth.work:,} of its least work, {agent.work.least:,}"
+    held = sum(books.items[item].tokens for item in truth.holds)
+    read = sum(books.items[item].tokens for item in set(agent.reads))
+    return f"{agent.name} holds {held:,} of the {read:,} that it reads" if held < read else None
+
+
+def _deliver(books: Books, account: Account, tokens: int) -> None:
+    if account.shortfall or account.unpaid or account.join_due:
+        account.note(f"went without {_missing(account)}")
+        account.degraded = True
+    account.ok = not (books.rules.structured_handoff and account.degraded)
+    books.unfinished_roles[account.agent.parent, account.role] -= 1
+    if not account.ok:
+        count(books.degraded_roles, account, account.role)
+    books.end(account, DONE)
+    if account.parent:
+        account.parent.post(results=tokens)
+
+
+def _missing(account: Account) -> str:
+    wants = {
+        f"{account.shortfall:,} tokens of context": account.shortfall,
+        "a model call": account.unpaid,
+        "its join": account.join_due,
+    }
+    return " and ".join(want for want, missing in wants.items() if missing)
+
+
+def _landing(truth: Truth, tokens: int) -> Moves:
+    """The agent's context is freed in the step in which its result lands."""
+    moves = [(truth, truth.context._replace(live=False))]
+    if parent := truth.parent:
+        moves.append((parent, parent.context._replace(received=parent.context.received + tokens)))
+    return moves
+
+
+def _delivered(reality: Reality, truth: Truth, losses: int) -> None:
+    context = truth.context
+    join_due = not context.joined and (truth.agent.synthesis > 0 or context.received > 0)
+    truth.add(losses=losses + (truth.shortfall > 0 or truth.unpaid or join_due))
+    truth.unsound |= truth.starved or join_due
+    if not (truth.ended or truth.unsound):
+        reality.unmet[truth.agent.parent, truth.role] -= 1
+    truth.ended = True
+    if truth.parent:
+        truth.parent.unsound |= truth.unsound

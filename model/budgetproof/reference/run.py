@@ -6,11 +6,10 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from budgetproof.reference.account import DONE, Account
-from budgetproof.reference.behaviour import misbehaviour
 from budgetproof.reference.errors import BudgetError
 from budgetproof.reference.faults import FaultyMachine
 from budgetproof.reference.keeper import Keeper
-from budgetproof.reference.machine import Machine, impossible
+from budgetproof.reference.machine import KINDS, Machine, impossible
 from budgetproof.reference.monitor import Monitor
 from budgetproof.vocabulary import Breach, Event, InputError, Rules, Tree
 
@@ -64,17 +63,15 @@ class Run:
         reason = self._machine.obstacle(event)
         if reason or not behaviour:
             return reason
-        return misbehaviour(self._machine, self.monitor.truths[event.agent], event)
+        account, truth = self._machine.accounts[event.agent], self.monitor.truths[event.agent]
+        return KINDS[event.kind].misbehaviour(self._machine, account, truth, event)
 
     def apply(self, event: Event, behaviour: bool = True) -> Outcome:
         """Accept or refuse a possible event, whatever its `refused` says."""
         if reason := self.obstacle(event, behaviour):
             raise impossible(event, reason)
-        refusal = None
-        try:
-            self._machine.apply(event)
-        except BudgetError as error:
-            refusal = error.with_traceback(None)
+        refused = self._machine.decide(event)
+        refusal = refused.worded(event.agent) if refused else None
         for_room = self.rules.over_return == "claim" if event.kind == "return" else None
         breaches = self.monitor.observe(event, refusal.rule if refusal else None, for_room=for_room)
         account = self._machine.accounts[event.agent]
@@ -119,7 +116,7 @@ class Run:
     def _in_ending(self, account: Account) -> Iterator[Breach]:
         """Judges the event that ended an agent. No event of an ended agent is possible."""
         name, truth = account.name, self.monitor.truths[account.name]
-        if account.phase is DONE and account.ok and truth.unsound:
+        if account.phase == DONE and account.ok and truth.unsound:
             reason = f"{name}'s result is passed on as ok, but rests on a missing floor or input"
             yield Breach("no-false-pass", name, reason)
         report, losses = account.report.total, truth.losses_subtree

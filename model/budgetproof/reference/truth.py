@@ -1,11 +1,11 @@
 """What really sits in one agent's window and what it was really billed, with subtree totals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import NamedTuple
 
-from budgetproof.vocabulary import Agent
+from budgetproof.vocabulary import Agent, Item
 
 
 class Context(NamedTuple):
@@ -112,3 +112,16 @@ class Truth:
 
 
 _every_field = attrgetter(*(each.name for each in fields(Truth)))
+
+Moves = Sequence[tuple[Truth, Context]]
+"""Agents, each with a new context."""
+
+
+class Reality:
+    """The truth about every agent. Nothing in it leads to the books."""
+
+    def __init__(self) -> None:
+        self.truths: dict[str, Truth] = {}
+        self.items: dict[str, Item] = {}
+        self.unmet: dict[tuple[str | None, str], int] = {}
+        """By parent and role, the agents that are not both done and sound."""
