@@ -164,13 +164,13 @@ class Space:
 
 @dataclass
 class Search:
-    """The states that are reachable from a start. Iterating visits them, and can be left at will."""
+    """The states that can be reached from a start. Iterating over it visits them."""
 
     space: Space
     start: Values
     most: int = MOST_STATES
     pick: Callable[[int], int] = lambda _: 0
-    """Which of so many waiting states is next, from the oldest. That gives shortest paths."""
+    """Which of so many waiting states is next. 0 is the oldest, which gives shortest paths."""
 
     complete: bool = field(default=False, init=False)
     """Whether the iteration has ended, and left out nothing."""

@@ -6,7 +6,7 @@ variables, so it knows no event's meaning. Two cuts make it small, and neither c
 - A variable that no possible event changes is a constant. That is found as an induction: suppose
   that nothing changes, see what events change all the same, and go on until nothing more does.
 - Only the variables that the goal reads are kept, with those that an event which changes a kept one
-  reads. An event that changes nothing kept is left out, since nothing kept can tell that it happened.
+  reads. An event that changes nothing kept is left out: nothing kept can tell that it happened.
 
 Copies of a kind are cut alike, so that a search can still swap them.
 """
@@ -34,7 +34,7 @@ MISHAPS = ("fail", "abort", "cancel")
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """One agent's event, either accepted or refused. Its amounts are variables, or are in `event`."""
+    """One event, either accepted or refused. Its amounts are variables, or are in `event`."""
 
     event: Event | None
     """`None` stands for no event: the guard says that the state itself breaks the goal."""
