@@ -1,12 +1,12 @@
 """Acting out a design on the reference, to propose schedules. The model has the last word."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from graphlib import TopologicalSorter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from budgetproof.reference import BudgetError, Run
-from budgetproof.vocabulary import Agent, Breach, Event, Phase, Rules, Tree
+from budgetproof.searching.family import Family as Family
+from budgetproof.vocabulary import Agent, Breach, Event, Phase, Rules
 
 
 class Sighting(NamedTuple):
@@ -20,50 +20,31 @@ class Sighting(NamedTuple):
         return (self.breach.tokens or 0) - (self.breach.limit or 0)
 
 
-class Family:
-    """A tree's agents, with siblings in an order that puts inputs first."""
+class Peak(NamedTuple):
+    """The most tokens so far, with the number of events up to them."""
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.root = tree.agents[0]
-        self.named = {agent.name: agent for agent in tree.agents}
-        self.copies: dict[str | None, list[Agent]] = defaultdict(list)
-        self.children: dict[str | None, list[Agent]] = defaultdict(list)
-        for agent in tree.agents:
-            self.copies[agent.role].append(agent)
-            self.children[agent.parent].append(agent)
-        inputs = {role or "": copies[0].after for role, copies in self.copies.items()}
-        self.stage: dict[str | None, int] = {}
-        for role in TopologicalSorter(inputs).static_order():
-            self.stage[role] = 1 + max((self.stage[each] for each in inputs[role]), default=0)
-        for siblings in self.children.values():
-            siblings.sort(key=lambda agent: self.stage[agent.role])
-
-    def subtree(self, top: Agent) -> Iterator[Agent]:
-        """Parents first."""
-        stack = [top]
-        while stack:
-            yield (agent := stack.pop())
-            stack += reversed(self.children[agent.name])
-
-    def line(self, agent: Agent) -> list[Agent]:
-        """From the root down."""
-        line = [agent]
-        while (parent := line[-1].parent) is not None:
-            line.append(self.named[parent])
-        return line[::-1]
+    length: int = 0
+    tokens: int = 0
 
 
 class Driver:
-    """Tries events, skips those that are not possible, and keeps what they break."""
+    """Tries events, skips those that are not possible, and keeps what they break.
+
+    A plan loops with `times`, `each`, `children` and `subtree`, and does its events in the loop's
+    body. They may leave out rounds that go like the one before, so a plan cannot count rounds.
+    """
 
     def __init__(self, family: Family, rules: Rules, faults: frozenset[str] = frozenset()) -> None:
-        self.family = family
-        self.run = Run(family.tree, rules, faults)
+        self.family, self.rules = family, rules
+        self.run = Run(family.listed, rules, faults)
         self.events: list[Event] = []
         self.refusals: list[tuple[Event, BudgetError]] = []
         self.first: dict[str, Sighting] = {}
         self.worst: dict[str, Sighting] = {}
+        self.peaks: defaultdict[str | None, Peak] = defaultdict(Peak)
+        """The most that one copy has held, by role."""
+        self.bill = Peak()
+        """The most that the whole tree has been billed."""
 
     def play(self, event: Event) -> bool:
         """Whether the event happened and was accepted."""
@@ -78,14 +59,52 @@ class Driver:
             self.first.setdefault(breach.guarantee, sighting)
             if sighting.excess > self.worst.setdefault(breach.guarantee, sighting).excess:
                 self.worst[breach.guarantee] = sighting
+        truths = self.run.monitor.truths
+        for truth in filter(None, (truths[event.agent], truths[event.agent].parent)):
+            if truth.occupancy > self.peaks[truth.agent.role].tokens:
+                self.peaks[truth.agent.role] = Peak(len(self.events), truth.occupancy)
+        if (billed := truths[self.family.root.name].billed_subtree) > self.bill.tokens:
+            self.bill = Peak(len(self.events), billed)
         return not refusal
 
     def do(self, kind: str, agent: Agent, tokens: int = 0, **fields: Any) -> bool:
         return self.play(Event(kind, agent.name, tokens, **fields))
 
+    def follow(self, events: Iterable[Event], until: str | None = None) -> "Driver":
+        """Try each event, up to the first breach of a guarantee if one is named."""
+        for event in events:
+            if until not in self.first:
+                self.play(event)
+        return self
+
+    def state(self, agent: Agent) -> Mapping[str, Any]:
+        """By SPEC.md's names."""
+        return self.run.snapshot(agent.name)
+
     def phase(self, agent: Agent) -> Phase:
-        phase: Phase = self.run.snapshot(agent.name)["phase"]
-        return phase
+        return Phase(self.state(agent)["phase"])
+
+    def times(self, count: int) -> Iterator[int]:
+        """So many rounds."""
+        return iter(range(min(count, MOST_REPEATS)))
+
+    def each(self, first: Agent, most: int | None = None) -> Iterator[Agent]:
+        """A copy and the later ones under its parent."""
+        left = self.family.left(first)
+        for number in range(left if most is None else min(left, most)):
+            yield self.family.later(first, number) or first
+
+    def children(self, parent: Agent, key: Callable[[Agent], Any] | None = None) -> Iterator[Agent]:
+        """Inputs first, or kinds in the order of a key."""
+        kinds = self.family.kinds(parent)
+        for first in sorted(kinds, key=key) if key else kinds:
+            yield from self.each(first)
+
+    def subtree(self, top: Agent, into: Callable[[Agent], object] = bool) -> Iterator[Agent]:
+        """Parents first. It goes below the agents of which `into` holds."""
+        yield top
+        for child in self.children(top) if into(top) else ():
+            yield from self.subtree(child, into)
 
     def spawn(self, agents: Iterable[Agent]) -> None:
         for agent in agents:
@@ -98,7 +117,7 @@ class Driver:
                 self.do("hydrate", agent, item=item)
             self.do("resolve", agent, item=item)
         if agent.work.most:
-            done = self.run.snapshot(agent.name)["work"]
+            done = self.state(agent)["work"]
             refused = len(self.refusals)
             wanted = agent.work[most] - done
             if not self.do("work", agent, wanted) and most and len(self.refusals) > refused:
@@ -108,7 +127,7 @@ class Driver:
                         break
 
     def call(self, agent: Agent, *, most: bool) -> None:
-        made = self.run.snapshot(agent.name)["calls"] if agent.calls.most else 0
+        made = self.state(agent)["calls"] if agent.calls.most else 0
         for _ in range(min(agent.calls[most] - made, MOST_REPEATS)):
             if not self.do("begin", agent, agent.call_cost.most):
                 break
