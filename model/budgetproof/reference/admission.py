@@ -53,6 +53,9 @@ class Spawn(Kind, name="spawn"):
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         if not (truth.context.live or truth.ended):
             truth.add(starts=1)
+            limits = [truth.agent.window, *(above.agent.pool for above in truth.line())]
+            for limit in limits:
+                truth.unsound |= limit is not None and limit < truth.agent.floor
             for role in truth.agent.after:
                 itself = role == truth.role
                 truth.unsound |= reality.unmet.get((truth.agent.parent, role), 0) > itself
@@ -120,8 +123,8 @@ def _inputs(books: Books, account: Account) -> Refusal | None:
 
 
 def _breaker(books: Books, account: Account) -> Refusal | None:
-    agent, mode = account.agent, books.rules.breaker
-    if agent.task is not None and mode == "signature":
+    agent = account.agent
+    if agent.task is not None and books.counts_against(agent.repeats):
         number, limit = books.spawned_tasks.get((agent.parent, agent.task), 0) + 1, agent.repeats
         if number > limit:
             why = (
@@ -129,7 +132,7 @@ def _breaker(books: Books, account: Account) -> Refusal | None:
             )
             repeats = Excess(agent.parent, "repeats", "counted", number, limit)
             return Refusal(BreakerOpenError, "breaker", "start", repeats, lambda: why)
-    if mode == "fuel" and (excess := over_fuel(account)):
+    if books.rules.breaker == "fuel" and (excess := over_fuel(account)):
         return Refusal(BreakerOpenError, "breaker", "start", excess)
     return None
 

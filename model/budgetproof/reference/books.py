@@ -5,7 +5,7 @@ from typing import Self
 from budgetproof.reference.account import CANCELLED, Account
 from budgetproof.reference.figures import check_agent, check_item
 from budgetproof.reference.notes import NO_NOTES, Notes
-from budgetproof.vocabulary import Agent, InputError, Item, Phase, Rules
+from budgetproof.vocabulary import Agent, InputError, Item, Phase, Rules, Unstated
 
 Siblings = dict[tuple[str | None, str], int]
 """A count of children, by their parent's name and their role or task."""
@@ -61,6 +61,11 @@ class Books:
         self.items[item.name] = item
         if not self.rules.charge_on_materialize and self.root and self.root.live:
             self.root.post(debits=item.tokens)
+
+    def counts_against(self, limit: int) -> bool:
+        """Whether the breaker enforces this `repeats` or `retries`."""
+        mode = self.rules.breaker
+        return mode == "signature" or (mode == "fuel" and not isinstance(limit, Unstated))
 
     def end(self, account: Account, phase: Phase) -> None:
         """End an agent, whether it is done, dropped or cancelled."""

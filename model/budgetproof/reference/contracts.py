@@ -40,10 +40,11 @@ class Retry(Kind, name="retry"):
     needs = (in_phase(FAILED),)
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
-        mode, retries, excess = books.rules.breaker, account.agent.retries, None
-        if mode == "signature" and account.burned > retries:  # Its spawn stands for this restart.
+        retries, excess = account.agent.retries, None
+        # `burned` counts its spawn, which stands for this restart.
+        if books.counts_against(retries) and account.burned > retries:
             excess = Excess(account.name, "retries", "counted", account.burned, retries)
-        elif mode == "fuel":
+        elif books.rules.breaker == "fuel":
             excess = over_fuel(account)
         return Refusal(BreakerOpenError, "breaker", "restart", excess) if excess else None
 
@@ -69,6 +70,8 @@ class GiveUp(Kind):
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         truth.add(losses=1)
         truth.ended = True
+        if truth.parent:
+            truth.parent.unsound |= not truth.agent.optional
 
 
 def _parent_live_if_waiting(books: Books, account: Account, event: Event) -> str | None:

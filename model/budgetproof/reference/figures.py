@@ -1,9 +1,13 @@
 """Checks that what a caller declares is well formed."""
 
-from budgetproof.vocabulary import Agent, InputError, Item
+from operator import attrgetter
 
-_LIMITS = ("window", "pool", "spend", "fuel")
-_AMOUNTS = ("overhead", "floor", "priority", "slice", "synthesis", "repeats", "retries")
+from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Unstated
+
+_NUMBERS = tuple(name for name, figure in FIGURES.items() if figure.form in ("limit", "number"))
+_LIMITS = {name for name, figure in FIGURES.items() if figure.form == "limit"}
+_WHOLE = (int, Unstated)
+_numbers = attrgetter(*_NUMBERS)
 
 
 def whole(value: object) -> bool:
@@ -17,10 +21,11 @@ def not_whole(what: str, value: object) -> str:
 def check_agent(agent: Agent) -> None:
     if not isinstance(agent, Agent) or not isinstance(agent.name, str):
         raise InputError(f"expected an Agent whose name is text, not {agent!r}")
-    for figure in _LIMITS + _AMOUNTS:
-        value = getattr(agent, figure)
-        if not (whole(value) or (value is None and figure in _LIMITS)):
+    for figure, value in zip(_NUMBERS, _numbers(agent), strict=True):
+        if not (figure in _LIMITS if value is None else type(value) in _WHOLE and value >= 0):
             raise InputError(not_whole(f"{agent.name}: {figure}", value))
+    if not (isinstance(agent.summary, Range) and whole(agent.summary.most)):
+        raise InputError(f"{agent.name}: summary must be a Range of sizes, not {agent.summary!r}")
     for figure in ("parent", "role", "task"):
         value = getattr(agent, figure)
         if not (value is None or isinstance(value, str)):

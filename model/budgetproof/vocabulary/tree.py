@@ -27,7 +27,7 @@ class Unstated(int):
     __slots__ = ()
 
 
-_REPEATS, _RETRIES = 3, 2
+_REPEATS, _RETRIES = Unstated(3), Unstated(2)
 
 
 @dataclass(frozen=True, slots=True)
