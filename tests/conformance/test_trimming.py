@@ -13,7 +13,6 @@ from budgetproof.conformance.suite import connect
 from budgetproof.fixtures import Fixture
 from budgetproof.vocabulary import NONE, Agent, Event, Item, Range, Schedule, Tree
 
-
 LEAD = Agent(name="lead", window=1_000, overhead=100, work=Range(0, 2_000), reads=("doc",))
 CHILD = Agent(name="child", parent="lead", returns=Range(0, 500))
 GROWING = Fixture(
