@@ -3,8 +3,7 @@
 from budgetproof.claims import ALL, Bool, Bounds, Step, each_step, not_, reachable
 from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.declare import named
-from budgetproof.semantics.machine import TRAITS_NEEDED
-from budgetproof.vocabulary import EVENTS, Rules
+from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Rules
 
 _BOUNDS = Bounds(agents=3, items=1)
 
@@ -14,7 +13,7 @@ def _fires(kind: str) -> MachineClaim:
     def accepted(step: Step) -> Bool:
         return step.accepted & ("tokens" not in EVENTS[kind] or step.move.tokens > 0)
 
-    declare = reachable(witness=accepted, traits=TRAITS_NEEDED.get(kind, ()), bounds=_BOUNDS)
+    declare = reachable(witness=accepted, traits=EVENT_KINDS[kind].traits, bounds=_BOUNDS)
     return declare(named(f"{kind}-can-fire", f"Some schedule has an accepted {kind}."))
 
 

@@ -2,11 +2,10 @@
 
 from budgetproof.semantics import contracts
 from budgetproof.semantics.record import AgentState
-from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED
-from budgetproof.terms import Bool, Int, implies, larger, not_, when
+from budgetproof.terms import Int, implies, larger, not_, when
 from budgetproof.vocabulary import Phase
 
 
@@ -22,18 +21,13 @@ def unsound_or_unready(agent: AgentState) -> Int:
     return when(agent.unsound | not_(agent.done))
 
 
-def grant(agent: AgentState) -> Int:
-    return agent.grant
-
-
+@event
 def spawn(state: State, move: SymbolicEvent) -> Step:
     """Admit an agent."""
     agent, figures, world = move.agent, move.agent.figures, state.world
     admits, reserves = world.rule("admit-by-floor"), world.rule("reserve-synthesis")
     conserves = world.rule("conservation", "operation")
     pays_for_store = not_(figures.has_parent | world.rule("charge-on-materialize"))
-    new = state[agent].waiting
-    again = world.fault("admit-again") and state[agent].working
     after = state.set(
         agent,
         phase=Phase.RUNNING,
@@ -45,51 +39,33 @@ def spawn(state: State, move: SymbolicEvent) -> Step:
         starts=1,
         degraded=state.some("inputs", agent, not_ok),
         unsound=state.some("inputs", agent, unsound_or_unready),
-    ).where(again, state.set(agent, grant=0))
-    checked = not_(again)
+    )
     return (
         Step(move, state, after, if_refused=state.set(agent, deferred=True))
-        .needs((new & implies(figures.has_parent, state[agent.parent].working)) | again)
+        .needs(state[agent].waiting, implies(figures.has_parent, state[agent.parent].working))
+        .refuse_unless("wait-for-inputs", lambda: not_(state.some("inputs", agent, unready)))
+        .refuse_unless("breaker", lambda: contracts.may_repeat(state, agent), mode="signature")
+        .refuse_unless("breaker", lambda: contracts.has_fuel(after, agent), mode="fuel")
         .refuse_unless(
-            "wait-for-inputs", lambda: not_(state.some("inputs", agent, unready)), only=checked
-        )
-        .refuse_unless(
-            "breaker", lambda: contracts.may_repeat(state, agent), mode="signature", only=checked
-        )
-        .refuse_unless(
-            "breaker", lambda: contracts.has_fuel(after, agent), mode="fuel", only=checked
-        )
-        .refuse_unless(
-            "conservation",
-            lambda: CHARGED.fits(after, agent),
-            mode="operation",
-            only=checked,
-            for_room=True,
+            "conservation", lambda: CHARGED.fits(after, agent), mode="operation", for_room=True
         )
         .refuse_unless(
             "reserve-synthesis",
             lambda: PROMISED.fits_window(after, agent.parent),
-            only=checked & figures.has_parent & (conserves | admits),
+            only=figures.has_parent & (conserves | admits),
             for_room=True,
         )
         .refuse_unless(
-            "admit-by-floor", lambda: _can_promise(after, agent), only=checked, for_room=True
+            "admit-by-floor", lambda: PROMISED.fits(after, agent), for_room=True, about="promises"
         )
         .refuse_unless(
             "reserve-synthesis",
-            lambda: _can_promise(after, agent),
-            only=checked & conserves & not_(admits),
+            lambda: PROMISED.fits(after, agent),
+            only=conserves & not_(admits),
             for_room=True,
+            about="promises",
         )
     )
-
-
-def _can_promise(state: State, agent: Ref) -> Bool:
-    if state.world.fault("recompute-grants"):
-        return PROMISED.fits_window(state, agent) & state.along_line(
-            agent, lambda x: implies(x.figures.has_pool, state.subtree(x, grant) <= x.figures.pool)
-        )
-    return PROMISED.fits(state, agent)
 
 
 def share(free: Int, priority: Int, all_priorities: Int) -> Int:

@@ -4,7 +4,7 @@ from budgetproof.semantics.ending import end, lose
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import live
 from budgetproof.terms import Bool, Int, implies, larger, not_, smaller, when
 from budgetproof.vocabulary import Phase
@@ -35,6 +35,7 @@ def has_fuel(state: State, agent: Ref) -> Bool:
     return state.along_line(agent, lambda node: within_fuel(state, node))
 
 
+@event
 def fail(state: State, move: SymbolicEvent) -> Step:
     """Stop an agent until it is retried or dropped."""
     agent, me = move.agent, state[move.agent]
@@ -43,16 +44,19 @@ def fail(state: State, move: SymbolicEvent) -> Step:
     return Step(move, state, after).needs(me.idle).behaviour(me.figures.may_fail)
 
 
+@event
 def retry(state: State, move: SymbolicEvent) -> Step:
     """Restart a failed agent."""
     return _restart(state, move).needs(state[move.agent].failed)
 
 
+@event
 def redispatch(state: State, move: SymbolicEvent) -> Step:
     """Ask a held agent for another result."""
     return _restart(state, move).needs(state[move.agent].held)
 
 
+@event
 def drop(state: State, move: SymbolicEvent) -> Step:
     """Give an agent up."""
     agent, me, parent = move.agent, state[move.agent], state[move.agent.parent]
@@ -71,6 +75,7 @@ def drop(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def grade(state: State, move: SymbolicEvent) -> Step:
     """Judge a result against a rubric."""
     agent, subject, scene = move.agent, move.subject, state.scene

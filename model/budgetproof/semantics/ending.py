@@ -2,9 +2,10 @@
 
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.sums import done
 from budgetproof.terms import Bool, Int, not_, when
 from budgetproof.vocabulary import Phase
+
+ENDINGS = ("return", "truncate", "drop", "cancel")
 
 
 def lose(state: State, agent: Ref, count: Int = 1) -> State:
@@ -13,10 +14,7 @@ def lose(state: State, agent: Ref, count: Int = 1) -> State:
 
 def report(state: State, agent: Ref) -> Int:
     """How many notes an agent hands on."""
-    kept = state.world.rule("structured-handoff")
-    if state.world.fault("summarise-away"):
-        kept &= not_(agent.figures.has_parent & (state.some("children", agent, done)))
-    return when(kept, state[agent].notes)
+    return when(state.world.rule("structured-handoff"), state[agent].notes)
 
 
 def end(state: State, agent: Ref, phase: Phase, *, ok: Bool, release: Bool = True) -> State:

@@ -1,7 +1,7 @@
 """An agent's and an item's constants, as terms."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +14,16 @@ from budgetproof.terms import (
     Value,
     all_of,
     implies,
+    ite,
     lump,
     not_,
     variable,
     when,
 )
-from budgetproof.vocabulary import Agent, Item
+from budgetproof.vocabulary import FIGURES, Agent, Item, Range, Unstated
 
 if TYPE_CHECKING:
     from budgetproof.proving.ceilings import Ceilings
-
-LIMITS = ("window", "pool", "spend", "fuel")
-RANGES = ("work", "returns", "calls", "call_cost")
 
 
 class NeedsTreeError(TypeError):
@@ -68,45 +66,78 @@ class PerItem(dict[ItemFigures, Bool]):
         raise NeedsTreeError("items cannot be counted; use item_tokens or read_tokens")
 
 
-@dataclass(eq=False)
-class Figures:
-    """SPEC.md's figures of one agent. Those that name other agents are relations of the scene."""
+def _scalars(name: str, value: Any) -> dict[str, Any]:
+    """A figure as numbers and truth values. One that names others is a relation instead."""
+    figure = FIGURES[name]
+    match figure.form:
+        case "limit":
+            return {f"has_{name}": value is not None, name: value or 0}
+        case "range":
+            return {f"{name}_least": value[0], f"{name}_most": value[1]}
+        case "name":
+            return {} if name == "role" else {f"has_{name}": value is not None}
+        case "names":
+            return {"graded": False} if name == "grades" else {}
+    if isinstance(figure.default, Unstated):
+        return {name: value, f"states_{name}": not isinstance(value, Unstated)}
+    return {name: value}
 
-    has_parent: Bool = False
-    has_window: Bool = False
-    window: Int = 0
-    has_pool: Bool = False
-    pool: Int = 0
-    has_spend: Bool = False
-    spend: Int = 0
-    has_fuel: Bool = False
-    fuel: Int = 0
-    overhead: Int = 0
-    floor: Int = 0
-    priority: Int = 1
-    slice: Int = 0
-    synthesis: Int = 0
-    optional: Bool = False
-    has_task: Bool = False
-    repeats: Int = 3
-    retries: Int = 2
-    work_least: Int = 0
-    work_most: Int = 0
-    returns_least: Int = 0
-    returns_most: Int = 0
-    calls_least: Int = 0
-    calls_most: Int = 0
-    call_cost_least: Int = 0
-    call_cost_most: Int = 0
-    graded: Bool = False
-    may_fail: Bool = False
-    may_cancel: Bool = False
-    other_reads: Int = 0
-    """With `other_handles`: the sizes of what it reads among the items that a scene leaves out."""
-    other_handles: Int = 0
-    reads: Mapping[ItemFigures, Bool] = field(default_factory=dict)
-    ceilings: "Ceilings" = field(init=False)
+
+_PARTS = {name: _scalars(name, figure.default) for name, figure in FIGURES.items()}
+
+SCALARS: Mapping[str, Value] = {
+    **{part: default for parts in _PARTS.values() for part, default in parts.items()},
+    "other_reads": 0,
+    "other_handles": 0,
+}
+"""Each number and truth value of `Figures`, with its default."""
+
+_TRAIT_OF = {
+    **{part: FIGURES[name].about.trait for name, parts in _PARTS.items() for part in parts},
+    "other_reads": "items",
+    "other_handles": "handles",
+}
+
+
+class Figures:
+    """SPEC.md's figures of one agent, as terms. Their names follow from the fields of `Agent`.
+
+    A limit such as `window` comes with `has_window`, and a range such as `work` is `work_least`
+    and `work_most`. `other_reads` and `other_handles` are the sizes of what it reads among the
+    items that a scene leaves out.
+    """
+
+    ceilings: "Ceilings"
     """Only lemmas read these, and only the engines that use lemmas set them."""
+
+    if TYPE_CHECKING:
+        # The truth values. Every other figure is a number.
+        has_parent: Bool
+        has_window: Bool
+        has_pool: Bool
+        has_spend: Bool
+        has_fuel: Bool
+        has_task: Bool
+        has_slots: Bool
+        has_per_turn: Bool
+        has_compact_at: Bool
+        has_sends: Bool
+        has_tier: Bool
+        states_repeats: Bool
+        states_retries: Bool
+        optional: Bool
+        graded: Bool
+        may_fail: Bool
+        may_cancel: Bool
+        may_overrun: Bool
+        loops: Bool
+        counts_last_call: Bool
+
+        def __getattr__(self, name: str) -> Int: ...
+
+    def __init__(self, *, reads: Mapping[ItemFigures, Bool] | None = None, **values: Value) -> None:
+        self.reads = {} if reads is None else reads
+        vars(self).update(SCALARS, **values)
 
     @cached_property
     def read_tokens(self) -> Int:
@@ -127,67 +158,48 @@ class Figures:
     def well_formed(self, world: World) -> Bool:
         """What holds of every agent that a design or a fixture can describe."""
         values: dict[str, Any] = self.scalars()
+        ranges = (name for name, figure in FIGURES.items() if figure.form == "range")
         return all_of(
             *(value >= 0 for value in values.values() if isinstance(value, IntTerm)),
-            *(values[f"{name}_least"] <= values[f"{name}_most"] for name in RANGES),
+            *(values[f"{name}_least"] <= values[f"{name}_most"] for name in ranges),
             implies(
                 not_(world.traits["over-returns"]) & self.has_parent,
                 self.returns_most <= self.slice,
             ),
         )
 
+    def amounts(self, value: Callable[[Value], Any]) -> dict[str, Any]:
+        """The arguments of an `Agent` with these figures, but for those that are names."""
+        found: dict[str, Any] = {}
+        for name, figure in FIGURES.items():
+            parts = [value(getattr(self, part)) for part in _PARTS[name]]
+            match figure.form:
+                case "limit":
+                    found[name] = parts[1] if parts[0] else None
+                case "range":
+                    found[name] = Range(*parts)
+                case "number" | "flag":
+                    found[name] = parts[0]
+        return found
+
     @staticmethod
     def of(agent: Agent, items: Mapping[str, ItemFigures], *, graded: bool = False) -> "Figures":
-        values: dict[str, Any] = {name: getattr(agent, name) for name in PLAIN}
-        for name in LIMITS:
-            limit = getattr(agent, name)
-            values |= {f"has_{name}": limit is not None, name: limit or 0}
-        for name in RANGES:
-            values[f"{name}_least"], values[f"{name}_most"] = getattr(agent, name)
-        return Figures(
-            has_parent=agent.parent is not None,
-            has_task=agent.task is not None,
-            graded=graded,
-            reads={items[name]: True for name in agent.reads},
-            **values,
-        )
+        values: dict[str, Any] = {}
+        for name, figure in FIGURES.items():
+            if (value := getattr(agent, name)) is not figure.default:
+                values |= _scalars(name, value)
+        values["graded"] = graded
+        return Figures(reads={items[name]: True for name in agent.reads}, **values)
 
     @staticmethod
     def any(name: str, world: World, items: Sequence[ItemFigures], **known: Value) -> "Figures":
         """Variables, but for the known figures and those that an absent trait switches off."""
         values: dict[str, Any] = {}
-        for figure, default in Figures().scalars().items():
-            values[figure] = variable(f"{name}.{figure}", default)
-            if figure in _TRAIT_OF:
-                present = world.traits[_TRAIT_OF[figure]]
-                free = values[figure]
-                values[figure] = (
-                    present & free if isinstance(default, bool) else when(present, free)
-                )
+        for figure, default in SCALARS.items():
+            present = world.traits[trait] if (trait := _TRAIT_OF[figure]) else True
+            values[figure] = ite(present, variable(f"{name}.{figure}", default), default)  # type: ignore[arg-type]
         reads = {
             item: world.traits["items"] & BoolTerm(f"{name}.reads.{label}")
             for label, item in labelled(items)
         }
-        values |= known
-        return Figures(reads=PerItem(reads), **values)
-
-
-SCALARS = tuple(entry.name for entry in fields(Figures) if entry.name not in ("reads", "ceilings"))
-PLAIN = tuple(name for name in SCALARS if name in Agent.__slots__ and name not in LIMITS)
-"""The figures that an `Agent` has under the same name."""
-
-_TRAIT_OF = {
-    "work_least": "work",
-    "work_most": "work",
-    "other_reads": "items",
-    "other_handles": "handles",
-    "calls_least": "calls",
-    "calls_most": "calls",
-    "call_cost_least": "calls",
-    "call_cost_most": "calls",
-    "may_fail": "failure",
-    "may_cancel": "cancellation",
-    "graded": "grading",
-    "optional": "delegation",
-    "has_task": "delegation",
-}
+        return Figures(reads=PerItem(reads), **values | known)

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from budgetproof.semantics.ending import ENDINGS as ENDINGS
 from budgetproof.semantics.ending import report
+from budgetproof.semantics.ledger import DRAWS as DRAWS
 from budgetproof.semantics.ledger import within_floor
 from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.properties import Always, Property, always, each_step
@@ -20,9 +22,6 @@ from budgetproof.semantics.sums import (
     starts,
 )
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
-
-DRAWS = ("work", "hydrate", "take-handle", "resolve")
-ENDINGS = ("return", "truncate", "drop", "cancel")
 
 
 @always

@@ -2,11 +2,14 @@
 
 from budgetproof.semantics.figures import ItemFigures
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED, used
 from budgetproof.terms import Bool, Int, larger, not_, when
 
+DRAWS = ("work", "hydrate", "take-handle", "resolve")
 
+
+@event
 def work(state: State, move: SymbolicEvent) -> Step:
     """Add an agent's own work to its window."""
     me, tokens = state[move.agent], move.tokens
@@ -16,14 +19,12 @@ def work(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def hydrate(state: State, move: SymbolicEvent) -> Step:
     """Bring an item into an agent's window."""
     agent, item, me = move.agent, move.item, state[move.agent]
     debit = _charge(state, item)
     filled = state.set(agent, holds={**me.holds, item: True}).charge(item)
-    if state.world.fault("debit-twice"):
-        first = not_(state.charged.get(item, False))
-        filled = filled.add(agent.parent, only=first & state[agent.parent].live, debits=debit)
     return (
         _draw(state, move, filled, size=item.tokens, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)))
@@ -31,6 +32,7 @@ def hydrate(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def take_handle(state: State, move: SymbolicEvent) -> Step:
     """Bring a reference to an item into an agent's window."""
     item, me = move.item, state[move.agent]
@@ -43,6 +45,7 @@ def take_handle(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def resolve(state: State, move: SymbolicEvent) -> Step:
     """Follow a handle, and bring in its item."""
     item, me, metered = move.item, state[move.agent], state.world.rule("meter-handles")
@@ -53,6 +56,7 @@ def resolve(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def evict(state: State, move: SymbolicEvent) -> Step:
     """Take an item out of an agent's window."""
     item, me, rule = move.item, state[move.agent], state.world.rule
@@ -65,6 +69,7 @@ def evict(state: State, move: SymbolicEvent) -> Step:
     return Step(move, state, after).needs(me.working, me.holds.get(item, False))
 
 
+@event
 def turn(state: State, move: SymbolicEvent) -> Step:
     """Pass a turn boundary."""
     agent, me = move.agent, state[move.agent]
@@ -103,7 +108,7 @@ def _draw(state: State, move: SymbolicEvent, filled: State, *, size: Int, debit:
         agent,
         shortfall=larger(me.shortfall, size),
         starved=me.starved | within_floor(state, move, size),
-    ).add(agent, only=state.world.fault("debit-then-raise"), debits=debit)
+    )
     checked = state.world.rule("conservation", "operation") & (debit > 0)
     return (
         Step(move, state, after, if_refused=refused, size=size)

@@ -1,58 +1,26 @@
 """The transition relation: every event, by its name in SPEC.md."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from budgetproof.semantics import admission, contracts, ledger, reassembly, spend
+from budgetproof.semantics.faults import with_faults
 from budgetproof.semantics.scene import Node, Ref, Scene
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import NO_AGENT, NO_ITEM, Step, SymbolicEvent
+from budgetproof.semantics.step import DEFINED, NO_AGENT, NO_ITEM, Step, SymbolicEvent, Transition
 from budgetproof.semantics.world import World
 from budgetproof.terms import IntTerm
-from budgetproof.vocabulary import EVENTS, Event
+from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Event
 
-TRANSITIONS: Mapping[str, Callable[[State, SymbolicEvent], Step]] = {
-    "spawn": admission.spawn,
-    "work": ledger.work,
-    "hydrate": ledger.hydrate,
-    "take-handle": ledger.take_handle,
-    "resolve": ledger.resolve,
-    "evict": ledger.evict,
-    "turn": ledger.turn,
-    "join": reassembly.join,
-    "return": reassembly.return_,
-    "truncate": reassembly.truncate,
-    "redispatch": contracts.redispatch,
-    "drop": contracts.drop,
-    "fail": contracts.fail,
-    "retry": contracts.retry,
-    "grade": contracts.grade,
-    "begin": spend.begin,
-    "settle": spend.settle,
-    "abort": spend.abort,
-    "cancel": spend.cancel,
-}
+FAMILIES = (admission, ledger, reassembly, contracts, spend)
+"""The files that define events."""
 
-TRAITS_NEEDED = {
-    "work": ("work",),
-    "hydrate": ("items",),
-    "take-handle": ("items", "handles"),
-    "resolve": ("items", "handles"),
-    "evict": ("items",),
-    "truncate": ("over-returns",),
-    "redispatch": ("over-returns",),
-    "fail": ("failure",),
-    "retry": ("failure",),
-    "grade": ("grading",),
-    "begin": ("calls",),
-    "settle": ("calls",),
-    "abort": ("calls", "cancellation"),
-    "cancel": ("cancellation",),
-}
+TRANSITIONS: Mapping[str, Transition] = {kind: DEFINED[kind] for kind in EVENTS if kind in DEFINED}
 
 
 def step(state: State, move: SymbolicEvent) -> Step:
     """Apply one event."""
-    return TRANSITIONS[move.kind](state, move).needs(move.tokens >= 0, move.unresolved >= 0)
+    taken = TRANSITIONS[move.kind](state, move).needs(move.tokens >= 0, move.unresolved >= 0)
+    return with_faults(taken) if state.world.faults else taken
 
 
 def kinds_to_search(world: World) -> list[str]:
@@ -60,7 +28,7 @@ def kinds_to_search(world: World) -> list[str]:
     return [
         kind
         for kind in TRANSITIONS
-        if all(world.traits[trait] is not False for trait in TRAITS_NEEDED.get(kind, ()))
+        if all(world.traits[trait] is not False for trait in EVENT_KINDS[kind].traits)
     ]
 
 

@@ -4,7 +4,7 @@ from budgetproof.semantics.ending import end, lose
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED, unsettled
 from budgetproof.terms import Bool, Int, implies, not_, when
 from budgetproof.vocabulary import Phase
@@ -24,46 +24,33 @@ def has_done_its_work(agent: AgentState) -> Bool:
     return whole | (agent.shortfall > 0)
 
 
+@event
 def join(state: State, move: SymbolicEvent) -> Step:
     """Synthesize the children's results."""
     agent, me = move.agent, state[move.agent]
     after = state.add(agent, debits=me.figures.synthesis).set(
         agent, joined=True, grant=0, reserve=0
     )
-    step = (
+    return (
         Step(move, state, after, if_refused=state.set(agent, unjoined=True))
         .needs(me.working, children_settled(state, agent))
         .behaviour(join_due(me), has_done_its_work(me))
-    )
-    if state.world.fault("count-slices-twice"):
-        fits = _fits_with_slices_twice(state, after, agent)
-        return step.refuse_unless("check-synthesis", lambda: fits, for_room=True)
-    return step.refuse_unless(
-        "check-synthesis", lambda: CHARGED.fits(after, agent), for_room=True
-    ).refuse_unless(
-        "check-synthesis",
-        lambda: PROMISED.fits(after, agent),
-        only=state.world.rule("guard-draws"),
-        for_room=True,
+        .refuse_unless("check-synthesis", lambda: CHARGED.fits(after, agent), for_room=True)
+        .refuse_unless(
+            "check-synthesis",
+            lambda: PROMISED.fits(after, agent),
+            only=state.world.rule("guard-draws"),
+            for_room=True,
+        )
     )
 
 
+@event
 def return_(state: State, move: SymbolicEvent) -> Step:
     """Hand a result to the parent."""
     agent, me, figures = move.agent, state[move.agent], move.agent.figures
-    excess = move.tokens - figures.slice
-    over = figures.has_parent & (excess > 0)
+    over = figures.has_parent & (move.tokens > figures.slice)
     after = _deliver(lose(state, agent, move.unresolved), agent, move.tokens)
-    from_reserve = state.world.fault("pay-from-reserve")
-    if from_reserve:
-        claims = over & state.world.rule("over-return", "claim")
-        after = after.add(agent.parent, only=claims, reserve=0 - excess)
-
-    def can_claim() -> Bool:
-        if from_reserve:
-            return excess <= state[agent.parent].reserve
-        return PROMISED.fits(after, agent.parent)
-
     return (
         Step(move, state, after, if_refused=state.set(agent, phase=Phase.HELD))
         .needs(
@@ -80,10 +67,18 @@ def return_(state: State, move: SymbolicEvent) -> Step:
             implies(join_due(me), me.unjoined),
         )
         .refuse_unless("over-return", lambda: False, mode="truncate", only=over)
-        .refuse_unless("over-return", can_claim, mode="claim", only=over, for_room=True)
+        .refuse_unless(
+            "over-return",
+            lambda: PROMISED.fits(after, agent.parent),
+            mode="claim",
+            only=over,
+            for_room=True,
+            about="claim",
+        )
     )
 
 
+@event
 def truncate(state: State, move: SymbolicEvent) -> Step:
     """Cut a held result down to its slice."""
     agent = move.agent
@@ -103,15 +98,4 @@ def _deliver(state: State, agent: Ref, tokens: Int) -> State:
         .set(agent.parent, only=unsound, unsound=True)
     )
     ok = not_(degraded & world.rule("structured-handoff"))
-    return end(state, agent, Phase.DONE, ok=ok, release=not world.fault("keep-on-finish"))
-
-
-def done_slice(agent: AgentState) -> Int:
-    return when(agent.done, agent.figures.slice)
-
-
-def _fits_with_slices_twice(before: State, after: State, agent: Ref) -> Bool:
-    figures = agent.figures
-    load = CHARGED.in_pool(after, agent) + before.sum("children", agent, done_slice)
-    room = figures.pool + figures.overhead + before[agent].reserve
-    return implies(figures.has_pool, load <= room)
+    return end(state, agent, Phase.DONE, ok=ok)

@@ -6,7 +6,7 @@ from budgetproof.semantics.ending import end, lose
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import live
 from budgetproof.terms import Bool, Int, implies, not_, when
 from budgetproof.vocabulary import Phase
@@ -20,6 +20,7 @@ def committed(agent: AgentState) -> Int:
     return agent.settled + agent.reserved
 
 
+@event
 def begin(state: State, move: SymbolicEvent) -> Step:
     """Start a model call."""
     agent, me, world = move.agent, state[move.agent], state.world
@@ -50,21 +51,22 @@ def begin(state: State, move: SymbolicEvent) -> Step:
     )
 
 
+@event
 def settle(state: State, move: SymbolicEvent) -> Step:
     """End a call."""
-    twice = state.world.fault("settle-twice")
-    counted = state.add(move.agent, only=twice, settled=move.tokens)
-    return _bill(state, move, counted, frees=True).behaviour(
+    return _bill(state, move, frees=True).behaviour(
         move.tokens >= move.agent.figures.call_cost_least
     )
 
 
+@event
 def abort(state: State, move: SymbolicEvent) -> Step:
     """Cancel a call, which may be billed all the same."""
     frees = state.world.rule("release-on-cancel")
-    return _bill(state, move, state, frees=frees).behaviour(move.agent.figures.may_cancel)
+    return _bill(state, move, frees=frees).behaviour(move.agent.figures.may_cancel)
 
 
+@event
 def cancel(state: State, move: SymbolicEvent) -> Step:
     """Stop an agent for good."""
     agent, me = move.agent, state[move.agent]
@@ -78,10 +80,10 @@ def cancel(state: State, move: SymbolicEvent) -> Step:
     )
 
 
-def _bill(state: State, move: SymbolicEvent, counted: State, *, frees: Bool) -> Step:
+def _bill(state: State, move: SymbolicEvent, *, frees: Bool) -> Step:
     agent, tokens, maximum = move.agent, move.tokens, move.agent.figures.call_cost_most
     freed = when(frees & state.world.rule("call-check", "reserve"), maximum)
-    after = counted.set(agent, flying=False).add(
+    after = state.set(agent, flying=False).add(
         agent, billed=tokens, settled=tokens, tokens_used=tokens, reserved=0 - freed
     )
     return Step(move, state, after).needs(state[agent].flying, tokens <= maximum)

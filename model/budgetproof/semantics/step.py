@@ -31,6 +31,10 @@ class Check:
     rule: str
     fails: Bool
     for_room: bool
+    applies: Bool = True
+    """Whether the rules and the event call for it at all."""
+    about: str = ""
+    """What it compares, where a named fault has to tell it from the event's other checks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +64,14 @@ class Step:
         mode: Mode | tuple[Mode, ...] = True,
         only: Bool = True,
         for_room: bool = False,
+        about: str = "",
     ) -> "Step":
         """Add a check, made when the rule is in that mode and `only` holds."""
         modes = mode if isinstance(mode, tuple) else (mode,)
         applies = any_of(*(self.before.world.rule(rule, each) for each in modes)) & only
         if applies is False:
             return self
-        check = Check(rule, applies & not_(passes()), for_room)
+        check = Check(rule, applies & not_(passes()), for_room, applies, about)
         return replace(self, checks=(*self.checks, check))
 
     @cached_property
@@ -95,3 +100,15 @@ class Step:
         for check in reversed(self.checks):
             found = check.fails | found if counts(check) else not_(check.fails) & found
         return found
+
+
+Transition = Callable[[State, SymbolicEvent], Step]
+
+DEFINED: dict[str, Transition] = {}
+"""The events that the files of this folder define. `machine.TRANSITIONS` has them all, in order."""
+
+
+def event(transition: Transition) -> Transition:
+    """Make a function the model's event of that name: `take_handle` is `take-handle`."""
+    DEFINED[transition.__name__.strip("_").replace("_", "-")] = transition
+    return transition

@@ -68,6 +68,10 @@ def done(agent: AgentState) -> Int:
     return when(agent.done)
 
 
+def done_slice(agent: AgentState) -> Int:
+    return when(agent.done, agent.figures.slice)
+
+
 def billed(agent: AgentState) -> Int:
     return agent.billed
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import combinations, permutations
 from typing import Any
 
-from budgetproof.semantics.figures import LIMITS, PLAIN, RANGES, Figures, ItemFigures
+from budgetproof.semantics.figures import SCALARS, Figures, ItemFigures
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Relation, Scene
-from budgetproof.semantics.world import TRAITS, World
+from budgetproof.semantics.world import World
 from budgetproof.terms import (
     Bool,
     BoolTerm,
@@ -21,7 +21,7 @@ from budgetproof.terms import (
     total,
     when,
 )
-from budgetproof.vocabulary import Agent, Item, Range, Tree
+from budgetproof.vocabulary import FIGURES, Agent, Item, Tree
 
 Pairs = Mapping[tuple[Node, Node], Bool]
 
@@ -85,10 +85,11 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     parent: dict[tuple[Node, Node], Bool] = defaultdict(bool)
     above: dict[tuple[Node, Node], Bool] = defaultdict(bool)
     facts: list[Bool] = []
-    unread = ["other_reads", "other_handles", "priority"]
+    unread = ["other_reads", "other_handles", "priority", "states_repeats", "states_retries"]
+    unread += ["has_per_turn", "per_turn", *(x for x in SCALARS if x.endswith(("_price", "tier")))]
     if world.rule("breaker", "signature") is False:
         unread += ["has_task", "repeats", "retries"]
-    known: dict[str, Value] = {name: getattr(Figures(), name) for name in unread}
+    known: dict[str, Value] = {name: SCALARS[name] for name in unread}
     for name in ["root", *(chr(ord("a") + n) for n in range(agents - 1))]:
         links = [BoolTerm(f"{name}.child_of.{node.name}") for node in nodes]
         node = Node(name, Figures.any(name, world, shared, has_parent=any_of(*links), **known))
@@ -216,10 +217,6 @@ def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
     nodes = [scene.nodes[0], *(node for node in scene.nodes if value(node.figures.has_parent))]
     agents = []
     for node in nodes:
-        it = {name: value(term) for name, term in node.figures.scalars().items()}
-        figures: dict[str, Any] = {name: it[name] for name in PLAIN}
-        figures |= {name: it[name] for name in LIMITS if it[f"has_{name}"]}
-        figures |= {name: Range(it[f"{name}_least"], it[f"{name}_most"]) for name in RANGES}
         agents.append(
             Agent(
                 name=node.name,
@@ -227,8 +224,8 @@ def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
                 after=tuple(x.name for x in nodes if value(node.has("inputs", x))),
                 grades=tuple(x.name for x in nodes if value(scene.grades(node, x))),
                 reads=tuple(item.name for item, read in node.figures.reads.items() if value(read)),
-                task="task" if it["has_task"] else None,
-                **figures,
+                task="task" if value(node.figures.has_task) else None,
+                **node.figures.amounts(value),
             )
         )
     items = [
@@ -242,15 +239,12 @@ def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
 def traits_of(agents: Sequence[Agent], items: Sequence[Item]) -> frozenset[str]:
     """The traits that a tree has."""
     present = {
-        "work": any(agent.work.most for agent in agents),
+        figure.about.trait: True
+        for name, figure in FIGURES.items()
+        if figure.about.trait and any(getattr(agent, name) != figure.default for agent in agents)
+    } | {
         "items": bool(items),
         "handles": any(item.handle is not None for item in items),
-        "inputs": any(agent.after for agent in agents),
         "over-returns": any(a.parent is not None and a.returns.most > a.slice for a in agents),
-        "calls": any(agent.calls.most or agent.call_cost.most for agent in agents),
-        "failure": any(agent.may_fail for agent in agents),
-        "cancellation": any(agent.may_cancel for agent in agents),
-        "grading": any(agent.grades for agent in agents),
-        "delegation": any(agent.optional or agent.task is not None for agent in agents),
     }
-    return frozenset(trait for trait in TRAITS if present[trait])
+    return frozenset(trait for trait, has in present.items() if has)

@@ -4,33 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from budgetproof.terms import Bool, BoolTerm, IntTerm, all_of
-from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
+from budgetproof.vocabulary import MODES, Mode, Rules
+from budgetproof.vocabulary.figures import ALL_TRAITS
+from budgetproof.vocabulary.figures import TRAITS as TRAITS
+from budgetproof.vocabulary.rules import RULES
 
-TRAITS = (
-    "work",
-    "items",
-    "handles",
-    "inputs",
-    "over-returns",
-    "calls",
-    "failure",
-    "cancellation",
-    "grading",
-    "delegation",
-)
-"""What a tree may have in it. A proof for every tree has them all; a design has those it uses."""
-
-TRAIT_OF_RULE: Mapping[str, str] = {
-    **dict.fromkeys(("charge-on-materialize", "charge-each-window", "record-eviction"), "items"),
-    "meter-handles": "handles",
-    "wait-for-inputs": "inputs",
-    "over-return": "over-returns",
-    "isolate-failure": "failure",
-    "independent-grader": "grading",
-    **dict.fromkeys(("call-check", "inherit-limit", "refund-unspent-only"), "calls"),
-    **dict.fromkeys(("release-on-cancel", "cancel-descendants"), "cancellation"),
-}
-"""What a tree needs for a rule to act on it. This guides searches, and no proof reads it."""
+TRAIT_OF_RULE: Mapping[str, str] = {name: x.trait for name, x in RULES.items() if x.trait}
 
 PREMISES = ("floors-honoured", "never-refused")
 """Properties of every step that some lemmas rest on. A proof uses one only after proving it."""
@@ -50,11 +29,6 @@ class World:
         """Whether a rule is on, or is in the given mode."""
         return self.modes[rule, mode]
 
-    def fault(self, fault: str) -> bool:
-        if fault not in FAULTS:
-            raise KeyError(fault)
-        return fault in self.faults
-
     def freeing(self, rules: Collection[str]) -> "World":
         """This world with some rules in any mode."""
         free = World.any()
@@ -70,7 +44,7 @@ class World:
     ) -> "World":
         return World(
             {(rule, mode): rules[rule] == mode for rule in MODES for mode in MODES[rule]},
-            {trait: trait in traits for trait in TRAITS},
+            {trait: trait in traits for trait in ALL_TRAITS},
             {premise: premise in premises for premise in PREMISES},
             faults,
         )
@@ -86,7 +60,7 @@ class World:
             modes |= {(rule, mode): level == rank for rank, mode in enumerate(choices)}
         return World(
             modes,
-            {trait: BoolTerm(f"trait.{trait}") for trait in TRAITS},
+            {trait: BoolTerm(f"trait.{trait}") for trait in ALL_TRAITS},
             {premise: BoolTerm(f"premise.{premise}") for premise in PREMISES},
             facts=all_of(*facts),
         )

@@ -148,13 +148,13 @@ class Agent:
     # What a token of its loop is billed. A design works these out from `price` or `model`.
     dollars: bool = False
     """Whether its `spend`, `call_cost`, prices and bills are in picodollars, and not in tokens."""
-    input_price: int = 1
-    cached_price: int = 1
-    output_price: int = 1
-    tier: int | None = None
-    long_input_price: int = 1
-    long_cached_price: int = 1
-    long_output_price: int = 1
+    input_price: Annotated[int, About(trait="loops")] = 1
+    cached_price: Annotated[int, About(trait="loops")] = 1
+    output_price: Annotated[int, About(trait="loops")] = 1
+    tier: Annotated[int | None, About(trait="loops")] = None
+    long_input_price: Annotated[int, About(trait="loops")] = 1
+    long_cached_price: Annotated[int, About(trait="loops")] = 1
+    long_output_price: Annotated[int, About(trait="loops")] = 1
 
 
 @dataclass(frozen=True, slots=True)
