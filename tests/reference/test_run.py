@@ -57,7 +57,7 @@ def test_a_mistake_breaks_what_the_full_rules_keep(mistake, guarantee, above, be
 
 def test_every_fault_and_guarantee_has_a_case():
     assert {case[0] for case in BREAKS} >= set(FAULTS)
-    assert {case[1] for case in BREAKS} == set(GUARANTEES)
+    assert {case[1] for case in BREAKS} == set(GUARANTEES) - {"compaction-helps"}  # No rule.
 
 
 def test_always_truncating_is_not_a_needless_refusal():

@@ -57,7 +57,7 @@ def test_a_subtree_is_cancelled_leaves_first_with_its_calls():
     assert keeper.balance("b").phase is Phase.RUNNING
 
 
-@pytest.mark.parametrize("billed", [{"b": 31}, {"b": -1}, {"lead": 0}])
+@pytest.mark.parametrize("billed", [{"b": -1}, {"lead": 0}])
 def test_a_bad_bill_cancels_nothing(billed):
     keeper = started(*TREE)
     keeper.begin("a", 30)

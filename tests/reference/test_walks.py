@@ -8,7 +8,7 @@ from budgetproof.vocabulary import EVENTS, FAULTS, MODES, Event, Tree
 
 ITEMS = (Item("x", 5, handle=1), Item("y", 3))
 KINDS = [*EVENTS, *["spawn"] * 8, *["work", "return", "hydrate"] * 2]
-RECORDED = {"deferred", "unjoined", "unpaid", "shortfall", "starved", "phase"}
+RECORDED = {"deferred", "unjoined", "unpaid", "shortfall", "starved", "phase", "stage"}
 
 
 def some_tree(random):
@@ -24,6 +24,8 @@ def some_tree(random):
             role=random.choice("pq"),
             after=random.choice([(), (), ("p",)]),
             optional=random.random() < 0.3,
+            slots=random.choice([None, None, 1, 2]),
+            loops=random.random() < 0.3,
             fuel=random.choice([None, 3]),
             **limits,
             **amounts,
@@ -41,7 +43,10 @@ def walk(random, run):
             kind, agent, random.randint(0, 9), random.choice("xy"), subject, random.randint(0, 1)
         )
         ends_early = kind in ("drop", "cancel") and random.random() < 0.7
-        if not ends_early and not run.obstacle(event, behaviour=False):
+        state = run.snapshot(agent)
+        bill = event.tokens + state["sent"] * (kind == "answer")
+        overruns = kind in ("settle", "abort", "answer") and bill > state["maximum"]
+        if not (ends_early or overruns) and not run.obstacle(event, behaviour=False):
             yield event, run.copy(), run.apply(event, behaviour=False)
 
 
@@ -57,6 +62,7 @@ def sums(tree, states, agent):
     slots = sum(states[each.name]["slot"] for each in tree.agents if each.parent == agent.name)
     held = sum(item.tokens for item in ITEMS if item.name in state["holds"]) + len(state["handles"])
     used = agent.overhead + state["work"] + held + agent.synthesis * state["joined"]
+    used += state["transcript"] + state["room"]
     live = Phase.RUNNING <= state["phase"] <= Phase.FAILED
     return {
         "occupancy": (used + state["received"]) * live,
@@ -99,8 +105,10 @@ def test_totals_refusals_and_copies_under_any_rules_and_faults():
             for agent in run.tree.agents:
                 assert sums(run.tree, new, agent).items() <= new[agent.name].items(), seed
                 if outcome.refusal and "debit-then-raise" not in faults:
-                    changed = new[agent.name].items() - old[agent.name].items()
-                    assert {key for key, _ in changed} <= RECORDED, seed
+                    changed = {
+                        key for key, now in new[agent.name].items() if now != old[agent.name][key]
+                    }
+                    assert changed <= RECORDED, seed
             assert old == new or before.key() != run.key(), seed
             assert before.apply(event, behaviour=False).breaches == outcome.breaches, seed
             assert {before.key()} == {run.key()}, seed

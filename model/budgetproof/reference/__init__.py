@@ -14,6 +14,7 @@ from budgetproof.reference.errors import (
     OverReturnError,
     ReassemblyBudgetExceededError,
     SharedWorkingSetBudgetError,
+    SlotsFullError,
     SpendLimitError,
 )
 from budgetproof.reference.keeper import Balance, Keeper
@@ -38,5 +39,6 @@ __all__ = [
     "ReassemblyBudgetExceededError",
     "Run",
     "SharedWorkingSetBudgetError",
+    "SlotsFullError",
     "SpendLimitError",
 ]

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
 from budgetproof.reference.notes import NO_NOTES, Notes
-from budgetproof.vocabulary import Agent, Phase
+from budgetproof.vocabulary import Agent, Phase, Stage
 
 WAITING, RUNNING, HELD, FAILED, DONE, DROPPED, CANCELLED = Phase
+OPENING, CALLED, TOOLED, COMPACTED, HALTED = Stage
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -16,7 +17,8 @@ class Account:
 
     agent: Agent
     parent: "Account | None"
-    children: list[str] = field(default_factory=list)
+    children: dict[str, None] = field(default_factory=dict)
+    """Their names, in the order of their declaration."""
 
     phase: Phase = WAITING
     joined: bool = False
@@ -30,6 +32,19 @@ class Account:
     """The most that the call in flight can cost."""
     holds: set[str] = field(default_factory=set)
     handles: set[str] = field(default_factory=set)
+    let_go: set[str] = field(default_factory=set)
+    """The items that have left its window, for their ledger entries."""
+
+    # Its loop. `history` and `transcript` add up the sizes in its events, whatever was debited.
+    stage: Stage = OPENING
+    history: int = 0
+    transcript: int = 0
+    sent: int = 0
+    room: int = 0
+    seen: int = 0
+    cached: int = 0
+    unread: bool = False
+    started: dict[str, int] = field(default_factory=dict)
 
     # Only `post` writes these.
     debits: int = 0
@@ -43,6 +58,9 @@ class Account:
     reserved: int = 0
     burned: int = 0
 
+    awaited: int = 0
+    earmarked: int = 0
+    overrun: int = 0
     degraded: bool = False
     notes: Notes = NO_NOTES
     tokens_used: int = 0
@@ -58,6 +76,9 @@ class Account:
     reserved_subtree: int = 0
     burned_subtree: int = 0
     live_children: int = 0
+    live_below: int = 0
+    live_leaves_below: int = 0
+    """Its live descendants that have no live child."""
     awaited_children: int = 0
     """Those that are waiting and not optional."""
 
@@ -83,7 +104,14 @@ class Account:
 
     @property
     def join_due(self) -> bool:
+        if self.agent.loops:
+            return self.unread
         return not self.joined and (self.agent.synthesis > 0 or self.results > 0)
+
+    @property
+    def between_calls(self) -> bool:
+        waits = self.stage in (CALLED, TOOLED) and not self.flying
+        return waits and 1 <= self.calls < self.agent.calls.most
 
     @property
     def charged_window(self) -> int:
@@ -105,12 +133,25 @@ class Account:
             account = account.parent
 
     def enter(self, phase: Phase) -> None:
-        """Change phase, and keep the parent's counts of its children."""
-        was_live, was_waiting = self.live, self.phase == WAITING
+        """Change phase, and keep its ancestors' counts of agents."""
+        parent, was_live = self.parent, self.live
+        if parent and self.phase == WAITING:
+            parent.awaited_children -= not self.agent.optional
         self.phase = phase
-        if self.parent:
-            self.parent.live_children += self.live - was_live
-            self.parent.awaited_children -= was_waiting and not self.agent.optional
+        if not (parent and (live := self.live - was_live)):
+            return
+        leaves = 0 if self.live_children else live
+        parent.live_below += live
+        parent.live_leaves_below += leaves
+        others = parent.live_children - was_live
+        parent.live_children += live
+        if parent.live and not others:  # The parent stops being a leaf, or becomes one again.
+            leaves -= live
+        above = parent.parent
+        while above:
+            above.live_below += live
+            above.live_leaves_below += leaves
+            above = above.parent
 
     def own_after(self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0) -> int:
         """What `own` would be if these were posted."""
@@ -162,6 +203,7 @@ class Account:
         twin = Account(*_every_field(self))
         twin.parent, twin.children = parent, self.children.copy()
         twin.holds, twin.handles = self.holds.copy(), self.handles.copy()
+        twin.let_go, twin.started = self.let_go.copy(), self.started.copy()
         return twin
 
 

@@ -7,6 +7,7 @@ from budgetproof.reference.errors import (
     ContextBudgetInvariantError,
     InputsNotDoneError,
     ReassemblyBudgetExceededError,
+    SlotsFullError,
 )
 from budgetproof.reference.kinds import Kind
 from budgetproof.reference.limits import (
@@ -15,14 +16,15 @@ from budgetproof.reference.limits import (
     over_charged,
     over_fuel,
     over_promised,
+    over_slots,
     over_window,
 )
-from budgetproof.reference.needs import in_phase, standing
+from budgetproof.reference.needs import Reason, in_phase, standing
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Event
 
 
-def _parent_working(books: Books, account: Account, event: Event) -> str | None:
+def _parent_working(books: Books, account: Account, event: Event) -> Reason:
     parent = account.parent
     return f"its parent {standing(parent)}" if parent and not parent.working else None
 
@@ -30,7 +32,19 @@ def _parent_working(books: Books, account: Account, event: Event) -> str | None:
 class Spawn(Kind, name="spawn"):
     needs = (in_phase(WAITING), _parent_working)
 
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        parent, most = account.parent, account.agent.per_turn
+        if not (parent and parent.agent.loops):
+            return None
+        if not parent.between_calls:
+            return f"its parent {parent.name} is not between calls"
+        if most is not None and parent.started.get(account.role, 0) >= most:
+            return f"{parent.name} has started its {most:,} of {account.role} for this turn"
+        return None
+
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        if excess := over_slots(account, books.rules.yield_slot):
+            return Refusal(SlotsFullError, "slots", "start", excess)
         return _inputs(books, account) or _breaker(books, account) or self._room(books, account)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
@@ -39,13 +53,17 @@ class Spawn(Kind, name="spawn"):
         account.post(debits, 0, grant, reserve, slot)
         account.enter(RUNNING)
         account.tally(burned=1)
+        account.history = agent.overhead
+        if account.parent and agent.per_turn is not None:
+            started = account.parent.started
+            started[account.role] = started.get(account.role, 0) + 1
         if agent.task is not None:
             count(books.spawned_tasks, account, agent.task)
         for role in agent.after:
             account.degraded |= books.degraded_roles.get((agent.parent, role), 0) > 0
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
-        account.deferred = True
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
+        account.deferred |= rule != "slots"
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
         return [] if truth.ended else [(truth, truth.context._replace(live=True))]
@@ -116,8 +134,8 @@ def _inputs(books: Books, account: Account) -> Refusal | None:
 
     def why() -> str:
         inputs = (each for each in books.children(parent) if each.role == role)
-        late = next(each for each in inputs if each.phase != DONE and each is not account)
-        return f"its input {standing(late)}"
+        late = [each for each in inputs if each.phase != DONE and each is not account]
+        return f"its input {standing(late[0])}" if late else f"its input {role} was given up"
 
     return Refusal(InputsNotDoneError, "wait-for-inputs", "start", why=why)
 

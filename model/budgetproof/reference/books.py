@@ -11,8 +11,13 @@ Siblings = dict[tuple[str | None, str], int]
 """A count of children, by their parent's name and their role or task."""
 
 
-def count(siblings: Siblings, account: Account, key: str) -> None:
-    siblings[account.agent.parent, key] = siblings.get((account.agent.parent, key), 0) + 1
+def count(siblings: Siblings, account: Account, key: str, more: int = 1) -> None:
+    """A count that falls to 0 is deleted, so that forgotten agents leave nothing behind."""
+    place = account.agent.parent, key
+    if total := siblings.get(place, 0) + more:
+        siblings[place] = total
+    else:
+        del siblings[place]
 
 
 class Books:
@@ -23,8 +28,6 @@ class Books:
         self.accounts: dict[str, Account] = {}
         self.items: dict[str, Item] = {}
         self.charged: set[str] = set()
-        self.drawn: set[tuple[str, str]] = set()
-        """Each agent, with each item that it has ever held or had a handle to."""
         self.unfinished_roles: Siblings = {}
         self.degraded_roles: Siblings = {}
         self.spawned_tasks: Siblings = {}
@@ -48,7 +51,7 @@ class Books:
         account = self.accounts[agent.name] = Account(agent, parent)
         count(self.unfinished_roles, account, account.role)
         if parent:
-            parent.children.append(agent.name)
+            parent.children[agent.name] = None
             parent.awaited_children += not agent.optional
 
     def store(self, item: Item) -> None:
@@ -62,6 +65,20 @@ class Books:
         if not self.rules.charge_on_materialize and self.root and self.root.live:
             self.root.post(debits=item.tokens)
 
+    def forget(self, account: Account) -> None:
+        """Delete an ended agent's subtree, in which none is live.
+
+        Its ancestors' totals stay, and so does what a later sibling reads of its role and task.
+        """
+        if account.parent:
+            del account.parent.children[account.name]
+        for each in self.subtree(account):
+            del self.accounts[each.name]
+            if each is not account or not account.parent:
+                self.unfinished_roles.pop((each.agent.parent, each.role), 0)
+                self.degraded_roles.pop((each.agent.parent, each.role), 0)
+                self.spawned_tasks.pop((each.agent.parent, each.agent.task or ""), 0)
+
     def counts_against(self, limit: int) -> bool:
         """Whether the breaker enforces this `repeats` or `retries`."""
         mode = self.rules.breaker
@@ -70,6 +87,7 @@ class Books:
     def end(self, account: Account, phase: Phase) -> None:
         """End an agent, whether it is done, dropped or cancelled."""
         account.enter(phase)
+        account.history = 0
         if self.releases(phase):
             account.release()
         account.report = self.report(account)

@@ -9,7 +9,9 @@ def in_state(truth: Truth) -> list[Breach]:
     found = []
     for above in truth.line():
         name, spend, fuel = above.agent.name, above.agent.spend, above.agent.fuel
-        found += over_window("no-overflow", above) + over_pool("no-overflow", above)
+        if above.flying or not above.agent.loops:
+            found += over_window("no-overflow", above)
+        found += over_pool("no-overflow", above)
         if spend is not None and (billed := above.billed_subtree) > spend:
             reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
             found.append(Breach("spend-bounded", name, reason, billed, spend))

@@ -1,13 +1,23 @@
 """Contracts: `fail`, `retry`, `redispatch`, `drop` and `grade`."""
 
-from collections.abc import Iterator
-
-from budgetproof.reference.account import DONE, DROPPED, FAILED, HELD, RUNNING, WAITING, Account
+from budgetproof.reference.account import (
+    DONE,
+    DROPPED,
+    FAILED,
+    HALTED,
+    HELD,
+    OPENING,
+    RUNNING,
+    TOOLED,
+    WAITING,
+    Account,
+)
 from budgetproof.reference.books import Books
 from budgetproof.reference.errors import BreakerOpenError, GraderNotIndependentError
-from budgetproof.reference.kinds import Kind, texts_of
+from budgetproof.reference.kinds import Found, Kind, texts_of
 from budgetproof.reference.limits import Excess, Refusal, over_fuel
 from budgetproof.reference.needs import (
+    Reason,
     in_phase,
     no_call,
     no_live_child,
@@ -22,9 +32,7 @@ from budgetproof.vocabulary import Breach, Event
 class Fail(Kind, name="fail"):
     needs = (running, no_call)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         return None if account.agent.may_fail else f"{account.name} may not fail"
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
@@ -52,9 +60,18 @@ class Retry(Kind, name="retry"):
         account.enter(RUNNING)
         account.calls = 0
         account.tally(burned=1)
+        if account.stage != OPENING:
+            account.post(debits=-account.transcript)
+            account.history -= account.transcript
+            account.stage, account.transcript, account.seen, account.cached = TOOLED, 0, 0, 0
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [] if truth.stage == OPENING else [(truth, truth.context._replace(transcript=0))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         truth.add(starts=1)
+        if truth.stage != OPENING:
+            truth.stage, truth.cached = TOOLED, 0
 
 
 class Redispatch(Retry, name="redispatch"):
@@ -74,21 +91,21 @@ class GiveUp(Kind):
             truth.parent.unsound |= not truth.agent.optional
 
 
-def _parent_live_if_waiting(books: Books, account: Account, event: Event) -> str | None:
+def _parent_live_if_waiting(books: Books, account: Account, event: Event) -> Reason:
     return parent_live(books, account, event) if account.phase == WAITING else None
 
 
 class Drop(GiveUp, name="drop"):
     needs = (in_phase(WAITING, HELD, FAILED), no_live_child, _parent_live_if_waiting)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if account.phase != WAITING:
             return None
         if account.agent.optional:
             return f"{account.name} is optional"
-        return None if account.deferred else f"{account.name} is waiting, and was never refused"
+        if account.deferred or (account.parent and account.parent.stage == HALTED):
+            return None
+        return f"{account.name} is waiting, and was never refused"
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         parent, climbs = account.parent, account.phase == FAILED and not books.rules.isolate_failure
@@ -98,8 +115,8 @@ class Drop(GiveUp, name="drop"):
             parent.enter(FAILED)
 
 
-def _subject_ready(books: Books, account: Account, event: Event) -> str | None:
-    subject = books.accounts[str(event.subject)]
+def _subject_ready(books: Books, account: Account, event: Event) -> Reason:
+    subject = books.accounts[event.subject or ""]
     ready = subject is account or subject.phase == DONE
     return None if ready else f"its subject {standing(subject)}, so it is not done"
 
@@ -107,16 +124,14 @@ def _subject_ready(books: Books, account: Account, event: Event) -> str | None:
 class Grade(Kind, name="grade"):
     needs = (running, _subject_ready)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
-        subject = books.accounts[str(event.subject)]
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        subject = books.accounts[event.subject or ""]
         graders = books.accounts.values() if account is subject else (account,)
         grades = any(subject.role in each.agent.grades for each in graders)
         return None if grades else f"{account.name} does not grade {subject.name}"
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
-        subject = books.accounts[str(event.subject)]
+        subject = books.accounts[event.subject or ""]
         sibling = subject is not account and subject.parent is account.parent
         if sibling or not books.rules.independent_grader:
             return None
@@ -126,8 +141,8 @@ class Grade(Kind, name="grade"):
     def accept(self, books: Books, account: Account, event: Event) -> None:
         account.degraded |= event.unresolved > 0
 
-    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
-        name, subject = event.agent, reality.truths[str(event.subject)]
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Found:
+        name, subject = event.agent, reality.truths[event.subject or ""]
         if truth is subject:
             yield Breach("no-self-grading", name, f"{name} grades its own result")
         elif truth in subject.line():

@@ -47,7 +47,7 @@ class SharedWorkingSetBudgetError(BudgetError):
 
 
 class ContextBudgetInvariantError(BudgetError):
-    """There is no room for an agent or for its work, or a turn found a limit passed."""
+    """There is no room for an agent, its work or its call, or a turn found a limit passed."""
 
 
 class ReassemblyBudgetExceededError(BudgetError):
@@ -56,6 +56,10 @@ class ReassemblyBudgetExceededError(BudgetError):
 
 class OverReturnError(BudgetError):
     """A result is above its slice. The agent is held: truncate, re-dispatch or drop it."""
+
+
+class SlotsFullError(BudgetError):
+    """Every slot is taken. Try the spawn again later. `tokens` and `limit` count slots."""
 
 
 class InputsNotDoneError(BudgetError):

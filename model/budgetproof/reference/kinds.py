@@ -7,9 +7,11 @@ from typing import ClassVar
 from budgetproof.reference.account import Account
 from budgetproof.reference.books import Books
 from budgetproof.reference.limits import Refusal
-from budgetproof.reference.needs import Need
+from budgetproof.reference.needs import Need, Reason
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Breach, Event
+
+Found = Iterable[Breach]
 
 KINDS: dict[str, "Kind"] = {}
 """Each kind by its name. A class joins by `class Evict(Kind, name="evict")`."""
@@ -27,9 +29,7 @@ class Kind:
         if name:
             KINDS[name] = cls()
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         """*Behaviour*: why this is not something that the agent does. No keeper asks."""
         return None
 
@@ -40,7 +40,7 @@ class Kind:
     def accept(self, books: Books, account: Account, event: Event) -> None:
         """*Effect*, on the books."""
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         """*If refused*, on the books."""
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
@@ -50,14 +50,14 @@ class Kind:
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         """*Effect*, on the rest of the truth. The contexts have not moved yet."""
 
-    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event) -> None:
-        """*If refused*, on the truth."""
+    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
+        """*If refused*, on the truth. `room` is whether it was refused for room."""
 
-    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Iterable[Breach]:
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Found:
         """The guarantees about this event that it has broken, judged after it."""
         return ()
 
-    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event) -> Iterable[Breach]:
+    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
         """The guarantees that its refusal has broken, `no-needless-refusal` aside."""
         return ()
 

@@ -1,78 +1,97 @@
 """The ledger: the four draws, `evict` and `turn`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from budgetproof.reference.account import Account
+from budgetproof.reference.account import OPENING, Account
 from budgetproof.reference.books import Books
 from budgetproof.reference.errors import ContextBudgetInvariantError, SharedWorkingSetBudgetError
-from budgetproof.reference.kinds import Kind
+from budgetproof.reference.kinds import Found, Kind
 from budgetproof.reference.limits import Excess, Refusal, over_charged, over_promised
-from budgetproof.reference.needs import running, working
+from budgetproof.reference.needs import Reason, running, working
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Breach, Event, Item
 
 
-def _item_held(books: Books, account: Account, event: Event) -> str | None:
+def _item_held(books: Books, account: Account, event: Event) -> Reason:
     return None if event.item in account.holds else f"{account.name} does not hold {event.item}"
 
 
-def _item_absent(books: Books, account: Account, event: Event) -> str | None:
+def _item_absent(books: Books, account: Account, event: Event) -> Reason:
     return f"{account.name} already holds {event.item}" if event.item in account.holds else None
 
 
-def _handle_held(books: Books, account: Account, event: Event) -> str | None:
+def _handle_held(books: Books, account: Account, event: Event) -> Reason:
     held = event.item in account.handles
     return None if held else f"{account.name} holds no handle to {event.item}"
 
 
-def _handle_absent(books: Books, account: Account, event: Event) -> str | None:
+def _handle_absent(books: Books, account: Account, event: Event) -> Reason:
     held = event.item in account.handles
     return f"{account.name} already holds a handle to {event.item}" if held else None
 
 
-def _handle_sized(books: Books, account: Account, event: Event) -> str | None:
-    sized = books.items[str(event.item)].handle is not None
+def _handle_sized(books: Books, account: Account, event: Event) -> Reason:
+    sized = books.items[event.item or ""].handle is not None
     return None if sized else f"{event.item} has no handle size"
 
 
-def _unread(account: Account, event: Event) -> str | None:
-    reads = event.item in account.agent.reads
-    return None if reads else f"{account.name} does not read {event.item}"
+def check_room(
+    books: Books, account: Account, debits: int, results: int = 0
+) -> tuple[str, Excess] | None:
+    """The two checks of a draw, on the books as they would be after these postings."""
+    if books.rules.conservation != "operation":
+        return None
+    if excess := over_charged(account, debits + results):
+        return "conservation", excess
+    if books.rules.guard_draws and (
+        excess := over_promised(account, account.own_after(debits, results), account.slot)
+    ):
+        return "guard-draws", excess
+    return None
+
+
+def within_floor(truth: Truth, size: int) -> bool:
+    return truth.used + size <= truth.agent.floor
+
+
+def floor_denied(truth: Truth, size: int) -> Found:
+    name, floor = truth.agent.name, truth.agent.floor
+    if within_floor(truth, size):
+        reason = f"{name} was refused {size:,} while using {truth.used:,} of a floor of {floor:,}"
+        yield Breach("floors-honoured", name, reason)
 
 
 class Draw(Kind):
-    """An event that brings tokens into a window."""
+    """An event that brings tokens into a window: its own `tokens`, unless it names an item."""
+
+    what: ClassVar[str]
+    """What it asks for, as in "cannot add 5 tokens of work" or "cannot resolve corpus"."""
 
     def size_and_debit(self, books: Books, event: Event) -> tuple[int, int]:
-        raise NotImplementedError
+        return event.tokens, event.tokens
 
     def true_size(self, reality: Reality, truth: Truth, event: Event) -> int:
         """The size, or 0 for what is already resident."""
-        raise NotImplementedError
+        return event.tokens
 
     def refusal(self, rule: str, excess: Excess, size: int, event: Event) -> Refusal:
-        raise NotImplementedError
+        action = f"add {size:,} tokens of {self.what}"
+        return Refusal(ContextBudgetInvariantError, rule, action, excess)
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
         size, debit = self.size_and_debit(books, event)
-        if not (debit and books.rules.conservation == "operation"):
-            return None
-        if excess := over_charged(account, debit):
-            return self.refusal("conservation", excess, size, event)
-        if books.rules.guard_draws and (
-            excess := over_promised(account, account.own_after(debit), account.slot)
-        ):
-            return self.refusal("guard-draws", excess, size, event)
+        if debit and (failed := check_room(books, account, debit)):
+            return self.refusal(*failed, size, event)
         return None
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         size, debit = self.size_and_debit(books, event)
         account.post(debit)
+        account.history += size
         account.shortfall = max(account.shortfall - size, 0)
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         account.shortfall = max(account.shortfall, self.size_and_debit(books, event)[0])
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
@@ -83,16 +102,13 @@ class Draw(Kind):
         truth.shortfall = max(truth.shortfall - self.true_size(reality, truth, event), 0)
         truth.starved &= truth.shortfall > 0
 
-    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event) -> None:
+    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
         size = self.true_size(reality, truth, event)
         truth.shortfall = max(truth.shortfall, size)
-        truth.starved |= truth.used + size <= truth.agent.floor
+        truth.starved |= within_floor(truth, size)
 
-    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
-        size, floor = self.true_size(reality, truth, event), truth.agent.floor
-        if truth.used + size <= floor:
-            reason = f"{event.agent} was refused {size:,} while using {truth.used:,}"
-            yield Breach("floors-honoured", event.agent, f"{reason} of a floor of {floor:,}")
+    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
+        return floor_denied(truth, self.true_size(reality, truth, event))
 
     def for_room(self, rule: str) -> bool:
         return True
@@ -100,23 +116,15 @@ class Draw(Kind):
 
 class Work(Draw, name="work"):
     needs = (working,)
+    what = "work"
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         total, most = truth.work + event.tokens, account.agent.work.most
+        if account.agent.loops:
+            return f"{account.name} loops, so it has no work"
         if event.tokens < 1:
             return "work is at least 1 token"
         return f"{account.name}'s work would be {total:,}, above {most:,}" if total > most else None
-
-    def size_and_debit(self, books: Books, event: Event) -> tuple[int, int]:
-        return event.tokens, event.tokens
-
-    def true_size(self, reality: Reality, truth: Truth, event: Event) -> int:
-        return event.tokens
-
-    def refusal(self, rule: str, excess: Excess, size: int, event: Event) -> Refusal:
-        return Refusal(ContextBudgetInvariantError, rule, f"add {size:,} tokens of work", excess)
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         super().truth_if_accepted(reality, truth, event)
@@ -126,7 +134,11 @@ class Work(Draw, name="work"):
 class ItemDraw(Draw):
     """A draw of an item, or of a handle to it."""
 
-    verb: ClassVar[str]
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if account.agent.loops and account.stage != OPENING:
+            return f"{account.name} loops, and reads only before its first call"
+        reads = event.item in account.agent.reads or event.item in account.handles
+        return None if reads else f"{account.name} does not read {event.item}"
 
     def resident(self, holder: Account | Truth) -> set[str]:
         """The set to which it adds the item."""
@@ -143,38 +155,32 @@ class ItemDraw(Draw):
         return item.tokens if books.rules.charge_on_materialize and due else 0
 
     def size_and_debit(self, books: Books, event: Event) -> tuple[int, int]:
-        item = books.items[str(event.item)]
+        item = books.items[event.item or ""]
         return self.size(item), self.charge(books, item) if self.metered(books) else 0
 
     def true_size(self, reality: Reality, truth: Truth, event: Event) -> int:
-        item = reality.items[str(event.item)]
+        item = reality.items[event.item or ""]
         return 0 if item.name in self.resident(truth) else self.size(item)
 
     def refusal(self, rule: str, excess: Excess, size: int, event: Event) -> Refusal:
-        action = f"{self.verb} {event.item} ({size:,} tokens)"
+        action = f"{self.what} {event.item} ({size:,} tokens)"
         return Refusal(SharedWorkingSetBudgetError, rule, action, excess, item=event.item)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         super().accept(books, account, event)
-        item, resident = str(event.item), self.resident(account)
+        item, resident = event.item or "", self.resident(account)
         resident.add(item)
-        books.drawn.add((event.agent, item))
         if resident is account.holds and self.metered(books):
             books.charged.add(item)
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         super().truth_if_accepted(reality, truth, event)
-        self.resident(truth).add(str(event.item))
+        self.resident(truth).add(event.item or "")
 
 
 class Hydrate(ItemDraw, name="hydrate"):
     needs = (working, _item_absent, _handle_absent)
-    verb = "hydrate"
-
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
-        return _unread(account, event)
+    what = "hydrate"
 
     def metered(self, books: Books) -> bool:
         return True
@@ -182,12 +188,7 @@ class Hydrate(ItemDraw, name="hydrate"):
 
 class TakeHandle(ItemDraw, name="take-handle"):
     needs = (working, _item_absent, _handle_absent, _handle_sized)
-    verb = "take a handle to"
-
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
-        return _unread(account, event)
+    what = "take a handle to"
 
     def resident(self, holder: Account | Truth) -> set[str]:
         return holder.handles
@@ -201,15 +202,20 @@ class TakeHandle(ItemDraw, name="take-handle"):
 
 class Resolve(ItemDraw, name="resolve"):
     needs = (working, _handle_held, _item_absent)
-    verb = "resolve"
+    what = "resolve"
 
 
 class Evict(Kind, name="evict"):
     needs = (working, _item_held)
 
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        return f"{account.name} loops, so it evicts nothing" if account.agent.loops else None
+
     def accept(self, books: Books, account: Account, event: Event) -> None:
-        rules, item = books.rules, books.items[str(event.item)]
+        rules, item = books.rules, books.items[event.item or ""]
         account.holds.remove(item.name)
+        account.let_go.add(item.name)
+        account.history -= item.tokens
         if rules.record_eviction and rules.charge_on_materialize and rules.charge_each_window:
             account.post(debits=-min(item.tokens, account.debits))
 
@@ -218,7 +224,7 @@ class Evict(Kind, name="evict"):
         return [(truth, truth.context._replace(drawn=truth.context.drawn - size))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
-        truth.holds.discard(str(event.item))
+        truth.holds.discard(event.item or "")
 
 
 class Turn(Kind, name="turn"):
@@ -251,7 +257,8 @@ def entry(books: Books, item: Item) -> LedgerEntry:
     holders = [each for each in books.accounts.values() if each.live and item.name in each.holds]
     common: list[Account] = []
     for each in books.accounts.values():
-        if item.name in each.agent.reads or (each.name, item.name) in books.drawn:
+        known = each.agent.reads, each.holds, each.handles, each.let_go
+        if any(item.name in items for items in known):
             line = set(each.line())
             common = [above for above in common or each.line() if above in line]
     return LedgerEntry(

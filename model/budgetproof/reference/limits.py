@@ -99,3 +99,32 @@ def over_fuel(account: Account) -> Excess | None:
         if fuel is not None and burned > fuel:
             worst = worse(worst, Excess(above.name, "fuel", "burned", burned, fuel))
     return worst
+
+
+def over_slots(account: Account, yielding: bool) -> Excess | None:
+    """Where an ancestor has no slot for this agent, whose parent is live."""
+    worst, parent = None, account.parent
+    above, taken = parent, 1
+    while parent and above:
+        slots = above.agent.slots
+        held = (above.live_leaves_below if yielding else above.live_below) + taken
+        if slots is not None and held > slots:
+            worst = worse(worst, Excess(above.name, "slots", "counted", held, slots))
+        # Seen from further up, a first child takes over the slot that its parent yields.
+        above, taken = above.parent, 0 if yielding and not parent.live_children else 1
+    return worst
+
+
+def over_spend(account: Account, maximum: int, mode: str, inherit: bool) -> Excess | None:
+    """Where `call-check`, at `settled` or at `reserve`, cannot pay for one more call."""
+    worst, above = None, account
+    while True:
+        limit, settled = above.agent.spend, above.settled_subtree
+        if limit is not None and mode == "settled" and settled >= limit:
+            return Excess(above.name, "spend", "settled", settled, limit)
+        booked = settled + above.reserved_subtree + maximum
+        if limit is not None and mode == "reserve" and booked > limit:
+            worst = worse(worst, Excess(above.name, "spend", "settled or reserved", booked, limit))
+        if not (above.parent and inherit):
+            return worst
+        above = above.parent

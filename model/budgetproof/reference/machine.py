@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 
-from budgetproof.reference import admission, contracts, ledger, reassembly, spend  # noqa: F401
+from budgetproof.reference import admission, contracts, ledger, loop, reassembly, spend  # noqa: F401
 from budgetproof.reference.books import Books
 from budgetproof.reference.errors import ImpossibleEventError
 from budgetproof.reference.kinds import KINDS, Kind, WordedEvent
@@ -51,7 +51,7 @@ class Machine(Books):
         """Accept or refuse an event that has no obstacle, and record that in the books."""
         kind, account = self.kinds[event.kind], self.accounts[event.agent]
         if refusal := kind.check(self, account, event):
-            kind.refuse(self, account, event)
+            kind.refuse(self, account, event, refusal.rule)
         else:
             kind.accept(self, account, event)
         return refusal

@@ -38,33 +38,26 @@ class Monitor(Reality):
         """What an event breaks, then what is broken in its agent's line after it.
 
         `refused` is the rule that refused it. `for_room` says whether that was for room. By default
-        it was for a draw, for a join, and for a spawn refused by one of its three checks of room;
-        and it was not for a return, since truncating whatever the room is a policy.
+        it was for a draw, for a join, and for a spawn, call or compaction refused by a check of
+        room; and it was not for a return, since truncating whatever the room is a policy.
         """
         if reason := malformed(event, self.truths, self.items):
             raise InputError(f"{event.kind} of {event.agent}: {reason}")
         kind, truth = KINDS[event.kind], self.truths[event.agent]
-        self.follow(event, accepted=refused is None)
         if refused is None:
+            moves = kind.moves(self, truth, event)
+            kind.truth_if_accepted(self, truth, event)
+            for moved, context in moves:
+                moved.move(context)
             return [*kind.breaks_if_accepted(self, truth, event), *breaches.in_state(truth)]
-        found = [*kind.breaks_if_refused(self, truth, event)]
-        if (kind.for_room(refused) if for_room is None else for_room) and self._had_room(event):
-            reason = (
-                f"{event.agent}'s {event.kind} was refused, though it fits beside every promise"
-            )
-            found.append(Breach("no-needless-refusal", event.agent, reason))
+        room = kind.for_room(refused) if for_room is None else for_room
+        kind.truth_if_refused(self, truth, event, room)
+        found = [*kind.breaks_if_refused(self, truth, event, room)]
+        if room and self._had_room(event):
+            name = event.agent
+            reason = f"{name}'s {event.kind} was refused, though it fits beside every promise"
+            found.append(Breach("no-needless-refusal", name, reason))
         return found + breaches.in_state(truth)
-
-    def follow(self, event: Event, *, accepted: bool) -> None:
-        """Bring the truth up to date with a well-formed event, and judge nothing."""
-        kind, truth = KINDS[event.kind], self.truths[event.agent]
-        if not accepted:
-            kind.truth_if_refused(self, truth, event)
-            return
-        moves = kind.moves(self, truth, event)
-        kind.truth_if_accepted(self, truth, event)
-        for moved, context in moves:
-            moved.move(context)
 
     def copy(self) -> "Monitor":
         twin = object.__new__(Monitor)

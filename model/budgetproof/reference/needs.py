@@ -7,7 +7,8 @@ from budgetproof.reference.books import Books
 from budgetproof.reference.figures import not_whole, whole
 from budgetproof.vocabulary import EVENTS, Event, Phase, suggestion
 
-Need = Callable[[Books, Account, Event], str | None]
+Reason = str | None
+Need = Callable[[Books, Account, Event], Reason]
 
 
 def standing(account: Account) -> str:
@@ -32,13 +33,15 @@ def malformed(
                 return not_whole(field, value)
         elif not isinstance(value, str) or value not in (items if field == "item" else agents):
             return f"no {'item' if field == 'item' else 'agent'} is called {value!r}"
+    if event.cost is not None and not whole(event.cost):
+        return not_whole("cost", event.cost)
     return None
 
 
 def in_phase(*phases: Phase) -> Need:
     wanted = " or ".join(phase.name.lower() for phase in phases)
 
-    def need(books: Books, account: Account, event: Event) -> str | None:
+    def need(books: Books, account: Account, event: Event) -> Reason:
         if account.phase in phases:
             return None
         return f"{account.name} is {account.phase.name.lower()}, not {wanted}"
@@ -46,22 +49,22 @@ def in_phase(*phases: Phase) -> Need:
     return need
 
 
-def working(books: Books, account: Account, event: Event) -> str | None:
+def working(books: Books, account: Account, event: Event) -> Reason:
     return None if account.working else f"{standing(account)}, so it is not working"
 
 
-def parent_live(books: Books, account: Account, event: Event) -> str | None:
+def parent_live(books: Books, account: Account, event: Event) -> Reason:
     parent = account.parent
     return f"its parent {standing(parent)}" if parent and not parent.live else None
 
 
-def no_live_child(books: Books, account: Account, event: Event) -> str | None:
+def no_live_child(books: Books, account: Account, event: Event) -> Reason:
     if not account.live_children:
         return None
     return f"its child {standing(next(each for each in books.children(account) if each.live))}"
 
 
-def no_awaited_child(books: Books, account: Account, event: Event) -> str | None:
+def no_awaited_child(books: Books, account: Account, event: Event) -> Reason:
     if not account.awaited_children:
         return None
     waiting = (child.agent for child in books.children(account) if child.phase == WAITING)
@@ -69,8 +72,12 @@ def no_awaited_child(books: Books, account: Account, event: Event) -> str | None
     return f"its child {name} is waiting and not optional; spawn or drop it"
 
 
-def no_call(books: Books, account: Account, event: Event) -> str | None:
+def no_call(books: Books, account: Account, event: Event) -> Reason:
     return f"{account.name} has a call in flight" if account.flying else None
+
+
+def in_call(books: Books, account: Account, event: Event) -> Reason:
+    return None if account.flying else f"{account.name} has no call in flight"
 
 
 running = in_phase(RUNNING)

@@ -1,14 +1,22 @@
 """Reassembly: `join`, `return` and `truncate`."""
 
-from collections.abc import Iterator
-
 from budgetproof.reference import breaches
-from budgetproof.reference.account import DONE, HELD, Account
+from budgetproof.reference.account import (
+    CALLED,
+    COMPACTED,
+    DONE,
+    HALTED,
+    HELD,
+    OPENING,
+    RUNNING,
+    Account,
+)
 from budgetproof.reference.books import Books, count
 from budgetproof.reference.errors import OverReturnError, ReassemblyBudgetExceededError
-from budgetproof.reference.kinds import Kind, texts_of
+from budgetproof.reference.kinds import Found, Kind, texts_of
 from budgetproof.reference.limits import Excess, Refusal, over_charged, over_promised
 from budgetproof.reference.needs import (
+    Reason,
     in_phase,
     no_awaited_child,
     no_call,
@@ -24,12 +32,12 @@ from budgetproof.vocabulary import Breach, Event
 class Join(Kind, name="join"):
     needs = (working, no_live_child, no_awaited_child)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if account.agent.loops:
+            return f"{account.name} loops, so its call is its join"
         if not account.join_due:
             return f"{account.name} has no join due"
-        return _work_left(books, account, truth)
+        return work_left(books, account, truth)
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
         if books.rules.check_synthesis and (excess := self.over_joined(books, account)):
@@ -45,20 +53,21 @@ class Join(Kind, name="join"):
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         account.post(debits=account.agent.synthesis, grant=-account.grant, reserve=-account.reserve)
+        account.history += account.agent.synthesis
         account.joined = True
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         account.unjoined = True
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
         return [(truth, truth.context._replace(joined=True))]
 
-    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Found:
         yield from breaches.over_window("synthesis-fits", truth)
         for above in truth.line():
             yield from breaches.over_pool("synthesis-fits", above)
 
-    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event) -> Iterator[Breach]:
+    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
         reason = f"{event.agent} was refused the {truth.agent.synthesis:,} that its join needs"
         yield Breach("floors-honoured", event.agent, reason)
 
@@ -69,9 +78,7 @@ class Join(Kind, name="join"):
 class Return(Kind, name="return"):
     needs = (running, no_call, no_live_child, no_awaited_child, parent_live)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         agent, name, (least, most) = account.agent, account.name, account.agent.returns
         if not least <= event.tokens <= most:
             return f"{name} returns {least:,} to {most:,}, not {event.tokens:,}"
@@ -79,9 +86,9 @@ class Return(Kind, name="return"):
             return f"{name} may not fail, so it leaves nothing unresolved"
         if account.calls < agent.calls.least and not account.unpaid:
             return f"{name} has begun {account.calls:,} of its least calls, {agent.calls.least:,}"
-        if account.join_due and not account.unjoined:
+        if account.join_due and not (account.unjoined or account.stage == HALTED):
             return f"{name} has a join due"
-        return _work_left(books, account, truth)
+        return work_left(books, account, truth) or _parent_busy(account)
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
         tokens, agreed, mode = event.tokens, account.agent.slice, books.rules.over_return
@@ -109,7 +116,7 @@ class Return(Kind, name="return"):
             account.note("left an item unresolved", unnamed)
         _deliver(books, account, event.tokens)
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         account.enter(HELD)
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
@@ -125,6 +132,9 @@ class Return(Kind, name="return"):
 class Truncate(Kind, name="truncate"):
     needs = (in_phase(HELD), parent_live)
 
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        return _parent_busy(account)
+
     def accept(self, books: Books, account: Account, event: Event) -> None:
         account.degraded = True
         account.note(f"its result was truncated to {account.agent.slice:,} tokens")
@@ -137,8 +147,22 @@ class Truncate(Kind, name="truncate"):
         _delivered(reality, truth, losses=1)
 
 
-def _work_left(books: Books, account: Account, truth: Truth) -> str | None:
+def _parent_busy(account: Account) -> Reason:
+    """Why its parent cannot take a result."""
+    parent = account.parent
+    if not (parent and parent.agent.loops):
+        return None
+    if parent.flying:
+        return f"its parent {parent.name} has a call in flight"
+    compacted = parent.phase == RUNNING and parent.stage == COMPACTED
+    return f"its parent {parent.name} has compacted, and calls next" if compacted else None
+
+
+def work_left(books: Books, account: Account, truth: Truth) -> Reason:
+    """Why it has not done its work."""
     agent = account.agent
+    if agent.loops and account.stage != OPENING:
+        return None if account.stage in (CALLED, HALTED) else f"{agent.name} has a call to make"
     if account.shortfall:
         return None
     if truth.work < agent.work.least:
@@ -153,12 +177,14 @@ def _deliver(books: Books, account: Account, tokens: int) -> None:
         account.note(f"went without {_missing(account)}")
         account.degraded = True
     account.ok = not (books.rules.structured_handoff and account.degraded)
-    books.unfinished_roles[account.agent.parent, account.role] -= 1
+    count(books.unfinished_roles, account, account.role, -1)
     if not account.ok:
         count(books.degraded_roles, account, account.role)
     books.end(account, DONE)
     if account.parent:
         account.parent.post(results=tokens)
+        account.parent.history += tokens
+        account.parent.unread |= account.parent.agent.loops
 
 
 def _missing(account: Account) -> str:
@@ -181,6 +207,8 @@ def _landing(truth: Truth, tokens: int) -> Moves:
 def _delivered(reality: Reality, truth: Truth, losses: int) -> None:
     context = truth.context
     join_due = not context.joined and (truth.agent.synthesis > 0 or context.received > 0)
+    if truth.agent.loops:
+        join_due = truth.unread
     truth.add(losses=losses + (truth.shortfall > 0 or truth.unpaid or join_due))
     truth.unsound |= truth.starved or join_due
     if not (truth.ended or truth.unsound):
@@ -188,3 +216,4 @@ def _delivered(reality: Reality, truth: Truth, losses: int) -> None:
     truth.ended = True
     if truth.parent:
         truth.parent.unsound |= truth.unsound
+        truth.parent.unread |= truth.parent.agent.loops

@@ -14,13 +14,23 @@ from budgetproof.reference.monitor import Monitor
 from budgetproof.vocabulary import Breach, Event, InputError, Rules, Tree
 
 _PROGRESS = ("phase", "joined", "deferred", "unjoined", "unpaid", "shortfall", "calls", "flying")
-_RESERVATIONS = ("debits", "results", "grant", "reserve", "slot", "reserved")
-_BOOKS = (*_PROGRESS, *_RESERVATIONS, "settled", "burned", "degraded", "tokens_used", "ok")
-_BOOK_SUMS = ("charged_window", "charged_pool", "promised_window", "promised_pool")
+_RESERVATIONS = (
+    "debits",
+    "results",
+    "grant",
+    "reserve",
+    "slot",
+    "reserved",
+    "awaited",
+    "earmarked",
+)
+_LOOP = ("maximum", "stage", "sent", "room", "seen", "cached", "unread", "overrun")
+_BOOKS = (*_PROGRESS, *_LOOP, *_RESERVATIONS, "settled", "burned", "degraded", "tokens_used", "ok")
+_BOOK_SUMS = ("charged_window", "charged_pool", "promised_window", "promised_pool", "live_children")
 _TRUTH = ("work", "billed", "starts", "losses", "starved", "unsound")
 _TRUE_SUMS = ("occupancy", "occupancy_pool", "billed_subtree")
 
-_books_key = attrgetter(*_BOOKS, "notes.total", "maximum")
+_books_key = attrgetter(*_BOOKS, "notes.total")
 _truth_key = attrgetter(*_TRUTH, "context")
 
 
@@ -93,13 +103,18 @@ class Run:
             "holds": frozenset(truth.holds),
             "handles": frozenset(truth.handles),
             "received": truth.context.received,
+            "transcript": truth.context.transcript,
+            "started": account.started.copy(),
         }
 
     def key(self) -> tuple[object, ...]:
         """The whole state, hashable. Copies of a run that have equal keys go on alike."""
         return (
             self.charged,
-            *map(_books_key, self._machine.accounts.values()),
+            *(
+                (_books_key(account), frozenset(account.started.items()))
+                for account in self._machine.accounts.values()
+            ),
             *(
                 (_truth_key(truth), frozenset(truth.holds), frozenset(truth.handles))
                 for truth in self.monitor.truths.values()

@@ -1,23 +1,68 @@
-"""Spend: `begin`, `settle`, `abort` and `cancel`."""
+"""Spend: `begin`, `settle`, `abort` and `cancel`, and how any call is priced, opened and closed."""
 
-from budgetproof.reference.account import CANCELLED, FAILED, HELD, RUNNING, Account
+from typing import ClassVar
+
+from budgetproof.reference.account import (
+    CANCELLED,
+    COMPACTED,
+    FAILED,
+    HELD,
+    OPENING,
+    RUNNING,
+    Account,
+)
 from budgetproof.reference.books import Books
 from budgetproof.reference.contracts import GiveUp
 from budgetproof.reference.errors import LiveChildError, SpendLimitError
 from budgetproof.reference.kinds import Kind
-from budgetproof.reference.limits import Excess, Refusal, worse
-from budgetproof.reference.needs import in_phase, no_call, running
-from budgetproof.reference.truth import Reality, Truth
-from budgetproof.vocabulary import Event
+from budgetproof.reference.limits import Refusal, over_spend
+from budgetproof.reference.needs import Need, Reason, in_call, in_phase, no_call, running
+from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.vocabulary import Agent, Event
+
+
+def price(agent: Agent, sent: int, cached: int, generated: int) -> int:
+    """What a call of a loop is billed."""
+    hits = min(cached, sent)
+    if agent.tier is not None and sent > agent.tier:
+        prices = agent.long_cached_price, agent.long_input_price, agent.long_output_price
+    else:
+        prices = agent.cached_price, agent.input_price, agent.output_price
+    return hits * prices[0] + (sent - hits) * prices[1] + generated * prices[2]
+
+
+def check_call(books: Books, account: Account, maximum: int) -> Refusal | None:
+    """`call-check`, for a call that may cost `maximum`."""
+    mode, inherit = books.rules.call_check, books.rules.inherit_limit
+    if mode == "off" or not (excess := over_spend(account, maximum, mode, inherit)):
+        return None
+    unit = "picodollars" if account.agent.dollars else "tokens"
+    if mode == "reserve":
+        action = f"begin a call of up to {maximum:,} {unit}"
+        return Refusal(SpendLimitError, "call-check", action, excess)
+    why = f"{excess.tokens:,} is already settled against {excess.owner}'s spend of {excess.limit:,}"
+    return Refusal(SpendLimitError, "call-check", "begin a call", excess, lambda: why)
+
+
+def open_call(books: Books, account: Account, maximum: int) -> None:
+    account.flying, account.maximum = True, maximum
+    if books.rules.call_check == "reserve":
+        account.tally(reserved=maximum)
+
+
+def overrun(account: Account, bill: int) -> Reason:
+    if bill <= account.maximum or account.agent.may_overrun:
+        return None
+    return f"{bill:,} is above the call's maximum of {account.maximum:,}"
 
 
 class Begin(Kind, name="begin"):
     needs = (running, no_call)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         name, calls, most = account.name, account.agent.calls.most, account.agent.call_cost.most
+        if account.agent.loops:
+            return f"{name} loops, so it begins a call with `call`"
         if account.calls >= calls:
             return f"{name} has begun its most calls, {calls:,}"
         if event.tokens != most:
@@ -25,89 +70,72 @@ class Begin(Kind, name="begin"):
         return None
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
-        mode, worst = books.rules.call_check, None
-        if mode == "off":
-            return None
-        for above in account.line() if books.rules.inherit_limit else (account,):
-            limit, settled = above.agent.spend, above.settled_subtree
-            if limit is None:
-                continue
-            if mode == "settled" and settled >= limit:
-                return _spent(Excess(above.name, "spend", "settled", settled, limit))
-            booked = settled + above.reserved_subtree + event.tokens
-            if mode == "reserve" and booked > limit:
-                excess = Excess(above.name, "spend", "settled or reserved", booked, limit)
-                worst = worse(worst, excess)
-        if not worst:
-            return None
-        action = f"begin a call of up to {event.tokens:,} tokens"
-        return Refusal(SpendLimitError, "call-check", action, worst)
+        return check_call(books, account, event.tokens)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
-        account.flying, account.maximum, account.unpaid = True, event.tokens, False
-        account.calls += 1
-        if books.rules.call_check == "reserve":
-            account.tally(reserved=event.tokens)
+        open_call(books, account, event.tokens)
+        account.calls, account.unpaid = account.calls + 1, False
 
-    def refuse(self, books: Books, account: Account, event: Event) -> None:
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         account.unpaid = True
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
-        truth.unpaid = False
+        truth.flying, truth.unpaid = True, False
 
-    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event) -> None:
+    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
         truth.unpaid = True
 
 
-def _spent(excess: Excess) -> Refusal:
-    why = f"{excess.tokens:,} is already settled against {excess.owner}'s spend of {excess.limit:,}"
-    return Refusal(SpendLimitError, "call-check", "begin a call", excess, lambda: why)
+class Close(Kind):
+    """An event that closes the call in flight."""
 
+    needs: ClassVar[tuple[Need, ...]] = (in_call,)
 
-def _call_covers(books: Books, account: Account, event: Event) -> str | None:
-    if not account.flying:
-        return f"{account.name} has no call in flight"
-    if event.tokens > account.maximum:
-        return f"{event.tokens:,} is above the call's maximum of {account.maximum:,}"
-    return None
-
-
-def _uncancellable(account: Account) -> str | None:
-    return None if account.agent.may_cancel else f"{account.name} may not be cancelled"
-
-
-class Bill(Kind):
-    """An event that ends the call in flight."""
-
-    needs = (_call_covers,)
+    def bill(self, caller: Account | Truth, event: Event) -> int:
+        return event.tokens
 
     def frees(self, books: Books) -> bool:
         return True
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
+        bill = self.bill(account, event)
         freed = account.maximum if books.rules.call_check == "reserve" and self.frees(books) else 0
-        account.tally(settled=event.tokens, reserved=-freed)
-        account.tokens_used += event.tokens
-        account.flying, account.maximum = False, 0
+        account.tally(settled=bill, reserved=-freed)
+        account.tokens_used += bill
+        account.overrun += max(bill - account.maximum, 0)
+        if account.stage != OPENING:
+            account.post(debits=-account.room)
+            account.seen = account.history
+            account.cached = 0 if account.stage == COMPACTED else account.sent
+        account.flying, account.maximum, account.sent, account.room = False, 0, 0, 0
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [(truth, truth.context._replace(room=0))] if truth.context.room else []
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
-        truth.add(billed=event.tokens)
+        truth.add(billed=self.bill(truth, event))
+        if truth.stage != OPENING:
+            truth.cached = 0 if truth.stage == COMPACTED else truth.sent
+        truth.flying, truth.sent = False, 0
 
 
-class Settle(Bill, name="settle"):
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+class Settle(Close, name="settle"):
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if account.agent.loops:
+            return f"{account.name} loops, so it ends a call with `answer`"
         if event.tokens < (least := account.agent.call_cost.least):
             return f"a call of {account.name} costs at least {least:,}, not {event.tokens:,}"
-        return None
+        return overrun(account, event.tokens)
 
 
-class Abort(Bill, name="abort"):
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
-        return _uncancellable(account)
+class Abort(Close, name="abort"):
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        agent = account.agent
+        if agent.loops:
+            output = agent.summary if account.stage == COMPACTED else agent.output
+            if event.tokens > (most := price(agent, account.sent, account.cached, output.most)):
+                return f"{agent.name}'s call costs at most {most:,}, not {event.tokens:,}"
+        return _uncancellable(account) or overrun(account, event.tokens)
 
     def frees(self, books: Books) -> bool:
         return books.rules.release_on_cancel
@@ -116,9 +144,7 @@ class Abort(Bill, name="abort"):
 class Cancel(GiveUp, name="cancel"):
     needs = (in_phase(RUNNING, HELD, FAILED), no_call)
 
-    def misbehaviour(
-        self, books: Books, account: Account, truth: Truth, event: Event
-    ) -> str | None:
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         return _uncancellable(account)
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
@@ -134,3 +160,7 @@ class Cancel(GiveUp, name="cancel"):
     def accept(self, books: Books, account: Account, event: Event) -> None:
         account.note("cancelled")
         books.end(account, CANCELLED)
+
+
+def _uncancellable(account: Account) -> Reason:
+    return None if account.agent.may_cancel else f"{account.name} may not be cancelled"

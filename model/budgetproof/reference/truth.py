@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import NamedTuple
 
-from budgetproof.vocabulary import Agent, Item
+from budgetproof.vocabulary import Agent, Item, Stage
 
 
 class Context(NamedTuple):
@@ -16,6 +16,8 @@ class Context(NamedTuple):
     drawn: int = 0
     """Its work, with the items and handles that it holds."""
     received: int = 0
+    transcript: int = 0
+    room: int = 0
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -37,6 +39,13 @@ class Truth:
     starved: bool = False
     unsound: bool = False
 
+    # What it must know of a loop to bill its calls and to judge them.
+    stage: Stage = Stage.OPENING
+    flying: bool = False
+    sent: int = 0
+    cached: int = 0
+    unread: bool = False
+
     # Only `move` writes these.
     used: int = 0
     occupancy: int = 0
@@ -56,6 +65,10 @@ class Truth:
     def role(self) -> str:
         return self.agent.name if self.agent.role is None else self.agent.role
 
+    @property
+    def history(self) -> int:
+        return self.occupancy - self.context.room
+
     def line(self) -> Iterator["Truth"]:
         """The agent, then its ancestors."""
         truth: Truth | None = self
@@ -68,7 +81,8 @@ class Truth:
         agent = self.agent
         used = occupancy = own = slot = 0
         if context.live:
-            used = agent.overhead + context.drawn + (agent.synthesis if context.joined else 0)
+            used = agent.overhead + context.drawn + context.transcript + context.room
+            used += agent.synthesis if context.joined else 0
             occupancy = own = used + context.received
             slot = agent.slice
             if not context.joined:

@@ -1,0 +1,262 @@
+"""The loop: `call`, `compact`, `answer` and `tools`."""
+
+from budgetproof.reference.account import (
+    CALLED,
+    COMPACTED,
+    HALTED,
+    OPENING,
+    TOOLED,
+    WAITING,
+    Account,
+)
+from budgetproof.reference.books import Books
+from budgetproof.reference.errors import ContextBudgetInvariantError
+from budgetproof.reference.kinds import Found, Kind
+from budgetproof.reference.ledger import Draw, check_room, floor_denied, within_floor
+from budgetproof.reference.limits import Refusal
+from budgetproof.reference.needs import (
+    Reason,
+    in_call,
+    no_awaited_child,
+    no_call,
+    no_live_child,
+    working,
+)
+from budgetproof.reference.reassembly import work_left
+from budgetproof.reference.spend import Close, check_call, open_call, overrun, price
+from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.vocabulary import Agent, Breach, Event, Range
+
+
+def _cost(event: Event, agent: Agent, sent: int, cached: int, generated: int) -> int:
+    return price(agent, sent, cached, generated) if event.cost is None else event.cost
+
+
+def _outside(sizes: Range, what: str, event: Event) -> Reason:
+    if sizes.least <= event.tokens <= sizes.most:
+        return None
+    return f"{event.agent} has {what} of {sizes.least:,} to {sizes.most:,}, not {event.tokens:,}"
+
+
+def _must_compact(account: Account) -> bool:
+    agent = account.agent
+    if agent.compact_at is None or account.stage == COMPACTED:
+        return False
+    return (account.seen if agent.counts_last_call else account.history) >= agent.compact_at
+
+
+def _unready(books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+    """Why it is not a looping agent that is ready for a turn."""
+    agent, name = account.agent, account.name
+    left = agent.calls.most - account.calls - 1
+    if not agent.loops:
+        return f"{name} does not loop"
+    if account.stage == HALTED:
+        return f"{name} is halted"
+    if left < 0:
+        return f"{name} has begun its most calls, {agent.calls.most:,}"
+    if account.stage == OPENING and (reason := work_left(books, account, truth)):
+        return reason
+    if account.stage == CALLED and agent.tool_results.least and not account.shortfall:
+        return f"{name} waits for its tools"
+    if not left and (
+        reason := no_live_child(books, account, event) or no_awaited_child(books, account, event)
+    ):
+        return f"it is the last call, and {reason}"
+    return unfinished_wave(books, account, left)
+
+
+def unfinished_wave(books: Books, account: Account, calls_left: int) -> Reason:
+    """Why its children that have a `per_turn` keep it from its next call."""
+    waiting: dict[str, int] = {}
+    for child in books.children(account):
+        if child.agent.per_turn is None:
+            continue
+        if child.live:
+            return f"it waits for its child {child.name}"
+        if child.phase == WAITING and not child.agent.optional:
+            waiting[child.role] = waiting.get(child.role, 0) + 1
+            if waiting[child.role] > child.agent.per_turn * calls_left:
+                return f"too few turns would be left to start every {child.role}"
+    return None
+
+
+class Open(Kind):
+    """An event that begins a call of the loop."""
+
+    def postings(self, account: Account, event: Event) -> tuple[int, int]:
+        """What it adds to the debits, and to the results."""
+        raise NotImplementedError
+
+    def maximum(self, account: Account, event: Event) -> int:
+        raise NotImplementedError
+
+    def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
+        if failed := check_room(books, account, *self.postings(account, event)):
+            return Refusal(ContextBudgetInvariantError, failed[0], event.kind, failed[1])
+        return check_call(books, account, self.maximum(account, event))
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        open_call(books, account, self.maximum(account, event))
+        account.post(*self.postings(account, event))
+
+    def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
+        account.unpaid, account.stage = True, HALTED
+
+    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
+        truth.unpaid, truth.stage = True, HALTED
+
+    def for_room(self, rule: str) -> bool:
+        return rule in ("conservation", "guard-draws")
+
+
+class Call(Open, name="call"):
+    needs = (working, no_call)
+
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if account.agent.loops and event.tokens != (room := account.agent.max_output):
+            return f"{account.name} asks for room of {room:,}, not {event.tokens:,}"
+        if _must_compact(account):
+            return f"{account.name} must compact first"
+        return _unready(books, account, truth, event)
+
+    def postings(self, account: Account, event: Event) -> tuple[int, int]:
+        return event.tokens, 0
+
+    def maximum(self, account: Account, event: Event) -> int:
+        return _cost(event, account.agent, account.history, account.cached, event.tokens)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        super().accept(books, account, event)
+        account.stage, account.sent, account.room = CALLED, account.history, event.tokens
+        account.calls, account.unpaid, account.unread = account.calls + 1, False, False
+        account.started.clear()
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [(truth, truth.context._replace(room=event.tokens))]
+
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        truth.stage, truth.flying, truth.sent = CALLED, True, truth.history
+        truth.unpaid = truth.unread = False
+        truth.starved &= truth.shortfall > 0
+
+    def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
+        super().truth_if_refused(reality, truth, event, room)
+        truth.starved |= room and within_floor(truth, event.tokens)
+
+    def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
+        return floor_denied(truth, event.tokens) if room else ()
+
+
+def _within_history(books: Books, account: Account, event: Event) -> Reason:
+    if event.tokens <= (rest := account.history - account.agent.overhead):
+        return None
+    return f"{account.name} cannot keep {event.tokens:,} of the {rest:,} besides its overhead"
+
+
+def _summariser(caller: Account | Truth, kept: int) -> tuple[int, int]:
+    """What the summariser is sent, and the room that it holds besides what is kept."""
+    agent = caller.agent
+    sent = caller.history if agent.sends is None else min(caller.history, agent.sends)
+    return sent, agent.summary.most + max(sent - agent.overhead - kept, 0)
+
+
+class Compact(Open, name="compact"):
+    needs = (working, no_call, _within_history)
+
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if not _must_compact(account):
+            return f"{account.name} need not compact"
+        if event.tokens > account.agent.keep:
+            return f"{account.name} keeps at most {account.agent.keep:,}, not {event.tokens:,}"
+        return _unready(books, account, truth, event)
+
+    def postings(self, account: Account, event: Event) -> tuple[int, int]:
+        debits = account.agent.overhead + event.tokens + _summariser(account, event.tokens)[1]
+        return debits - account.debits, -account.results
+
+    def maximum(self, account: Account, event: Event) -> int:
+        sent = _summariser(account, event.tokens)[0]
+        return _cost(event, account.agent, sent, 0, account.agent.summary.most)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        super().accept(books, account, event)
+        account.sent, account.room = _summariser(account, event.tokens)
+        account.stage, account.transcript, account.cached = COMPACTED, event.tokens, 0
+        account.history = account.agent.overhead + event.tokens
+        for resident in (account.holds, account.handles):
+            account.let_go.update(resident)
+            resident.clear()
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        room = _summariser(truth, event.tokens)[1]
+        kept = truth.context._replace(drawn=0, received=0, transcript=event.tokens, room=room)
+        return [(truth, kept)]
+
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        truth.sent = _summariser(truth, event.tokens)[0]
+        truth.stage, truth.flying, truth.work, truth.cached = COMPACTED, True, 0, 0
+        truth.holds.clear()
+        truth.handles.clear()
+
+
+def _within_room(books: Books, account: Account, event: Event) -> Reason:
+    fits = event.tokens <= account.room
+    return None if fits else f"{event.tokens:,} is above the call's room of {account.room:,}"
+
+
+class Answer(Close, name="answer"):
+    needs = (in_call, _within_room)
+
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if not account.agent.loops:
+            return f"{account.name} does not loop"
+        if account.stage == COMPACTED:
+            outside = _outside(account.agent.summary, "a summary", event)
+        else:
+            outside = _outside(account.agent.output, "an output", event)
+        return outside or overrun(account, self.bill(account, event))
+
+    def bill(self, caller: Account | Truth, event: Event) -> int:
+        return _cost(event, caller.agent, caller.sent, caller.cached, event.tokens)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        account.post(event.tokens)
+        account.history += event.tokens
+        account.transcript += event.tokens
+        super().accept(books, account, event)
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        transcript = truth.context.transcript + event.tokens
+        return [(truth, truth.context._replace(transcript=transcript, room=0))]
+
+    def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Found:
+        history, trigger = truth.history, truth.agent.compact_at
+        if truth.stage == COMPACTED and trigger is not None and history >= trigger:
+            reason = (
+                f"{event.agent} holds {history:,} after compacting, and compacts at {trigger:,}"
+            )
+            yield Breach("compaction-helps", event.agent, reason)
+
+
+class Tools(Draw, name="tools"):
+    needs = (working, no_call)
+    what = "tool results"
+
+    def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
+        if not (account.agent.loops and account.between_calls and account.stage == CALLED):
+            return f"{account.name} has no tools to wait for"
+        if event.tokens < 1:
+            return "tool results are at least 1 token"
+        return _outside(account.agent.tool_results, "tool results", event)
+
+    def accept(self, books: Books, account: Account, event: Event) -> None:
+        super().accept(books, account, event)
+        account.stage, account.transcript = TOOLED, account.transcript + event.tokens
+
+    def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
+        return [(truth, truth.context._replace(transcript=truth.context.transcript + event.tokens))]
+
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        super().truth_if_accepted(reality, truth, event)
+        truth.stage = TOOLED
