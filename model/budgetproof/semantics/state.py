@@ -36,14 +36,20 @@ class Subtree:
 Measure = Local | Subtree
 """A number for each agent, which sums add up."""
 
+Rest = Callable[[Group, Local], Int]
+"""A measure added up over the members of a group that a scene does not name."""
+
 _RUNNING_TOTAL_FROM = 8
 
 
 class _Base:
     """What a state shares with those that follow from it."""
 
-    def __init__(self, records: dict[Node, AgentState], *, initial: bool = False) -> None:
+    def __init__(
+        self, records: dict[Node, AgentState], *, initial: bool = False, rest: Rest | None = None
+    ) -> None:
         self.records = records
+        self.rest = rest
         self.initial = initial
         self.totals: dict[Group, dict[Local, Int]] = {}
 
@@ -70,6 +76,16 @@ class State:
     def initial(scene: Scene) -> "State":
         records = {node: AgentState(node.figures) for node in scene.nodes}
         return State(scene, _Base(records, initial=True), {}, {})
+
+    @staticmethod
+    def of(
+        scene: Scene,
+        records: dict[Node, AgentState],
+        charged: Mapping[ItemFigures, Bool],
+        rest: Rest,
+    ) -> "State":
+        """A state of some agents of a known tree, given the sums over all the others."""
+        return State(scene, _Base(records, rest=rest), {}, charged)
 
     @staticmethod
     def any(scene: Scene, prefix: str = "") -> "State":
@@ -196,6 +212,9 @@ class State:
 
     def others(self, group: Group, measure: Measure) -> Int:
         """A measure added up over the unnamed members of a group. No event changes it."""
+        if self._base.rest:
+            assert not isinstance(measure, Subtree)
+            return self._base.rest(group, measure)
         if group.others is None:
             return 0
         if isinstance(measure, Subtree) and self._changed:
