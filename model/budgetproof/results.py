@@ -19,6 +19,8 @@ class Worst:
     limit: int
     exact: bool
     """Whether the solver proved that no schedule has a larger excess."""
+    dollars: bool = False
+    """Whether `tokens` and `limit` are picodollars."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,8 @@ class Fix:
     can_finish: Verdict
     both_ends: bool = False
     """Whether the key is a range whose lower end must fall to the value too."""
+    dollars: bool = False
+    """Whether the value is in picodollars."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,6 @@
 import pytest
 
 from budgetproof.checking.designs import check
-from budgetproof.checking.guarantees import relevant
 from budgetproof.designs import parse_design
 from budgetproof.searching.shrink import shrink
 
@@ -65,20 +64,6 @@ def test_figures_that_fit_a_cut_of_endless_delegation_prove_nothing(decide):
     assert decide(endless, "spend-bounded").verdict == "bounded"
     assert decide(endless + "delegates.depth = 5\n", "spend-bounded").verdict == "proved"
     assert decide(endless + "[rules]\nall = true", "spend-bounded").verdict == "proved"
-
-
-@pytest.mark.parametrize(
-    ("key", "more"),
-    [
-        ("", set()),
-        ("spend = 1", {"spend-bounded"}),
-        ("may_cancel = true", {"no-leak", "nothing-silent"}),
-        ("may_fail = true", {"no-leak", "nothing-silent", "terminates"}),
-    ],
-)
-def test_only_what_a_design_speaks_of_is_reported(key, more):
-    names = set(relevant(parse_design(f"[agents.a]\n{key}", "test")))
-    assert names & {"spend-bounded", "no-leak", "nothing-silent", "terminates"} == more
 
 
 def test_shrinking_reaches_the_exact_minimum():

@@ -12,7 +12,7 @@ from tests.command import ROOT, budgetproof
 def checked(name, *flags):
     run = budgetproof("check", ROOT / "examples" / f"{name}.toml", "--json", *flags)
     results = {result["id"]: result for result in json.loads(run.stdout)["results"]}
-    violated = {name for name, result in results.items() if result["verdict"] != "proved"}
+    violated = {x["id"] for x in results.values() if x["verdict"] != "proved" and x["applies"]}
     assert {results[name]["verdict"] for name in violated} <= {"violated"}
     assert run.returncode == bool(violated)
     return results, violated
@@ -34,7 +34,6 @@ def test_seven_researchers():
             "researcher.count": 6,
             "researcher.returns": 17_142,
             "lead.overhead": 40_000,
-            "lead.synthesis": 0,
             "lead.window": 220_000,
         }
     assert [fix["rules"] for fix in results["synthesis-fits"]["rule_fixes"]] == [
@@ -47,13 +46,13 @@ def test_seven_researchers():
 
 def test_over_return():
     results, violated = checked("over-return")
-    assert violated == {"no-overflow", "synthesis-fits"}
+    assert violated == {"no-overflow", "synthesis-fits", "nothing-silent"}
     assert results["synthesis-fits"]["worst"]["tokens"] == 278_000
 
 
 def test_parallel_calls():
     results, violated = checked("parallel-calls")
-    assert violated == {"spend-bounded"}
+    assert violated == {"spend-bounded", "nothing-silent"}
     worst = {"agent": "lead", "tokens": 3_200, "limit": 1_000, "exact": True}
     assert results["spend-bounded"]["worst"] == worst
     expected = {"worker.count": 2, "worker.call_cost": 125, "lead.spend": 3_200}
@@ -62,7 +61,7 @@ def test_parallel_calls():
 
 
 def test_pipeline():
-    assert checked("pipeline")[1] == {"no-false-pass", "floors-honoured"}
+    assert checked("pipeline")[1] == {"no-false-pass", "floors-honoured", "nothing-silent"}
     found = checked("pipeline")[0]["floors-honoured"]["fixes"]
     ends = {fix["key"]: fix["both_ends"] for fix in found}
     assert (ends["agents.retrieval.work"], ends["agents.parent.pool"]) == (True, False)
@@ -72,7 +71,7 @@ def test_pipeline():
 
 def test_rehydration():
     results, violated = checked("rehydration")
-    assert violated == {"no-overflow", "ledger-exact"}
+    assert violated == {"no-overflow", "ledger-exact", "nothing-silent"}
     assert results["no-overflow"]["worst"]["tokens"] == 17 * 60_000
     reason = checked("rehydration", "--rules", "all")[0]["can-finish"]["reason"]
     assert "60,000" in reason and "window of 40,000" in reason

@@ -13,6 +13,7 @@ def result(verdict, **facts):
 def violation(fixture=None, **facts):
     fixture = fixture or researchers()
     found = {"id": fixture.breaks, "guarantee": fixture.breaks, "counterexample": fixture.schedule}
+    found["minimal"] = "irreducible"
     return result("violated", **found | facts)
 
 

@@ -30,6 +30,9 @@ def show(capsys):
         ([result("proved"), result("bounded")], 3),
         ([result("unknown", expected="violated")], 3),
         ([result("bounded", expected="bounded")], 3),
+        ([violation(waived=True), result("bounded", waived=True)], 0),
+        ([violation(waived=True), result("bounded")], 3),
+        ([violation(applies=False)], 0),
     ],
 )
 @pytest.mark.parametrize("as_json", [False, True])
@@ -46,9 +49,10 @@ def test_a_violation_is_a_story_followed_by_advice(show):
         "  15    lead joins, and needs 20,000   220,000 of 200,000",
         "  Breaks synthesis-fits: lead holds 220,000 in a window of 200,000",
         "  Worst case: 220,000 of 200,000 at lead, 20,000 over",
-        "  Any one of these fixes it: researcher.count <= 6"
-        " · lead.window >= 220,000 (but then it cannot finish)",
-        '  Or enforce: reserve-synthesis with conservation = "operation"',
+        "  Fix any one of these:",
+        "    researcher.count <= 6",
+        "    lead.window >= 220,000 (but then it cannot finish)",
+        '    enforce reserve-synthesis with conservation = "operation"',
         "  The researchers take turns.",
         "",
         "no-leak         proved  (every schedule of this design)",
@@ -100,7 +104,7 @@ def test_json(show):
     assert document["seconds"] == 2
     assert " ".join(proved) == (
         "id verdict expected scope statement source reason counterexample worst fixes rule_fixes"
-        " witness notes"
+        " witness notes applies waived"
     )
     assert proved["counterexample"] is proved["worst"] is None
     assert broken["counterexample"]["replayed"] is True

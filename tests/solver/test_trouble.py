@@ -32,10 +32,12 @@ def no_cube_is_a_sum_of_two(x, y, z):
 
 @pytest.fixture(autouse=True)
 def interruptible():
-    """A shell's background job ignores SIGINT, and so would the commands that it starts."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    """A background job ignores SIGINT and `nohup` SIGHUP, and so would the commands they start."""
+    numbers = (signal.SIGINT, signal.SIGHUP)
+    before = [signal.signal(number, signal.default_int_handler) for number in numbers]
     yield
-    signal.signal(signal.SIGINT, before)
+    for number, handler in zip(numbers, before, strict=True):
+        signal.signal(number, handler)
 
 
 def group(leader):
@@ -71,7 +73,7 @@ def test_a_timeout(tmp_path):
     assert_unknown(start(tmp_path, "--timeout", "3"), tmp_path, "no answer in 3 s")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt(tmp_path, number):
     process = start(tmp_path, "--export", "obligations")
     process.send_signal(number)

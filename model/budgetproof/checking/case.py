@@ -42,18 +42,20 @@ class Case:
         design: Design,
         name: str,
         faults: frozenset[str] = frozenset(),
-        like: "Case | None" = None,
+        profile: Profile | None = None,
     ) -> None:
         self.solver, self.prover, self.design, self.name = solver, prover, design, name
         self.faults = faults
-        self.profile: Profile = Profile(design, like.profile if like else None)
+        self.profile = profile or Profile(design)
 
     def but(self, design: Design, *, like: "Case | None" = None) -> "Case":
-        return Case(self.solver, self.prover, design, self.name, self.faults, like)
+        """Another design. The ceilings of a `like` case are reused where they are the same."""
+        profile = Profile(design, like.profile if like else None)
+        return Case(self.solver, self.prover, design, self.name, self.faults, profile)
 
     @cached_property
     def family(self) -> Family:
-        return Family(self.profile.tree)
+        return Family.of(self.design)
 
     @cached_property
     def endless(self) -> bool:
@@ -65,7 +67,7 @@ class Case:
         )
 
     def schedule(self, events: Sequence[Event]) -> Schedule:
-        return Schedule(self.profile.tree, self.design.rules, tuple(events), self.faults)
+        return self.family.schedule(events, self.design.rules, self.faults)
 
     def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
         """A proof for every tree that is as roomy as this one. A fault voids every lemma."""

@@ -1,16 +1,23 @@
-"""Checking designs: every relevant guarantee of each, on as many solvers as there are."""
+"""Checking designs, on as many solvers as there are.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+The work goes in stages, the most valuable first: the verdicts that come cheaply, the other
+verdicts, the worst cases, the peaks and bills, and last the fixes. A run that is stopped keeps all
+that it had found.
+"""
 
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from budgetproof.checking import finishing, guarantees
+from budgetproof.checking.bounds import summarise
 from budgetproof.checking.case import Case
 from budgetproof.checking.caveats import caveats
-from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.fixes import rule_fixes, value_fixes
-from budgetproof.checking.guarantees import decide, relevant, worst_case
+from budgetproof.checking.relevance import applies
 from budgetproof.designs import Design
 from budgetproof.proving.induction import Prover
-from budgetproof.results import Result
+from budgetproof.proving.profile import Profile
+from budgetproof.results import Bound, Peak, Result, Summary
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.solver import Solver, Solvers, UndecidedError
 from budgetproof.vocabulary import CAN_FINISH
@@ -18,49 +25,161 @@ from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 
 Task = tuple[Design, str]
 
+NAMES = (*GUARANTEES, CAN_FINISH)
+"""All that is decided for each design."""
+
 _NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
 
 
 def tasks_of(designs: Sequence[Design]) -> list[Task]:
-    return [(design, name) for design in designs for name in (*relevant(design), CAN_FINISH)]
+    return [(design, name) for design in designs for name in NAMES]
 
 
 def check(
-    solvers: Solvers,
-    prover: Prover,
-    tasks: Sequence[Task],
-    *,
-    fixes: bool = True,
-    advance: Callable[[], None] = lambda: None,
+    solvers: Solvers, prover: Prover, tasks: Sequence[Task], *, fixes: bool = True
 ) -> list[Result]:
     """A result for each design and guarantee. A solver's trouble makes that one `unknown`."""
+    return Checker(solvers, tasks).run(prover, fixes=fixes, summaries=False).results
 
-    def one(solver: Solver, task: Task) -> Result:
-        design, name = task
-        statement = STATEMENTS.get(name, "")
-        result = Result(id=name, statement=statement, verdict="unknown", scope="design")
-        try:
-            case = Case(solver, prover, design, name)
-            result = can_finish(case) if name == CAN_FINISH else decide(case, name)
-            if result.verdict == "proved":
-                result = replace(result, notes=(*result.notes, *caveats(design, name)))
-            if result.counterexample:
-                events = result.counterexample.events
-                if GUARANTEES[name] in ABOUT_LIMITS:
-                    result = replace(result, worst=worst_case(case, name, events))
-                if fixes:
-                    found, complete = value_fixes(case, name, events)
-                    notes = () if complete else ("Only the keys nearest the root were tried.",)
-                    if complete and result.worst and not found:
-                        notes = (_NO_FIGURE,)
-                    result = replace(result, fixes=tuple(found), notes=notes)
-                    result = replace(result, rule_fixes=tuple(rule_fixes(case, name, events)))
-        except UndecidedError as error:
-            if result.decided:
-                result = replace(result, notes=(f"Worst case and fixes are incomplete: {error}",))
-            else:
-                result = replace(result, reason=str(error))
-        advance()
-        return replace(result, source=design.source)
 
-    return solvers.map(one, tasks)
+@dataclass(eq=False)
+class _Job:
+    """One guarantee of one design."""
+
+    design: Design
+    result: Result
+    open: bool = True
+    """Whether another stage may still decide it."""
+    trouble: str = ""
+    """Why some stage did not end."""
+
+
+class Checker:
+    """Its `results` and `summaries` are what is known so far, from before it has run."""
+
+    def __init__(
+        self,
+        solvers: Solvers,
+        tasks: Sequence[Task],
+        *,
+        waive: Collection[str] = (),
+        announce: Callable[[Result], None] = lambda _: None,
+    ) -> None:
+        """`announce` is given each verdict as it is reached, on any thread."""
+        self._solvers, self._announce, self._waive = solvers, announce, waive
+        self._jobs = [_Job(design, _unknown(name)) for design, name in tasks]
+        self._profiles = {design: Profile(design) for design, _ in tasks}
+        self._summaries: dict[Design, Summary] = {}
+        self._troubles: dict[Design, str] = {}
+
+    def run(self, prover: Prover, *, fixes: bool = True, summaries: bool = True) -> "Checker":
+        def case(solver: Solver, design: Design, name: str) -> Case:
+            return Case(solver, prover, design, name, profile=self._profiles[design])
+
+        def stage(step: Callable[[Case, Result], Result | None], jobs: Iterable[_Job]) -> None:
+            def work(solver: Solver, job: _Job) -> None:
+                try:
+                    result = step(case(solver, job.design, job.result.id), job.result)
+                except UndecidedError as error:
+                    return give_up(job, self._solvers.stopped or str(error))
+                job.result = result or job.result
+                if result and job.open:
+                    job.open = False
+                    self._announce(self._finished(job))
+                return None
+
+            def give_up(job: _Job, cause: str) -> None:
+                job.trouble = job.trouble or cause
+
+            self._solvers.map(work, jobs, instead=give_up)
+
+        def summary(solver: Solver, design: Design) -> None:
+            results = [job.result for job in self._jobs if job.design is design]
+            try:
+                self._summaries[design] = summarise(case(solver, design, "bounds"), results)
+            except UndecidedError as error:
+                self._troubles[design] = str(error)
+
+        def summarise_each(designs: Iterable[Design]) -> None:
+            self._solvers.map(summary, designs if summaries else (), instead=lambda *_: None)
+
+        with self._solvers.until_stopped():
+            stage(_quickly, self._jobs)
+            hard = [job for job in self._jobs if job.open and not job.trouble]
+            # A hard verdict may take all the time that is left.
+            summarise_each(dict.fromkeys(job.design for job in hard))
+            stage(_thoroughly, hard)
+            broken = [
+                x for x in self._jobs if x.result.counterexample and applies(x.design, x.result)
+            ]
+            stage(
+                _with_worst_case, (x for x in broken if GUARANTEES.get(x.result.id) in ABOUT_LIMITS)
+            )
+            summarise_each(self._profiles)
+            for step in (_with_value_fixes, _with_rule_fixes) if fixes else ():
+                stage(step, broken)
+        return self
+
+    @property
+    def results(self) -> list[Result]:
+        return [self._finished(job) for job in self._jobs]
+
+    @property
+    def summaries(self) -> list[Summary]:
+        return [self._summaries.get(design) or self._blank(design) for design in self._profiles]
+
+    def _finished(self, job: _Job) -> Result:
+        design, result = job.design, job.result
+        notes = [*result.notes, *caveats(design, result)]
+        if job.open:
+            result = replace(result, reason=job.trouble or self._solvers.stopped)
+        elif job.trouble:
+            notes.append(f"The worst case or the fixes are incomplete: {job.trouble}")
+        return replace(
+            result,
+            source=design.source,
+            notes=tuple(notes),
+            applies=applies(design, result),
+            waived=result.id in self._waive,
+        )
+
+    def _blank(self, design: Design) -> Summary:
+        peaks = {kind.agent.name: Peak(limit=kind.agent.window) for kind in design.kinds}
+        reason = self._solvers.stopped or self._troubles.get(design, "")
+        return Summary(source=design.source, peaks=peaks, tokens=Bound(), reason=reason)
+
+
+def _unknown(name: str) -> Result:
+    statement = finishing.STATEMENT if name == CAN_FINISH else STATEMENTS[name]
+    return Result(id=name, statement=statement, verdict="unknown", scope="design")
+
+
+def _quickly(case: Case, result: Result) -> Result | None:
+    if result.id == CAN_FINISH:
+        return finishing.can_finish(case)
+    return guarantees.quickly(case, result.id)
+
+
+def _thoroughly(case: Case, result: Result) -> Result:
+    return guarantees.thoroughly(case, result.id)
+
+
+def _with_worst_case(case: Case, result: Result) -> Result:
+    assert result.counterexample
+    worst = guarantees.worst_case(case, result.id, result.counterexample.events)
+    return replace(result, worst=worst)
+
+
+def _with_value_fixes(case: Case, result: Result) -> Result:
+    assert result.counterexample
+    found, complete = value_fixes(case, result.id, result.counterexample.events)
+    notes = () if complete else ("Only the keys nearest the root were tried.",)
+    if complete and result.worst and not found:
+        notes = (_NO_FIGURE,)
+    return replace(result, fixes=tuple(found), notes=(*result.notes, *notes))
+
+
+def _with_rule_fixes(case: Case, result: Result) -> Result:
+    assert result.counterexample
+    found = rule_fixes(case, result.id, result.counterexample.events)
+    return replace(result, rule_fixes=tuple(found))

@@ -1,28 +1,44 @@
 """Whether a design can finish: a schedule that does, or a proof that none does."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
 
 from budgetproof.checking.case import Case
+from budgetproof.checking.relevance import speaks_of
+from budgetproof.prices import dollars_text
 from budgetproof.proving import tree_ceilings
+from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.lockstep import confirm, replayed
 from budgetproof.results import Result
-from budgetproof.searching.driver import MOST_REPEATS, Driver
+from budgetproof.searching.driver import Driver, Family
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.guarantees import root_never_returns
 from budgetproof.semantics.world import World
-from budgetproof.vocabulary import CAN_FINISH, Agent, Phase, Range
+from budgetproof.vocabulary import CAN_FINISH, FIGURES, Agent, Phase, Range
 
-_STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
+STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
 _NAMED = 6
+
+
+class _Load(NamedTuple):
+    """How much a run asks for."""
+
+    most: bool
+    """The upper end of every range, and not the lower."""
+    optional: bool
+    """Whether every optional agent starts too."""
+
+
+_LEAST = _Load(most=False, optional=False)
 
 
 def can_finish(case: Case, *, brief: bool = False) -> Result:
     """A `brief` result has the verdict alone."""
-    result = Result(id=CAN_FINISH, statement=_STATEMENT, verdict="proved", scope="design")
-    driver = _attempt(case, most=False)
+    result = Result(id=CAN_FINISH, statement=STATEMENT, verdict="proved", scope="design")
+    driver = _attempt(case, _LEAST)
     if _finished(driver):
         schedule = case.schedule(driver.events)
         if brief:
@@ -32,10 +48,10 @@ def can_finish(case: Case, *, brief: bool = False) -> Result:
         return replace(result, witness=witness, notes=tuple(_notes(case)))
     if not driver.refusals:
         return replace(
-            result, verdict="bounded", scope="one schedule", reason="it has too many calls"
+            result, verdict="bounded", scope="one schedule", reason="it does not reach the end"
         )
     event, refusal = driver.refusals[0]
-    if _cannot_finish(case, case.family.named[event.agent], most=False):
+    if _cannot_finish(case, case.family.named[event.agent], _LEAST):
         return replace(result, verdict="violated", reason=f"even at the least figures, {refusal}")
     scope = "the schedules in which children take turns"
     return replace(result, verdict="bounded", scope=scope, reason=str(refusal))
@@ -45,125 +61,189 @@ def _finished(driver: Driver) -> bool:
     return not driver.refusals and driver.phase(driver.family.root) == Phase.DONE
 
 
-def _attempt(case: Case, *, most: bool) -> Driver:
-    """A run that finishes, or else the refusal of the one in which children take turns."""
-    in_turns = _in_turns(case.driver(), case, most=most)
-    if _finished(in_turns):
+def _attempt(case: Case, load: _Load) -> Driver:
+    """A run that finishes, or else the one in which children take turns, up to its refusal."""
+    in_turns = _in_turns(case.driver(), case, load)
+    if _finished(in_turns) or not _finished(together := _together(case, load)):
         return in_turns
-    # Where results or bills land unchecked, starting everything first escapes the checks.
-    driver, family = case.driver(), case.family
-    early: dict[str | None, Agent] = {}
-    for agent in family.subtree(family.root):
-        if agent is family.root or (agent.parent in early and not (agent.optional or agent.after)):
-            early[agent.name] = agent
-    driver.spawn(early.values())
-    for left in range(min(max(agent.calls[most] for agent in early.values()), MOST_REPEATS), 0, -1):
-        callers = [agent for agent in early.values() if agent.calls[most] >= left]
-        for kind, end in (("begin", True), ("settle", most)):
-            for agent in callers:
-                driver.do(kind, agent, agent.call_cost[end])
-    return driver if _finished(_in_turns(driver, case, most=most)) else in_turns
+    return together
 
 
-def _in_turns(driver: Driver, case: Case, *, most: bool) -> Driver:
-    """Children take turns, those that need the most room first, and their parent works last."""
+def _together(case: Case, load: _Load) -> Driver:
+    """Where results or bills land unchecked, starting everything first escapes the checks."""
+    driver, root = case.driver(), case.family.root
+
+    def early(agent: Agent) -> bool:
+        return agent.parent is None or ((load.optional or not agent.optional) and not agent.after)
+
+    def callers() -> Iterator[Agent]:
+        return (x for x in driver.subtree(root, early) if early(x) and x.calls[load.most])
+
+    driver.spawn(filter(early, driver.subtree(root, early)))
+    for agent in callers():
+        for _ in driver.times(agent.calls[load.most] - 1):
+            if not driver.do("begin", agent, agent.call_cost.most):
+                break
+            driver.do("settle", agent, agent.call_cost[load.most])
+    for kind, end in (("begin", True), ("settle", load.most)):
+        for agent in callers():
+            driver.do(kind, agent, agent.call_cost[end])
+    return _in_turns(driver, case, load)
+
+
+def _in_turns(driver: Driver, case: Case, load: _Load) -> Driver:
+    """Children run one at a time, and their parent works last."""
+    order = _order(case, load)
+
+    def run(agent: Agent) -> None:
+        driver.do("spawn", agent)
+        for first in order(agent):
+            for child in driver.each(first):
+                if driver.refusals:
+                    return
+                run(child)
+        for item in agent.reads:
+            driver.do("hydrate", agent, item=item)
+        driver.do("work", agent, agent.work[load.most])
+        driver.prepare(agent, most=load.most)
+        driver.do("return", agent, agent.returns[load.most])
+
+    run(case.family.root)
+    return driver
+
+
+def _order(case: Case, load: _Load) -> Callable[[Agent], list[Agent]]:
+    """The kinds that a parent starts: inputs first, and then those that need the most room."""
     family = case.family
     known: dict[Any, Any] = case.profile.ceilings
 
     def turn(agent: Agent) -> tuple[int, ...]:
         room = max(known[agent.role].subtree_peak, agent.floor + agent.synthesis, agent.slice)
-        return family.stage[agent.role], agent.returns[most] - room, agent.call_cost.least
+        return family.stage[agent.role], agent.returns[load.most] - room, agent.call_cost.least
 
-    stack = [(family.root, False)]
-    while stack and not driver.refusals:
-        agent, closing = stack.pop()
-        if closing:
-            for item in agent.reads:
-                driver.do("hydrate", agent, item=item)
-            driver.do("work", agent, agent.work[most])
-            driver.prepare(agent, most=most)
-            driver.do("return", agent, agent.returns[most])
-        else:
-            driver.do("spawn", agent)
-            children = sorted((x for x in family.children[agent.name] if not x.optional), key=turn)
-            stack += [(agent, True), *((child, False) for child in reversed(children))]
-    return driver
+    def order(parent: Agent) -> list[Agent]:
+        started: list[Agent] = []
+        awaited: set[str] = set()
+        for kind in sorted(family.kinds(parent), key=turn)[::-1]:
+            if load.optional or not kind.optional or kind.role in awaited:
+                started.append(kind)
+                awaited.update(kind.after if case.design.rules.wait_for_inputs else ())
+        return started[::-1]
+
+    return order
 
 
-def _cannot_finish(case: Case, refused: Agent, *, most: bool) -> bool:
+def _cannot_finish(case: Case, refused: Agent, load: _Load) -> bool:
     """Every agent that is not optional must start, join and return. Prove that one cannot."""
-    profile = case.profile
-    traits = profile.traits - {"failure", "cancellation"}
-    world = World.of(case.design.rules, traits, premises=["never-refused", "floors-honoured"])
-    items = {item.name: ItemFigures.of(item) for item in case.design.items}
-    position = {agent.name: n for n, agent in enumerate(profile.agents)}
-    rows = [
-        (
-            Figures.of(_smooth(kind.agent, most), items),
-            position.get(kind.agent.parent or ""),
-            kind.count,
-        )
-        for kind in case.design.kinds
-    ]
-    found = tree_ceilings.of_tree(rows, world, profile.stored)
-    line = [found[position[agent.role or ""]] for agent in case.family.line(refused)]
-    lemmas = case.prover.lemmas
+    found = _smooth_ceilings(case, load)
+    needed = list(takewhile(lambda x: load.optional or not x.optional, case.family.line(refused)))
+    line = [found[agent.role] for agent in needed]
+    if not line:
+        return False
     steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]
-    steps += [(line, "join")] if refused.synthesis else []
+    steps += [(line, "join")] if needed[-1].synthesis else []
     return any(
-        never_accepted(case.solver, case.name, part, profile.stored, kind, lemmas)
+        never_accepted(case.solver, case.name, part, case.profile.stored, kind, case.prover.lemmas)
         for part, kind in steps
     )
 
 
-def _smooth(agent: Agent, most: bool) -> Agent:
-    """An agent to which nothing happens and, if `most`, that takes the upper end of each range."""
+def _smooth_ceilings(case: Case, load: _Load) -> dict[str | None, Ceilings]:
+    """By kind, of the runs under a load in which nothing is refused, fails or is cancelled."""
+    profile = case.profile
+    traits = profile.traits - {"failure", "cancellation"}
+    world = World.of(case.design.rules, traits, premises=["never-refused", "floors-honoured"])
+    items = {item.name: ItemFigures.of(item) for item in case.design.items}
+    position: dict[str | None, int] = {agent.name: n for n, agent in enumerate(profile.agents)}
+    rows = [
+        (Figures.of(_smooth(kind.agent, load), items), position.get(kind.agent.parent), kind.count)
+        for kind in case.design.kinds
+    ]
+    return dict(zip(position, tree_ceilings.of_tree(rows, world, profile.stored), strict=True))
+
+
+def _smooth(agent: Agent, load: _Load) -> Agent:
+    """An agent to which nothing happens, and that asks for no less than the load."""
     ranges: dict[str, Any] = {
-        name: Range(getattr(agent, name)[most], getattr(agent, name).most)
-        for name in ("work", "returns", "calls", "call_cost")
+        name: Range(getattr(agent, name)[load.most], getattr(agent, name).most)
+        for name, figure in FIGURES.items()
+        if figure.form == "range"
     }
-    return replace(agent, may_fail=False, may_cancel=False, **ranges)
+    optional = agent.optional and not load.optional
+    return replace(agent, may_fail=False, may_cancel=False, optional=optional, **ranges)
 
 
 def _notes(case: Case) -> Iterator[str]:
-    if any(_smooth(agent, True) != _smooth(agent, False) for agent in case.profile.agents):
-        driver = _attempt(case, most=True)
+    if speaks_of(case.design, CAN_FINISH):
+        yield from _heavier_loads(case)
+        yield from _turns(case)
+
+
+def _heavier_loads(case: Case) -> Iterator[str]:
+    """Whether it finishes under the heaviest load and, if not, without its optional agents."""
+    agents = case.profile.agents
+    upper = _Load(most=True, optional=False)
+    ranged = [x for x in agents if _smooth(x, upper) != _smooth(x, _LEAST)]
+    ends = "at the upper end of every range"
+    loads = {}
+    if optional := any(agent.optional for agent in agents):
+        loads[_Load(True, True)] = "with every optional agent" + f", {ends}" * bool(ranged)
+    if any(not agent.optional for agent in ranged):
+        loads[upper] = "with no optional agent, " * optional + ends
+    for load, words in loads.items():
+        if load.optional and case.design.frontier:
+            continue
+        driver = _attempt(case, load)
         if _finished(driver):
-            yield "It also finishes at the upper end of every range."
-        elif driver.refusals:
+            yield f"It also finishes {words}."
+            return
+        if driver.refusals:
             event, refusal = driver.refusals[0]
-            sure = _cannot_finish(case, case.family.named[event.agent], most=True)
+            refused = case.family.named[event.agent]
+            sure = _cannot_finish(case, refused, load)
             verb = "cannot finish" if sure else "did not finish in the schedule tried"
-            yield f"At the upper end of every range it {verb}: {refusal}."
-    yield from _turns(case)
+            opening = words.capitalize() + "," * ("," in words)
+            yield f"{opening} it {verb}: {refusal}.{_overspend(case, refused, load)}"
+
+
+def _overspend(case: Case, refused: Agent, load: _Load) -> str:
+    """The whole bill of such a run, if it passes a limit above the agent that was refused."""
+    found = _smooth_ceilings(case, load)
+    for agent in case.family.line(refused):
+        bill = found[agent.role].least_bill
+        if agent.spend is not None and isinstance(bill, int) and bill > agent.spend:
+            bills, limit = map(
+                dollars_text if agent.dollars else "{:,}".format, (bill, agent.spend)
+            )
+            return f" Such a run is billed {bills} of {agent.role}'s {limit}."
+    return ""
 
 
 def _turns(case: Case) -> Iterator[str]:
-    """For the first parent whose children are not all admitted together, the order that works."""
-    family = case.family
-    if not case.design.rules.enforced():
+    """For the first parent whose children cannot all start together, the order of the witness.
+
+    Starting as many as are admitted is no such order: they can hold all that their children need.
+    """
+    family, order = case.family, _order(case, _LEAST)
+    if not _finished(_in_turns(case.driver(), case, _LEAST)):
         return
-    parents = [copies[0] for copies in family.copies.values() if family.children[copies[0].name]]
-    for parent in parents[:_NAMED]:
+    parents = [family.root]
+    for parent in islice(parents, _NAMED):
+        parents += filter(family.kinds, order(parent))
         driver = case.driver()
-        waves: list[list[Agent]] = []
         driver.spawn(family.line(parent))
-        waiting = [child for child in family.children[parent.name] if not child.optional]
-        while waiting and len(waves) <= _NAMED:
-            admitted = [child for child in waiting if driver.do("spawn", child)]
-            if not admitted:
-                break
-            waves.append(admitted)
-            waiting = [child for child in waiting if driver.phase(child) == Phase.WAITING]
-            for child in admitted:
-                driver.finish(child, optional=False, deliver=False)
-                driver.deliver(child, most=False)
-        if len(waves) > 1:
-            order = ", then ".join(_together(wave) for wave in waves)
-            yield f"The children of {parent.name} take turns: {order}{', …' if waiting else '.'}"
+        if driver.refusals or parent.loops:
+            continue
+        for first in order(parent):
+            driver.spawn(driver.each(first))
+        if driver.refusals:
+            kinds = [_one_at_a_time(family, first) for first in order(parent)]
+            more = ", …" if len(kinds) > _NAMED else "."
+            turns = ", then ".join(kinds[:_NAMED])
+            yield f"The children of {parent.name} take turns: {turns}{more}"
             return
 
 
-def _together(wave: list[Agent]) -> str:
-    names = [agent.name for agent in wave]
-    return " + ".join(names) if len(names) < 3 else f"{names[0]} to {names[-1]} ({len(names):,})"
+def _one_at_a_time(family: Family, first: Agent) -> str:
+    last = family.later(first, family.count(first) - 1)
+    return f"{first.name} to {last.name} one at a time" if last and last != first else first.name

@@ -9,7 +9,8 @@ from budgetproof.checking.guarantees import played, rehearse, up_to_breach
 from budgetproof.results import Fix, RuleFix
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE
-from budgetproof.vocabulary import MODES, Event, Mode
+from budgetproof.vocabulary import MODES, Agent, Event, Mode
+from budgetproof.vocabulary.blocks import written
 
 _REHEARSED = 50
 _MOST_FIXES = 24
@@ -51,7 +52,8 @@ def value_fixes(case: Case, name: str, events: Sequence[Event]) -> tuple[list[Fi
     Also whether every such key was tried.
     """
     goal, design = GUARANTEES[name], case.design
-    keys = _keys(case, name, events)
+    spans = _spans(case, name, events)
+    keys = {key: now for key, (now, _) in spans.items()}
     most = max(4, min(_MOST_FIXES, 1_200 // design.size))
     last = case.but(design)
 
@@ -68,7 +70,7 @@ def value_fixes(case: Case, name: str, events: Sequence[Event]) -> tuple[list[Fi
             return value - step == keys[key] or _broken(at(value - step), name)
 
         step = 1 if key.endswith(_LIMITS) else -1
-        value = _nearest(keys[key], _far(key), lambda value: proved(key, value))
+        value = _nearest(*spans[key], lambda value: proved(key, value))
         if not (exact := nearest(value)) and at(value - step).proves_explicitly(goal):
             value = _nearest(keys[key], value - step, lambda value: at(value).proves(goal))
             exact = nearest(value)
@@ -82,30 +84,38 @@ def value_fixes(case: Case, name: str, events: Sequence[Event]) -> tuple[list[Fi
         )
 
     tried = list(keys)[: 8 * most]
-    useful = list(islice((key for key in tried if proved(key, _far(key))), most + 1))
+    useful = list(islice((key for key in tried if proved(key, spans[key][1])), most + 1))
     return [fix(key) for key in useful[:most]], len(tried) == len(keys) and len(useful) <= most
 
 
-def _keys(case: Case, name: str, events: Sequence[Event]) -> dict[str, int]:
-    """The keys that bear on a counterexample: those nearest the root first, and by figure."""
+def _spans(case: Case, name: str, events: Sequence[Event]) -> dict[str, tuple[int, int]]:
+    """The keys that bear on a counterexample, each with its value and the furthest it may go.
+
+    Those nearest the root come first.
+    """
     design, family, figures = case.design, case.family, _FIGURES.get(name, ())
-    agents = {family.named[event.agent].role or "": family.named[event.agent] for event in events}
-    ranked = [(0, design.item_key(item.name), item.tokens) for item in design.items]
-    for role, agent in agents.items():
+    named = (family.named[event.agent] for event in written(events))
+    ranked = [(0, design.item_key(item.name), item.tokens, family.root) for item in design.items]
+    for role, agent in {agent.role or "": agent for agent in named}.items():
         depth = max(len(family.line(agent)) - 2, 0)
-        ranked += [(depth, key, value) for key, value in design.keys_of(role).items()]
+        ranked += [(depth, key, value, agent) for key, value in design.keys_of(role).items()]
     order = [
-        (depth, figures.index(figure), n, key, value)
-        for n, (depth, key, value) in enumerate(ranked)
+        (depth, figures.index(figure), n, key, value, _furthest(figure, agent))
+        for n, (depth, key, value, agent) in enumerate(ranked)
         if (figure := key.rpartition(".")[2]) in figures
-        and (value > _far(key) or key.endswith(_LIMITS))
+        and (figure in _LIMITS or value > _furthest(figure, agent))
     ]
-    return {key: value for *_, key, value in sorted(order)}
+    return {key: (value, furthest) for *_, key, value, furthest in sorted(order)}
 
 
-def _far(key: str) -> int:
-    """The furthest that a key is moved. A kind is never removed, nor all its calls."""
-    return _CEILING if key.endswith(_LIMITS) else int(key.endswith((".count", ".calls")))
+def _furthest(figure: str, agent: Agent) -> int:
+    """The furthest that an owner could take a figure.
+
+    Nothing shrinks to nothing, and no call costs less than the overhead that it sends.
+    """
+    if figure in _LIMITS:
+        return _CEILING
+    return max(agent.overhead, 1) if figure == "call_cost" else 1
 
 
 def _nearest(bad: int, good: int, holds: Callable[[int], bool]) -> int:
@@ -137,7 +147,6 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
                 continue
             modes: dict[str, Mode] = {rule: MODES[rule][-1] for rule in added}
             stricter = case.but(case.design.with_rules(rules.but(**modes)))
-            stricter.family = case.family
             if any(up_to_breach(stricter, name, each) for each in known):
                 continue
             if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):

@@ -4,55 +4,50 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from budgetproof.checking.case import EXPLICIT_AGENTS, Case
-from budgetproof.designs import Design
 from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result, Worst
 from budgetproof.searching.driver import Driver
 from budgetproof.searching.shrink import shrink
 from budgetproof.semantics.guarantees import GUARANTEES
-from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 from budgetproof.vocabulary import Event
 
 _IMPROVEMENTS = 40
 
 
-def relevant(design: Design) -> list[str]:
-    """The guarantees that a design gives something to speak about."""
-    agents = [kind.agent for kind in design.kinds]
-    traits = traits_of(agents, design.items)
-    mishaps = bool({"failure", "cancellation"} & traits)
-    held = "over-returns" in traits and design.rules.over_return != "accept"
-    speaks = {
-        "spend-bounded": any(agent.spend is not None for agent in agents),
-        "no-leak": mishaps,
-        "nothing-silent": mishaps or held,
-        "no-self-grading": "grading" in traits,
-        "terminates": held
-        or bool({"failure", "delegation"} & traits)
-        or any(x.fuel is not None and x.fuel < design.size - 1 for x in agents),
-    }
-    return [name for name in GUARANTEES if speaks.get(name, True)]
-
-
 def decide(case: Case, name: str) -> Result:
-    """Cheap ways first: a proof by ceilings, the plans, a proof of this very tree, a search."""
-    goal = GUARANTEES[name]
-    result = Result(id=name, statement=STATEMENTS[name], verdict="proved", scope="design")
-    if case.proves_by_ceilings(goal):
-        return result
+    return quickly(case, name) or thoroughly(case, name)
+
+
+def quickly(case: Case, name: str) -> Result | None:
+    """A proof by ceilings, or a plan's counterexample. Neither costs more for more copies."""
+    if case.proves_by_ceilings(GUARANTEES[name]):
+        return _proved(name)
     events = rehearse(case, name)
-    if not events and (case.proves_explicitly(goal) or case.proves_with_new_invariants(goal)):
-        return result
-    events = events or case.search(goal)
-    if not events:
-        return replace(result, verdict="bounded", scope=_bounds(case), reason=_why_not(case))
+    return _violated(case, name, events) if events else None
+
+
+def thoroughly(case: Case, name: str) -> Result:
+    """A proof about this very tree, or a search of it."""
+    goal = GUARANTEES[name]
+    if case.proves_explicitly(goal) or case.proves_with_new_invariants(goal):
+        return _proved(name)
+    if events := case.search(goal):
+        return _violated(case, name, events)
+    return replace(_proved(name), verdict="bounded", scope=_bounds(case), reason=_why_not(case))
+
+
+def _proved(name: str) -> Result:
+    return Result(id=name, statement=STATEMENTS[name], verdict="proved", scope="design")
+
+
+def _violated(case: Case, name: str, events: Sequence[Event]) -> Result:
     events, irreducible = shrink(events, lambda part: up_to_breach(case, name, part))
     return replace(
-        result,
+        _proved(name),
         verdict="violated",
         guarantee=name,
-        counterexample=replayed(case.solver, case.name, case.schedule(events), goal),
+        counterexample=replayed(case.solver, case.name, case.schedule(events), GUARANTEES[name]),
         minimal="irreducible" if irreducible else None,
     )
 
@@ -66,12 +61,8 @@ def rehearse(case: Case, name: str) -> Sequence[Event] | None:
 
 
 def up_to_breach(case: Case, name: str, events: Sequence[Event]) -> Sequence[Event] | None:
-    driver = case.driver()
-    for event in events:
-        driver.play(event)
-        if name in driver.first:
-            return driver.events
-    return None
+    driver = case.driver().follow(events, until=name)
+    return driver.events[: driver.first[name].length] if name in driver.first else None
 
 
 def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
@@ -102,14 +93,14 @@ def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
         schedule = case.schedule(best.events[:length])
         replayed(case.solver, f"{case.name}.worst", schedule, goal.within(excess(best) - 1))
     assert breach.tokens is not None and breach.limit is not None
-    return Worst(agent=breach.agent, tokens=breach.tokens, limit=breach.limit, exact=exact)
+    dollars = name == "spend-bounded" and case.family.root.dollars
+    return Worst(
+        agent=breach.agent, tokens=breach.tokens, limit=breach.limit, exact=exact, dollars=dollars
+    )
 
 
 def played(case: Case, events: Sequence[Event]) -> Driver:
-    driver = case.driver()
-    for event in events:
-        driver.play(event)
-    return driver
+    return case.driver().follow(events)
 
 
 def _bounds(case: Case) -> str:

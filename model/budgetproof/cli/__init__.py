@@ -1,54 +1,57 @@
-"""The command line. Each command is the function `command` in the module of its name."""
+"""The command line: its signals and streams, which are set up before anything slow is imported."""
 
+import errno
 import gc
+import io
+import os
 import signal
 import sys
-from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
+from typing import Any, TextIO
 
-import typer
-
-from budgetproof.cli.common import Exit, print_json, printable
-from budgetproof.vocabulary import ContradictionError, InputError
-
-COMMANDS = ("prove", "check", "init", "fixtures", "replay", "matrix", "diff", "conform", "audit")
+_INTERRUPTED = 130
+_BAD_OUTPUT = 2
 
 
-def _overview(
-    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-) -> None:
-    """Prove or refute the token-budget rules of an LLM agent tree."""
-    if show_version:
-        print(f"budgetproof {version('budgetproof')}")
-        raise typer.Exit
+class _Stream(io.FileIO):
+    """A standard stream that remembers its first error, and from then on discards."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return len(data) if self.error else super().write(data)
+        except OSError as error:
+            self.error = error
+            return len(data)
 
 
-def _application(arguments: list[str]) -> typer.Typer:
-    """Only the command that was asked for is imported, so `replay` loads no solver."""
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    app.callback(invoke_without_command=True)(_overview)
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
-    return app
+def _guarded(stream: TextIO | None) -> tuple[TextIO, _Stream]:
+    """Python gives `None` for a stream that is closed."""
+    raw = _Stream(stream.fileno(), "w", closefd=False) if stream else _Stream(os.devnull, "w")
+    raw.error = None if stream else OSError(errno.EBADF, "it is closed")
+    encoding = stream.encoding if stream else None
+    buffer = io.BufferedWriter(raw)
+    return io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True), raw
 
 
 def main() -> None:
-    """Run a command, and turn its errors into a message and an exit code."""
-    arguments = sys.argv[1:]
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Run a command. A reader that leaves early, as `head` does, changes no exit code."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    sys.stdout, output = _guarded(sys.stdout)
+    sys.stderr, _ = _guarded(sys.stderr)
     gc.set_threshold(100_000)  # Terms are many and have no cycles, so looking for some is wasted.
     try:
-        _application(arguments)(arguments, prog_name="budgetproof")
-    except (InputError, ContradictionError) as error:
-        print(f"budgetproof: {printable(str(error))}", file=sys.stderr)
-        if "--json" in arguments:
-            print_json({"error": str(error)})
-        sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.CONTRADICTION)
+        from budgetproof.cli.application import run
+
+        run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    finally:
+        sys.stdout.flush()
+        if output.error and not isinstance(output.error, BrokenPipeError):
+            cause = output.error.strerror
+            print(f"budgetproof: standard output: cannot write: {cause}", file=sys.stderr)
+            sys.exit(_BAD_OUTPUT)

@@ -1,11 +1,13 @@
 """How a command ends: it prints its results, writes its reports and exits."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from threading import Lock
 from typing import NoReturn
 
 import typer
@@ -14,10 +16,11 @@ from budgetproof.cli.common import Exit, print_json
 from budgetproof.files import write_text
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row, junit_xml, markdown_text
+from budgetproof.reports.answers import in_order, opening, summary_json
 from budgetproof.reports.html import entry_of, report_page
 from budgetproof.reports.text import text_lines
 from budgetproof.reports.verdicts import result_json, row_of
-from budgetproof.results import Result
+from budgetproof.results import Result, Summary
 
 _FEW = 5
 
@@ -31,12 +34,21 @@ def finish(
     junit: Path | None = None,
     markdown: Path | None = None,
     extra: Mapping[str, object] | None = None,
+    summaries: Sequence[Summary] = (),
 ) -> NoReturn:
-    """Report results. `extra` is added to the JSON object."""
+    """Report results. `extra` is added to the JSON object.
+
+    With `summaries`, each design's report opens with its answer, and its violations come first.
+    """
+    document = None
+    if as_json:
+        designs = {"designs": list(map(summary_json, summaries))} if summaries else {}
+        document = {"results": list(map(result_json, results)), **designs, **(extra or {})}
+    openings = {summary.source: opening(summary, results) for summary in summaries}
+    results = in_order(results) if summaries else results
     rows = [row_of(result) for result in results]
     if html:
         write_text(html, report_page(list(map(entry_of, results, rows)), title=title))
-    document = {"results": list(map(result_json, results)), **(extra or {})} if as_json else None
     # Of many results, the violations that were expected take one line each.
     routine = {
         row
@@ -50,6 +62,7 @@ def finish(
         junit=junit,
         markdown=markdown,
         expand=lambda row: row not in routine,
+        openings=openings,
     )
 
 
@@ -61,6 +74,7 @@ def finish_rows(
     junit: Path | None = None,
     markdown: Path | None = None,
     expand: Callable[[Row], bool] | None = None,
+    openings: Mapping[str, Sequence[str]] | None = None,
 ) -> NoReturn:
     """Write the files, print the JSON `document` or else the rows, and exit by the worst status.
 
@@ -68,15 +82,16 @@ def finish_rows(
     those that did not pass.
     """
     if junit:
-        write_text(junit, junit_xml(rows, title=title))
+        write_text(junit, junit_xml(rows, title=title, openings=openings))
     if markdown:
-        write_text(markdown, markdown_text(rows, title=title))
+        write_text(markdown, markdown_text(rows, title=title, openings=openings))
     if document is not None:
         print_json(document)
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         expand = expand or (lambda row: len(rows) <= _FEW or row.status != "passed")
-        print("\n".join(text_lines(rows, title=title, colour=colour, expand=expand)))
+        lines = text_lines(rows, title=title, colour=colour, expand=expand, openings=openings)
+        print("\n".join(lines))
     statuses = {row.status for row in rows}
     if "failed" in statuses:
         raise typer.Exit(Exit.FAILED)
@@ -101,3 +116,28 @@ def progress(total: int, label: str) -> Iterator[Callable[[], None]]:
         yield advance
     finally:
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def announcing(*, sources: bool) -> Iterator[Callable[[Result], None]]:
+    """Yield a function that shows a verdict on a terminal at once, until the report replaces it."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    size, lock, shown = shutil.get_terminal_size(), Lock(), list[str]()
+    over = False
+
+    def announce(result: Result) -> None:
+        word = result.verdict if result.verdict == "proved" else result.verdict.upper()
+        line = one_line(f"{result.source}: " * sources + f"{result.id:<20} {word}")
+        with lock:
+            if result.applies and not over:
+                shown.append(line)
+                print(line[-(size.columns - 1) :], file=sys.stderr, flush=True)
+
+    try:
+        yield announce
+    finally:
+        with lock:
+            over = True
+            print("\r" + "\x1b[A" * len(shown) + "\x1b[J", end="", file=sys.stderr, flush=True)

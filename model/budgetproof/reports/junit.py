@@ -1,6 +1,6 @@
 """Rows as JUnit XML."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from budgetproof.fixtures.phrases import one_line
@@ -8,10 +8,13 @@ from budgetproof.reports.rows import Row, grouped
 
 # An undecided row is an error, because a skipped test looks like success in most viewers.
 _TAGS = {"passed": "system-out", "failed": "failure", "undecided": "error"}
+_SKIPPED = ("waived", "inapplicable")
 
 
-def junit_xml(rows: Sequence[Row], *, title: str) -> str:
-    """A suite for each group, and a test case for each row."""
+def junit_xml(
+    rows: Sequence[Row], *, title: str, openings: Mapping[str, Sequence[str]] | None = None
+) -> str:
+    """A suite for each group, with its `openings` as output, and a test case for each row."""
     root = Element("testsuites", _totals(title, rows))
     for group, members in grouped(rows).items():
         suite = SubElement(root, "testsuite", _totals(group or title, members))
@@ -23,17 +26,21 @@ def junit_xml(rows: Sequence[Row], *, title: str) -> str:
             facts = (
                 {} if row.status == "passed" else {"message": message, "type": one_line(row.word)}
             )
-            body = SubElement(case, _TAGS[row.status], facts)
+            body = SubElement(case, _TAGS.get(row.status, "skipped"), facts)
             body.text = "\n".join([message, *map(one_line, row.lines)])
+        if opening := (openings or {}).get(group):
+            SubElement(suite, "system-out").text = "\n".join(map(one_line, opening))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _totals(name: str, rows: Sequence[Row]) -> dict[str, str]:
     statuses = [row.status for row in rows]
+    skipped = sum(map(statuses.count, _SKIPPED))
     return {
         "name": one_line(name),
         "tests": str(len(rows)),
         "failures": str(statuses.count("failed")),
         "errors": str(statuses.count("undecided")),
+        **({"skipped": str(skipped)} if skipped else {}),
     }

@@ -1,21 +1,27 @@
 """Rows as Markdown, for a job summary or a comment on a pull request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from budgetproof.fixtures.markup import escaped, fenced
-from budgetproof.reports.rows import Row, grouped, tally
+from budgetproof.reports.rows import Row, folded, grouped, tally
 
-_MARKS = {"passed": "✅", "failed": "❌", "undecided": "⚠️"}
+_MARKS = {"passed": "✅", "failed": "❌", "undecided": "⚠️", "waived": "⏭️"}
 
 
-def markdown_text(rows: Sequence[Row], *, title: str) -> str:
-    """A table for each group, and then the detail of each row that did not pass."""
+def markdown_text(
+    rows: Sequence[Row], *, title: str, openings: Mapping[str, Sequence[str]] | None = None
+) -> str:
+    """For each group its `openings`, a table, and the detail of each row that did not pass."""
     blocks = [f"## {escaped(title)}", f"**{escaped(tally(rows))}**"]
     groups = grouped(rows)
     for group, members in groups.items():
         if group and len(groups) > 1:
             blocks.append(f"### {escaped(group)}")
-        blocks.append("\n".join(_table(members)))
+        if opening := (openings or {}).get(group):
+            blocks += [f"**{escaped(opening[0])}**", fenced(opening[2:])]
+        members, rest = folded(members)
+        blocks += ["\n".join(_table(members))] * bool(members)
+        blocks += map(escaped, rest)
         for row in members:
             if row.status != "passed" and row.detail:
                 blocks += [f"#### {escaped(row.id)}", fenced(row.lines)]

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-Status = Literal["passed", "failed", "undecided"]
+Status = Literal["failed", "undecided", "waived", "passed", "inapplicable"]
+
+URGENCY: tuple[Status, ...] = get_args(Status)
+"""By need of attention. Only the first two bear on an exit code."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +41,15 @@ def grouped(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return groups
 
 
+def folded(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
+    """The rows that apply, and the lines that stand for all the others."""
+    idle = [row for row in rows if row.status == "inapplicable"]
+    lines = [f"Nothing to judge in this design: {', '.join(row.id for row in idle)}."] * bool(idle)
+    lines += [line for row in idle for line in row.lines]
+    return [row for row in rows if row.status != "inapplicable"], lines
+
+
 def tally(rows: Sequence[Row]) -> str:
     """Such as "2 violated, 1 unknown, 5 proved": failures first, and passes last."""
-    order = ("failed", "undecided", "passed")
-    words = Counter(row.word for row in sorted(rows, key=lambda row: order.index(row.status)))
+    words = Counter(row.word for row in sorted(rows, key=lambda row: URGENCY.index(row.status)))
     return ", ".join(f"{count:,} {word}" for word, count in words.items()) or "nothing to report"

@@ -1,37 +1,52 @@
 """Rows for a terminal or a pipe."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from budgetproof.fixtures.phrases import one_line
-from budgetproof.reports.rows import Row, grouped, tally
+from budgetproof.reports.rows import Row, folded, grouped, tally
 
-_COLOURS = {"passed": "32", "failed": "1;31", "undecided": "1;33"}
+_COLOURS = {"passed": "32", "failed": "1;31", "undecided": "1;33", "waived": "33"}
 _BOLD = "1"
 _WIDEST_ID = 56
+_SHORT = 2
 
 
 def text_lines(
-    rows: Sequence[Row], *, title: str, colour: bool, expand: Callable[[Row], bool]
+    rows: Sequence[Row],
+    *,
+    title: str,
+    colour: bool,
+    expand: Callable[[Row], bool],
+    openings: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[str]:
-    """A line for each row, followed by its detail if `expand` says so, and a line to sum up."""
+    """A line for each row, followed by its detail if `expand` says so, and a line to sum up.
+
+    A group that has `openings` starts with those lines in place of its name.
+    """
 
     def paint(text: str, code: str) -> str:
         return f"\x1b[{code}m{one_line(text)}\x1b[0m" if colour else one_line(text)
 
     groups = grouped(rows)
     for group, members in groups.items():
-        if group and len(groups) > 1:
+        if opening := (openings or {}).get(group):
+            yield from (paint(opening[0], _BOLD), *map(one_line, opening[1:]), "")
+        elif group and len(groups) > 1:
             yield paint(group, _BOLD)
+        members, rest = folded(members)
         ids = [one_line(row.id) for row in members]
-        width = min(max(map(len, ids)), _WIDEST_ID)
+        width = min(max(map(len, ids), default=0), _WIDEST_ID)
         apart = True
+        told: dict[str, str] = {}
         for name, row in zip(ids, members, strict=True):
             detail = row.lines if expand(row) else []
+            # Such as an overflow at a join, which breaks two guarantees in the same words.
+            first = told.setdefault(row.detail.replace(f"Breaks {row.id}:", ""), name)
+            if opening and len(detail) > _SHORT and first != name:
+                detail = [f"The same schedule and fixes as for {first}."]
             if detail and not apart:
                 yield ""
-            word = paint(
-                row.word if row.status == "passed" else row.word.upper(), _COLOURS[row.status]
-            )
+            word = paint(shown(row), _COLOURS[row.status])
             summary = f"  ({one_line(row.summary)})" if row.summary else ""
             yield f"{name:<{width}}  {word}{summary}"
             yield from (f"  {one_line(line)}" for line in detail)
@@ -39,4 +54,11 @@ def text_lines(
                 yield ""
         if not apart:
             yield ""
+        if rest:
+            yield from (*map(one_line, rest), "")
     yield paint(f"{title}: {tally(rows)}", _BOLD)
+
+
+def shown(row: Row) -> str:
+    """A verdict in capitals needs attention."""
+    return row.word.upper() if row.status in ("failed", "undecided") else row.word

@@ -1,13 +1,15 @@
 """Results in words and as JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from budgetproof.fixtures import FORMAT, schedule_json, story
-from budgetproof.fixtures.phrases import counted, one_line, setting
+from budgetproof.fixtures import story
+from budgetproof.fixtures.format import run_json
+from budgetproof.fixtures.phrases import counted, how_far, one_line, setting
+from budgetproof.prices import dollars_json, dollars_text
 from budgetproof.reports.rows import Row, Status
-from budgetproof.results import Fix, Result, RuleFix, Verdict
+from budgetproof.results import Fix, Result, RuleFix, Verdict, Worst
 from budgetproof.vocabulary import CAN_FINISH, Schedule
 
 _SCOPES = {"any-tree": "every schedule of any tree", "design": "every schedule of this design"}
@@ -17,22 +19,47 @@ _FINISHING: Mapping[Verdict, str] = {
     "bounded": " (not shown to finish)",
     "unknown": " (not shown to finish)",
 }
+_GLOSSES = {
+    "the books say": "(The books are the orchestrator's own count of the tokens.)",
+    "fuel": "(Fuel is a limit on the spawns, retries and re-dispatches below an agent.)",
+}
+
+
+def status_of(result: Result) -> Status:
+    if not result.applies:
+        return "inapplicable"
+    if result.decided and not result.failed:
+        return "passed"
+    return "waived" if result.waived else "failed" if result.failed else "undecided"
 
 
 def row_of(result: Result) -> Row:
     """A result, with the story of its counterexample as the detail."""
-    status: Status = "failed" if result.failed else "passed" if result.decided else "undecided"
+    status = status_of(result)
     label: str = result.verdict
     if result.decided and result.expected == "violated":
         label = "proved unexpectedly" if result.failed else "violated as expected"
-    told = story(result.counterexample, result.guarantee) if result.counterexample else []
+    if not result.applies:
+        return Row(
+            id=result.id,
+            group=result.source,
+            status=status,
+            label="not applicable",
+            summary="the design gives it nothing to judge",
+            detail="\n".join(map(one_line, result.notes)),
+        )
+    if status == "waived":
+        label += " but waived"
+    told = []
+    if result.counterexample:
+        told = story(result.counterexample, result.guarantee, minimised=bool(result.minimal))
     return Row(
         id=result.id,
         group=result.source,
         status=status,
         label=label,
         summary=_summary(result),
-        detail="\n".join([*told, *advice(result)]),
+        detail="\n".join([*told, *_glosses(told), *advice(result)]),
     )
 
 
@@ -54,18 +81,30 @@ def result_json(result: Result) -> dict[str, Any]:
         "counterexample": _run_json(
             result.counterexample, breaks=result.guarantee, minimal=result.minimal
         ),
-        "worst": result.worst and asdict(result.worst),
-        "fixes": [asdict(fix) for fix in result.fixes],
+        "worst": result.worst and _amounts_json(result.worst, "tokens", "limit"),
+        "fixes": [_amounts_json(fix, "value") for fix in result.fixes],
         "rule_fixes": [asdict(fix) for fix in result.rule_fixes],
         "witness": _run_json(result.witness),
         "notes": list(result.notes),
+        "applies": result.applies,
+        "waived": result.waived,
     }
 
 
+def _amounts_json(record: Worst | Fix, *amounts: str) -> dict[str, Any]:
+    """Money is in dollars, and only then is there a key that says so."""
+    fields = asdict(record)
+    if not fields.pop("dollars"):
+        return fields
+    return {**fields, **{key: dollars_json(fields[key]) for key in amounts}, "unit": "dollars"}
+
+
+def _glosses(told: Sequence[str]) -> list[str]:
+    return [gloss for words, gloss in _GLOSSES.items() if any(words in line for line in told)]
+
+
 def _run_json(schedule: Schedule | None, **facts: object) -> dict[str, Any] | None:
-    if schedule is None:
-        return None
-    return {"format": FORMAT, "replayed": True, **facts, **schedule_json(schedule)}
+    return schedule and {**run_json(schedule), **facts}
 
 
 def _summary(result: Result) -> str:
@@ -77,9 +116,9 @@ def _summary(result: Result) -> str:
         if result.counterexample is None:
             return result.reason
         if result.failed:
-            return "replayed on the reference"
+            return how_far(result.counterexample)
         events = counted(len(result.counterexample.events), "event")
-        return f"{events}, replayed on the reference"
+        return f"{events}, {how_far(result.counterexample)}"
     parts = [result.reason]
     if result.verdict == "bounded":
         bounds = "the bounds" if result.scope in _SCOPES else result.scope
@@ -92,24 +131,31 @@ def _advice(result: Result) -> Iterator[str]:
         yield result.reason
     if worst := result.worst:
         opening = "Worst case" if worst.exact else "Worst found (a worse one may exist)"
-        excess = f"{worst.tokens - worst.limit:,} over"
-        yield f"{opening}: {worst.tokens:,} of {worst.limit:,} at {worst.agent}, {excess}"
-    if result.fixes:
-        yield f"Any one of these fixes it: {' · '.join(map(_fix, result.fixes))}"
-    for number, fix in enumerate(result.rule_fixes):
-        yield f"{'Or enforce' if result.fixes or number else 'To fix it, enforce'}: {_rules(fix)}"
+        used, limit, excess = (
+            _amount(each, worst.dollars)
+            for each in (worst.tokens, worst.limit, worst.tokens - worst.limit)
+        )
+        yield f"{opening}: {used} of {limit} at {worst.agent}, {excess} over"
+    if fixes := [*map(_fix, result.fixes), *map(_rules, result.rule_fixes)]:
+        yield "Fix any one of these:" if len(fixes) > 1 else "To fix it:"
+        yield from (f"  {fix}" for fix in fixes)
     yield from result.notes
 
 
+def _amount(amount: int, dollars: bool) -> str:
+    return dollars_text(amount, round_up=True) if dollars else f"{amount:,}"
+
+
 def _fix(fix: Fix) -> str:
-    bound = f"{fix.key.removeprefix('agents.')} {'>=' if fix.raises else '<='} {fix.value:,}"
-    bound += " at both ends" * fix.both_ends
+    key, value = fix.key.removeprefix("agents."), _amount(fix.value, fix.dollars)
+    bound = f"{key} {'>=' if fix.raises else '<='} {value}"
+    bound += " (the low end of its range too)" * fix.both_ends
     return bound + ("" if fix.nearest else " (a nearer value may do)") + _FINISHING[fix.can_finish]
 
 
 def _rules(fix: RuleFix) -> str:
     switches_first = sorted(fix.rules.items(), key=lambda entry: isinstance(entry[1], str))
     first, *others = (setting(*entry) for entry in switches_first)
-    rules = first + (f" with {', '.join(others)}" if others else "")
+    rules = f"enforce {first}" + (f" with {', '.join(others)}" if others else "")
     cost = f" (but these events then break {', '.join(fix.breaks)})" if fix.breaks else ""
     return rules + cost + _FINISHING[fix.can_finish]

@@ -2,9 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from threading import Thread, Timer
 from time import monotonic
@@ -57,11 +57,13 @@ class Solvers:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self._timer:
             self._timer.cancel()
         for process in self._processes:
             process.close()
+        if isinstance(error, StoppedError):  # Nobody caught it, so there is nothing to report.
+            raise KeyboardInterrupt from error
 
     @property
     def stopped(self) -> str:
@@ -76,6 +78,14 @@ class Solvers:
         self._stop.cause = self._stop.cause or cause
         for process in self._processes:
             process.close(self._stop.cause)
+
+    @contextmanager
+    def until_stopped(self) -> Iterator[None]:
+        """A block that a stop may end anywhere. What follows it still runs."""
+        try:
+            yield
+        except (KeyboardInterrupt, StoppedError):
+            self.stop()
 
     def map(
         self,

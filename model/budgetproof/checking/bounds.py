@@ -1,0 +1,155 @@
+"""Each kind's peak and the bill of a run: a proved bound, beside a replayed run.
+
+A bound is a function of an agent's ceilings. The solver proves once, for any tree, that the true
+amount never passes it, and the design's own ceilings then give the number for each kind.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from budgetproof.checking.case import Case
+from budgetproof.proving.ceilings import Ceilings
+from budgetproof.proving.conditions import checks_joins, counts_spend
+from budgetproof.results import Bound, Peak, Result, Summary
+from budgetproof.searching.driver import Driver
+from budgetproof.searching.plans import Plan, plans
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.sums import billed, occupancy
+from budgetproof.terms import Bool, Int, all_of, implies, ite, larger, not_, smaller
+from budgetproof.vocabulary import ContradictionError
+
+Limit = tuple[Bool, Int]
+"""An amount, with the condition under which it is a bound."""
+
+
+def _most_held(most: Ceilings) -> Int:
+    it, before_join = most.figures, most.own + most.below["result"]
+    joined = before_join + it.synthesis
+    checked = checks_joins(most.world) & it.has_window
+    return ite(checked, larger(before_join, smaller(joined, it.window)), joined)
+
+
+def _own_bill(most: Ceilings) -> Limit:
+    return not_(most.unbounded), most.own_bill
+
+
+def _subtree_bills(most: Ceilings) -> list[Limit]:
+    it, rule = most.figures, most.world.rule
+    seen = it.has_spend & (counts_spend(most.world) | (most.below["one_call"] == 0))
+    return [
+        (most.endless_bills == 0, most.bill),
+        (seen & rule("call-check", "reserve"), it.spend),
+        (seen & rule("call-check", "settled"), larger(it.spend - 1, 0) + most.one_call),
+    ]
+
+
+@always
+def peaks_are_bounded(state: State, agent: Node) -> Bool:
+    return occupancy(state[agent]) <= _most_held(agent.figures.ceilings)
+
+
+@always
+def bills_are_bounded(state: State, agent: Node) -> Bool:
+    most, whole = agent.figures.ceilings, state.subtree(agent, billed)
+    bounded, amount = _own_bill(most)
+    return implies(bounded, state[agent].billed <= amount) & all_of(
+        *(implies(holds, whole <= limit) for holds, limit in _subtree_bills(most))
+    )
+
+
+def summarise(case: Case, results: Iterable[Result]) -> Summary:
+    """`results` are the design's verdicts. A limit that they show to hold is a bound too."""
+    found = {result.id: result for result in results}
+    most_held = _peak_bounds(case, _excess(found.get("no-overflow")))
+    most_billed = _bill_bound(case, _excess(found.get("spend-bounded")))
+    runs = _Runs(case)
+    for name in ("no-overflow", "spend-bounded"):
+        if name in found and (schedule := found[name].counterexample):
+            runs.note(case.driver().follow(schedule.events))
+    for plan in plans(case.profile, case.family, "spend-bounded"):
+        if runs.bill != most_billed:
+            runs.play(plan)
+    for kind, bound in most_held.items():
+        for plan in plans(case.profile, case.family, "no-overflow"):
+            if runs.peaks[kind] != bound:
+                runs.play(plan)
+    peaks = {
+        x.name: Peak(at_most=most_held[x.name], reached=runs.peaks[x.name], limit=x.window)
+        for x in case.profile.agents
+    }
+    bill = Bound(at_most=most_billed, reached=runs.bill)
+    for name, each in {**peaks, "the bill": bill}.items():
+        if each.at_most is not None and each.reached > each.at_most:
+            raise ContradictionError(
+                f"{case.design.source}: {name} is proved to stay within {each.at_most:,},"
+                f" but reaches {each.reached:,} on the reference"
+            )
+    return Summary(source=case.design.source, peaks=peaks, tokens=bill)
+
+
+class _Runs:
+    """The most that any run so far has reached on the reference."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self.peaks: Counter[str | None] = Counter()
+        self.bill = 0
+
+    def play(self, plan: Plan) -> None:
+        plan(driver := self._case.driver())
+        self.note(driver)
+
+    def note(self, driver: Driver) -> None:
+        self.peaks |= Counter({kind: peak.tokens for kind, peak in driver.peaks.items()})
+        self.bill = max(self.bill, driver.bill.tokens)
+
+
+def _excess(result: Result | None) -> int | None:
+    """The most by which any limit of a guarantee is passed, if that is proved."""
+    if result and result.worst and result.worst.exact:
+        return result.worst.tokens - result.worst.limit
+    return 0 if result and result.verdict == "proved" else None
+
+
+def _peak_bounds(case: Case, excess: int | None) -> dict[str, int | None]:
+    proved = case.proves_by_ceilings(peaks_are_bounded)
+    pools: dict[str | None, int | None] = {None: None}
+    bounds = {}
+    for agent in case.profile.agents:
+        pools[agent.name] = _least(agent.pool, pools[agent.parent])
+        # Where delegation is cut, the ceilings leave out the results of the layer below.
+        whole = proved and not (agent.name in case.design.frontier and case.endless)
+        own = _known((whole, _most_held(case.profile.ceilings[agent.name])))
+        bounds[agent.name] = _least(own, _sum(_least(agent.window, pools[agent.name]), excess))
+    return bounds
+
+
+def _bill_bound(case: Case, excess: int | None) -> int | None:
+    """A subtree is billed at most its own bound, and at most the bounds of its parts together."""
+    proved = case.proves_by_ceilings(bills_are_bounded)
+    below: dict[str | None, int | None] = {}
+    for kind in reversed(case.design.kinds):
+        agent, most = kind.agent, case.profile.ceilings[kind.agent.name]
+        bounds = [_sum(agent.spend, excess)]
+        if proved and not (case.endless and most.one_call):
+            bounds += map(_known, _subtree_bills(most))
+            bounds.append(_sum(_known(_own_bill(most)), below.get(agent.name, 0)))
+        each = _least(*bounds)
+        below[agent.parent] = _sum(below.get(agent.parent, 0), each and kind.count * each)
+    return below[None]
+
+
+def _known(limit: Limit) -> int | None:
+    holds, amount = limit
+    assert isinstance(holds, bool) and isinstance(amount, int)
+    return amount if holds else None
+
+
+def _least(*bounds: int | None) -> int | None:
+    return min((bound for bound in bounds if bound is not None), default=None)
+
+
+def _sum(one: int | None, other: int | None) -> int | None:
+    return None if one is None or other is None else one + other

@@ -1,0 +1,48 @@
+"""The commands. Each is the function `command` in the module of its name."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from budgetproof.cli.common import Exit, print_json, printable
+from budgetproof.vocabulary import ContradictionError, InputError
+
+COMMANDS = ("prove", "check", "init", "fixtures", "replay", "matrix", "diff", "conform", "audit")
+
+
+def run(arguments: list[str]) -> None:
+    """Run a command, and turn its errors into a message and an exit code."""
+    try:
+        _application(arguments)(arguments, prog_name="budgetproof")
+    except (InputError, ContradictionError) as error:
+        print(f"budgetproof: {printable(str(error))}", file=sys.stderr)
+        if "--json" in arguments:
+            print_json({"error": str(error)})
+        sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.CONTRADICTION)
+
+
+def _overview(
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Prove or refute the token-budget rules of an LLM agent tree."""
+    if show_version:
+        from importlib.metadata import version  # It would add 50 ms to every other command.
+
+        print(f"budgetproof {version('budgetproof')}")
+        raise typer.Exit
+
+
+def _application(arguments: list[str]) -> typer.Typer:
+    """Only the command that was asked for is imported, so `replay` loads no solver."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(invoke_without_command=True)(_overview)
+    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+        app.command(name)(import_module(f"budgetproof.cli.{name}").command)
+    return app

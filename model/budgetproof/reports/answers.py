@@ -1,0 +1,147 @@
+"""What a report on a design opens with: one sentence, and the table of peaks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from budgetproof.fixtures.phrases import one_line
+from budgetproof.prices import dollars_json, dollars_text
+from budgetproof.reports.rows import URGENCY
+from budgetproof.reports.verdicts import status_of
+from budgetproof.results import Bound, Peak, Result, Summary
+from budgetproof.vocabulary import CAN_FINISH
+
+_FAULTS = {
+    "no-overflow": "can overflow",
+    "synthesis-fits": "can overflow",
+    "spend-bounded": "can overspend",
+    CAN_FINISH: "cannot finish",
+    "never-stuck": "can get stuck",
+    "terminates": "can start agents too often",
+    "compaction-helps": "can compact in vain",
+    "floors-honoured": "can starve an agent",
+    "no-false-pass": "can pass an unsound result as ok",
+    "nothing-silent": "can lose work unreported",
+    "no-self-grading": "can grade its own work",
+    "no-leak": "can leave reservations or children behind",
+    "no-needless-refusal": "can refuse what fits",
+    "ledger-exact": "can miscount its tokens",
+}
+"""What each violation means for the design, the gravest first."""
+
+_MOST_FAULTS = 3
+_MOST_KINDS = 20
+
+
+def opening(summary: Summary, results: Sequence[Result]) -> list[str]:
+    """The answer in a line, an empty line, and then its figures."""
+    remarks = [
+        *(f"Warning: {each}" for each in summary.warnings),
+        *(f"Assumed: {each}" for each in summary.assumptions),
+        *[f"The bounds are incomplete: {summary.reason}."] * bool(summary.reason),
+    ]
+    lines = [*_table(summary), *[""] * bool(remarks), *remarks]
+    return [headline(summary, results), "", *(line and f"  {one_line(line)}" for line in lines)]
+
+
+def headline(summary: Summary, results: Sequence[Result]) -> str:
+    """Such as "waves.toml: can overflow. One run costs at most $33.50." """
+    mine = [result for result in results if result.source == summary.source]
+    return one_line(f"{summary.source}: {_verdict(mine)}. {_cost(summary)}".rstrip())
+
+
+def in_order(results: Sequence[Result]) -> list[Result]:
+    """Design by design, with the gravest violation first."""
+    sources = {source: n for n, source in enumerate(dict.fromkeys(x.source for x in results))}
+    gravity = {name: n for n, name in enumerate(_FAULTS)}
+    return sorted(
+        results,
+        key=lambda x: (sources[x.source], URGENCY.index(status_of(x)), gravity.get(x.id, 0)),
+    )
+
+
+def summary_json(summary: Summary) -> dict[str, Any]:
+    """One member of `designs` in the output of `--json`."""
+    dollars = summary.dollars and {
+        key: amount if amount is None else dollars_json(amount)
+        for key, amount in asdict(summary.dollars).items()
+    }
+    return {**asdict(summary), "dollars": dollars}
+
+
+def _verdict(results: Sequence[Result]) -> str:
+    judged = [result for result in results if result.applies]
+    failed = {result.id for result in judged if result.failed and not result.waived}
+    faults = list(dict.fromkeys(words for name, words in _FAULTS.items() if name in failed))
+    faults += [f"breaks {name}" for name in sorted(failed - _FAULTS.keys())]
+    if len(faults) > _MOST_FAULTS:
+        faults[_MOST_FAULTS - 1 :] = [f"has {len(faults) - _MOST_FAULTS + 1} more faults"]
+    if faults:
+        return ", ".join(faults[:-1]) + " and " * (len(faults) > 1) + faults[-1]
+    if any(result.counts and not result.decided for result in judged):
+        return "nothing is shown to be violated, but not everything is decided"
+    if waived := [result.id for result in judged if result.verdict != "proved"]:
+        return f"passes only with {', '.join(waived)} waived"
+    if not judged:
+        return "has no limit or rule to judge"
+    return "everything that applies is proved"
+
+
+def _cost(summary: Summary) -> str:
+    bill = summary.dollars or summary.tokens
+
+    def amount(figure: int) -> str:
+        return dollars_text(figure, round_up=True) if summary.dollars else f"{figure:,} tokens"
+
+    if bill.at_most == 0:
+        return "It has no calls to bill."
+    if bill.at_most is None:
+        return "" if summary.reason else "No bound on the cost of a run was found."
+    return f"One run costs at most {amount(bill.at_most)}" + (
+        "." if bill.exact else f", and one was found that costs {amount(bill.reached)}."
+    )
+
+
+def _table(summary: Summary) -> Iterator[str]:
+    """Of many kinds, those with the least to spare."""
+    peaks = summary.peaks
+    kept = set(sorted(peaks, key=lambda name: _spare(peaks[name]))[:_MOST_KINDS])
+    rows = [("agent", "needs at most", "window", "")]
+    rows += [
+        (one_line(name), _figure(peak.at_most, "unknown"), _figure(peak.limit, "none"), _fit(peak))
+        for name, peak in peaks.items()
+        if name in kept
+    ]
+    first, second, third = (max(len(row[n]) for row in rows) for n in range(3))
+    for name, needs, window, remark in rows:
+        yield f"{name:<{first}}   {needs:>{second}}   {window:>{third}}   {remark}".rstrip()
+    if len(peaks) > len(kept):
+        yield f"and {len(peaks) - len(kept):,} more with no less to spare; --json lists them all"
+    if summary.dollars:
+        yield from ("", f"In tokens, one run is billed {_tokens(summary.tokens)}.")
+
+
+def _tokens(bill: Bound) -> str:
+    if bill.at_most is None:
+        return f"{bill.reached:,} or more"
+    return f"at most {bill.at_most:,}" + ("" if bill.exact else f" ({bill.reached:,} was reached)")
+
+
+def _figure(figure: int | None, otherwise: str) -> str:
+    return otherwise if figure is None else f"{figure:,}"
+
+
+def _spare(peak: Peak) -> float:
+    if peak.limit is None:
+        return float("inf")
+    return -float("inf") if peak.at_most is None else peak.limit - peak.at_most
+
+
+def _fit(peak: Peak) -> str:
+    found = "" if peak.exact or not peak.reached else f"a run reaches {peak.reached:,}"
+    if peak.limit is None or peak.at_most is None:
+        return found
+    spare = peak.limit - peak.at_most
+    if spare >= 0:
+        return f"{spare:,} to spare" + (found and f"; {found}")
+    return f"{-spare:,} over" if peak.exact else f"up to {-spare:,} over" + (found and f"; {found}")
