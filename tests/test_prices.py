@@ -28,6 +28,10 @@ def test_a_model_is_found_by_any_of_its_names(name):
     assert find_model(model.name) == model
 
 
+def test_a_name_of_bedrock_has_bedrocks_price():
+    assert find_model("us.anthropic.claude-sonnet-4-5-20250929-v1:0").rates.input == 3_300_000
+
+
 def test_a_missing_cache_price_is_the_input_price():
     rates = find_model("gpt-4o").rates
     assert rates.cache_write == rates.input > rates.cache_read

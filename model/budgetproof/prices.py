@@ -66,6 +66,8 @@ def find_model(name: str, on: date = date.max) -> Model | None:
     readings: list[tuple[str | None, str]] = [(None, name)]
     if parts := re.fullmatch(r"([\w-]+)[:/](.+)", name):
         readings.insert(0, (parts[1], parts[2]))
+    if re.match(r"[a-z-]+\.[a-z]", name):  # As Bedrock has it: us.anthropic.claude-...
+        readings.append(("aws", name))
     for provider, model in readings:
         try:
             found, info = _catalogue().find_provider_model(model, None, provider, None)

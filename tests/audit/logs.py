@@ -35,7 +35,7 @@ def prompt(text=SECRET, **fields):
     return line("user", message={"role": "user", "content": text}, **fields)
 
 
-def call(id, context, output=10, *blocks, stop="end_turn", **fields):
+def call(id, context, output=10, *blocks, stop="end_turn", model=None, **fields):
     usage = {
         "input_tokens": 1,
         "cache_creation_input_tokens": context // 2,
@@ -43,7 +43,7 @@ def call(id, context, output=10, *blocks, stop="end_turn", **fields):
         "output_tokens": output,
     }
     content = [{"type": "text", "text": SECRET}, *blocks]
-    message = {"id": id, "content": content, "stop_reason": stop, "usage": usage}
+    message = {"id": id, "content": content, "stop_reason": stop, "usage": usage, "model": model}
     return line("assistant", message=message, **fields)
 
 

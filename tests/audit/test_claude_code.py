@@ -28,6 +28,9 @@ def test_each_agent_has_its_own_account(main):
         "tokens": 3_820,
         "marks": {"result": "estimate"},
         "compactions": 0,
+        "model": None,
+        "dollars": None,
+        "overflowed": False,
     }
     assert found["agents"]["main"]["result"] is None
 

@@ -151,3 +151,44 @@ def test_the_command_loads_no_solver_and_refuses_a_missing_file(main):
     assert result.returncode == 0
     assert "budgetproof.reference" in imported
     assert not imported & {"z3", "cvc5"}
+
+
+def test_every_broken_limit_is_named_with_its_time(main):
+    result = run(fan_out(main), "--window", 2_400, "--spend", "12k")
+    assert result.stdout.splitlines()[-6:] == [
+        "Costliest: main, with 59% of the tokens.",
+        "",
+        "no-overflow, spend-bounded  VIOLATED",
+        "  window: scout b used 3,000 of 2,400, 600 over; "
+        "first at call 2 of scout b (2027-01-15T08:00:06.000+00:00)",
+        "  window: main used 2,990 of 2,400, 590 over; "
+        "first at call 2 of main (2027-01-15T08:00:08.000+00:00)",
+        "  spend: the whole run used 12,960 of 12,000, 960 over; "
+        "first at call 3 of main (2027-01-15T08:00:09.000+00:00)",
+    ]
+
+
+def test_the_page_has_a_true_axis_and_the_window_at_its_scale(main):
+    page = main.with_name("page.html")
+    calls = call("a", 100), call("b", 500, at=20), call("c", 200, at=400)
+    run(write(main, *calls), "--window", 5_000, "--html", page)
+    assert 'class="peak" d="M5.0 90.0h0"' in page.read_text()
+    assert 'class="window" d="M0 0.0h100"' in page.read_text()
+    assert "Peak at call 2, at 20 s." in page.read_text()
+
+
+def test_a_files_name_stays_on_one_line(main):
+    odd = main.with_name("a\nb\x1b[2J\u202e.jsonl")
+    odd.write_text(f"{json.dumps(call('m', 5))}\ndamaged\n")
+    result = run(odd)
+    for output in (result.stdout, result.stderr):
+        assert "a\\nb\\x1b[2J\\u202e.jsonl" in output
+
+
+def test_several_runs_are_each_judged_and_the_worst_decides(main):
+    write(fan_out(main).with_name("short.jsonl"), call("x", 5))
+    write(main.with_name("index.json"), {"entries": []})
+    result = run(main.parent, main, "--spend", 12_959, "--json")
+    outcomes = [each["outcome"] for each in json.loads(result.stdout)["runs"]]
+    assert (result.exit_code, outcomes) == (1, ["violated", "within"])
+    assert "index.json: skipped" in result.stderr

@@ -173,6 +173,8 @@ def test_calls_whose_parent_is_missing_still_count(main):
     named = span("c8", "lost", 5, 6, chat(300, 30) | {"gen_ai.agent.name": "scout"})
     found = audit(write(main, [*RUN, named, span("c9", "lost", 7, 8, chat(400, 40))]))
     assert column(found, "tokens") == {"run": 0, "A": 110, "B": 550, "c9": 440}
+    assert "a parent span of call c8 is missing" in found["warnings"][0]
+    assert found["agents"]["B"]["marks"]["tokens"] == "estimate"
 
 
 def test_an_agent_without_usage_is_unknown(main):

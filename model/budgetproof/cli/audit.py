@@ -9,25 +9,34 @@ import typer
 from budgetproof import files
 from budgetproof.audit import text
 from budgetproof.audit.draft import draft
-from budgetproof.audit.readers import read_log
-from budgetproof.audit.summary import document, summarise
-from budgetproof.cli.common import Exit, Html, Json, print_json, printable
+from budgetproof.audit.judge import Dollars
+from budgetproof.audit.readers import read_logs
+from budgetproof.audit.summary import Summary, document, summarise
+from budgetproof.cli.common import Exit, Html, Json, print_json
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.forms import FIGURE
+from budgetproof.fixtures.phrases import one_line
+from budgetproof.prices import parse_dollars
+from budgetproof.vocabulary import InputError
 
-_EXITS = {"within": Exit.OK, "violated": Exit.FAILED, "unknown": Exit.UNDECIDED}
+_EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK}
+"""The worst outcome first."""
 
 
 def command(
-    log: Annotated[
-        Path,
-        typer.Argument(help="A Claude Code transcript or an OpenTelemetry trace, or its folder."),
+    logs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="LOG...",
+            help="Files or folders of Claude Code, Codex, Gemini CLI, OpenTelemetry or Langfuse.",
+        ),
     ],
     window: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="Every agent's window, such as 200k.")
     ] = None,
     spend: Annotated[
-        str | None, typer.Option(metavar="TOKENS", help="The most that the run may be billed.")
+        str | None,
+        typer.Option(metavar="AMOUNT", help="The most that a run may be billed: 2M, or '$10'."),
     ] = None,
     design: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take limits and ranges from a design.")
@@ -39,32 +48,57 @@ def command(
     html: Html = None,
     as_json: Json = False,
 ) -> None:
-    """Account for a real run, judge it against limits, and draft a design from it."""
-    window_limit, spend_limit = _tokens(window, "--window"), _tokens(spend, "--spend")
-    files.check_outputs(draft_file, inputs=[log, design], spared=files.LOGS)
-    files.check_outputs(html, inputs=[log, design, draft_file])
+    """Account for real runs, judge them against limits, and draft a design from them."""
+    window_limit = None if window is None else int(FIGURE.read(window, ("--window",)))
+    spend_limit = None if spend is None else _spend(spend)
+    files.check_outputs(draft_file, inputs=[*logs, design], spared=files.LOGS)
+    files.check_outputs(html, inputs=[*logs, design, draft_file])
     loaded = load_design(design) if design else None
-    summary = summarise(read_log(log), loaded, window_limit, spend_limit)
-    for warning in summary.log.warnings:
-        print(f"budgetproof: warning: {printable(warning)}", file=sys.stderr)
+    skipped: list[str] = []
+    runs = [summarise(log, loaded, window_limit, spend_limit) for log in read_logs(logs, skipped)]
+    if html and len(runs) > 1:
+        raise InputError(f"--html: a page shows one run, and there are {len(runs):,}; name one log")
+    for warning in (*skipped, *(warning for run in runs for warning in run.log.warnings)):
+        print(f"budgetproof: warning: {one_line(warning)}", file=sys.stderr)
+    outcomes = {run.judgement.outcome for run in runs if run.judgement}
+    outcome = next((each for each in _EXITS if each in outcomes), None)
     if draft_file:
         drafted = draft(
-            summary.accounts, partial=summary.log.partial, window=window_limit, spend=spend_limit
+            runs[0].accounts,
+            partial=runs[0].log.partial,
+            window=window_limit,
+            spend=None if isinstance(spend_limit, Dollars) else spend_limit,
         )
         parse_design(drafted, f"{draft_file}: not written, as the run is too large for a design")
         files.write_text(draft_file, drafted)
     if html:
         from budgetproof.audit.page import page
 
-        files.write_text(html, page(summary))
+        files.write_text(html, page(runs[0]))
     if as_json:
-        print_json(document(summary))
+        several = len(runs) > 1 or len(logs) > 1
+        documents = [document(run) for run in runs]
+        print_json({"outcome": outcome, "runs": documents} if several else documents[0])
     else:
-        print(printable("\n".join(text.lines(summary))))
+        lines = _lines(runs)
         if draft_file:
-            print(printable(f"\nWrote {draft_file}. Review its assumed figures, then run `check`."))
-    raise typer.Exit(_EXITS[summary.judgement.outcome] if summary.judgement else Exit.OK)
+            lines += ["", f"Wrote {draft_file}. Review its assumed figures, then run `check`."]
+        print("\n".join(map(one_line, lines)))
+    raise typer.Exit(_EXITS[outcome] if outcome else Exit.OK)
 
 
-def _tokens(written: str | None, option: str) -> int | None:
-    return None if written is None else int(FIGURE.read(written, (option,)))
+def _lines(runs: list[Summary]) -> list[str]:
+    if len(runs) == 1:
+        return list(text.lines(runs[0]))
+    return [line for run in runs for line in text.brief(run)]
+
+
+def _spend(written: str) -> int | Dollars:
+    if not written.strip():
+        raise InputError("--spend: is empty; put dollars in single quotes, as in '$10'")
+    if "$" not in written:
+        return int(FIGURE.read(written, ("--spend",)))
+    try:
+        return Dollars(parse_dollars(written))
+    except InputError as error:
+        raise InputError(f"--spend: {error}") from error

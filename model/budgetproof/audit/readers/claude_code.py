@@ -1,5 +1,6 @@
 """A Claude Code session: its main transcript, its subagents' files, and the links between them."""
 
+from bisect import bisect_left, insort
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,16 +12,21 @@ from pathlib import Path
 from budgetproof.audit.readers.records import name, records, table
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
 from budgetproof.audit.record import (
+    Call,
+    Compaction,
     Log,
     LoggedAgent,
+    Overflow,
     Return,
     Spawn,
     Step,
     depth_first,
     estimate_result,
+    total_tokens,
 )
 
 ROOT = "main"
+_TIME = attrgetter("time")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +52,31 @@ def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
     damaged = {ROOT} if warnings else set()
     damaged |= _read_parents_first(transcript, files, warnings)
     transcript.add_echoes()
+    _adopt_summaries(transcript)
     _link(transcript, files)
+    unfinished = _add_endings(transcript)
     agents = _tree(transcript, files)
     for agent in agents:
         missing = agent.id not in files and agent.id not in inline
-        agent.complete = not missing and agent.id not in damaged
+        agent.complete = not missing and agent.id not in damaged and agent.id not in unfinished
+        agent.window = transcript.totals.window(agent.calls)
         if missing and agent.id in transcript.delegations:
             warnings.append(f"{path}: no transcript of the subagent started by {agent.id}")
         elif missing:
             warnings.append(f"{path}: the subagent file agent-{agent.id}.jsonl is missing")
-    return Log(source=str(path), format="claude-code", agents=agents, warnings=tuple(warnings))
+        elif agent.id in unfinished:
+            warnings.append(
+                f"{path}: the last call of the subagent started by {agent.id} is missing"
+            )
+    stated = transcript.totals.tokens
+    return Log(
+        source=str(path),
+        format="claude-code",
+        agents=agents,
+        faults=tuple(warnings),
+        unaccounted=stated - total_tokens(agents) if stated else 0,
+        stated_cost=transcript.totals.cost,
+    )
 
 
 def _subagent_files(main: Path, transcript: Transcript) -> dict[str, _File]:
@@ -112,6 +133,57 @@ def _read_parents_first(
     return damaged
 
 
+def _adopt_summaries(transcript: Transcript) -> None:
+    """An `acompact` file is no agent. It holds the call of the compaction nearest in time."""
+    threads = transcript.threads
+    summaries = [threads.pop(agent) for agent in list(threads) if agent.startswith("acompact-")]
+    compactions = [
+        (entry.time, agent)
+        for agent, thread in threads.items()
+        for entry in thread.entries
+        if isinstance(entry, Compaction)
+    ]
+    for entry in (entry for summary in summaries for entry in summary.entries):
+        if isinstance(entry, Call):
+            entry.purpose = "summary"
+        elif not isinstance(entry, Overflow):
+            continue
+        time, owner = min(
+            compactions, key=lambda each: abs(each[0] - entry.time), default=(entry.time, ROOT)
+        )
+        entries = threads.setdefault(owner, Thread()).entries
+        entries.insert(bisect_left(entries, min(time, entry.time), key=_TIME), entry)
+
+
+def _add_endings(transcript: Transcript) -> set[str]:
+    """Add what only a child's result says: its last call, and that it overflowed.
+
+    Returns the children in a stream whose last call is nowhere.
+    """
+    unfinished = set()
+    for delegation in transcript.delegations.values():
+        if not delegation.child or delegation.answered is None:
+            continue
+        thread = transcript.threads.setdefault(delegation.child, Thread())
+        calls = [entry for entry in thread.entries if isinstance(entry, Call)]
+        for last in delegation.last_calls:
+            # A count far below the length of the text that it wrote is a placeholder.
+            last.final = 10 * (last.output or 0) >= (delegation.characters or 0)
+            if same := [call for call in calls if call.context == last.context]:
+                same[-1].output = max(same[-1].output or 0, last.output or 0)
+                same[-1].final |= last.final
+            elif last.context:
+                last.model = last.model or (calls[-1].model if calls and last.own_window else "")
+                insort(thread.entries, last, key=_TIME)
+        streamed = delegation.child == delegation.id
+        if delegation.overflowed:
+            if not any(isinstance(entry, Overflow) for entry in thread.entries):
+                insort(thread.entries, Overflow(delegation.answered), key=_TIME)
+        elif streamed and thread.used_tool and not (delegation.last_calls or delegation.failed):
+            unfinished.add(delegation.child)
+    return unfinished
+
+
 def _link(transcript: Transcript, files: dict[str, _File]) -> None:
     """Give each delegation its child: by id if the log has one, else by the prompt."""
     threads, delegations = transcript.threads, transcript.delegations
@@ -129,7 +201,7 @@ def _link(transcript: Transcript, files: dict[str, _File]) -> None:
     for delegation in delegations.values():
         if not delegation.child and by_prompt[delegation.prompt]:
             delegation.child = by_prompt[delegation.prompt].popleft()
-        elif not delegation.child and not delegation.failed:
+        elif not delegation.child and (delegation.overflowed or not delegation.failed):
             delegation.child = delegation.id
 
 
@@ -170,8 +242,7 @@ def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent,
             times = [entry.time for entry in threads[stray].entries] or [threads[stray].time]
             extra += [Spawn(min(times), stray), Return(max(times), stray)]
             grow(adopt(root, stray, ""))
-    by_time = attrgetter("time")
-    root.steps = list(merge(root.steps, sorted(extra, key=by_time), key=by_time))
+    root.steps = list(merge(root.steps, sorted(extra, key=_TIME), key=_TIME))
     for child, answered in answers.items():
         agents[child].result = _result(agents[child], list(answered))
     return depth_first(root, agents.values())
@@ -182,5 +253,8 @@ def _result(agent: LoggedAgent, delegations: list[Delegation]) -> int | None:
     lengths = [each.characters for each in delegations if each.characters is not None]
     if not lengths:
         return None
-    outputs = [delegations[-1].output, *(call.output for call in agent.calls[-1:])]
-    return estimate_result(sum(lengths), max(output or 0 for output in outputs))
+    lasts = [*delegations[-1].last_calls[-1:], *agent.calls[-1:]]
+    wrote = (
+        0 if delegations[-1].overflowed else max((call.output or 0 for call in lasts), default=0)
+    )
+    return estimate_result(sum(lengths), wrote)

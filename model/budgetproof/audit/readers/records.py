@@ -67,6 +67,27 @@ def _spread(path: Path, text: str, first_line: int, warnings: list[str]) -> Iter
         yield value
 
 
+def embedded(value: object) -> object:
+    """A value that may be written as JSON inside a string."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
+
+
+def characters(value: object) -> int | None:
+    """The length of a result: of its text, or of all the keys and values of a structure."""
+    total, pending = 0, [value]
+    for each in pending:
+        if isinstance(each, dict):
+            pending += [*each, *each.values()]
+        elif isinstance(each, list):
+            pending += each
+        else:
+            total += len(str(each))
+    return None if value is None else total
+
+
 def table(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 

@@ -3,16 +3,19 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
+from budgetproof.audit.readers.span_tree import model_calls, parents_first, tokens_of
 from budgetproof.audit.readers.spans import Span, parse, unwrap
 from budgetproof.audit.record import (
     Bill,
     Call,
     Log,
     LoggedAgent,
+    Overflow,
     Return,
     Spawn,
     depth_first,
@@ -22,6 +25,9 @@ from budgetproof.vocabulary import InputError
 
 _OPEN_TOOLS = 64
 """How many of the tool spans that began last before an agent are tried as its caller."""
+_CLOCK_ERROR = 0.005
+"""The seconds by which one call may seem to begin before the last has ended."""
+_NAMED_DOUBTS = 5
 
 
 @dataclass(slots=True, eq=False)
@@ -34,74 +40,45 @@ class _Invocation:
     """The span of the tool that ran it."""
     calls: list[Span] = field(default_factory=list)
     wrapper: bool = False
+    doubts: dict[str, None] = field(default_factory=dict)
+    """Why its figures may be wrong, each reason once."""
 
 
 def read(path: Path, records: Iterable[object], warnings: list[str]) -> Log:
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    format = "opentelemetry"
     for record in records:
-        for span in map(parse, unwrap(record)):
+        for raw in unwrap(record):
+            format = "langfuse" if raw.get("from_langfuse") else format
+            span = parse(raw)
             traces[span.trace][span.id] = span
-    found = [
-        each for spans in traces.values() for each in _invocations(_parents_first(path, spans))
-    ]
+    found = [each for spans in traces.values() for each in _invocations(parents_first(path, spans))]
     if not found:
         raise InputError(
             f"{path}: no span of an agent or a model call in the GenAI or OpenInference convention"
         )
+    doubts = [
+        f"{path}: {each.span.name} {each.span.id}: {why}" for each in found for why in each.doubts
+    ]
+    warnings += doubts[:_NAMED_DOUBTS]
+    if len(doubts) > _NAMED_DOUBTS:
+        warnings.append(f"{path}: {len(doubts) - _NAMED_DOUBTS:,} more doubts about agents")
     return Log(
-        source=str(path), format="opentelemetry", agents=_tree(found), warnings=tuple(warnings)
+        source=str(path),
+        format=format,
+        unaccounted=_unaccounted(found),
+        agents=_tree(found),
+        faults=tuple(warnings),
     )
-
-
-def _parents_first(path: Path, spans: dict[str, Span]) -> list[Span]:
-    ordered: list[Span] = []
-    for span in sorted(spans.values(), key=lambda span: span.start):
-        (spans[span.parent].children if span.parent in spans else ordered).append(span)
-    for span in ordered:
-        ordered += span.children
-    if len(ordered) < len(spans):
-        lost = min(span.id for span in set(spans.values()) - set(ordered))
-        raise InputError(f"{path}: the ancestors of span {lost} form a cycle")
-    return ordered
-
-
-def _calls(spans: list[Span]) -> set[Span]:
-    """One span for each call: the innermost that has usage, or if none has, the innermost.
-
-    What lies behind a tool's or an agent's span is another call, even under a model's span.
-    """
-    calls: set[Span] = set()
-    any_usage, same_usage, same_call = set(), set(), set()
-    responses = set()
-    for span in reversed(spans):
-        inner = [child for child in span.children if child.role not in ("agent", "tool")]
-        repeats = any(child in same_usage for child in inner)
-        sums = span.role != "model" and any(child in any_usage for child in span.children)
-        nested = any(child in same_call for child in inner)
-        if span.usage and span.role != "agent" and not repeats and not sums:
-            if not span.response or (span.response, span.usage) not in responses:
-                calls.add(span)
-            responses.add((span.response, span.usage))
-            while inner:
-                calls.discard(below := inner.pop())
-                inner += [child for child in below.children if child.role not in ("agent", "tool")]
-        elif span.role == "model" and not nested and not repeats:
-            calls.add(span)
-        if repeats or (span.usage and not sums):
-            same_usage.add(span)
-        if nested or span.role == "model":
-            same_call.add(span)
-        if span.usage or any(child in any_usage for child in span.children):
-            any_usage.add(span)
-    return calls
 
 
 def _invocations(spans: list[Span]) -> list[_Invocation]:
     """The agents of one trace, each with its calls and its caller."""
-    calls = _calls(spans)
+    calls = model_calls(spans)
     found: list[_Invocation] = []
     tools: list[tuple[Span, _Invocation]] = []
     strays: list[Span] = []
+    in_tools: set[Span] = set()
     above: dict[Span, tuple[_Invocation | None, Span | None]] = {}
     for span in spans:
         owner, tool = above.get(span, (None, None))
@@ -113,6 +90,7 @@ def _invocations(spans: list[Span]) -> list[_Invocation]:
             tools += [(span, owner)] if owner else []
         if span in calls:
             (owner.calls if owner else strays).append(span)
+            in_tools |= {span} if tool else set()
         above.update(dict.fromkeys(span.children, (owner, tool)))
     _mark_wrappers(found)
     _mark_detached_wrappers(found)
@@ -121,19 +99,68 @@ def _invocations(spans: list[Span]) -> list[_Invocation]:
             each.tool, each.parent = each.tool or each.parent.tool, each.parent.parent
     found = [each for each in found if not each.wrapper]
     _find_callers(found, [(tool, owner) for tool, owner in tools if not owner.wrapper])
-    return found + _adopt(strays, found)
+    found += _adopt(strays, found)
+    cut_off = _cut_off(spans, strays)
+    for each in found:
+        each.doubts = dict.fromkeys(_doubts(each.calls, cut_off, in_tools))
+    return found
+
+
+def _cut_off(spans: list[Span], strays: list[Span]) -> set[Span]:
+    """The calls that may belong to an agent whose span is missing.
+
+    A trace that is whole but for its top span's parent merely began in another service.
+    """
+    top: dict[Span, Span] = {}
+    for span in spans:
+        top.update(dict.fromkeys(span.children, top.setdefault(span, span)))
+    several = len(set(top.values())) > 1
+    return {call for call in strays if top[call].parent and (several or top[call] is call)}
+
+
+def _doubts(calls: list[Span], cut_off: set[Span], in_tools: set[Span]) -> Iterator[str]:
+    for call in [call for call in calls if call in cut_off][:1]:
+        yield f"a parent span of call {call.id} is missing, so it may be another agent's"
+    for call in [call for call in calls if call.cache_left_out][:1]:
+        yield f"call {call.id} has more cached tokens than input, so they were added to it"
+    in_order = pairwise(sorted(calls, key=lambda call: call.start))
+    if len({call.name for call in calls} - {""}) > 1:
+        yield "its calls name different agents, so several may be merged in it"
+    elif len({call in in_tools for call in calls}) > 1:
+        yield "some of its calls are made inside a tool, so a subagent may be merged in it"
+    elif any(later.start < earlier.end - _CLOCK_ERROR for earlier, later in in_order):
+        yield "its calls overlap in time, so several agents may be merged in it"
+
+
+def _unaccounted(found: list[_Invocation]) -> int:
+    """The tokens that spans claim in their totals, and that no call explains."""
+    children = defaultdict(list)
+    for each in found:
+        children[each.parent].append(each)
+    ordered = list(children[None])
+    for each in ordered:
+        ordered += children[each]
+    missing, subtree = 0, dict[_Invocation, int]()
+    for each in reversed(ordered):
+        missing += (gap := sum(call.unaccounted for call in each.calls))
+        own = sum(map(tokens_of, each.calls))
+        seen = own + gap + sum(subtree[child] for child in children[each])
+        subtree[each] = max(seen, tokens_of(each.span))
+        missing += subtree[each] - seen if own else 0
+    return missing
 
 
 def _mark_wrappers(found: list[_Invocation]) -> None:
     """A wrapper has agents under it, no call, and no usage but theirs in sum or their last."""
     below: dict[_Invocation | None, list[tuple[int, int]]] = defaultdict(list)
     for each in reversed(found):
-        own = [_tokens(call) for call in sorted(each.calls, key=lambda call: call.end)]
+        own = [tokens_of(call) for call in sorted(each.calls, key=lambda call: call.end)]
         total = sum(tokens for tokens, _ in below[each])
         lasts = [last for _, last in below[each]]
-        each.wrapper = bool(lasts) and not own and _tokens(each.span) in (0, total, *lasts)
+        each.wrapper = bool(lasts) and not own and tokens_of(each.span) in (0, total, *lasts)
+        each.wrapper &= not each.span.overflowed
         if not each.wrapper and not any(own):
-            own = [_tokens(each.span)]
+            own = [tokens_of(each.span)]
         below[each.parent].append((total + sum(own), own[-1] if own else lasts[0]))
 
 
@@ -152,10 +179,6 @@ def _mark_detached_wrappers(found: list[_Invocation]) -> None:
 
 def _encloses(outer: Span, inner: Span) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
-
-
-def _tokens(span: Span) -> int:
-    return sum(filter(None, span.usage or ()))
 
 
 def _find_callers(found: list[_Invocation], tools: list[tuple[Span, _Invocation]]) -> None:
@@ -195,7 +218,7 @@ def _adopt(strays: list[Span], found: list[_Invocation]) -> list[_Invocation]:
         only = len(found) == 1 and _encloses(found[0].span, call)
         kind = call.name or (found[0].span.name if only else "main")
         if not named[kind]:
-            span = replace(call, name=kind, usage=None, characters=None)
+            span = replace(call, name=kind, usage=None, characters=None, overflowed=False)
             new.append(_Invocation(span, None, None))
             named[kind].append(new[-1])
         position = bisect_right(named[kind], call.start, key=lambda each: each.span.start)
@@ -232,13 +255,16 @@ def _tree(found: list[_Invocation]) -> tuple[LoggedAgent, ...]:
 def _agent(invocation: _Invocation, id: str) -> LoggedAgent:
     """An agent's own usage may be a sum or its last call, so it counts only if no call has any."""
     span, calls = invocation.span, sorted(invocation.calls, key=lambda call: call.start)
-    agent = LoggedAgent(id=id, kind=span.name, complete=bool(calls))
+    agent = LoggedAgent(id=id, kind=span.name, doubtful=bool(invocation.doubts))
+    agent.complete = bool(calls)
     for call in calls:
-        if call.role in ("chain", "tool"):
-            agent.steps.append(Bill(call.end, _tokens(call)))
+        if call.usage and call.role in ("chain", "tool"):
+            agent.steps.append(Bill(call.end, call.usage))
             agent.complete = False
-        else:
-            agent.steps.append(Call(call.start, *(call.usage or (None, None))))
+        elif call.usage or not call.overflowed:
+            agent.steps.append(call.usage or Call(call.start, None, None))
     if span.usage and not any(call.usage for call in calls):
-        agent.steps.append(Bill(span.end, _tokens(span)))
+        agent.steps.append(Bill(span.end, span.usage))
+        agent.complete &= bool(agent.calls)
+    agent.steps += [Overflow(each.end) for each in (*calls, span) if each.overflowed]
     return agent

@@ -4,12 +4,22 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from budgetproof.audit.readers.records import Record, count, name, seconds, table, tables
-from budgetproof.audit.record import Call, Compaction
+from budgetproof.audit.readers.claude_usage import Totals, billed_calls
+from budgetproof.audit.readers.errors import is_overflow, tells_of_overflow
+from budgetproof.audit.readers.records import (
+    Record,
+    characters,
+    count,
+    name,
+    seconds,
+    table,
+    tables,
+)
+from budgetproof.audit.record import Call, Compaction, Overflow, estimate_tokens
 
-_CACHED = ("cache_creation_input_tokens", "cache_read_input_tokens")
 _NOTIFICATION = "<task-notification>"
 _NOTIFIED = re.compile(r"<(task-id|tool-use-id)>([^<]{1,100})</")
+_OUTCOME = re.compile(r"<(result|error|summary)>([^<]{1,2000})")
 _TRAILER = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
 
 
@@ -29,7 +39,10 @@ class Delegation:
     """An id in the text of the result, to be believed only if there is such an agent."""
     failed: bool = False
     characters: int | None = None
-    output: int | None = None
+    last_calls: list[Call] = field(default_factory=list)
+    """The child's last request, as its result reports it."""
+    overflowed: bool = False
+    answered: float | None = None
 
 
 @dataclass(slots=True)
@@ -44,9 +57,16 @@ class Answer:
 class Thread:
     """One agent's conversation."""
 
-    entries: list[Call | Compaction | Delegation | Answer] = field(default_factory=list)
+    entries: list[Call | Compaction | Overflow | Delegation | Answer] = field(default_factory=list)
     prompt: int | None = None
     time: float = 0.0
+    used_tool: bool = False
+    """Whether its last call in the log used a tool, so that another must have followed."""
+
+    def overflow(self, time: float) -> None:
+        """One refusal can be written in several places."""
+        if not (self.entries and isinstance(self.entries[-1], Overflow)):
+            self.entries.append(Overflow(time))
 
 
 class Transcript:
@@ -56,10 +76,12 @@ class Transcript:
         self.threads: dict[str, Thread] = {}
         self.delegations: dict[str, Delegation] = {}
         self.sessions: set[str] = set()
+        self.totals = Totals()
         self._calls: dict[str, Call] = {}
+        self._itemised: set[str] = set()
         self._launches: dict[str, Delegation] = {}
         self._sidechains: dict[str, str] = {}
-        self._echoes: list[tuple[str, str, Call]] = []
+        self._echoes: list[tuple[str, str, list[Call]]] = []
 
     def add(self, records: Iterable[object], agent: str, *, shared: bool = False) -> None:
         """Read one agent's file, which may be `shared` with its subagents."""
@@ -79,15 +101,19 @@ class Transcript:
             elif kind == "queue-operation" and record.get("operation") == "enqueue":
                 self._notifications(record.get("content"), thread)
             elif kind == "system" and record.get("subtype") == "compact_boundary":
-                thread.entries.append(Compaction(thread.time))
+                thread.entries.append(_compaction(record, thread.time))
+            elif kind == "result":
+                self.totals.add(record)
+                if record.get("is_error") and tells_of_overflow(record.get("result")):
+                    thread.overflow(thread.time)
             elif kind == "progress":
                 self._progress(record, thread.time)
 
     def add_echoes(self) -> None:
         """Add what parents repeated of their children's calls, once the children are read."""
         grown = set()
-        for agent, key, call in self._echoes:
-            if self._count(key, call, self.threads.setdefault(agent, Thread())):
+        for agent, key, calls in self._echoes:
+            if self._count(key, calls, self.threads.setdefault(agent, Thread())):
                 grown.add(agent)
         for agent in grown:
             self.threads[agent].entries.sort(key=lambda entry: entry.time)
@@ -105,24 +131,47 @@ class Transcript:
         earlier = self._sidechains.get(name(record.get("parentUuid")))
         return self._sidechains.setdefault(line, earlier or line)
 
-    def _count(self, key: str, call: Call, thread: Thread) -> bool:
-        """Count a call once, with its largest output. Whether it is new."""
-        known = self._calls.setdefault(key, call) if key else call
-        if known is call:
-            thread.entries.append(call)
-            return True
-        known.context = max(known.context, call.context, key=_size)
-        known.output = max(known.output, call.output, key=_size)
-        known.final |= call.final
-        return False
+    def _count(self, key: str, calls: list[Call], thread: Thread) -> bool:
+        """Count the calls of a request once, each with its largest output. Whether any is new.
+
+        A line that lists several calls overrules those that give only their sum.
+        """
+        if len(calls) == 1 and key in self._itemised:
+            return False
+        if len(calls) > 1 and key and key not in self._itemised:
+            self._itemised.add(key)
+            if summed := self._calls.pop(key, None):
+                thread.entries = [entry for entry in thread.entries if entry is not summed]
+        before = len(thread.entries)
+        for index, call in enumerate(calls):
+            known = (
+                self._calls.setdefault(f"{key}#{index}" if index else key, call) if key else call
+            )
+            if known is call:
+                thread.entries.append(call)
+                if call.purpose == "summary":
+                    thread.entries.append(Compaction(call.time, call.context))
+                continue
+            if _size(call.context) > _size(known.context):
+                known.context, known.cache_read = call.context, call.cache_read
+                known.cache_write, known.hour_cache_write = call.cache_write, call.hour_cache_write
+            known.output = max(known.output, call.output, key=_size)
+            known.final |= call.final
+        return len(thread.entries) > before
 
     def _assistant(self, message: Record, record: Record, owner: str) -> None:
         thread = self.threads[owner]
-        if not message or message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+        if not message or _made_up(message, record):
+            if tells_of_overflow(_text(message.get("content"))):
+                thread.overflow(thread.time)
             return
         key = name(message.get("id") or record.get("requestId") or record.get("uuid"))
-        self._count(key, _call(message, thread.time), thread)
+        if self._count(key, billed_calls(message, thread.time), thread):
+            thread.used_tool = False
+        if message.get("stop_reason") == "model_context_window_exceeded":
+            thread.overflow(thread.time)
         for block in tables(message.get("content")):
+            thread.used_tool |= block.get("type") == "tool_use"
             if block.get("name") in ("Task", "Agent") and (tool_use := name(block.get("id"))):
                 self._delegation(tool_use, owner, table(block.get("input")))
 
@@ -145,8 +194,14 @@ class Transcript:
         if thread.prompt is None:
             thread.prompt = hash(_text(content))
         self._notifications(content, thread)
+        if record.get("isCompactSummary") or record.get("isSynthetic"):
+            for entry in thread.entries[-1:]:
+                if isinstance(entry, Compaction) and entry.summary is None:
+                    entry.summary = estimate_tokens(len(_text(content)))
         results = [block for block in tables(content) if block.get("type") == "tool_result"]
-        details = table(record.get("toolUseResult")) if len(results) == 1 else {}
+        given = record.get("toolUseResult") or record.get("tool_use_result")
+        details = table(given) if len(results) == 1 else {}
+        self._fetched(table(details.get("task")), thread)
         child = name(details.get("agentId"))
         started = child and "status" in details
         for block in results:
@@ -157,24 +212,36 @@ class Transcript:
             if delegation.caller != owner:
                 continue
             text = _text(block.get("content"))
-            delegation.child = child or delegation.child
+            if delegation.id not in self.threads:
+                delegation.child = child or delegation.child
             delegation.mentioned = ["", *_TRAILER.findall(text)][-1]
             delegation.kind = name(details.get("agentType")) or delegation.kind
             delegation.failed = block.get("is_error") is True
-            self._launches[delegation.child or delegation.mentioned] = delegation
+            self._launches[child or delegation.child or delegation.mentioned] = delegation
             status = details.get("status", "async_launched" if delegation.background else None)
             if delegation.failed or status != "async_launched":
-                delegation.characters = None if delegation.failed else len(text)
-                delegation.output = count(table(details.get("usage")).get("output_tokens"))
-                thread.entries.append(Answer(thread.time, delegation))
+                last = billed_calls({"usage": details.get("usage")}, thread.time)
+                delegation.last_calls = [call for call in last if call.tokens]
+                size = None if delegation.failed else _length(block.get("content"))
+                overflowed = (tells_of_overflow if delegation.failed else is_overflow)(text)
+                _answer(delegation, thread, size, overflowed)
+
+    def _fetched(self, task: Record, thread: Thread) -> None:
+        """A background result that the caller asked for with `TaskOutput`."""
+        delegation = self._launches.get(name(task.get("task_id")) or "?")
+        if delegation and task.get("status") not in ("running", "pending"):
+            result = task.get("result") or task.get("output")
+            overflowed = is_overflow(result) or tells_of_overflow(task.get("error"))
+            _answer(delegation, thread, characters(result), overflowed)
 
     def _notifications(self, content: object, thread: Thread) -> None:
         for text in _text(content).split(_NOTIFICATION)[1:]:
             ids = dict(reversed(_NOTIFIED.findall(text)))
             delegation = self.delegations.get(ids.get("tool-use-id", "?"))
             if delegation := delegation or self._launches.get(ids.get("task-id", "?")):
-                delegation.characters = len(_NOTIFICATION) + len(text)
-                thread.entries.append(Answer(thread.time, delegation))
+                says = tells_of_overflow if "<status>failed<" in text else is_overflow
+                overflowed = any(says(outcome) for _, outcome in _OUTCOME.findall(text))
+                _answer(delegation, thread, len(_NOTIFICATION) + len(text), overflowed)
 
     def _progress(self, record: Record, time: float) -> None:
         data = table(record.get("data"))
@@ -185,20 +252,33 @@ class Transcript:
             delegation.child = delegation.child or name(data.get("agentId"))
         agent = name(data.get("agentId")) or (delegation.id if delegation else "")
         key = name(message.get("id"))
-        if agent and key and line.get("type") == "assistant":
-            self._echoes.append(
-                (agent, key, _call(message, seconds(line.get("timestamp")) or time))
-            )
+        if agent and key and line.get("type") == "assistant" and not _made_up(message, line):
+            calls = billed_calls(message, seconds(line.get("timestamp")) or time)
+            self._echoes.append((agent, key, calls))
 
 
-def _call(message: Record, time: float) -> Call:
-    usage = table(message.get("usage"))
-    context = count(usage.get("input_tokens"))
-    cached = [count(usage.get(key) or 0) for key in _CACHED]
-    if context is not None:
-        context = None if None in cached else context + sum(filter(None, cached))
-    finished = message.get("stop_reason") is not None
-    return Call(time, context, count(usage.get("output_tokens")), final=finished)
+def _answer(delegation: Delegation, caller: Thread, size: int | None, overflowed: bool) -> None:
+    delegation.characters = max(delegation.characters, size, key=_size)
+    delegation.overflowed |= overflowed
+    if delegation.answered is None:
+        delegation.answered = caller.time
+    caller.entries.append(Answer(caller.time, delegation))
+
+
+def _made_up(message: Record, line: Record) -> bool:
+    """Whether Claude Code wrote it itself, as it does for an error."""
+    return message.get("model") == "<synthetic>" or bool(line.get("isApiErrorMessage"))
+
+
+def _compaction(record: Record, time: float) -> Compaction:
+    details = table(record.get("compactMetadata") or record.get("compact_metadata"))
+    before = count(details.get("preTokens", details.get("pre_tokens")))
+    return Compaction(time, before, manual=details.get("trigger") == "manual")
+
+
+def _length(content: object) -> int:
+    """Of a result's text, or if it has none, of its structure."""
+    return len(_text(content)) or characters(content) or 0
 
 
 def _size(figure: int | None) -> int:
