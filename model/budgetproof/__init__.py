@@ -27,7 +27,10 @@ __all__ = [
     "ReassemblyBudgetExceededError",
     "Rules",
     "SharedWorkingSetBudgetError",
+    "SlotsFullError",
     "SpendLimitError",
+    "TornBooksError",
+    "WaitTimeoutError",
     "split",
 ]
 
@@ -46,9 +49,11 @@ if TYPE_CHECKING:
         OverReturnError,
         ReassemblyBudgetExceededError,
         SharedWorkingSetBudgetError,
+        SlotsFullError,
         SpendLimitError,
     )
     from budgetproof.reference.handoff import Handoff
+    from budgetproof.reference.keeper import TornBooksError, WaitTimeoutError
     from budgetproof.reference.split import split
     from budgetproof.vocabulary import ALL, Agent, InputError, Item, Phase, Rules
 else:
@@ -59,7 +64,6 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name in ("Handoff", "split"):
             return getattr(import_module(f"{__name__}.reference.{name.lower()}"), name)
-        vocabulary = import_module(f"{__name__}.vocabulary")
-        return getattr(vocabulary, name, None) or getattr(
-            import_module(f"{__name__}.reference"), name
-        )
+        homes = ("vocabulary", "reference", "reference.keeper")
+        modules = (import_module(f"{__name__}.{home}") for home in homes)
+        return next(getattr(module, name) for module in modules if name in module.__all__)

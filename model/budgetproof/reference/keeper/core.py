@@ -1,0 +1,92 @@
+"""What every method of a keeper goes through: the lock, the check for torn books, the waiters."""
+
+from collections.abc import Callable
+from threading import RLock
+from typing import TYPE_CHECKING, TypeVar
+
+from budgetproof.reference.account import Account
+from budgetproof.reference.errors import BudgetError
+from budgetproof.reference.machine import Machine, impossible
+from budgetproof.vocabulary import ALL, Event, InputError, Rules
+
+if TYPE_CHECKING:
+    from budgetproof.reference.keeper.waiting import Waiter
+
+T = TypeVar("T")
+
+
+class TornBooksError(RuntimeError):
+    """An exception, as from a signal handler, came while the books were half written."""
+
+
+class WaitTimeoutError(BudgetError, TimeoutError):
+    """A request was still refused when its time was up. It has the figures of that refusal."""
+
+
+class Core:
+    """A machine that threads can share.
+
+    A signal handler can raise between any two lines. `_writing` is therefore set before the books
+    change and cleared after: whoever takes the lock and finds it set has found half an event.
+    """
+
+    def __init__(self, rules: Rules = ALL) -> None:
+        if not isinstance(rules, Rules):
+            raise InputError(f"expected Rules, such as ALL.but(breaker=False), not {rules!r}")
+        self._machine = Machine(rules)
+        self._lock = RLock()
+        self._writing = False
+        self._waiters: dict[Waiter, None] = {}
+
+    @property
+    def rules(self) -> Rules:
+        return self._machine.rules
+
+    def _books(self) -> Machine:
+        """The machine, for a caller that holds the lock."""
+        if self._writing:
+            raise TornBooksError(
+                "an event was interrupted while it wrote the books, so they cannot be trusted; "
+                "load a saved keeper, or start a new one"
+            )
+        return self._machine
+
+    def _find(self, agent: object) -> Account | None:
+        return self._books().accounts.get(agent) if isinstance(agent, str) else None
+
+    def _account(self, agent: str) -> Account:
+        if account := self._find(agent):
+            return account
+        raise InputError(f"no agent is called {agent!r}")
+
+    def _submit(self, event: Event) -> None:
+        with self._lock:
+            machine = self._books()
+            if reason := machine.obstacle(event):
+                raise impossible(event, reason)
+            refusal = None
+            try:
+                self._writing = True
+                refusal = machine.decide(event)
+                self._writing = False
+            finally:
+                if self._waiters and not refusal:
+                    self._wake()
+            if refusal:
+                raise refusal.worded(machine.accounts[event.agent].name)
+
+    def _write(self, change: Callable[[Machine, T], None], subject: T) -> None:
+        """Make a change that is no event. It must check its subject before it writes."""
+        with self._lock:
+            machine = self._books()
+            self._writing = True
+            try:
+                change(machine, subject)
+            except InputError:
+                self._writing = False
+                raise
+            self._writing = False
+
+    def _wake(self) -> None:
+        for waiter in self._waiters:
+            waiter.wake()
