@@ -8,7 +8,6 @@ from budgetproof.reports.rows import Row, grouped
 
 # An undecided row is an error, because a skipped test looks like success in most viewers.
 _TAGS = {"passed": "system-out", "failed": "failure", "undecided": "error"}
-_SKIPPED = ("waived", "inapplicable")
 
 
 def junit_xml(
@@ -36,7 +35,7 @@ def junit_xml(
 
 def _totals(name: str, rows: Sequence[Row]) -> dict[str, str]:
     statuses = [row.status for row in rows]
-    skipped = sum(map(statuses.count, _SKIPPED))
+    skipped = sum(status not in _TAGS for status in statuses)
     return {
         "name": one_line(name),
         "tests": str(len(rows)),

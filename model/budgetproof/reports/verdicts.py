@@ -104,7 +104,7 @@ def _glosses(told: Sequence[str]) -> list[str]:
 
 
 def _run_json(schedule: Schedule | None, **facts: object) -> dict[str, Any] | None:
-    return schedule and {**run_json(schedule), **facts}
+    return None if schedule is None else {**run_json(schedule), **facts}
 
 
 def _summary(result: Result) -> str:

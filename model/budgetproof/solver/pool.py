@@ -57,13 +57,13 @@ class Solvers:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+    def __exit__(self, kind: object = None, *_: object) -> None:
         if self._timer:
             self._timer.cancel()
         for process in self._processes:
             process.close()
-        if isinstance(error, StoppedError):  # Nobody caught it, so there is nothing to report.
-            raise KeyboardInterrupt from error
+        if kind is StoppedError:  # Nobody caught it, so there is nothing to report.
+            raise KeyboardInterrupt
 
     @property
     def stopped(self) -> str:
