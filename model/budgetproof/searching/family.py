@@ -7,7 +7,11 @@ from graphlib import TopologicalSorter
 
 from budgetproof.designs import Design
 from budgetproof.vocabulary import Agent, Event, Rules, Schedule, Tree
+from budgetproof.vocabulary.blocks import Blocks, listed_if_short
 from budgetproof.vocabulary.copies import Copies
+
+_LONG = 150
+_GAIN = 8
 
 
 class _Named(dict[str, Agent]):
@@ -15,7 +19,7 @@ class _Named(dict[str, Agent]):
         self._copies = copies
 
     def __missing__(self, name: str) -> Agent:
-        return self._copies.named(name)
+        return self.setdefault(name, self._copies.named(name))
 
 
 class Family:
@@ -50,7 +54,18 @@ class Family:
         self, events: Sequence[Event], rules: Rules, faults: frozenset[str] = frozenset()
     ) -> Schedule:
         """For `replayed` or `confirm`."""
-        return Schedule(self.listed, rules, tuple(events), faults)
+        if not isinstance(events, Blocks):
+            return Schedule(self.listed, rules, tuple(events), faults)
+        schedule = Schedule(self.tree, rules, events, faults)
+        return schedule if len(events.steps) < events.size else listed_if_short(schedule)
+
+    @cached_property
+    def repetitive(self) -> bool:
+        """Whether a plain run is long, and mostly repeats itself over copies and calls."""
+        kinds, totals = self.agents.kinds.values(), self.agents.totals
+        listed = sum(totals[kind.name] * (1 + kind.calls.most) for kind in kinds)
+        written = sum(1 + (kind.calls.most if kind.loops else 1) for kind in kinds)
+        return listed >= max(_LONG, _GAIN * written)
 
     def kinds(self, parent: Agent) -> list[Agent]:
         """The first copy of each kind of its children."""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from budgetproof.proving.profile import Profile
-from budgetproof.searching.driver import MOST_REPEATS, Driver, Family
+from budgetproof.searching.driver import Driver, Family
 from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import Agent, Phase
 
@@ -29,12 +29,29 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
         yield from (*mishaps, _together, _in_turn, *_calls(profile), *pressure)
 
 
+def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
+    """Bring one copy of a kind to the most that it holds in its own window."""
+    for late in (False, True):
+        yield partial(
+            _peak, profile.ceilings, family.first[role], joins=True, crowded=False, late=late
+        )
+
+
+def dearest(profile: Profile, family: Family) -> Iterator[Plan]:
+    """Have the whole tree billed as much as it can be."""
+    root = family.root.name
+    yield partial(_call_in_turn, root)
+    if any(agent.may_fail or _may_over_return(agent) for agent in profile.agents):
+        yield partial(_call_in_turn, root, restarts=True)
+    yield from (partial(_all_call, root), partial(_last_moment, root))
+
+
 def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     """Fill the limits that the ceilings pass by the most."""
     ceilings: Mapping[str | None, Any] = profile.ceilings  # type: ignore[assignment]
     aims = []
     for role, most in ceilings.items():
-        agent, (has_room, room) = family.copies[role][0], most.room
+        agent, (has_room, room) = family.first[role], most.room
         own = most.wanted if guarantee == "floors-honoured" else most.own
         if agent.window is not None:
             excess = own + most.below["result"] + agent.synthesis - agent.window
@@ -57,7 +74,7 @@ def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan
 
 
 def _peak(
-    ceilings: Mapping[str | None, Any],
+    ceilings: Mapping[Any, Any],
     target: Agent,
     driver: Driver,
     *,
@@ -69,44 +86,53 @@ def _peak(
 
     If `late`, results land after the agents that stay have taken all that they can.
     """
-    family = driver.family
-    line = family.line(target)
-    stay, joining, ending = [], [], []
-    stack = [line[0] if crowded else target]
-    while stack:
-        agent = stack.pop()
+    line = driver.family.line(target)
+    top, on_line = line[0] if crowded else target, {agent.name for agent in line}
+
+    def joining(agent: Agent) -> bool:
         most = ceilings[agent.role]
-        on_line = any(agent is each for each in line)
-        if not on_line and most.result >= max(most.before_join, most.joined):
-            ending.append(agent)
-            continue
-        stay.append(agent)
-        if joins if agent is target else not on_line and most.joined > most.before_join:
-            joining.append(agent)
-            ending += family.children[agent.name]
-        else:
-            stack += reversed(family.children[agent.name])
-    for agent in line:
-        _finish_inputs(driver, agent)
-        driver.do("spawn", agent)
-    driver.spawn([*stay, *ending])
-    for agent in ending:
+        return (
+            joins
+            if agent is target
+            else agent.name not in on_line and most.joined > most.before_join
+        )
+
+    def ends(agent: Agent) -> bool:
+        most = ceilings[agent.role]
+        if agent is not top and joining(driver.family.named[agent.parent or ""]):
+            return True
+        return agent.name not in on_line and most.result >= max(most.before_join, most.joined)
+
+    def those(*, ending: bool) -> Iterator[Agent]:
+        """Those that end, or those that stay with the target last."""
+        for agent in driver.subtree(top, into=lambda agent: not ends(agent)):
+            if ends(agent) == ending and agent is not target:
+                yield agent
+        yield from () if ending else [target]
+
+    _start(driver, target)
+    driver.spawn(those(ending=False))
+    driver.spawn(those(ending=True))
+    for agent in those(ending=True):
         driver.finish(agent, deliver=not late)
-    for agent in sorted(stay, key=lambda agent: agent is target):
+    for agent in those(ending=False):
         driver.do("spawn", agent)
         driver.draw(agent, most=True)
-    for agent in ending if late else ():
+    for agent in those(ending=True) if late else ():
         driver.finish(agent)
-    for agent in sorted(joining, key=lambda agent: agent is target):
+    for agent in filter(joining, those(ending=False)):
         driver.do("join", agent)
 
 
-def _finish_inputs(driver: Driver, agent: Agent) -> None:
-    family = driver.family
-    if agent.after and driver.run.rules.wait_for_inputs:
-        for sibling in family.children[agent.parent]:
-            if family.stage[sibling.role] < family.stage[agent.role]:
-                driver.finish(sibling)
+def _start(driver: Driver, last: Agent) -> None:
+    """Spawn an agent's line, each once its inputs are done if it has to wait for them."""
+    family, line = driver.family, driver.family.line(last)
+    for parent, agent in zip([None, *line], line, strict=False):
+        if parent and agent.after and driver.rules.wait_for_inputs:
+            for sibling in driver.children(parent):
+                if family.stage[sibling.role] < family.stage[agent.role]:
+                    driver.finish(sibling)
+        driver.do("spawn", agent)
 
 
 def _in_turn(driver: Driver) -> None:
@@ -114,18 +140,16 @@ def _in_turn(driver: Driver) -> None:
 
 
 def _together(driver: Driver) -> None:
-    agents = list(driver.family.subtree(driver.family.root))
-    driver.spawn(agents)
-    for agent in agents:
+    driver.spawn(driver.subtree(driver.family.root))
+    for agent in driver.subtree(driver.family.root):
         driver.draw(agent, most=True)
 
 
 def _inputs_last(driver: Driver) -> None:
-    family = driver.family
-    for copies in family.copies.values():
-        if copies[0].after:
-            driver.spawn(family.line(copies[0]))
-            driver.finish(copies[0])
+    for agent in driver.family.first.values():
+        if agent.after:
+            driver.spawn(driver.family.line(agent))
+            driver.finish(agent)
 
 
 def _calls(profile: Profile) -> Iterator[Plan]:
@@ -138,80 +162,86 @@ def _calls(profile: Profile) -> Iterator[Plan]:
         yield partial(_call_in_turn, agent.name)
 
 
-def _callers(driver: Driver, role: str) -> tuple[Agent, list[Agent]]:
-    top = driver.family.copies[role][0]
-    agents = list(driver.family.subtree(top))
-    driver.spawn([*driver.family.line(top), *agents])
-    return top, [agent for agent in agents if agent.calls.most]
+def _start_all(driver: Driver, role: str) -> Agent:
+    top = driver.family.first[role]
+    driver.spawn(driver.family.line(top))
+    driver.spawn(driver.subtree(top))
+    return top
 
 
-def _round(driver: Driver, callers: list[Agent]) -> list[Agent]:
-    flying = [agent for agent in callers if driver.do("begin", agent, agent.call_cost.most)]
-    return [agent for agent in flying if driver.do("settle", agent, agent.call_cost.most)]
+def _call_at_once(driver: Driver, top: Agent) -> None:
+    for kind in ("begin", "settle"):
+        for agent in driver.subtree(top):
+            driver.do(kind, agent, agent.call_cost.most)
 
 
 def _all_call(role: str, driver: Driver) -> None:
-    _, callers = _callers(driver, role)
-    for _ in range(MOST_REPEATS):
-        callers = _round(driver, callers)
-        if not callers:
-            break
+    """Everyone makes a call at once, and then each makes the rest."""
+    top = _start_all(driver, role)
+    _call_at_once(driver, top)
+    for agent in driver.subtree(top):
+        driver.call(agent, most=True)
 
 
 def _last_moment(role: str, driver: Driver) -> None:
     """Spend up to just below the limit, and then have everyone call at once."""
-    top, callers = _callers(driver, role)
-    left = (top.spend or 0) - 1
-    for agent in callers:
+    top = _start_all(driver, role)
+
+    def left() -> int:
+        return int((top.spend or 0) - 1 - driver.state(top)["billed_subtree"])
+
+    dearest = max(agent.call_cost.most for agent in driver.family.first.values())
+    driver.leaps_while = lambda: left() >= dearest
+    for agent in driver.subtree(top):
         least, most = agent.call_cost
-        for _ in range(min(agent.calls.most - 1, MOST_REPEATS)):
-            if left < max(least, 1) or not driver.do("begin", agent, most):
+        for _ in driver.times(agent.calls.most - 1):
+            if left() < max(least, 1) or not driver.do("begin", agent, most):
                 break
             # Leave nothing, or enough for one more call.
-            cost = min(most, left) if left <= most else max(least, min(most, left - least))
+            cost = left() if left() <= most else max(least, min(most, left() - least))
             driver.do("settle", agent, cost)
-            left -= cost
-    _round(driver, callers)
+    driver.leaps_while = None
+    _call_at_once(driver, top)
 
 
-def _call_in_turn(role: str, driver: Driver) -> None:
-    top = driver.family.copies[role][0]
-    driver.spawn(driver.family.line(top))
-    stack = [(top, False)]
-    while stack:
-        agent, closing = stack.pop()
-        if closing:
-            driver.call(agent, most=True)
-            driver.finish(agent)
-        elif driver.do("spawn", agent) or agent is top:
-            children = reversed(driver.family.children[agent.name])
-            stack += [(agent, True), *((child, False) for child in children)]
+def _call_in_turn(role: str, driver: Driver, *, restarts: bool = False) -> None:
+    """Each agent calls and ends before the next starts."""
+
+    def run(agent: Agent) -> None:
+        for child in driver.children(agent):
+            if driver.do("spawn", child):
+                run(child)
+        driver.call(agent, most=True)
+        if restarts:
+            (_fail_again if agent.may_fail else _over_return_again)(agent, driver)
+        driver.finish(agent)
+
+    driver.spawn(driver.family.line(driver.family.first[role]))
+    run(driver.family.first[role])
 
 
 def _mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
     """Have one agent do what agents do not do on a good day."""
     graded = {role for agent in profile.agents for role in agent.grades}
     sorts: dict[Callable[[Agent, Driver], None], Callable[[Agent], object]] = {
-        _fail_again: lambda agent: agent.may_fail,
         _fail_for_good: lambda agent: agent.may_fail,
+        _fail_again: lambda agent: agent.may_fail,
         _cancel: lambda agent: agent.may_cancel,
-        _orphan: lambda agent: agent.may_cancel and family.children[agent.name],
+        _orphan: lambda agent: agent.may_cancel and family.kinds(agent),
         _over_return_again: _may_over_return,
         _over_return_last: _may_over_return,
         _evict_again: lambda agent: agent.reads,
         _grade: lambda agent: agent.grades or agent.role in graded,
     }
     for mishap, suits in sorts.items():
-        firsts = [copies[0] for copies in family.copies.values() if suits(copies[0])]
+        firsts = list(filter(suits, family.first.values()))
         # The deepest is the likeliest to reach a limit, and the first is the shortest story.
         for agent in dict.fromkeys([*firsts[:_AIMS], *firsts[-_AIMS:]]):
             yield partial(_befall, mishap, agent)
 
 
 def _befall(mishap: Callable[[Agent, Driver], None], agent: Agent, driver: Driver) -> None:
-    for each in driver.family.line(agent):
-        _finish_inputs(driver, each)
-        driver.do("spawn", each)
+    _start(driver, agent)
     mishap(agent, driver)
 
 
@@ -223,8 +253,8 @@ def _again(driver: Driver, agent: Agent, attempt: Callable[[], object]) -> None:
         times = max(times, *(1 + (each.spend or 0) // bill for each in line))
     if size := sum(item.tokens for item in driver.family.tree.items if item.name in agent.reads):
         times = max(times, *(1 + max(x.window or 0, x.pool or 0) // size for x in line))
-    for _ in range(min(times, MOST_REPEATS)):
-        if not attempt() or len(driver.events) > 10 * MOST_REPEATS:
+    for _ in driver.times(times):
+        if not attempt():
             break
 
 
@@ -250,10 +280,9 @@ def _cancel(agent: Agent, driver: Driver) -> None:
 
 
 def _orphan(agent: Agent, driver: Driver) -> None:
-    children = driver.family.children[agent.name]
-    driver.spawn(children)
+    driver.spawn(driver.children(agent))
     driver.do("cancel", agent)
-    for child in children:
+    for child in driver.children(agent):
         driver.do("cancel", child)
 
 
@@ -263,9 +292,10 @@ def _may_over_return(agent: Agent) -> bool:
 
 def _over_return_last(agent: Agent, driver: Driver) -> None:
     """Let the others take the room first, so that a claim for more is refused."""
-    for each in driver.family.line(agent)[:-1]:
+    above = driver.family.line(agent)[:-1]
+    for each in above:
         driver.draw(each, most=True)
-    for sibling in driver.family.children[agent.parent]:
+    for sibling in driver.children(above[-1]):
         if sibling is not agent:
             driver.finish(sibling)
     _over_return_again(agent, driver)
@@ -292,7 +322,7 @@ def _evict_again(agent: Agent, driver: Driver) -> None:
 def _grade(agent: Agent, driver: Driver) -> None:
     driver.do("grade", agent, subject=agent.name)
     for role in agent.grades:
-        subject = driver.family.copies[role][0]
+        subject = driver.family.first[role]
         driver.spawn(driver.family.line(subject))
         driver.finish(subject)
         driver.do("grade", agent, subject=subject.name)

@@ -1,11 +1,18 @@
 """Cutting a counterexample down until no event can be removed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from budgetproof.vocabulary import Event
+from budgetproof.vocabulary.blocks import Block, Blocks, Steps, written
 
-_STEPS = 30_000
+_EVENTS = 30_000
 """How many events may be replayed. Past that a schedule is not called irreducible."""
+
+_ON_MODEL = 15
+"""How many of those an event costs where it runs on the model, as `Blocks` do."""
+
+_BLOCK_TRIALS = 30
+_SHORT = 40
 
 Judge = Callable[[Sequence[Event]], Sequence[Event] | None]
 """The events that happen up to the first that breaks the goal, or `None` if none does."""
@@ -13,16 +20,59 @@ Judge = Callable[[Sequence[Event]], Sequence[Event] | None]
 
 def shrink(events: Sequence[Event], judge: Judge) -> tuple[Sequence[Event], bool]:
     """A part of the schedule that still breaks the goal, and whether it is irreducible."""
-    steps, size = 0, max(len(events) // 2, 1)
-    while steps + len(events) ** 2 // size < _STEPS:
-        start, shrunk = 0, False
-        while start < len(events):
-            steps += len(events)
-            if shorter := judge([*events[:start], *events[start + size :]]):
-                events, shrunk = shorter, True
+    if isinstance(events, Blocks):
+        events = _shrink_blocks(events, judge)
+    if isinstance(events, Blocks) and events.size > _SHORT:
+        return events, False
+    spent, size = 0, max(len(events) // 2, 1)
+    while True:
+        start, shrunk, listed = 0, False, list(events)
+        while start < len(listed):
+            spent += len(listed) * (_ON_MODEL if isinstance(events, Blocks) else 1)
+            if spent > _EVENTS:
+                return events, False
+            if shorter := judge([*listed[:start], *listed[start + size :]]):
+                events, listed, shrunk = shorter, list(shorter), True
             else:
                 start += size
         if size == 1 and not shrunk:
             return events, True
-        size = max(min(size, len(events)) // 2, 1)
-    return events, False
+        size = max(min(size, len(listed)) // 2, 1)
+        if not shrunk and spent + len(listed) ** 2 // size > _EVENTS:
+            return events, False
+
+
+def _shrink_blocks(events: Blocks, judge: Judge) -> Sequence[Event]:
+    """Try the large cuts, each once, for as long as the schedule is long."""
+    tried: set[object] = set()
+    while events.size > _SHORT and len(tried) < _BLOCK_TRIALS:
+        cut, steps = next((each for each in _cuts(events) if each[0] not in tried), (None, ()))
+        if cut is None:
+            break
+        tried.add(cut)
+        shorter = judge(Blocks(tuple(steps), events.copies))
+        if shorter and not isinstance(shorter, Blocks):
+            return shorter
+        events = shorter if isinstance(shorter, Blocks) and shorter.size < events.size else events
+    return events
+
+
+def _cuts(events: Blocks) -> Iterator[tuple[object, Steps]]:
+    """One round of every block; then all but one sort of event, such as a worker's calls."""
+
+    def sort(event: Event) -> tuple[str, str]:
+        return event.kind, events.copies.address(event.agent)[-1][0]
+
+    def without(steps: Steps, unwanted: tuple[str, str]) -> Iterator[Event | Block]:
+        for step in steps:
+            if isinstance(step, Event):
+                yield from [step] * (sort(step) != unwanted)
+            elif inner := tuple(without(step.steps, unwanted)):
+                yield Block(step.times, inner, step.each)
+
+    yield "rounds", list(written(events))
+    # The end of a call goes when its start does.
+    sorts = dict.fromkeys(map(sort, written(events)))
+    for each in sorted(sorts, key=lambda each: each[0] == "spawn"):
+        if each[0] not in ("settle", "answer") and each != sort(events[-1]):
+            yield each, list(without(events.steps, each))

@@ -1,6 +1,6 @@
 """What can happen in a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -100,5 +100,6 @@ class Schedule:
 
     tree: Tree
     rules: Rules
-    events: tuple[Event, ...]
+    events: Sequence[Event]
+    """A tuple, or for a long run `Blocks`, which stands for its events without listing them."""
     faults: frozenset[str] = frozenset()

@@ -1,5 +1,6 @@
 """The constants of a run: its agents and items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
@@ -161,5 +162,6 @@ class Agent:
 class Tree:
     """Agents, each after its parent, and the items that they share."""
 
-    agents: tuple[Agent, ...]
+    agents: Sequence[Agent]
+    """A tuple, or for a large tree `Copies`, which stands for its agents without listing them."""
     items: tuple[Item, ...] = ()

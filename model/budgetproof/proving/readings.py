@@ -1,0 +1,108 @@
+"""Known steps and states of the model, in the records that the reference gives for its own."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from budgetproof.reference import BudgetError
+from budgetproof.semantics.contracts import burned
+from budgetproof.semantics.guarantees import GUARANTEES, at_stake
+from budgetproof.semantics.properties import Always, Property
+from budgetproof.semantics.record import PER_ITEM
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.spend import committed, settled
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.sums import CHARGED, OCCUPANCY, PROMISED, billed, starts
+from budgetproof.terms import Bool, any_of, not_
+from budgetproof.vocabulary import Breach
+
+_PASSED = {
+    "window": "{} holds {:,} in a window of {:,}",
+    "pool": "{}'s subtree holds {:,} in a pool of {:,}",
+    "spend": "{}'s subtree was billed {:,} on a spend of {:,}",
+    "fuel": "{}'s subtree had {:,} spawns and restarts on a fuel of {:,}",
+}
+_LIMITS_OF = {
+    "no-overflow": ("window", "pool"),
+    "synthesis-fits": ("window", "pool"),
+    "spend-bounded": ("spend",),
+    "terminates": ("fuel",),
+}
+_CHECKED = {"breaker": ("fuel",), "call-check": ("spend",)}
+
+
+def breaks(goal: Property, taken: Step, after: State | None = None) -> Bool:
+    """Whether a step of a known agent breaks a property."""
+    if isinstance(goal, Always):
+        state = after or taken.after
+        return any_of(
+            *(not_(goal.holds(state, node)) for node in at_stake(goal, state, taken.move.agent))
+        )
+    return not_(goal.at(taken))
+
+
+def snapshot(state: State, node: Node) -> dict[str, Any]:
+    """An agent's state by SPEC.md's names, with its sums. It leaves out what it holds."""
+    found: dict[str, Any] = {}
+    for name, value in vars(state[node]).items():
+        if name not in ("figures", "memo", *PER_ITEM) and not name.startswith("other_"):
+            is_map = isinstance(value, Mapping)
+            found[name] = {key: n for key, n in value.items() if n} if is_map else value
+    return found | {
+        "occupancy": OCCUPANCY.in_window(state, node),
+        "occupancy_pool": OCCUPANCY.in_pool(state, node),
+        "charged_window": CHARGED.in_window(state, node),
+        "charged_pool": CHARGED.in_pool(state, node),
+        "promised_window": PROMISED.in_window(state, node),
+        "promised_pool": PROMISED.in_pool(state, node),
+        "billed_subtree": state.subtree(node, billed),
+    }
+
+
+def subtree_sums(state: State, node: Node) -> dict[str, Any]:
+    """What a story needs beside a snapshot, to show an agent's spend and fuel."""
+    return {
+        f"{x.__name__}_subtree": state.subtree(node, x)
+        for x in (settled, committed, starts, burned)
+    }
+
+
+def breaches(taken: Step, guarantees: Iterable[str]) -> Iterator[Breach]:
+    """Which of some guarantees a known step breaks, with the limit that it passes."""
+    for name in guarantees:
+        if breaks(GUARANTEES[name], taken):
+            goal, agent = GUARANTEES[name], taken.move.agent.line[0][1].name
+            passed = [
+                Breach(name, node.name, _PASSED[kind].format(node.name, used, limit), used, limit)
+                for node, kind, used, limit in _passed(taken, _LIMITS_OF.get(name, ()), 0)
+                if not isinstance(goal, Always) or not goal.holds(taken.after, node)
+            ]
+            yield from passed or [Breach(name, agent, f"at this {taken.move.kind} of {agent}")]
+
+
+def refusal(taken: Step, rule: str) -> BudgetError:
+    """Why a known step is refused, with the first limit that its books would pass."""
+    agent = taken.move.agent.line[0][1].name
+    what = f"{agent}'s {taken.move.kind} is refused"
+    kinds = _CHECKED.get(rule, ("window", "pool") if taken.refused_for_room else ())
+    for node, kind, used, limit in _passed(taken, kinds, 1 if rule == "conservation" else 2):
+        message = f"{what}: {node.name}'s {kind} would be at {used:,} of {limit:,}"
+        return BudgetError(message, rule, agent, ancestor=node.name, tokens=used, limit=limit)
+    return BudgetError(what, rule, agent)
+
+
+def _passed(taken: Step, kinds: Iterable[str], by: int) -> Iterator[tuple[Node, str, Any, Any]]:
+    """The limits in the line that the event passes: truly (0), as charged (1) or promised (2)."""
+    state = taken.attempt if by else taken.after
+    tally = (OCCUPANCY, CHARGED, PROMISED)[by]
+    for _, node in taken.move.agent.line:
+        for kind in kinds:
+            if getattr(node.figures, f"has_{kind}"):
+                if kind in ("window", "pool"):
+                    used = getattr(tally, f"in_{kind}")(state, node)
+                elif kind == "spend":
+                    used = state.subtree(node, committed if by else billed)
+                else:
+                    used = state.subtree(node, starts) - 1
+                if used > (limit := getattr(node.figures, kind)):
+                    yield node, kind, used, limit
