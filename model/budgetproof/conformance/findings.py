@@ -91,7 +91,9 @@ def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
         return Finding(fixture, "unsupported", "none of its events would reach the adapter")
     absent = [name for name in (*LIMITS, *REPORTS) if name not in abilities.ops | abilities.limits]
     if not _shows(abilities.plus(absent), fixture):
-        return Finding(fixture, "unsupported", "no adapter is asked to make its mistake")
+        return Finding(
+            fixture, "unsupported", "its mistake is none that the harness holds against code"
+        )
     for name in reversed(absent.copy()):
         if _shows(abilities.plus(set(absent) - {name}), fixture):
             absent.remove(name)

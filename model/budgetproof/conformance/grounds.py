@@ -16,16 +16,18 @@ def has_grounds(
     match event.kind:
         case "spawn":
             siblings = [t for t in truths.values() if t.parent is truth.parent and t is not truth]
-            if _no_fuel(truth) or _waits_or_repeats(truth, siblings, done):
+            if _no_fuel(truth) or _no_slot(truth, live) or _waits_or_repeats(truth, siblings, done):
                 return True
             beside = [each for each in live if each not in truth.line()]
-            wanted = calls | _grants([truth, *beside])
+            wanted = _answers(truth) | calls | _grants([truth, *beside])
             return truth.parent is not None and _cannot_pay(truth.parent, wanted)
         case "retry" | "redispatch":
             return _no_fuel(truth) or truth.starts > truth.agent.retries
-        case "begin":
+        case "begin" | "call" | "compact":
             below = [each for each in live if truth in each.line()]
-            return _cannot_pay(truth, calls | _grants(below) | {truth: max(event.tokens, 1)})
+            most = event.tokens if event.cost is None else event.cost
+            wanted = _answers(truth) | calls | _grants(below) | {truth: max(most, 1)}
+            return _cannot_pay(truth, wanted)
         case "return":
             return truth.parent is not None and event.tokens > truth.agent.slice
         case "grade":
@@ -41,6 +43,21 @@ def _no_fuel(truth: Truth) -> bool:
         above.agent.fuel is not None and above.starts_subtree > above.agent.fuel
         for above in truth.line()
     )
+
+
+def _no_slot(truth: Truth, live: Collection[Truth]) -> bool:
+    """Code need not yield slots, so every live descendant counts."""
+    return any(
+        sum(above in each.line() for each in live if each is not above) >= above.agent.slots
+        for above in truth.line()
+        if above.agent.slots is not None and above is not truth
+    )
+
+
+def _answers(truth: Truth) -> dict[Truth, int]:
+    """Code may keep back one call for each ancestor, with which that reads the results."""
+    ancestors = [above for above in truth.line() if above is not truth]
+    return {above: above.agent.call_cost.most for above in ancestors if above.agent.calls.most}
 
 
 def _waits_or_repeats(truth: Truth, siblings: list[Truth], done: Collection[str]) -> bool:

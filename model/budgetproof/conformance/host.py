@@ -8,10 +8,11 @@ from typing import Any
 
 from budgetproof.conformance.errors import Dropped, RefusedError
 from budgetproof.conformance.flight import Flight
-from budgetproof.conformance.protocol import REPORTS
+from budgetproof.conformance.protocol import FIELDS, REPORTS
 from budgetproof.vocabulary import EVENTS, Tree
 
-_METHODS = {op: op.replace("-", "_") for op in (*EVENTS, *REPORTS)} | {"return": "deliver"}
+_LOOP = {op: f"loop_{op}" for op in ("call", "compact", "answer", "tools")}
+_METHODS = {op: op.replace("-", "_") for op in (*EVENTS, *REPORTS)} | _LOOP | {"return": "deliver"}
 _CALL = ("begin", "settle", "abort")
 
 
@@ -57,7 +58,7 @@ class Host:
     def _dispatch(self, op: str, fields: dict[str, Any]) -> Any:
         arguments = [
             self._named[key][fields[key]] if key in self._named else fields[key]
-            for key in ("agent", *EVENTS.get(op, ()))
+            for key in FIELDS.get(op, ("agent",))
         ]
         if self._wraps_calls and op in _CALL:
             return self._fly(op, *arguments)

@@ -15,7 +15,7 @@ from typing import Any
 
 from budgetproof.conformance.adapters import locate
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
-from budgetproof.vocabulary import InputError
+from budgetproof.vocabulary import InputError, Unstated
 
 TIMEOUT = 10.0
 _LONGEST_LINE = 1_000_000
@@ -72,6 +72,8 @@ class Process:
         self._asked += 1
         if op == "start":
             fields = asdict(fields["tree"])
+            for agent in fields["agents"]:
+                agent["unstated"] = [key for key in agent if isinstance(agent[key], Unstated)]
         self._requests.put(json.dumps({"id": self._asked, "op": op, **fields}).encode() + b"\n")
         try:
             line = self._replies.get(timeout=self.timeout)

@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from budgetproof.conformance.errors import AdapterError
-from budgetproof.vocabulary import EVENTS, Tree, suggestion
+from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree, suggestion
 
 VERSION = 1
-LIMITS = ("window", "pool", "spend", "fuel")
+LIMITS = ("window", "pool", "spend", "fuel", "slots")
+FIELDS: Mapping[str, tuple[str, ...]] = {
+    name: ("agent", *kind.fields, *["cost"] * kind.priced) for name, kind in EVENT_KINDS.items()
+}
+"""What an adapter is told of each event. `cost` is a call's maximum, or its bill in `answer`."""
 IMPLIED = frozenset({"spawn", "return"})
 """Events that need no method: without one, a spawn and a return of 0 tokens are accepted."""
 REPORTS: Mapping[str, type] = {
@@ -66,6 +70,7 @@ def greet(link: Link) -> Abilities:
                 hint = suggestion(str(name), known)
                 raise AdapterError(f"its {key} have the unknown name {name!r:.80}{hint}")
     ops = frozenset(answer["ops"])
-    if ("begin" in ops) != ("settle" in ops):
-        raise AdapterError("it must have both begin and settle, or neither")
+    for first, second in (("begin", "settle"), ("call", "answer")):
+        if (first in ops) != (second in ops):
+            raise AdapterError(f"it must have both {first} and {second}, or neither")
     return Abilities(ops, frozenset(answer["limits"]), str(answer.get("about", "")))

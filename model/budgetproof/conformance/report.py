@@ -9,7 +9,7 @@ from typing import Any
 
 from budgetproof.conformance.findings import Finding
 from budgetproof.conformance.protocol import LIMITS, REPORTS
-from budgetproof.conformance.trial import Step
+from budgetproof.conformance.trial import BILLS, Step
 from budgetproof.fixtures.format import record_json
 from budgetproof.fixtures.phrases import Cast, one_line
 from budgetproof.reports import Row
@@ -111,7 +111,7 @@ def _story(finding: Finding) -> Iterator[str]:
         steps = list(group)
         first, last = steps[0], steps[-1]
         span = f"{first.number}-{last.number}" if len(steps) > 1 else f"{first.number}"
-        verb = "raises" if first.event.kind in ("settle", "abort") else "refuses"
+        verb = "raises" if first.event.kind in BILLS else "refuses"
         answer = (
             "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
         )

@@ -57,6 +57,9 @@ def main(name: str) -> None:
 
 def _answer(host: Host, op: str, fields: dict[str, Any]) -> Any:
     if op == "start":
+        for agent in fields["agents"]:
+            for key in agent.pop("unstated"):
+                del agent[key]
         document = {"format": 1, "id": op, "statement": op, "rules": {}, "events": [], **fields}
         fields = {"tree": fixture_from(document).schedule.tree}
     answer = host.ask(op, **fields)

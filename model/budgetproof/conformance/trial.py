@@ -6,15 +6,19 @@ from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError
 from budgetproof.conformance.grounds import has_grounds
-from budgetproof.conformance.protocol import REPORTS, Abilities, Link, says_dropped
+from budgetproof.conformance.protocol import FIELDS, REPORTS, Abilities, Link, says_dropped
 from budgetproof.conformance.trimming import trim
 from budgetproof.reference import Monitor
-from budgetproof.reference.machine import Machine
-from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, Phase, Tree
+from budgetproof.reference.loop import Answer, Open
+from budgetproof.reference.machine import KINDS, Machine
+from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, Phase, Stage, Tree
 
 NEEDLESS = "no-needless-refusal"
-_BILLS = ("settle", "abort")
-_FOR_ROOM = ("spawn", "work", "hydrate", "take-handle", "resolve", "join", "turn")
+BILLS = ("settle", "abort", "answer")
+_FOR_ROOM = (
+    *("spawn", "work", "hydrate", "take-handle", "resolve", "join", "turn"),
+    *("call", "compact", "tools"),
+)
 _PERMISSIVE = NONE.but(isolate_failure=True)
 
 
@@ -41,7 +45,7 @@ class Trial:
         for item in tree.items:
             self._progress.store(item)
         for agent in tree.agents:
-            self._progress.declare(agent)
+            self._progress.declare(replace(agent, slots=None))
         self._accounts = self._progress.accounts
         self._place = "start"
         self.steps: list[Step] = []
@@ -53,14 +57,17 @@ class Trial:
     def play(self, event: Event, number: int | None) -> None:
         if self.possible(event):
             step = self._put(event, number)
-            if step.refusal is None or event.kind in _BILLS:
+            if step.refusal is None or event.kind in BILLS:
                 step = replace(step, breaches=(*step.breaches, *self._audit(event.agent)))
             self.steps.append(step)
 
     def finish(self) -> list[Step]:
         """Bill each call in flight at its maximum, and give the code its chance to notice."""
         for name, most in self._flying().items():
-            self.play(Event("settle", name, most), None)
+            if self._accounts[name].stage == Stage.OPENING:
+                self.play(Event("settle", name, most), None)
+            else:
+                self.play(Event("answer", name, cost=most), None)
         if self._unnoticed():
             for event in self._winding_down():
                 if self.possible(event) and (step := self._put(event, None)).refusal is not None:
@@ -85,11 +92,14 @@ class Trial:
         """Ask the adapter, and record its decision and what that breaks."""
         step = "the end of the run" if number is None else f"step {number}"
         self._place = f"{step} ({event.kind} of {event.agent})"
-        fields = {name: getattr(event, name) for name in ("agent", *EVENTS[event.kind])}
+        priced = self._priced(event)
+        fields = {name: getattr(priced, name) for name in FIELDS[event.kind]}
         try:
             answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
         except RefusedError as error:
-            return Step(number, event, str(error), tuple(self._refused(event)))
+            return Step(
+                number, event, str(error), tuple(filter(self._counts, self._refused(priced)))
+            )
         if answer is False:
             raise self._blame("it answered false; to refuse, raise RefusedError or answer refused")
         if event.kind == "cancel" and isinstance(answer, list | tuple):
@@ -100,11 +110,32 @@ class Trial:
                 breaches, dropped = trim(self._monitor, self._progress, event, answer, breaches)
             except AdapterError as error:
                 raise self._blame(str(error)) from error
-        return Step(number, event, None, tuple(breaches), dropped)
+        return Step(number, event, None, tuple(filter(self._counts, breaches)), dropped)
+
+    def _priced(self, event: Event) -> Event:
+        """An event of the loop, with the `cost` that its agent's prices give."""
+        kind, account = KINDS[event.kind], self._accounts[event.agent]
+        if isinstance(kind, Open):
+            return replace(event, cost=kind.maximum(account, event))
+        return replace(event, cost=kind.bill(account, event)) if isinstance(kind, Answer) else event
+
+    def _counts(self, breach: Breach) -> bool:
+        """No budget code can prevent a futile compaction, or a bill above its call's maximum."""
+        if breach.guarantee == "spend-bounded":
+            subtree = self._progress.subtree(self._accounts[breach.agent])
+            return (breach.tokens or 0) - (breach.limit or 0) > sum(x.overrun for x in subtree)
+        return breach.guarantee != "compaction-helps"
 
     def _happened(self, event: Event) -> list[Breach]:
         self._progress.apply(event)
-        return self._monitor.observe(event)
+        breaches = self._monitor.observe(event)
+        if event.kind == "spawn":
+            for above in self._accounts[event.agent].line():
+                slots, taken = self._monitor.truths[above.name].agent.slots, above.live_leaves_below
+                if slots is not None and taken > slots:
+                    reason = f"{taken:,} agents hold {above.name}'s {slots:,} slots"
+                    breaches.append(Breach("slots", above.name, reason, taken, slots))
+        return breaches
 
     def _cancelled_too(self, agent: str, names: Any) -> None:
         for account in reversed(self._progress.subtree(self._accounts[agent])):
@@ -114,8 +145,9 @@ class Trial:
                 self._happened(Event("cancel", account.name))
 
     def _refused(self, event: Event) -> list[Breach]:
-        if event.kind in _BILLS:  # The tokens are spent, whatever the code says.
-            breaches, wrong = self._happened(event), True
+        if event.kind in BILLS:  # The tokens are spent, whatever the code says.
+            breaches = self._happened(event)
+            wrong = not self._accounts[event.agent].overrun
         else:
             done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
             wrong = not has_grounds(event, self._monitor.truths, self._flying(), done)

@@ -4,8 +4,8 @@ from typing import Any
 
 from budgetproof.conformance.errors import AdapterError
 from budgetproof.reference import Monitor
-from budgetproof.reference.breaches import in_join, in_state
-from budgetproof.reference.machine import Machine
+from budgetproof.reference.breaches import in_state
+from budgetproof.reference.machine import KINDS, Machine
 from budgetproof.reference.truth import Truth
 from budgetproof.vocabulary import Breach, Event
 
@@ -23,25 +23,30 @@ def trim(
         truth = truth.parent
     name, held, used = truth.agent.name, truth.occupancy, truth.used
     had_room, floor = truth.due_fits_limits(), truth.agent.floor
+    if event.kind in ("call", "compact"):
+        raise AdapterError("a call has been priced by its history, so it cannot drop any")
     tokens, items = _checked(answer["dropped"], truth)
     for item in items:
         progress.accounts[name].holds.remove(item)
         monitor.observe(Event("evict", name, item=item))
     in_items = sum(progress.items[item].tokens for item in truth.holds)
-    if tokens > truth.occupancy - in_items:
-        rest = truth.occupancy - in_items
+    if tokens > (rest := truth.history - in_items):
         raise AdapterError(f"it dropped {tokens:,} tokens, but {name} holds {rest:,} besides items")
     context = truth.context
-    results = min(tokens, context.received)
+    received = min(tokens, context.received)
+    transcript = min(tokens - received, context.transcript)
     truth.move(
         context._replace(
-            drawn=context.drawn - (tokens - results), received=context.received - results
+            received=context.received - received,
+            transcript=context.transcript - transcript,
+            drawn=context.drawn - (tokens - received - transcript),
         )
     )
     dropped = held - truth.occupancy
+    progress.accounts[name].history -= dropped
     found = [breach for breach in breaches if breach.limit is None] + in_state(truth)
     if event.kind == "join":
-        found += in_join(truth)
+        found += KINDS["join"].breaks_if_accepted(monitor, truth, event)
     if dropped and had_room:
         reason = f"{name} lost {dropped:,} to trimming, though it fits beside every promise"
         found.append(Breach("no-needless-refusal", name, reason))

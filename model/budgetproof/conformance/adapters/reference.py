@@ -17,6 +17,13 @@ def _forward(method: str) -> Any:
     return forward
 
 
+def _priced(method: str) -> Any:
+    def forward(self: "Reference", agent: Agent, tokens: int, cost: int) -> None:
+        getattr(self.keeper, method)(agent.name, tokens, cost=cost)
+
+    return forward
+
+
 class Reference:
     limits = LIMITS
     refusals = (BudgetError, ImpossibleEventError)
@@ -29,6 +36,8 @@ class Reference:
     resolve, evict, truncate, grade = map(_forward, ["resolve", "evict", "truncate", "grade"])
     fail, retry, redispatch, drop = map(_forward, ["fail", "retry", "redispatch", "drop"])
     begin, settle, abort, cancel = map(_forward, ["begin", "settle", "abort", "cancel"])
+    loop_call, loop_compact, loop_answer = map(_priced, ["call", "compact", "answer"])
+    loop_tools = _forward("tools")
 
     def deliver(self, agent: Agent, tokens: int, unresolved: int) -> None:
         self.keeper.deliver(agent.name, tokens, ["unresolved"] * unresolved)
