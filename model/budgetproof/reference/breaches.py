@@ -6,21 +6,24 @@ from budgetproof.vocabulary import Breach
 
 def in_state(truth: Truth) -> list[Breach]:
     """What is broken now, at an agent and at its ancestors."""
+    return [breach for above in truth.line() for breach in _at(above)]
+
+
+def _at(truth: Truth) -> list[Breach]:
     found = []
-    for above in truth.line():
-        name, spend, fuel = above.agent.name, above.agent.spend, above.agent.fuel
-        if above.flying or not above.agent.loops:
-            found += over_window("no-overflow", above)
-        found += over_pool("no-overflow", above)
-        if spend is not None and (billed := above.billed_subtree) > spend:
-            reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
-            found.append(Breach("spend-bounded", name, reason, billed, spend))
-        if fuel is not None and (starts := above.starts_subtree - min(above.starts, 1)) > fuel:
-            reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"
-            found.append(Breach("terminates", name, reason, starts, fuel))
-        if above.ended and above.live_children:
-            reason = f"{name} has ended with {above.live_children:,} of its children live"
-            found.append(Breach("no-leak", name, reason))
+    name, spend, fuel = truth.agent.name, truth.agent.spend, truth.agent.fuel
+    if truth.flying or not truth.agent.loops:
+        found += over_window("no-overflow", truth)
+    found += over_pool("no-overflow", truth)
+    if spend is not None and (billed := truth.billed_subtree) > spend:
+        reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
+        found.append(Breach("spend-bounded", name, reason, billed, spend))
+    if fuel is not None and (starts := truth.starts_subtree - min(truth.starts, 1)) > fuel:
+        reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"
+        found.append(Breach("terminates", name, reason, starts, fuel))
+    if truth.ended and truth.live_children:
+        reason = f"{name} has ended with {truth.live_children:,} of its children live"
+        found.append(Breach("no-leak", name, reason))
     return found
 
 

@@ -57,9 +57,8 @@ def within_floor(truth: Truth, size: int) -> bool:
 
 def floor_denied(truth: Truth, size: int) -> Found:
     name, floor = truth.agent.name, truth.agent.floor
-    if within_floor(truth, size):
-        reason = f"{name} was refused {size:,} while using {truth.used:,} of a floor of {floor:,}"
-        yield Breach("floors-honoured", name, reason)
+    reason = f"{name} was refused {size:,} while using {truth.used:,} of a floor of {floor:,}"
+    return [Breach("floors-honoured", name, reason)] if within_floor(truth, size) else []
 
 
 class Draw(Kind):

@@ -1,6 +1,5 @@
 """A schedule in progress: the keeper's books beside the monitor's truth."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -128,26 +127,30 @@ class Run:
         twin.monitor, twin._machine = self.monitor.copy(), self._machine.copy()
         return twin
 
-    def _in_ending(self, account: Account) -> Iterator[Breach]:
+    def _in_ending(self, account: Account) -> list[Breach]:
         """Judges the event that ended an agent. No event of an ended agent is possible."""
         name, truth = account.name, self.monitor.truths[account.name]
+        found = []
         if account.phase == DONE and account.ok and truth.unsound:
             reason = f"{name}'s result is passed on as ok, but rests on a missing floor or input"
-            yield Breach("no-false-pass", name, reason)
+            found.append(Breach("no-false-pass", name, reason))
         report, losses = account.report.total, truth.losses_subtree
         if not account.parent and report != losses:
             reason = f"{name} reports {report:,} of the tree's {losses:,} losses"
-            yield Breach("nothing-silent", name, reason)
+            found.append(Breach("nothing-silent", name, reason))
+        return found
 
-    def _in_books(self, account: Account) -> Iterator[Breach]:
+    def _in_books(self, account: Account) -> list[Breach]:
         name, truth = account.name, self.monitor.truths[account.name]
+        found = []
         if account.charged_window != truth.occupancy:
             reason = f"{name} is charged {account.charged_window:,} and holds {truth.occupancy:,}"
-            yield Breach("ledger-exact", name, reason)
+            found.append(Breach("ledger-exact", name, reason))
         if account.settled != truth.billed:
             reason = f"{name} has {account.settled:,} settled and was billed {truth.billed:,}"
-            yield Breach("ledger-exact", name, reason)
+            found.append(Breach("ledger-exact", name, reason))
         if account.ended:
             kept = [f"{key} {value:,}" for key in _RESERVATIONS if (value := getattr(account, key))]
             if kept:
-                yield Breach("no-leak", name, f"{name} has ended and keeps {', '.join(kept)}")
+                found.append(Breach("no-leak", name, f"{name} has ended and keeps {', '.join(kept)}"))
+        return found
