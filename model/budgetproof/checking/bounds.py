@@ -12,7 +12,7 @@ from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.conditions import checks_joins, counts_spend
 from budgetproof.results import Bound, Peak, Result, Summary
 from budgetproof.searching.driver import Driver
-from budgetproof.searching.plans import Plan, plans
+from budgetproof.searching.plans import Plan, dearest, fullest
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
@@ -68,11 +68,11 @@ def summarise(case: Case, results: Iterable[Result]) -> Summary:
     for name in ("no-overflow", "spend-bounded"):
         if name in found and (schedule := found[name].counterexample):
             runs.note(case.driver().follow(schedule.events))
-    for plan in plans(case.profile, case.family, "spend-bounded"):
+    for plan in dearest(case.profile, case.family):
         if runs.bill != most_billed:
             runs.play(plan)
     for kind, bound in most_held.items():
-        for plan in plans(case.profile, case.family, "no-overflow"):
+        for plan in fullest(case.profile, case.family, kind):
             if runs.peaks[kind] != bound:
                 runs.play(plan)
     peaks = {
