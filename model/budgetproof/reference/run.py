@@ -79,8 +79,7 @@ class Run:
         """Accept or refuse a possible event, whatever its `refused` says."""
         if reason := self.obstacle(event, behaviour):
             raise impossible(event, reason)
-        refused = self._machine.decide(event)
-        refusal = refused.worded(event.agent) if refused else None
+        refusal = self._decide(event)
         for_room = self.rules.over_return == "claim" if event.kind == "return" else None
         breaches = self.monitor.observe(event, refusal.rule if refusal else None, for_room=for_room)
         account = self._machine.accounts[event.agent]
@@ -127,6 +126,10 @@ class Run:
         twin.monitor, twin._machine = self.monitor.copy(), self._machine.copy()
         return twin
 
+    def _decide(self, event: Event) -> BudgetError | None:
+        refusal = self._machine.decide(event)
+        return refusal.worded(event.agent) if refusal else None
+
     def _in_ending(self, account: Account) -> list[Breach]:
         """Judges the event that ended an agent. No event of an ended agent is possible."""
         name, truth = account.name, self.monitor.truths[account.name]
@@ -149,8 +152,16 @@ class Run:
         if account.settled != truth.billed:
             reason = f"{name} has {account.settled:,} settled and was billed {truth.billed:,}"
             found.append(Breach("ledger-exact", name, reason))
-        if account.ended:
-            kept = [f"{key} {value:,}" for key in _RESERVATIONS if (value := getattr(account, key))]
-            if kept:
-                found.append(Breach("no-leak", name, f"{name} has ended and keeps {', '.join(kept)}"))
+        kept = ""
+        for key in _RESERVATIONS if account.ended else ():
+            kept = _listed(kept, key, getattr(account, key))
+        if kept:
+            found.append(Breach("no-leak", name, f"{name} has ended and keeps {kept}"))
         return found
+
+
+def _listed(others: str, name: str, amount: int) -> str:
+    """A list in words, with one more amount unless that is 0."""
+    if not amount:
+        return others
+    return f"{others}, {name} {amount:,}" if others else f"{name} {amount:,}"
