@@ -4,15 +4,13 @@ A bound is a function of an agent's ceilings. The solver proves once, for any tr
 amount never passes it, and the design's own ceilings then give the number for each kind.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 
 from budgetproof.checking.case import Case
+from budgetproof.checking.reached import Runs
 from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.conditions import checks_joins, counts_spend
 from budgetproof.results import Bound, Peak, Result, Summary
-from budgetproof.searching.driver import Driver
-from budgetproof.searching.plans import Plan, dearest, fullest
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
@@ -64,22 +62,16 @@ def summarise(case: Case, results: Iterable[Result]) -> Summary:
     found = {result.id: result for result in results}
     most_held = _peak_bounds(case, _excess(found.get("no-overflow")))
     most_billed = _bill_bound(case, _excess(found.get("spend-bounded")))
-    runs = _Runs(case)
+    runs = Runs(case)
     for name in ("no-overflow", "spend-bounded"):
         if name in found and (schedule := found[name].counterexample):
-            runs.note(case.driver().follow(schedule.events))
-    for plan in dearest(case.profile, case.family):
-        if runs.bill != most_billed:
-            runs.play(plan)
-    for kind, bound in most_held.items():
-        for plan in fullest(case.profile, case.family, kind):
-            if runs.peaks[kind] != bound:
-                runs.play(plan)
+            runs.follow(schedule.events)
+    bill = Bound(at_most=most_billed, reached=runs.bill(most_billed))
+    held = runs.peaks(most_held)
     peaks = {
-        x.name: Peak(at_most=most_held[x.name], reached=runs.peaks[x.name], limit=x.window)
+        x.name: Peak(at_most=most_held[x.name], reached=held[x.name], limit=x.window)
         for x in case.profile.agents
     }
-    bill = Bound(at_most=most_billed, reached=runs.bill)
     for name, each in {**peaks, "the bill": bill}.items():
         if each.at_most is not None and each.reached > each.at_most:
             raise ContradictionError(
@@ -87,23 +79,6 @@ def summarise(case: Case, results: Iterable[Result]) -> Summary:
                 f" but reaches {each.reached:,} on the reference"
             )
     return Summary(source=case.design.source, peaks=peaks, tokens=bill)
-
-
-class _Runs:
-    """The most that any run so far has reached on the reference."""
-
-    def __init__(self, case: Case) -> None:
-        self._case = case
-        self.peaks: Counter[str | None] = Counter()
-        self.bill = 0
-
-    def play(self, plan: Plan) -> None:
-        plan(driver := self._case.driver())
-        self.note(driver)
-
-    def note(self, driver: Driver) -> None:
-        self.peaks |= Counter({kind: peak.tokens for kind, peak in driver.peaks.items()})
-        self.bill = max(self.bill, driver.bill.tokens)
 
 
 def _excess(result: Result | None) -> int | None:

@@ -29,6 +29,7 @@ NAMES = (*GUARANTEES, CAN_FINISH)
 """All that is decided for each design."""
 
 _NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
+_NO_END = "No figure was shown to fix it: nothing limits the restarts, and each is billed again."
 
 
 def tasks_of(designs: Sequence[Design]) -> list[Task]:
@@ -175,7 +176,9 @@ def _with_value_fixes(case: Case, result: Result) -> Result:
     found, complete = value_fixes(case, result.id, result.counterexample.events)
     notes = () if complete else ("Only the keys nearest the root were tried.",)
     if complete and result.worst and not found:
-        notes = (_NO_FIGURE,)
+        endless = any(each.endless_bills for each in case.profile.ceilings.values())
+        unlimited = endless and result.id == "spend-bounded" and case.design.rules.breaker == "off"
+        notes = (_NO_END if unlimited else _NO_FIGURE,)
     return replace(result, fixes=tuple(found), notes=(*result.notes, *notes))
 
 

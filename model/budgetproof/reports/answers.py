@@ -54,10 +54,12 @@ def in_order(results: Sequence[Result]) -> list[Result]:
     """Design by design, with the gravest violation first."""
     sources = {source: n for n, source in enumerate(dict.fromkeys(x.source for x in results))}
     gravity = {name: n for n, name in enumerate(_FAULTS)}
-    return sorted(
-        results,
-        key=lambda x: (sources[x.source], URGENCY.index(status_of(x)), gravity.get(x.id, 0)),
-    )
+
+    def place(result: Result) -> tuple[int, ...]:
+        grave = gravity.get(result.id, 0) if result.failed and result.applies else 0
+        return sources[result.source], URGENCY.index(status_of(result)), grave
+
+    return sorted(results, key=place)
 
 
 def summary_json(summary: Summary) -> dict[str, Any]:

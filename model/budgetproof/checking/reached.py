@@ -1,0 +1,100 @@
+"""The most that any replayed run holds and is billed: the lower side of each bound."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from budgetproof.checking.case import Case
+from budgetproof.proving.lockstep import replayed
+from budgetproof.searching.driver import Driver, Peak
+from budgetproof.searching.plans import Plan, dearest, fullest
+from budgetproof.semantics.properties import Always
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.sums import billed, occupancy
+from budgetproof.terms import Bool
+from budgetproof.vocabulary import Agent, Event
+from budgetproof.vocabulary.blocks import Blocks
+
+_AIMED = 50
+"""Of how many kinds each gets runs of its own, if the run of them all falls short of its bound."""
+
+
+class _Record(NamedTuple):
+    tokens: int = 0
+    events: Sequence[Event] = ()
+
+
+class Runs:
+    """Keeps, for each kind and for the bill, the run that has reached the most."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._peaks = {agent.name: _Record() for agent in case.profile.agents}
+        self._bill = _Record()
+
+    def follow(self, events: Sequence[Event]) -> None:
+        self._note(self._case.driver().follow(events))
+
+    def bill(self, bound: int | None) -> int:
+        """Try plans until one reaches the bound."""
+        for plan in dearest(self._case.profile, self._case.family):
+            if self._bill.tokens != bound:
+                self._play(plan)
+        most = self._bill.tokens
+        self._replay(self._bill, lambda state, agent: state.subtree(agent, billed) < most)
+        return most
+
+    @property
+    def dearest(self) -> Sequence[Event]:
+        return self._bill.events
+
+    def peaks(self, bounds: Mapping[str, int | None]) -> dict[str, int]:
+        """The same for each kind."""
+
+        def short() -> list[str]:
+            return [kind for kind, bound in bounds.items() if self._peaks[kind].tokens != bound]
+
+        if len(short()) > 1:
+            self._play(lambda driver: _fill(driver, driver.family.root))
+        for kind in short()[:_AIMED]:
+            for plan in fullest(self._case.profile, self._case.family, kind):
+                if self._peaks[kind].tokens != bounds[kind]:
+                    self._play(plan)
+        for kind, record in self._peaks.items():
+            self._replay(record, partial(self._below, kind, record.tokens))
+        return {kind: record.tokens for kind, record in self._peaks.items()}
+
+    def _below(self, kind: str, tokens: int, state: State, agent: Node) -> Bool:
+        return self._case.family.named[agent.name].role != kind or occupancy(state[agent]) < tokens
+
+    def _play(self, plan: Plan) -> None:
+        plan(driver := self._case.driver())
+        self._note(driver)
+
+    def _note(self, driver: Driver) -> None:
+        events = driver.events
+
+        def better(record: _Record, peak: Peak) -> _Record:
+            if peak.tokens <= record.tokens:
+                return record
+            return _Record(peak.tokens, events[: peak.length])
+
+        self._bill = better(self._bill, driver.bill)
+        for kind, peak in driver.peaks.items():
+            self._peaks[kind or ""] = better(self._peaks[kind or ""], peak)
+
+    def _replay(self, record: _Record, below: Callable[[State, Node], Bool]) -> None:
+        """A driver plays a short run on the reference itself, and only proposes a long one."""
+        if isinstance(record.events, Blocks):
+            case, goal = self._case, Always("reached", below)
+            replayed(case.solver, f"{case.name}.reached", case.schedule(record.events), goal)
+
+
+def _fill(driver: Driver, agent: Agent) -> None:
+    """One agent after another takes all that it can. With no rules, each reaches its peak."""
+    if driver.do("spawn", agent):
+        for child in driver.children(agent):
+            _fill(driver, child)
+        driver.draw(agent, most=True)
+        driver.finish(agent)
