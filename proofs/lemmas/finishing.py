@@ -1,8 +1,11 @@
-"""The least that a run must have done to finish. These show that a design cannot."""
+"""The least that a run must have done to finish. These show that a design cannot.
+
+A run is smooth if nothing is refused, fails or is cancelled.
+"""
 
 from budgetproof.proving.ceilings import ceiling
 from budgetproof.proving.conditions import runs_smoothly
-from budgetproof.proving.lemmas import Stages, corollary, summable
+from budgetproof.proving.lemmas import corollary, summable
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
@@ -12,8 +15,13 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 
 
+def least_delivered(agent: AgentState) -> Int:
+    return when(agent.done, agent.figures.returns_least)
+
+
 @always
 def each_call_bills_its_least(state: State, agent: Node) -> Bool:
+    """In a smooth run, each call that has ended was billed at least the cheapest call."""
     me, it = state[agent], agent.figures
     settled = me.calls - when(me.flying)
     return implies(runs_smoothly(state.world), me.billed >= it.call_cost_least * settled)
@@ -21,50 +29,46 @@ def each_call_bills_its_least(state: State, agent: Node) -> Bool:
 
 @corollary
 def least_calls_are_billed(state: State, agent: Node) -> Bool:
+    """In a smooth run, an agent that has made its fewest calls was billed `own_least_bill`."""
     me, it = state[agent], agent.figures
     made = runs_smoothly(state.world) & (me.calls >= it.calls_least) & not_(me.flying)
     return implies(made, me.billed >= it.ceilings.own_least_bill)
 
 
-def least_delivered(agent: AgentState) -> Int:
-    return when(agent.done, agent.figures.returns_least)
+@always
+def smooth_runs_skip_nothing(state: State, agent: Node) -> Bool:
+    """In a smooth run an agent only ends done, with its calls made and its children settled."""
+    me, it = state[agent], agent.figures
+    whole = (me.calls >= it.calls_least) & not_(state.some("children", agent, unsettled))
+    return implies(runs_smoothly(state.world) & me.ended, me.done & whole)
 
 
 @always
-def smooth_runs_skip_nothing(state: State, agent: Node) -> Bool:
-    me, it = state[agent], agent.figures
-    whole = (me.calls >= it.calls_least) & not_(state.some("children", agent, unsettled))
-    return implies(
-        runs_smoothly(state.world),
-        implies(me.ended, me.done & whole)
-        & (me.received >= state.sum("children", agent, least_delivered)),
-    )
+def smooth_runs_deliver_whole_results(state: State, agent: Node) -> Bool:
+    """In a smooth run, an agent has received at least the least result of each done child."""
+    least = state.sum("children", agent, least_delivered)
+    return implies(runs_smoothly(state.world), state[agent].received >= least)
 
 
-@summable(
-    unsettled,
-    least_delivered,
-    Subtree(billed),
-    Subtree(starts),
-    *map(ceiling, ("least_result", "least_bill", "least_starts")),
-    over=("children",),
-)
-def settled_children_did_their_least(
-    world: World,
-    unsettled: Int,
-    delivered: Int,
-    billed: Int,
-    starts: Int,
-    least_result: Int,
-    least_bill: Int,
-    least_starts: Int,
-) -> Bool:
-    enough = all_of(delivered >= least_result, billed >= least_bill, starts >= least_starts)
-    counts = all_of(unsettled >= 0, delivered >= 0, billed >= 0, starts >= 0)
-    return counts & implies(runs_smoothly(world) & (unsettled == 0), enough)
+@summable(least_delivered, Subtree(billed), Subtree(starts), over=("children",))
+def nothing_done_is_negative(_: World, *sums: Int) -> Bool:
+    """What subtrees have delivered, been billed and started is never negative."""
+    return all_of(*(each >= 0 for each in sums))
 
 
-STAGES: Stages = [
-    [each_call_bills_its_least, least_calls_are_billed],
-    [smooth_runs_skip_nothing, settled_children_did_their_least],
-]
+@summable(unsettled, least_delivered, ceiling("least_result"), over=("children",))
+def settled_children_delivered(world: World, unsettled: Int, delivered: Int, least: Int) -> Bool:
+    """In a smooth run, settled agents have delivered at least their `least_result`."""
+    return implies(runs_smoothly(world) & (unsettled == 0), delivered >= least)
+
+
+@summable(unsettled, Subtree(billed), ceiling("least_bill"), over=("children",))
+def settled_children_were_billed(world: World, unsettled: Int, billed: Int, least: Int) -> Bool:
+    """In a smooth run, the subtrees of settled agents were billed at least their `least_bill`."""
+    return implies(runs_smoothly(world) & (unsettled == 0), billed >= least)
+
+
+@summable(unsettled, Subtree(starts), ceiling("least_starts"), over=("children",))
+def settled_children_started(world: World, unsettled: Int, starts: Int, least: Int) -> Bool:
+    """In a smooth run, the subtrees of settled agents started at least `least_starts` times."""
+    return implies(runs_smoothly(world) & (unsettled == 0), starts >= least)

@@ -15,7 +15,7 @@ from budgetproof.proving.facts import facts
 from budgetproof.proving.lemmas import Summable
 from budgetproof.proving.lockstep import Lockstep
 from budgetproof.semantics.scene import RELATIONS
-from budgetproof.semantics.trees import any_tree, small_trees
+from budgetproof.semantics.trees import small_trees
 from budgetproof.semantics.world import World
 from budgetproof.terms import BoolTerm, IntTerm, all_of
 from budgetproof.terms.smtlib import script, to_formula
@@ -91,22 +91,6 @@ def test_the_search_covers_every_tree_of_7_agents_and_3_levels_and_no_other(solv
                 assert model(nodes[x].has("below", nodes[y])) == nx.has_path(tree, x, y)
 
     solvers.run(check)
-
-
-def test_the_facts_about_any_tree_exclude_no_agents_of_a_real_one():
-    scene = any_tree(World.of(ALL, traits=[]), "apu")
-    for tree in rooted_trees(5):
-        # A root's parent is an unrelated agent: the root of a second tree.
-        parent = {y: x for x, y in tree.edges}
-        tree.add_node("other")
-        for actor, other in permutations(tree, 2):
-            chosen = {"a": actor, "p": parent.get(actor, "other"), "u": other}
-            values = {f"{name}.has_parent": x in parent for name, x in chosen.items()}
-            for (one, x), (two, y) in permutations(chosen.items(), 2):
-                values[f"{one}.above.{two}"] = y in nx.descendants(tree, x)
-                values[f"{two}.child_of.{one}"] = parent.get(y) == x
-                values[f"{one}.sibling_of.{two}"] = x in parent and parent[x] == parent.get(y)
-            assert len(set(chosen.values())) < 3 or terms.evaluate(scene.facts, values, {})
 
 
 @settings(QUICK, max_examples=40)

@@ -8,6 +8,7 @@ from budgetproof.checking import guarantees as design_checks
 from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
+from budgetproof.claims.explain import counterexample, headline
 from budgetproof.claims.load import Sourced, blaming
 from budgetproof.claims.witnesses import never
 from budgetproof.proving.induction import Prover, Trees
@@ -34,28 +35,32 @@ def decide_all(
     """A result for each claim. `canonical` schedules take longer to find."""
     found: dict[object, Schedule | None] = {}
 
-    def one(solver: Solver, sourced: Sourced) -> Result:
+    def undecided(sourced: Sourced, cause: str = "") -> Result:
         file, claim = sourced
-        result = Result(
+        return Result(
             id=claim.id,
             statement=claim.statement,
             verdict="unknown",
             scope="any-tree",
             expected=claim.expected if isinstance(claim, MachineClaim) else "proved",
             source=file.name,
+            reason=cause,
         )
+
+    def one(solver: Solver, sourced: Sourced) -> Result:
+        (file, claim), result = sourced, undecided(sourced)
         try:
             with blaming(file, claim.id):
-                result = _Trial(solver, prover, found, canonical, result).decide(claim)
+                result = _Decision(solver, prover, found, canonical, result).decide(claim)
         except UndecidedError as error:
             result = replace(result, reason=str(error))
         advance()
         return result
 
-    return solvers.map(one, claims)
+    return solvers.map(one, claims, instead=undecided)
 
 
-class _Trial:
+class _Decision:
     def __init__(
         self,
         solver: Solver,
@@ -108,7 +113,7 @@ class _Trial:
             if schedule := self._search(claim, goal):
                 return self._violated(goal, schedule, str(claim.bounds), "shortest")
             if expects_proof or not proved(goal):
-                return self._bounded(goal, str(claim.bounds))
+                return self._explained(self._bounded(goal, str(claim.bounds)), claim, goal, trees)
         if not expects_proof:
             return replace(self.result, verdict="proved")
         assert claim.witness
@@ -184,10 +189,20 @@ class _Trial:
         )
 
     def _bounded(self, goal: Property, scope: str) -> Result:
-        dropped = next(iter(self.prover.library.dropped.items()), None)
-        cause = f"the lemma {dropped[0]} is not proved ({dropped[1]})" if dropped else None
-        reason = f"{goal.name} does not follow from the lemmas" + (f"; {cause}" if cause else "")
+        reason = f"{goal.name} does not follow from the lemmas"
+        if roots := self.prover.library.roots:
+            reason += f"; among them, {headline(roots[0])}"
         return replace(self.result, verdict="bounded", scope=scope, reason=reason)
+
+    def _explained(
+        self, bounded: Result, claim: MachineClaim, goal: Property, trees: Trees
+    ) -> Result:
+        """With the counterexample to induction, if the library is whole and a proof was wanted."""
+        if claim.expected != "proved" or self.prover.library.roots:
+            return bounded
+        failure = self.prover.why_not(self.solver, goal, trees, lemmas=claim.lemmas)
+        assert failure
+        return replace(bounded, reason=headline(failure), notes=tuple(counterexample(failure)))
 
     def _witnessed(self, claim: MachineClaim, witness: Schedule | None, scope: str) -> Result:
         if witness:

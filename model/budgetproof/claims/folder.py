@@ -1,13 +1,20 @@
 """The project's own `proofs/` folder: where it is, and its lemmas."""
 
 import json
-import runpy
+import re
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from budgetproof.files import write_text
 from budgetproof.proving.induction import Prover
-from budgetproof.proving.lemmas import Stages
+from budgetproof.proving.lemmas import Lemma, file_of
 from budgetproof.proving.library import Library, establish
 from budgetproof.solver import Solvers
+from budgetproof.vocabulary import InputError, suggestion
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -16,18 +23,40 @@ PROOFS = _PACKAGE / "proofs" if (_PACKAGE / "proofs").is_dir() else _PACKAGE.par
 
 RECORD = PROOFS / "verdicts.json"
 
-_LEMMA_FILES = ("agents", "rules", "ceilings", "finishing")
+_LEMMAS = "budgetproof_lemmas"
 
 
-def stages() -> Stages:
-    paths = (PROOFS / "lemmas" / f"{name}.py" for name in _LEMMA_FILES)
-    return [stage for path in paths for stage in runpy.run_path(str(path))["STAGES"]]
+@cache
+def lemmas() -> Sequence[Lemma]:
+    """Each lemma in the files of `proofs/lemmas/`, which are loaded as a package of their own."""
+    spec = spec_from_file_location(_LEMMAS, PROOFS / "lemmas" / "__init__.py")
+    assert spec
+    sys.modules[_LEMMAS] = module_from_spec(spec)
+    names = sorted(file.stem for file in (PROOFS / "lemmas").glob("[a-z]*.py"))
+    values = (x for name in names for x in vars(import_module(f"{_LEMMAS}.{name}")).values())
+    found = (x for x in values if isinstance(x, Lemma) and x.holds.__module__.startswith(_LEMMAS))
+    return list(dict.fromkeys(found))
+
+
+def lemmas_matching(text: str) -> list[Lemma]:
+    """Those with the text in their name, and those of the file that it names."""
+    text = text.replace("_", "-").casefold()
+    if found := [x for x in lemmas() if text in x.name or text == file_of(x)]:
+        return found
+    names = [name for lemma in lemmas() for name in (lemma.name, file_of(lemma))]
+    raise InputError(f"no lemma matches {text!r}{suggestion(text, names)}")
+
+
+def record_digest(digest: str) -> None:
+    """Change the digest of the lemmas in the record, and nothing else."""
+    entry = re.compile(r'(?<=^  "lemmas": ")\w*', re.MULTILINE)
+    write_text(RECORD, entry.sub(digest, RECORD.read_text(encoding="utf-8"), count=1))
 
 
 def library(solvers: Solvers, *, afresh: bool = False) -> Library:
-    """The lemmas. They are proved again unless their obligations are those in the record."""
+    """The lemmas. They are proved again unless the record has their digest."""
     recorded = None if afresh or not RECORD.exists() else json.loads(RECORD.read_bytes())["lemmas"]
-    return establish(solvers, stages(), proved=recorded)
+    return establish(solvers, lemmas(), proved=recorded)
 
 
 def prover(solvers: Solvers) -> Prover:

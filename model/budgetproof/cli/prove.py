@@ -1,22 +1,24 @@
 """`budgetproof prove`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from budgetproof.claims import folder
 from budgetproof.claims.decide import decide_all
+from budgetproof.claims.explain import lemma_results
 from budgetproof.claims.load import load_claims
 from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
+from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.files import check_outputs
 from budgetproof.proving.induction import Prover
+from budgetproof.proving.library import digest_of, root_failures
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
-from budgetproof.solver import recheck as second
+from budgetproof.vocabulary import InputError
 
 
 def command(
@@ -27,12 +29,14 @@ def command(
         str | None,
         typer.Option("-k", metavar="TEXT", help="Only claims with this in their id, or this file."),
     ] = None,
-    recheck: Annotated[
-        Literal["cvc5"] | None, typer.Option(help="Have a second solver decide each obligation.")
-    ] = None,
-    export: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write each obligation as SMT-LIB 2.")
-    ] = None,
+    lemmas: Annotated[
+        bool, typer.Option("--lemmas", help="Prove our lemmas, in place of claims.")
+    ] = False,
+    record: Annotated[
+        bool, typer.Option("--record", help="With --lemmas: if all are proved, save their digest.")
+    ] = False,
+    recheck: Recheck = None,
+    export: Export = None,
     as_json: Json = False,
     html: Html = None,
     junit: Junit = None,
@@ -41,42 +45,46 @@ def command(
     timeout: Timeout = SECONDS,
 ) -> None:
     """Decide claims about the rules. Every lemma is proved afresh."""
+    if (lemmas and path) or (record and (containing or not lemmas)):
+        raise InputError("--lemmas takes no file, and --record needs --lemmas without -k")
     check_outputs(html, junit, markdown, inputs=[path])
-    claims = load_claims(path or folder.PROOFS, containing)
-    extra = {}
-    if recheck:
-        second.require(recheck)
-    with Solvers(jobs, seconds=timeout, record=bool(recheck or export)) as solvers:
-        with progress(len(claims), "proving") as advance:
-            prover = Prover(folder.library(solvers, afresh=True))
-            results = decide_all(solvers, prover, claims, advance=advance)
-        count = len(solvers.obligations)
-        if export and not solvers.interrupted:
-            second.export(solvers.obligations, export)
-        if recheck:
-            with progress(count, recheck) as advance:
-                undecided = second.recheck(solvers, recheck, advance)
-            results = [_doubted(result, recheck, undecided) for result in results]
-            extra["recheck"] = {"solver": recheck, "obligations": count, "undecided": undecided}
-    title = (
-        f"prove, {count - len(undecided)} of {count} confirmed by {recheck}" if recheck else "prove"
-    )
+    claims = [] if lemmas else load_claims(path or folder.PROOFS, containing)
+    second = SecondOpinion(recheck, export)
+    with Solvers(jobs, seconds=timeout, record=second.wanted) as solvers:
+        if lemmas:
+            results = _lemmas(solvers, containing, record=record)
+        else:
+            with progress(len(claims), "proving") as advance:
+                prover = Prover(folder.library(solvers, afresh=True))
+                results = decide_all(solvers, prover, claims, advance=advance)
+            if not solvers.stopped:
+                results = lemma_results(prover.library.roots, prover.library.lost) + results
+        results = second.on(solvers, results)
     finish(
         results,
-        title=title,
+        title=second.title("prove"),
         as_json=as_json,
         html=html,
         junit=junit,
         markdown=markdown,
-        extra=extra,
+        extra=second.json(),
     )
 
 
-def _doubted(result: Result, backend: str, undecided: Mapping[str, str]) -> Result:
-    """A proof is `unknown` if the second solver left one of its obligations, or a lemma's, open."""
-    for name, answer in undecided.items():
-        owner = name.partition(".")[0]
-        if owner == result.id or (owner.startswith("lemmas-") and result.verdict == "proved"):
-            reason = f"{name}: {backend} does not confirm it: {answer}"
-            return replace(result, verdict="unknown", counterexample=None, reason=reason)
-    return result
+def _lemmas(solvers: Solvers, containing: str | None, *, record: bool) -> list[Result]:
+    """The root failures, or else one result for all."""
+    chosen = folder.lemmas_matching(containing or "")
+    whole = Result(
+        id="lemmas",
+        statement="Each lemma holds.",
+        verdict="proved",
+        scope="any-tree",
+        source="lemmas",
+    )
+    if roots := root_failures(solvers, folder.lemmas(), chosen):
+        return lemma_results(roots)
+    if record:
+        folder.record_digest(digest_of(folder.lemmas()))
+    if containing:
+        return [replace(whole, scope=f"these {len(chosen)}, if the other lemmas hold")]
+    return [whole]

@@ -1,108 +1,144 @@
-"""One arbitrary step of an arbitrary tree under arbitrary rules: what every induction is about.
+"""One arbitrary step of an arbitrary tree: what every induction is about. Trusted.
 
-Three agents are named. `a` acts and `p` is its parent; an event writes no others. `u` is where a
-statement is to be shown. Any check along a line may also fail at an ancestor that has no name.
+A frame names each agent that the event involves, and one more:
 
-To show that something holds along a whole line, `u` stands for the ancestor at which it does not.
-It can only stand for one: in the event's checks or in the statement, but not in both.
+    a   the agent that acts
+    p   its parent
+    s   the event's subject, if it has one other than these two
+    u   the observer, who is any other agent
 
-Two items are named, and an event is about the first. So a statement may speak of that item and of
-sums over all items, but cannot go through the items, or the agents, one by one.
+An event writes only those that it involves. So an invariant that is kept at each of the four is
+kept everywhere, since the observer could be anyone.
+
+A property of steps is not about the observer, which leaves us free to choose who that is. If the
+property fails because some pool far up the line is full, we choose the agent with that pool. Then
+the solver knows which figures are at fault, and can apply the lemmas to them. But the observer is
+one agent. With two statements about a line, "each pool fits" and "each spend limit fits", it would
+be false to say that both fail at the observer if they fail at all: they may fail at two ancestors.
+So `_observer_is_culprit` takes a list, and says it only of the first statement there that is false.
+An invariant has no such freedom, as its observer is whoever it is being shown of.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
-from itertools import count, repeat
-from typing import NoReturn
 
-from budgetproof.proving import tree_ceilings
-from budgetproof.semantics.figures import NeedsTreeError
+from budgetproof.proving.any_tree import Line, Sample
+from budgetproof.semantics.figures import ItemFigures
 from budgetproof.semantics.guarantees import PREMISES
 from budgetproof.semantics.machine import TRANSITIONS, step
-from budgetproof.semantics.properties import EachStep
-from budgetproof.semantics.scene import Node, Ref
-from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent
-from budgetproof.semantics.trees import any_tree
+from budgetproof.semantics.record import PER_ITEM
+from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.step import NO_AGENT, NO_ITEM, Step, SymbolicEvent
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, BoolTerm, IntTerm, Lump, Term, all_of, implies
+from budgetproof.terms import Bool, IntTerm, Lump, Value, all_of, implies, not_, subterms, variables
 from budgetproof.vocabulary import EVENTS
 
 
-class _Unlisted(Sequence[Node]):
-    """Stands for all the agents of an arbitrary tree."""
+class Frame(Sample):
+    """A sample of any tree, with the steps that its first agent can take."""
 
-    def __getitem__(self, _: object) -> NoReturn:
-        raise NeedsTreeError("only the agents of a design are known one by one; use a sum")
+    def __init__(self, world: World, names: Sequence[str]) -> None:
+        super().__init__(world, names)
+        self._steps: dict[str, Step] = {}
 
-    def __len__(self) -> NoReturn:
-        self.__getitem__(0)
-
-
-def singles_out_items(statement: Bool, *, of_event: bool = False) -> bool:
-    """Whether it depends on which items have a name, beyond the one of an event."""
-    marks = ("item2", "other_") if of_event else ("item1", "item2", "other_")
-    seen: set[int] = set()
-    stack: list[object] = [statement]
-    while stack:
-        term = stack.pop()
-        if isinstance(term, Term) and not isinstance(term, Lump) and id(term) not in seen:
-            seen.add(id(term))
-            stack += term.args
-            if not term.args and any(part.startswith(marks) for part in term.op.split(".")):
-                return True
-    return False
-
-
-class Frame:
-    def __init__(self, names: Sequence[str], world: World | None = None) -> None:
-        self.world = world or World.any()
-        self.scene = any_tree(self.world, names)
-        self.nodes = self.scene.nodes
-        self._unnamed = count()
-        self.scene.rest_of_line = self._unknown
-        self.state = State.any(self.scene)
-        self.initial = State.initial(self.scene)
-        self.ceilings, self.products = tree_ceilings.of_any_tree(self.scene, self.state)
-        self.scene.nodes = _Unlisted()
-
-    @cached_property
-    def steps(self) -> dict[str, Step]:
-        """Each event, with arbitrary fields."""
-        return {kind: self._step(kind) for kind in TRANSITIONS}
-
-    def statements(self, goal: EachStep, kind: str) -> list[Bool]:
-        """That each event of a kind has a property. It is enough to prove one of these."""
-        plain = self.steps[kind]
-        if "subject" in EVENTS[kind]:
-            return [implies(self.happens(plain), goal.at(plain))]
-        with self._named_lines(repeat(True)):
-            named = self._step(kind)
-        with self._named_lines(iter([True])) as unused:
-            in_statement = implies(self.happens(plain), goal.at(plain))
-        in_checks = implies(self.happens(named), goal.at(named))
-        return [in_checks] if any(unused) else [in_statement, in_checks]
-
-    def _step(self, kind: str) -> Step:
-        chosen, fields = IntTerm("subject"), EVENTS[kind]
-        subject = Ref([(chosen == n, node) for n, node in enumerate(self.nodes)])
-        tokens, unresolved = (IntTerm(x) if x in fields else 0 for x in ("tokens", "unresolved"))
-        move = SymbolicEvent(kind, self.nodes[0], tokens, self.scene.items[0], subject, unresolved)
-        return step(self.state, move).needs("subject" not in fields or subject.test(lambda _: True))
-
-    @contextmanager
-    def _named_lines(self, which: Iterator[bool]) -> Iterator[Iterator[bool]]:
-        self.scene.rest_of_line = lambda: next(which, False) or self._unknown()
-        try:
-            yield which
-        finally:
-            self.scene.rest_of_line = self._unknown
-
-    def _unknown(self) -> Bool:
-        return BoolTerm(f"rest_of_line.{next(self._unnamed)}")
+    def step(self, kind: str) -> Step:
+        """An event of a kind, with arbitrary fields. If it has an item, that is the first."""
+        if kind not in self._steps:
+            fields = EVENTS[kind]
+            amounts = {x: IntTerm(x) for x in fields if x not in ("item", "subject")}
+            involved = [(IntTerm("subject") == n, x) for n, x in enumerate(self.agents[:-1])]
+            subject = Ref(involved) if "subject" in fields else NO_AGENT
+            item = self.items[0] if "item" in fields else NO_ITEM
+            move = SymbolicEvent(kind, self.agents[0], item=item, subject=subject, **amounts)
+            exists = "subject" not in fields or subject.test(lambda _: True)
+            self._steps[kind] = step(self.state, move).needs(exists)
+        return self._steps[kind]
 
     def happens(self, step: Step) -> Bool:
         """That an event is possible, and keeps the premises that are taken as proved."""
-        kept = (implies(self.world.premises[n], each.at(step)) for n, each in PREMISES.items())
+        taken = ((self.world.premises[name], each) for name, each in PREMISES.items())
+        kept = (implies(on, each.at(step)) for on, each in taken if on is not False)
         return all_of(step.possible, *kept)
+
+    def observers(self, step: Step, statement: Bool) -> list[Bool]:
+        """Ways to choose the observer for a statement about a step. Every real step has an observer
+        for each way, so it is enough to prove the statement given one of them."""
+        passed: Bool = True
+        in_checks: list[tuple[Bool, Line]] = []
+        for check in step.checks:
+            in_checks += [(passed & check.fails, line) for line in _lines(check.fails)]
+            passed &= not_(check.fails)
+        outcomes = [x for check in step.checks for x in (check.fails, not_(check.fails))]
+        own: list[tuple[Bool, Line]] = [(True, line) for line in _lines(statement, outcomes)]
+        ahead = own if len(in_checks + own) > 1 else []
+        orders = [in_checks + own, *([each, *in_checks] for each in ahead)]
+        return [_observer_is_culprit(order) for order in orders]
+
+    def singles_out_items(self, statement: Bool, but: ItemFigures = NO_ITEM) -> bool:
+        """Whether it speaks of a named item, or of the unnamed ones, outside a total over all."""
+        own = self._variables_of_items
+        singled = {name for item, names in own.items() if item is not but for name in names}
+        parts = subterms([statement], within=lambda term: not isinstance(term, Lump))
+        return any(not term.args and term.op in singled for term in parts)
+
+    @cached_property
+    def _variables_of_items(self) -> dict[ItemFigures | None, set[str]]:
+        """Those of each named item, and under `None` those that stand for all the others."""
+        records = [self.state[node] for node in self.agents]
+        terms: dict[ItemFigures | None, list[Value]] = {
+            item: [
+                *(item.tokens, item.has_handle, item.handle, self.state.charged[item]),
+                *(record.figures.reads[item] for record in records),
+                *(getattr(record, name)[item] for record in records for name in PER_ITEM),
+            ]
+            for item in self.items
+        }
+        rests = [(x.other_items, x.other_handles) for x in records]
+        rests += [(x.figures.other_reads, x.figures.other_handles) for x in records]
+        terms[None] = [rest for pair in rests for rest in pair]
+        traits = variables(self.world.traits.values())
+        return {item: variables(values) - traits for item, values in terms.items()}
+
+
+class Frames:
+    """The frames of one world."""
+
+    kinds = tuple(TRANSITIONS)
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+
+    @cached_property
+    def single(self) -> Frame:
+        """Any one agent, for what is shown in one state."""
+        return Frame(self.world, "x")
+
+    @cached_property
+    def step(self) -> Frame:
+        return Frame(self.world, "apu")
+
+    @cached_property
+    def with_subject(self) -> Frame:
+        return Frame(self.world, "apsu")
+
+    def of(self, kind: str) -> Frame:
+        return self.with_subject if "subject" in EVENTS[kind] else self.step
+
+
+def _observer_is_culprit(candidates: Sequence[tuple[Bool, Line]]) -> Bool:
+    """That the first line which is false, of those whose condition holds, fails at a named agent.
+
+    No condition and no line depends on who the observer is. So in a real step we can find that
+    first line, and only then make the ancestor at which it fails the observer.
+    """
+    claim: Bool = True
+    for condition, line in reversed(candidates):
+        chosen = condition & not_(line)
+        claim = implies(chosen, not_(line.named)) & (chosen | claim)
+    return claim
+
+
+def _lines(statement: Bool, skipping: Sequence[Bool] = ()) -> Iterator[Line]:
+    skipped = {id(each) for each in skipping}
+    parts = subterms([statement], within=lambda x: id(x) not in skipped and not isinstance(x, Line))
+    return iter({x.rest.op: x for x in parts if isinstance(x, Line)}.values())

@@ -1,4 +1,12 @@
-"""Proofs for every schedule on every tree, from the lemmas."""
+"""Proofs of a property for every schedule on every tree, from the lemmas. Trusted.
+
+The lemmas hold in every reachable state, under any rules. So a property of states is proved if it
+follows from them at an arbitrary agent, and a property of steps if it follows for an arbitrary
+step of each kind. A claim's own lemmas are first proved by induction, as the library's were.
+
+A premise is a property of steps that some lemmas rest on, such as "nothing is refused". It is
+switched on only after it has been proved of the same trees with every premise off.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,18 +14,20 @@ from functools import lru_cache
 from threading import Lock
 
 from budgetproof.proving.facts import facts
+from budgetproof.proving.failures import Failure, failures, holds
 from budgetproof.proving.fit_conditions import FIT_CONDITIONS, FitCondition
-from budgetproof.proving.frame import singles_out_items
+from budgetproof.proving.frame import Frame
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.library import Library
-from budgetproof.proving.obligations import Goal, Knowledge
-from budgetproof.semantics.figures import Figures, NeedsTreeError
+from budgetproof.proving.obligations import Goal, Knowledge, Part
+from budgetproof.semantics.figures import Figures, ItemFigures, NeedsTreeError
 from budgetproof.semantics.guarantees import MARGIN, PREMISES, gains_from_premises
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
+from budgetproof.semantics.step import NO_ITEM
 from budgetproof.semantics.world import TRAITS, World
-from budgetproof.solver import Solver
+from budgetproof.solver import Solver, checkpoint
 from budgetproof.terms import Bool, all_of
 from budgetproof.vocabulary import InputError, Rules
 
@@ -36,14 +46,8 @@ class Trees:
     given: tuple[Assumption, ...] = ()
     free: frozenset[str] = frozenset()
     """Rules that may be in any mode."""
-
-
-def _refuse_single_items(name: str, statement: Bool, *, of_event: bool = False) -> None:
-    if singles_out_items(statement, of_event=of_event):
-        raise NeedsTreeError(
-            f"{name}: only the items of a design are known one by one;"
-            " use item_tokens, read_tokens or the item of the event"
-        )
+    assumed: frozenset[str] = frozenset()
+    """Premises that are not proved: the proof is only about runs whose every event keeps them."""
 
 
 class Prover:
@@ -51,7 +55,7 @@ class Prover:
 
     def __init__(self, library: Library) -> None:
         self.library = library
-        self.lemmas = library.knowledge.lemmas
+        self.lemmas = library.linear
         self._building = Lock()
         self._known = lru_cache(_WORLDS)(self._in_world)
         self._answers: dict[object, bool] = {}
@@ -74,12 +78,23 @@ class Prover:
         )
 
     def premises(self, solver: Solver, trees: Trees, *, name: str) -> frozenset[str]:
-        """The premises that are proved of these trees, each without any premise."""
+        """The premises that are proved of these trees, each without any other."""
         return frozenset(
             premise
             for premise, goal in PREMISES.items()
-            if self._follows(solver, f"{name}.{premise}", goal, trees, (), frozenset())
+            if premise not in trees.assumed
+            and self._follows(solver, f"{name}.{premise}", goal, trees, (), frozenset())
         )
+
+    def why_not(
+        self, solver: Solver, goal: Property, trees: Trees, *, lemmas: Sequence[Lemma] = ()
+    ) -> Failure | None:
+        """The first thing that a proof lacks. A lemma comes before the goal that rests on it."""
+        premises = self.premises(solver, trees, name=goal.name) if gains_from_premises(goal) else ()
+        for ways in self._obligations(goal, trees, lemmas, frozenset(premises)):
+            if not any(holds(solver, goal.name, each) for each in ways):
+                return failures(solver, goal.name, ways[0])[0]
+        return None
 
     def _follows(
         self,
@@ -92,11 +107,9 @@ class Prover:
     ) -> bool:
         key = (goal, trees, lemmas, premises)
         if key not in self._answers or solver.records:
-            with self._building:
-                known = self._known(trees.rules, trees.traits, trees.free, premises)
-                obligations = self._obligations(known, goal, trees, lemmas)
             self._answers[key] = all(
-                any(not each.failures(solver, name) for each in ways) for ways in obligations
+                any(holds(solver, name, each) for each in ways)
+                for ways in self._obligations(goal, trees, lemmas, premises)
             )
         return self._answers[key]
 
@@ -108,40 +121,61 @@ class Prover:
         return Knowledge(Knowledge(world), self.lemmas)
 
     def _obligations(
-        self, known: Knowledge, goal: Property, trees: Trees, lemmas: Sequence[Lemma]
+        self, goal: Property, trees: Trees, lemmas: Sequence[Lemma], premises: frozenset[str]
     ) -> list[list[Goal]]:
         """One of each list has to be proved."""
-        wide = known.frames.step
-        for lemma in lemmas:
-            if not isinstance(lemma, Lemma):
-                raise InputError("a lemma is a function under @always or @summable")
-            _refuse_single_items(lemma.name, facts([lemma], wide.state, wide.nodes))
-        # To leave an assumption out only makes the proof harder.
-        given = [x for x in trees.given if not singles_out_items(x(wide.nodes[0].figures))]
+        with self._building:
+            checkpoint()
+            known = self._known(trees.rules, trees.traits, trees.free, premises | trees.assumed)
+            known = Knowledge(known, [_assumptions(known.frames.single, trees)])
+            for lemma in lemmas:
+                if not isinstance(lemma, Lemma):
+                    raise InputError("a lemma is a function under @always or @summable")
+                frame = known.frames.step
+                _refuse_single_items(frame, lemma.name, facts([lemma], frame.state, frame.agents))
+            inductions = [[each] for each in known.goals(lemmas)]
+            if goal in lemmas:
+                return inductions
+            if lemmas:
+                known = Knowledge(known, known.linear(lemmas))
+            return inductions + _follows_from(known, goal)
 
-        def assumed(_: State, agent: Node) -> Bool:
-            roomy = (
-                x(agent.figures.ceilings, MARGIN)
-                for x in FIT_CONDITIONS
-                if x in trees.fit_conditions
-            )
-            return all_of(*(each(agent.figures) for each in given), *roomy)
 
-        known = Knowledge(known, [Always("assumed", assumed)])
-        goals = [[each] for each in known.goals(lemmas)]
-        if goal in lemmas:
-            return goals
-        if lemmas:
-            known = known.with_stage(lemmas)
-        if isinstance(goal, Always):
-            frame = known.frames.single
-            ways = {"follows": [goal.holds(frame.state, frame.nodes[0])]}
-        else:
-            frame = known.frames.step
-            ways = {kind: frame.statements(goal, kind) for kind in goal.kinds}
-        for statements in ways.values():
-            _refuse_single_items(goal.name, statements[0], of_event=True)
-        return goals + [
-            [Goal(name, known.about(frame), True, {goal.name: each}) for each in statements]
-            for name, statements in ways.items()
-        ]
+def _assumptions(single: Frame, trees: Trees) -> Always:
+    """What is given of each agent's figures. To leave one out only makes the proof harder."""
+    given = [x for x in trees.given if not single.singles_out_items(x(single.agents[0].figures))]
+    conditions = [each for each in FIT_CONDITIONS if each in trees.fit_conditions]
+
+    def assumed(_: State, agent: Node) -> Bool:
+        fits = (each(agent.figures.ceilings, MARGIN) for each in conditions)
+        return all_of(*(each(agent.figures) for each in given), *fits)
+
+    return Always("assumed", assumed)
+
+
+def _follows_from(known: Knowledge, goal: Property) -> list[list[Goal]]:
+    if isinstance(goal, Always):
+        frame = known.frames.single
+        part = Part(goal, goal.holds(frame.state, frame.agents[0]), frame.agents[0])
+        _refuse_single_items(frame, goal.name, part.holds)
+        return [[Goal("follows", frame, known.about(frame), True, [part])]]
+    found = []
+    for kind in goal.kinds:
+        frame = known.frames.of(kind)
+        step = frame.step(kind)
+        if (statement := goal.at(step)) is not True:
+            _refuse_single_items(frame, goal.name, statement, but=step.move.item)
+            given = (frame.happens(step) & each for each in frame.observers(step, statement))
+            parts = [Part(goal, statement)]
+            found.append([Goal(kind, frame, known.about(frame), x, parts, step) for x in given])
+    return found
+
+
+def _refuse_single_items(
+    frame: Frame, name: str, statement: Bool, but: ItemFigures = NO_ITEM
+) -> None:
+    if frame.singles_out_items(statement, but):
+        raise NeedsTreeError(
+            f"{name}: only the items of a design are known one by one;"
+            " use item_tokens, read_tokens or the item of the event"
+        )

@@ -1,7 +1,18 @@
-"""The shapes of a lemma. An `Always` is one too: an invariant, proved by induction over events."""
+"""The four shapes of a lemma. Each is a function with one sentence as its docstring.
 
-from collections.abc import Callable, Sequence
+- `@always`: a fact about each agent in every state, proved by induction over events.
+- `@summable`: a fact about sums over any set of agents, proved by induction over sums.
+- `@transitive`: a fact about an agent and each descendant, proved by induction along a line.
+- `@corollary`: a fact about each agent that follows from the invariants and a product.
+
+Solvers are weak at products of two variables. So a lemma with such a product is given only to the
+proofs of lemmas like it in its own file, and to corollaries. A corollary restates it without the
+product, in terms of a ceiling that stands for it.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import getdoc
 
 from budgetproof.semantics.properties import Always, name_of
 from budgetproof.semantics.scene import Node, Relation
@@ -13,7 +24,8 @@ from budgetproof.terms import Bool
 class Summable:
     """Holds of some measures, added up over any set of agents other than the root.
 
-    The solver proves it of the empty set, of the union of two sets of which it holds, and of one
+    For example: if each agent's debits equal its occupancy, so do the totals of any set of agents.
+    The solver proves it of the empty set, of two sets together if it holds of each, and of one
     agent if it holds of that agent's descendants.
     """
 
@@ -36,13 +48,10 @@ class Transitive:
 
 
 class Corollary(Always):
-    """Follows in each state from the invariants of its stage and what the ceilings multiply."""
+    """Follows in each state from the invariants and from what the ceilings multiply."""
 
 
 Lemma = Always | Summable | Transitive
-
-Stages = Sequence[Sequence[Lemma]]
-"""The lemmas of a stage are proved together, from those of earlier stages."""
 
 
 def summable(
@@ -60,3 +69,12 @@ def transitive(holds: Callable[[State, Node, Node], Bool]) -> Transitive:
 def corollary(holds: Callable[[State, Node], Bool]) -> Corollary:
     """Declare what needs no induction of its own."""
     return Corollary(name_of(holds), holds)
+
+
+def file_of(lemma: Lemma) -> str:
+    return lemma.holds.__module__.rpartition(".")[2]
+
+
+def sentence(holds: Callable[..., Bool]) -> str:
+    """The docstring of a lemma or a property, on one line."""
+    return " ".join((getdoc(getattr(holds, "func", holds)) or "").split())

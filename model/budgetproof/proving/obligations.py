@@ -1,51 +1,53 @@
-"""Proving lemmas: for every tree, every schedule and every choice of rules at once."""
+"""What the solver must show for some lemmas to hold of every tree and schedule. Trusted.
 
-from collections.abc import Iterator, Sequence
+The lemmas are proved together, and the argument is not circular. Suppose that the invariants hold
+in a state. Go up the tree from its leaves: an agent's corollaries and summable lemmas follow from
+its invariants and from the summable lemmas of its *descendants* alone. The transitive lemmas follow
+from all of those. So every lemma holds in that state, and all may be used to show that the next
+event keeps the invariants. In the first state the invariants too are shown from the leaves up.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
-from budgetproof.proving.facts import facts, of_one, of_sums
-from budgetproof.proving.frame import Frame
-from budgetproof.proving.lemmas import Corollary, Lemma, Summable, Transitive
-from budgetproof.semantics.properties import Always
-from budgetproof.semantics.state import State
+from budgetproof.proving.facts import by_child, facts, of_one, of_unnamed
+from budgetproof.proving.frame import Frame, Frames
+from budgetproof.proving.lemmas import Corollary, Lemma, Summable, Transitive, file_of
+from budgetproof.semantics.properties import Always, Property
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State, Subtree, label_of
+from budgetproof.semantics.step import Step
 from budgetproof.semantics.world import World
-from budgetproof.solver import Solver
-from budgetproof.terms import Bool, IntTerm, all_of, implies, not_
+from budgetproof.terms import Bool, IntTerm, all_of, implies
 from budgetproof.terms.smtlib import Formula, to_formula
 from budgetproof.vocabulary import InputError
 
 
-@dataclass(frozen=True)
+class Part(NamedTuple):
+    """What is to be shown of one lemma or property, at one agent if it is about agents."""
+
+    about: Lemma | Property
+    holds: Bool
+    agent: Node | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Goal:
-    """One obligation, with a part for each lemma that it is about."""
+    """One question for the solver: whether the hypotheses and what is given imply every part."""
 
     name: str
+    frame: Frame
     hypotheses: Sequence[Formula]
     given: Bool
-    parts: dict[str, Bool]
+    parts: Sequence[Part]
+    step: Step | None = None
 
     @cached_property
     def whole(self) -> Bool:
-        return implies(self.given, all_of(*self.parts.values()))
-
-    def failures(self, solver: Solver, title: str) -> list[str]:
-        """The lemmas whose part does not follow."""
-        name = f"{title}.{self.name}"
-        with solver.assuming(*self.hypotheses):
-            if solver.prove(name, self.whole):
-                return []
-            failed = [
-                lemma
-                for lemma, part in self.parts.items()
-                if len(self.parts) > 1 and solver.solve(name, self.given & not_(part))
-            ]
-        return failed or list(self.parts)
-
-
-class Frames:
-    def __init__(self, world: World) -> None:
-        self.single, self.step = Frame("x", world), Frame("apu", world)
+        return implies(self.given, all_of(*(part.holds for part in self.parts)))
 
 
 class Knowledge:
@@ -57,71 +59,104 @@ class Knowledge:
         self._new = lemmas
         self._formulas: dict[State, list[Formula]] = {}
 
-    @cached_property
-    def lemmas(self) -> list[Lemma]:
-        return [*(self._earlier.lemmas if self._earlier else []), *self._new]
+    def linear(self, lemmas: Sequence[Lemma]) -> list[Lemma]:
+        """Those without a product of variables."""
 
-    def with_stage(self, stage: Sequence[Lemma]) -> "Knowledge":
-        """With a proved stage. A lemma with a product in it only serves its own stage."""
-        one = self.frames.single
-        linear = [x for x in stage if to_formula(facts([x], one.state, one.nodes)).linear]
-        return Knowledge(self, linear)
+        def statement(lemma: Lemma) -> Bool:
+            frame = self.frames.step if isinstance(lemma, Transitive) else self.frames.single
+            return facts([lemma], frame.state, frame.agents[:2])
+
+        return [lemma for lemma in lemmas if to_formula(statement(lemma)).linear]
 
     def about(self, frame: Frame, state: State | None = None) -> list[Formula]:
         state = state or frame.state
         if state not in self._formulas:
             if self._earlier:
-                new = to_formula(facts(self._new, state, frame.nodes))
+                new = to_formula(facts(self._new, state, frame.agents))
                 self._formulas[state] = [*self._earlier.about(frame, state), new]
             else:
-                self._formulas[state] = [to_formula(frame.scene.facts & frame.ceilings)]
+                self._formulas[state] = [to_formula(frame.facts)]
         return self._formulas[state]
 
-    def goals(self, stage: Sequence[Lemma]) -> Iterator[Goal]:
-        """All that it takes to prove a stage from what is known."""
-        frame, single = self.frames.step, self.frames.single
-        (x,) = single.nodes
-        if len({lemma.name for lemma in stage}) < len(stage):
-            raise InputError("two lemmas of one proof have the same name")
-        corollaries = [lemma for lemma in stage if isinstance(lemma, Corollary)]
-        stage = [lemma for lemma in stage if not isinstance(lemma, Corollary)]
-        invariants = [lemma for lemma in stage if isinstance(lemma, Always)]
-        sums = [lemma for lemma in stage if isinstance(lemma, Summable)]
-        chains = [lemma for lemma in stage if isinstance(lemma, Transitive)]
+    def goals(self, lemmas: Sequence[Lemma], apart: Collection[Lemma] = ()) -> Iterator[Goal]:
+        """All that it takes to prove some lemmas from each other and from what is known.
+
+        Lemmas that are kept `apart` serve only corollaries, and each other within a file.
+        """
+        names = [lemma.name for lemma in lemmas]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two lemmas of one proof have the same name: {twice[0]}")
+        shared = [lemma for lemma in lemmas if lemma not in apart]
+        assuming = Knowledge(self, shared)
+        yield from self._in_one_state(lemmas, shared)
+        yield from assuming._kept(_invariants(shared))
+        for _, group in groupby(_invariants(apart), file_of):
+            together = list(group)
+            yield from Knowledge(assuming, together)._kept(together)
+
+    def _kept(self, invariants: Sequence[Always]) -> Iterator[Goal]:
+        for kind in self.frames.kinds if invariants else ():
+            frame = self.frames.of(kind)
+            step = frame.step(kind)
+            parts = [
+                Part(each, each.holds(step.after, node), node)
+                for each in invariants
+                for node in frame.agents
+            ]
+            yield Goal(kind, frame, self.about(frame), frame.happens(step), parts, step)
+
+    def _in_one_state(self, lemmas: Sequence[Lemma], shared: Sequence[Lemma]) -> Iterator[Goal]:
+        single, wide = self.frames.single, self.frames.step
+        state, (x,) = single.state, single.agents
+        invariants = _invariants(lemmas)
+        sums = [lemma for lemma in lemmas if isinstance(lemma, Summable)]
         if invariants:
-            assumed = to_formula(facts(stage, frame.state, frame.nodes))
-            first = {each.name: each.holds(single.initial, x) for each in invariants}
-            yield Goal("start", self.about(single, single.initial), True, first)
-            for kind, step in frame.steps.items():
-                kept = {each.name: facts([each], step.after, frame.nodes) for each in invariants}
-                yield Goal(kind, [*self.about(frame), assumed], frame.happens(step), kept)
-        if corollaries:
-            given = single.products & facts(invariants, single.state, [x])
-            follow = {each.name: each.holds(single.state, x) for each in corollaries}
-            yield Goal("corollaries", self.about(single), given, follow)
+            parts = [Part(each, each.holds(single.initial, x), x) for each in invariants]
+            known = self.about(single, single.initial)
+            yield Goal("start", single, known, _below(sums, single.initial, x), parts)
+        below = _below(sums, state, x)
+        for each in lemmas:
+            if isinstance(each, Corollary):
+                given = all_of(single.products, below, facts(invariants, state, [x]))
+                parts = [Part(each, each.holds(state, x), x)]
+                yield Goal("corollary", single, self.about(single), given, parts)
         if sums:
-            below = all_of(*(of_sums(lemma, single.state, x) for lemma in sums))
-            given = facts(invariants, single.state, [x]) & below
-            one = {each.name: of_one(each, single.state, x) for each in sums}
-            yield Goal("one-agent", self.about(single), given, one)
-            yield Goal("any-set", [], True, {each.name: _adds_up(each, single) for each in sums})
-        if chains:
-            given = facts([*invariants, *sums], frame.state, frame.nodes)
-            links = {each.name: _chains(each, frame) for each in chains}
-            yield Goal("any-line", self.about(frame), given, links)
+            given = below & facts([y for y in shared if isinstance(y, Always)], state, [x])
+            parts = [Part(each, of_one(each, state, x), x) for each in sums]
+            yield Goal("one-agent", single, self.about(single), given, parts)
+            world = single.world
+            parts = [Part(each, each.holds(world, *[0] * len(each.measures))) for each in sums]
+            yield Goal("empty-set", single, [], world.facts, parts)
+            given = all_of(*(_of_sets(y, world, side) for y in sums for side in ("one", "other")))
+            parts = [Part(each, _of_sets(each, world, "one", "other")) for each in sums]
+            yield Goal("two-sets", single, [], world.facts & given, parts)
+        if chains := [lemma for lemma in lemmas if isinstance(lemma, Transitive)]:
+            state, (a, p, u) = wide.state, wide.agents
+            given = facts([y for y in shared if y not in chains], state, wide.agents)
+            given &= a.figures.has_parent
+            parts = [Part(each, each.holds(state, p, a), a) for each in chains]
+            yield Goal("one-link", wide, self.about(wide), given, parts)
+            links = (y.holds(state, *pair) for y in chains for pair in ((u, p), (p, a)))
+            given = all_of(given, u.has("below", p), *links)
+            parts = [Part(each, each.holds(state, u, a), a) for each in chains]
+            yield Goal("two-links", wide, self.about(wide), given, parts)
 
 
-def _adds_up(lemma: Summable, frame: Frame) -> Bool:
-    world, count = frame.world, len(lemma.measures)
-    one, other = ([IntTerm(f"{side}{n}") for n in range(count)] for side in ("one", "other"))
-    both = (x + y for x, y in zip(one, other, strict=True))
-    return lemma.holds(world, *[0] * count) & implies(
-        lemma.holds(world, *one) & lemma.holds(world, *other), lemma.holds(world, *both)
+def _invariants(lemmas: Collection[Lemma]) -> list[Always]:
+    return [x for x in lemmas if isinstance(x, Always) and not isinstance(x, Corollary)]
+
+
+def _below(sums: Sequence[Summable], state: State, agent: Node) -> Bool:
+    """The summable lemmas for an agent's descendants. For its inputs or twins they would be
+    circular: each of two twins could have the lemma from the other."""
+    subtrees = {x: None for each in sums for x in each.measures if isinstance(x, Subtree)}
+    return all_of(
+        *(of_unnamed(each, state, agent, ("children", "below")) for each in sums),
+        *(by_child(each, state, agent) for each in subtrees),
     )
 
 
-def _chains(lemma: Transitive, frame: Frame) -> Bool:
-    state, (a, p, u) = frame.state, frame.nodes
-    to_parent = lemma.holds(state, p, a)
-    further = implies(lemma.holds(state, u, p) & to_parent, lemma.holds(state, u, a))
-    return implies(a.figures.has_parent, to_parent & further)
+def _of_sets(lemma: Summable, world: World, *sets: str) -> Bool:
+    """The lemma for the agents of some arbitrary sets together."""
+    sums = (sum(IntTerm(f"{each}.{label_of(x)}") for each in sets) for x in lemma.measures)
+    return lemma.holds(world, *sums)

@@ -1,5 +1,6 @@
 """A design in the model's terms, kind by kind, without expanding its copies."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from budgetproof.designs import Design
@@ -9,7 +10,7 @@ from budgetproof.proving.induction import Trees
 from budgetproof.proving.tree_ceilings import of_tree
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.trees import traits_of
-from budgetproof.semantics.world import World
+from budgetproof.semantics.world import PREMISES, World
 from budgetproof.vocabulary import Tree
 
 _WINDOWS = {"_no_margin_below_zero", "_windows_fit", "_joins_fit_windows"}
@@ -23,14 +24,23 @@ def at_any_depth(*, pools: bool) -> frozenset[FitCondition]:
 
 
 class Profile:
-    """Making one from a like profile reuses its work."""
+    """Making one from a like profile reuses its work.
 
-    def __init__(self, design: Design, like: "Profile | None" = None) -> None:
-        self.design = design
+    A `smooth` one is about the runs in which nothing is refused, fails or is cancelled.
+    """
+
+    def __init__(
+        self, design: Design, like: "Profile | None" = None, *, smooth: bool = False
+    ) -> None:
+        like = like if like and like.smooth == smooth else None
+        self.design, self.smooth = design, smooth
         self.agents = [kind.agent for kind in design.kinds]
+        if smooth:
+            self.agents = [replace(x, may_fail=False, may_cancel=False) for x in self.agents]
+        self.assumed = frozenset(PREMISES if smooth else ())
         self.traits = traits_of(self.agents, design.items)
         self.stored = sum(item.tokens for item in design.items)
-        self.world = World.of(design.rules, self.traits)
+        self.world = World.of(design.rules, self.traits, premises=self.assumed)
         same_items = like and like.design.items == design.items
         self._figures: dict[int, tuple[object, Figures]] = (
             like._figures if like and same_items else {}
@@ -48,9 +58,9 @@ class Profile:
         items = {item.name: ItemFigures.of(item) for item in self.design.items}
         position = {agent.name: n for n, agent in enumerate(self.agents)}
         rows = []
-        for kind in self.design.kinds:
+        for kind, agent in zip(self.design.kinds, self.agents, strict=True):
             if id(kind) not in self._figures:
-                self._figures[id(kind)] = kind, Figures.of(kind.agent, items)
+                self._figures[id(kind)] = kind, Figures.of(agent, items)
             parent = None if kind.agent.parent is None else position[kind.agent.parent]
             rows.append((self._figures[id(kind)][1], parent, kind.count))
         found = of_tree(rows, self.world, self.stored, self._known)
@@ -72,7 +82,7 @@ class Profile:
             held -= {each for each in BY_PLACE if each in held and not each(most, margin)}
         if endless:
             held &= at_any_depth(pools=any(agent.pool is not None for agent in self.agents))
-        return Trees(self.design.rules, self.traits, held)
+        return Trees(self.design.rules, self.traits, held, assumed=self.assumed)
 
     def line(self, kind: str) -> list[Ceilings]:
         """From the root down to a kind."""

@@ -1,11 +1,10 @@
 """Giving each agent of a tree its ceilings: numbers in a known tree, and terms in any tree."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from budgetproof.proving.ceilings import SUMMED, Ceilings, Place, ceiling
 from budgetproof.semantics.figures import Figures
-from budgetproof.semantics.scene import Scene
+from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, variable
@@ -39,26 +38,36 @@ def of_tree(
     return found
 
 
-def of_any_tree(scene: Scene, state: State) -> tuple[Bool, Bool]:
-    """Give a scene's agents ceilings. Returns their definitions: the linear ones, and the rest."""
-    products: list[Bool] = []
+class AnyCeilings:
+    """Ceilings as terms, in which the sums over children and the agent's place are variables."""
 
-    def product(agent: str, name: str, value: Int) -> Int:
-        products.append(IntTerm(f"{agent}.{name}") == value)
-        return IntTerm(f"{agent}.{name}")
+    def __init__(self, world: World, stored: Int) -> None:
+        self._world, self._stored = world, stored
+        self.products: Bool = True
+        """The definitions of the variables that stand for products of figures."""
 
-    for node in scene.nodes:
-        name = node.label
+    def given_to(self, figures: Figures, name: str) -> Figures:
+        """The figures, which now have ceilings."""
+
+        def product(ceiling: str, value: Int) -> Int:
+            self.products &= IntTerm(f"{name}.{ceiling}") == value
+            return IntTerm(f"{name}.{ceiling}")
+
         below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
         place = Place._make(variable(f"{name}.{x}", like) for x, like in Place()._asdict().items())
-        mine = Ceilings(node.figures, scene.world, scene.stored, below, partial(product, name))
-        node.figures.ceilings = mine.at(place)
-    facts = []
-    for node in scene.nodes:
-        mine = node.figures.ceilings
-        facts += [mine.below[n] == state.sum("children", node, ceiling(n)) for n in SUMMED]
-        for child, is_child in node.groups["children"].members.items():
-            theirs = child.figures.ceilings
-            pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
-            facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
-    return all_of(*facts), all_of(*products)
+        figures.ceilings = Ceilings(figures, self._world, self._stored, below, product).at(place)
+        return figures
+
+    @staticmethod
+    def definitions(state: State, nodes: Sequence[Node]) -> Bool:
+        """What those variables stand for. The root's place is left free."""
+        facts = []
+        for node in nodes:
+            mine = node.figures.ceilings
+            facts += [mine.below[x] == state.sum("children", node, ceiling(x)) for x in SUMMED]
+            for child in nodes:
+                if (is_child := node.has("children", child)) is not False:
+                    theirs = child.figures.ceilings
+                    pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
+                    facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
+        return all_of(*facts)

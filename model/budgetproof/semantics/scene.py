@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from budgetproof.semantics.figures import SCALARS, Figures, ItemFigures, NeedsTreeError, PerItem
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, Int, any_of, ite
+from budgetproof.terms import Bool, Int, any_of, ite, not_
 
 Relation = Literal["children", "below", "inputs", "twins"]
 """The sets of agents that sums run over. An agent with a task is a twin of itself and of its
@@ -36,9 +36,20 @@ class Ref:
     def same(self, other: "Ref") -> Bool:
         return self.test(lambda node: other.test(lambda candidate: candidate is node))
 
+    def __eq__(self, other: object) -> Bool:  # type: ignore[override]
+        """As `same`. Python's own comparison would tell apart two references to one agent."""
+        if type(self) is type(other) is Node:
+            return self is other
+        return isinstance(other, Ref) and self.same(other)
+
+    def __ne__(self, other: object) -> Bool:  # type: ignore[override]
+        return not_(self == other)
+
+    __hash__ = object.__hash__
+
     def has(self, relation: Relation, other: "Ref") -> Bool:
         """Whether the other agent is among this one's children, descendants, inputs or twins."""
-        return self.test(lambda node: other.test(node.groups[relation].contains))
+        return self.test(lambda node: other.test(node._group(relation).contains))
 
     def _follow(self, step: "Callable[[Node], Sequence[tuple[Bool, Node]]]") -> "Ref":
         reached: dict[Node, Bool] = {}
@@ -77,14 +88,13 @@ class Node(Ref):
 
     def __init__(self, name: str, figures: Figures) -> None:
         super().__init__([(True, self)])
-        self.name = self.label = name
+        self.name = name
         self.figures = figures
         self.groups: dict[Relation, Group] = dict.fromkeys(RELATIONS, _NOBODY)
         self.within: list[Group] = []
 
-    @cached_property
-    def name(self) -> str:
-        raise NeedsTreeError("only the agents of a design are known by name")
+    def _group(self, relation: Relation) -> "Group":
+        return self.groups[relation]
 
     @cached_property
     def parent(self) -> Ref:
@@ -122,7 +132,7 @@ _NOBODY = Group()
 
 @dataclass(eq=False)
 class Scene:
-    """A whole tree, or a few agents of an arbitrary one."""
+    """A known tree, or every small one. An arbitrary tree is a `proving.any_tree.AnyTree`."""
 
     world: World
     nodes: Sequence[Node]
@@ -133,8 +143,6 @@ class Scene:
     grades: Callable[[Node, Node], Bool]
     facts: Bool = True
     """What holds of its variables in every real tree."""
-    rest_of_line: Callable[[], Bool] = lambda: True
-    """Whether a statement about a line holds of the ancestors that the scene does not name."""
 
     @cached_property
     def named(self) -> Mapping[str, Node]:

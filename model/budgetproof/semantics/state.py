@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from threading import Lock
 from typing import Any
 
@@ -42,7 +43,7 @@ Rest = Callable[[Group, Local], Int]
 _RUNNING_TOTAL_FROM = 8
 
 
-class _Base:
+class Base:
     """What a state shares with those that follow from it."""
 
     def __init__(
@@ -60,7 +61,7 @@ class State:
     def __init__(
         self,
         scene: Scene,
-        base: _Base,
+        base: Base,
         changed: Mapping[Node, AgentState],
         charged: Mapping[ItemFigures, Bool],
     ) -> None:
@@ -75,7 +76,7 @@ class State:
     @staticmethod
     def initial(scene: Scene) -> "State":
         records = {node: AgentState(node.figures) for node in scene.nodes}
-        return State(scene, _Base(records, initial=True), {}, {})
+        return State(scene, Base(records, initial=True), {}, {})
 
     @staticmethod
     def of(
@@ -85,7 +86,7 @@ class State:
         rest: Rest,
     ) -> "State":
         """A state of some agents of a known tree, given the sums over all the others."""
-        return State(scene, _Base(records, rest=rest), {}, charged)
+        return State(scene, Base(records, rest=rest), {}, charged)
 
     @staticmethod
     def any(scene: Scene, prefix: str = "") -> "State":
@@ -116,7 +117,7 @@ class State:
             item: new(f"charged.{label}", self.charged.get(item, False))
             for label, item in labelled(items)
         }
-        return State(self.scene, _Base(records), {}, charged)
+        return State(self.scene, Base(records), {}, charged)
 
     def __getitem__(self, agent: Ref) -> AgentState:
         if isinstance(agent, Node):
@@ -140,7 +141,7 @@ class State:
                     name: choose(applies, new, getattr(old, name)) for name, new in values.items()
                 }
                 changed[node] = old.but(**news)
-        return State(self.scene, self._base, changed, self.charged)
+        return type(self)(self.scene, self._base, changed, self.charged)
 
     def add(self, agent: Ref, *, only: Bool = True, **amounts: Int) -> "State":
         """The state with amounts added to some of an agent's fields, if `only` holds."""
@@ -150,12 +151,12 @@ class State:
             if applies is not False:
                 news = {name: getattr(old, name) + when(applies, n) for name, n in amounts.items()}
                 changed[node] = old.but(**news)
-        return State(self.scene, self._base, changed, self.charged)
+        return type(self)(self.scene, self._base, changed, self.charged)
 
     def charge(self, item: ItemFigures, only: Bool = True) -> "State":
         """The state with an item marked as charged, if `only` holds."""
         charged = {**self.charged, item: self.charged.get(item, False) | only}
-        return State(self.scene, self._base, self._changed, charged)
+        return type(self)(self.scene, self._base, self._changed, charged)
 
     def where(self, test: Bool, other: "State") -> "State":
         """The other state where the test holds, and else this one. Both follow from one base."""
@@ -167,7 +168,7 @@ class State:
             item: ite(test, other.charged.get(item, False), self.charged.get(item, False))
             for item in {**self.charged, **other.charged}
         }
-        return State(self.scene, self._base, changed, charged)
+        return type(self)(self.scene, self._base, changed, charged)
 
     def commit(self) -> "State":
         """Fold the changes into the base. Every other state on that base becomes invalid."""
@@ -191,16 +192,16 @@ class State:
 
     def sum(self, relation: Relation, agent: Ref, measure: Measure) -> Int:
         """A measure added up over an agent's children, descendants, inputs or twins."""
-        picked: Int = agent.pick(lambda node: self._sum(node.groups[relation], measure), 0)
+        picked: Int = agent.pick(lambda node: self._sum(node._group(relation), measure), 0)
         return picked
 
     def some(self, relation: Relation, agent: Ref, count: Local) -> Bool:
-        """Whether a sum of 0s and 1s is above 0. Among few agents that takes no arithmetic."""
+        """Whether a measure is above 0 for any of them. Among few agents that takes no sum."""
 
         def at(node: Node) -> Bool:
-            group = node.groups[relation]
+            group = node._group(relation)
             if len(group.members) >= _RUNNING_TOTAL_FROM:
-                return self._sum(group, count) > 0
+                return self._sum(group, counting(count)) > 0
             named = (test & (self.value(x, count) > 0) for x, test in group.members.items())
             return any_of(*named, self.others(group, count) > 0)
 
@@ -219,17 +220,11 @@ class State:
             return 0
         if isinstance(measure, Subtree) and self._changed:
             raise TypeError("an event may change a sum of subtrees")
-        if self._base.initial:
-            local = measure.of if isinstance(measure, Subtree) else measure
-            each = local(AgentState(next(reversed(self._base.records)).figures))
-            if isinstance(each, int) and each == 0:
-                return 0
-        return when(group.has_others, IntTerm(f"{group.others}.{_label(measure)}"))
+        return when(group.has_others, IntTerm(f"{group.others}.{label_of(measure)}"))
 
     def along_line(self, agent: Ref, holds: Callable[[Node], Bool]) -> Bool:
         """Whether something holds at the agent and at each of its ancestors."""
-        named = (implies(test, holds(node)) for test, node in agent.line)
-        return all_of(*named, self.scene.rest_of_line())
+        return all_of(*(implies(test, holds(node)) for test, node in agent.line))
 
     def related(self, relation: Callable[[Node, Node], Bool], one: Ref, other: Ref) -> Bool:
         return any_of(*(a & b & relation(x, y) for a, x in one.options for b, y in other.options))
@@ -259,6 +254,22 @@ class State:
         return when(group.members[node], _measure(self[node], measure) - before)
 
 
+def unnamed(state: State, node: Node, relation: Relation, measure: Measure) -> Int:
+    """The part of one of a node's sums that is over agents whom the scene does not name."""
+    return state.others(node._group(relation), measure)
+
+
+@cache
+def counting(measure: Local) -> Local:
+    """The measure that is 1 where another is above 0, and else 0."""
+
+    def count(agent: AgentState) -> Int:
+        return when(measure(agent) > 0)
+
+    count.__name__ = f"any_{measure.__name__}"
+    return count
+
+
 def _measure(record: AgentState, measure: Local) -> Int:
     if measure not in record.memo:
         record.memo[measure] = measure(record)
@@ -269,10 +280,10 @@ _LABELS: dict[Local, str] = {}
 _LABELLING = Lock()
 
 
-def _label(measure: Measure) -> str:
+def label_of(measure: Measure) -> str:
     """A part of a variable's name that no other measure has, whatever its function is called."""
     if isinstance(measure, Subtree):
-        return f"subtree.{_label(measure.of)}"
+        return f"subtree.{label_of(measure.of)}"
     with _LABELLING:
         if measure not in _LABELS:
             label = "".join(c for c in measure.__name__ if c.isascii() and c.isalnum())

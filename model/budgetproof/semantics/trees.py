@@ -1,8 +1,7 @@
-"""The three kinds of scene: one tree, every small tree, and a few agents of any tree."""
+"""The scenes in which every agent has a name: one tree, and every small tree."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import combinations, permutations
 from typing import Any
 
@@ -12,7 +11,6 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import (
     Bool,
     BoolTerm,
-    IntTerm,
     Value,
     all_of,
     any_of,
@@ -107,7 +105,7 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
         (x, y): any_of(*(parent[z, x] & parent[z, y] for z in nodes))
         for x, y in permutations(nodes, 2)
     }
-    scene = _link(world, nodes, shared, parent, above, siblings, others=False)
+    scene = _link(world, nodes, shared, parent, above, siblings)
     scene.stored = total(item.tokens for item in shared)
     for x in nodes:
         facts.append(x.figures.graded == any_of(*(scene.grades(y, x) for y in nodes)))
@@ -117,52 +115,6 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     return scene
 
 
-def any_tree(world: World, names: Sequence[str]) -> Scene:
-    """Some distinct agents of an arbitrary tree, related in any way, and two arbitrary items.
-
-    If there are several, the first is the one that acts and the second its parent, if it has one.
-    Everyone else appears only as a variable in each sum.
-    """
-    items = [replace(ItemFigures.any(name, world), known_as=None) for name in ("item1", "item2")]
-    nodes = [Node(name, Figures.any(name, world, items)) for name in names]
-    pairs = list(permutations(nodes, 2))
-    above: dict[tuple[Node, Node], Bool] = {
-        (x, y): BoolTerm(f"{x.name}.above.{y.name}") for x, y in pairs
-    }
-    parent = {(x, y): above[x, y] & BoolTerm(f"{y.name}.child_of.{x.name}") for x, y in pairs}
-    siblings: Pairs = {(x, y): BoolTerm(f"{x.name}.sibling_of.{y.name}") for x, y in pairs}
-    if len(nodes) > 1:
-        actor, its_parent, *others = nodes
-        parent |= {(x, actor): False for x in others}
-        parent[its_parent, actor] = above[its_parent, actor] = actor.figures.has_parent
-        actor.parent = Ref([(actor.figures.has_parent, its_parent)])
-        for node in (actor, its_parent):
-            node.line = [(True, node), *((above[x, node], x) for x in nodes if x is not node)]
-    scene = _link(world, nodes, items, parent, above, siblings, others=True)
-    scene.stored = when(world.traits["items"], IntTerm("stored"))
-    scene.facts &= all_of(scene.stored >= 0, *_tree_facts(nodes, parent, above, siblings))
-    for node in nodes:
-        del node.name
-    return scene
-
-
-def _tree_facts(nodes: Sequence[Node], parent: Pairs, above: Pairs, siblings: Pairs) -> list[Bool]:
-    """What holds of any distinct agents of any tree."""
-    facts = []
-    for x, y in permutations(nodes, 2):
-        facts += [
-            implies(above[x, y], y.figures.has_parent & not_(above[y, x])),
-            implies(siblings[x, y], not_(above[x, y] | above[y, x])),
-        ]
-    for x, y, z in permutations(nodes, 3):
-        facts += [
-            implies(above[x, y] & above[y, z], above[x, z]),
-            implies(above[x, z] & above[y, z], above[x, y] | above[y, x]),
-            implies(parent[y, z] & above[x, z], above[x, y]),
-        ]
-    return facts
-
-
 def _link(
     world: World,
     nodes: Sequence[Node],
@@ -170,8 +122,6 @@ def _link(
     parent: Pairs,
     above: Pairs,
     siblings: Pairs,
-    *,
-    others: bool,
 ) -> Scene:
     """A scene in which any sibling may be an input or a twin, and anyone may grade anyone."""
 
@@ -185,15 +135,11 @@ def _link(
                 chosen = world.traits["inputs"] & BoolTerm(f"{x.name}.after.{y.name}")
                 return siblings[x, y] & chosen
             case "twins":
-                same = BoolTerm(f"{x.name}.twin_of.{y.name}") if others else True
-                return all_of(siblings[x, y], x.figures.has_task, y.figures.has_task, same)
+                return all_of(siblings[x, y], x.figures.has_task, y.figures.has_task)
 
     for x in nodes:
         for relation in RELATIONS:
-            group = x.groups[relation] = Group(
-                others=f"{x.name}.{relation}" if others else None,
-                has_others=world.traits["inputs"] if relation == "inputs" else True,
-            )
+            group = x.groups[relation] = Group()
             for y in nodes:
                 itself = relation == "twins" and x.figures.has_task
                 group.add(y, itself if y is x else member(relation, x, y))
@@ -203,7 +149,7 @@ def _link(
         items,
         stored=0,
         siblings=lambda x, y: x is not y and siblings[x, y],
-        grades=lambda x, y: world.traits["grading"] & BoolTerm(f"{x.label}.grades.{y.label}"),
+        grades=lambda x, y: world.traits["grading"] & BoolTerm(f"{x.name}.grades.{y.name}"),
         facts=all_of(
             world.facts,
             *(node.figures.well_formed(world) for node in nodes),

@@ -5,7 +5,7 @@ formula for a symbolic agent and runs at Python's speed for a known one.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, TypeAlias, overload
 
 _MOST_CASES = 8
@@ -236,6 +236,26 @@ def lump(left_out: Int, named: Iterable[Int]) -> Int:
 def variable(name: str, like: Value) -> Value:
     """A variable of the same sort as a value. Names come from the model, never from users."""
     return BoolTerm(name) if isinstance(like, bool | BoolTerm) else IntTerm(name)
+
+
+def subterms(
+    roots: Iterable[Value], within: Callable[[Term], bool] = lambda _: True
+) -> Iterator[Term]:
+    """Each term in some others, once, from left to right. It looks only `within` some terms."""
+    seen: set[int] = set()
+    alive = list(roots)
+    stack = alive[::-1]
+    while stack:
+        term = stack.pop()
+        if isinstance(term, Term) and id(term) not in seen:
+            seen.add(id(term))
+            yield term
+            if within(term):
+                stack += reversed(term.args)
+
+
+def variables(roots: Iterable[Value]) -> set[str]:
+    return {term.op for term in subterms(roots) if not term.args}
 
 
 _MEANING: Mapping[str, Callable[..., Any]] = {

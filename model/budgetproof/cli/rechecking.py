@@ -1,0 +1,68 @@
+"""`--recheck` and `--export`, for every command that proves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from budgetproof.cli.output import progress
+from budgetproof.results import Result
+from budgetproof.solver import Solvers
+from budgetproof.solver import recheck as second
+
+Recheck = Annotated[
+    Literal["cvc5"] | None, typer.Option(help="Have a second solver decide each obligation.")
+]
+Export = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write each obligation as SMT-LIB 2.")
+]
+
+
+@dataclass
+class SecondOpinion:
+    """What the two options ask for. An obligation's name begins with the id of its result."""
+
+    backend: str | None
+    folder: Path | None
+    count: int = 0
+    undecided: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.backend:
+            second.require(self.backend)
+
+    @property
+    def wanted(self) -> bool:
+        """Whether the solvers must record obligations, and the lemmas be proved afresh."""
+        return bool(self.backend or self.folder)
+
+    def on(self, solvers: Solvers, results: Sequence[Result]) -> list[Result]:
+        """Export and recheck what was recorded. Returns the results, less any that are doubted."""
+        self.count = len(solvers.obligations)
+        if self.folder and not solvers.interrupted:
+            second.export(solvers.obligations, self.folder)
+        if self.backend:
+            with progress(self.count, self.backend) as advance:
+                self.undecided = second.recheck(solvers, self.backend, advance)
+        return [self._doubted(result) for result in results]
+
+    def title(self, command: str) -> str:
+        if self.undecided is None:
+            return command
+        confirmed = self.count - len(self.undecided)
+        return f"{command}, {confirmed} of {self.count} confirmed by {self.backend}"
+
+    def json(self) -> dict[str, object]:
+        facts = {"solver": self.backend, "obligations": self.count, "undecided": self.undecided}
+        return {} if self.undecided is None else {"recheck": facts}
+
+    def _doubted(self, result: Result) -> Result:
+        """It is `unknown` if the second solver left one of its obligations, or a lemma's, open."""
+        for name, answer in (self.undecided or {}).items():
+            owner = name.partition(".")[0]
+            if owner == result.id or (owner == "lemmas" and result.verdict == "proved"):
+                reason = f"{name}: {self.backend} does not confirm it: {answer}"
+                return replace(result, verdict="unknown", counterexample=None, reason=reason)
+        return result

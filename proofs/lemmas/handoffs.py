@@ -1,0 +1,112 @@
+"""Handoffs: that unsound work is marked, and that every loss is reported."""
+
+from budgetproof.proving.conditions import orphans, runs_smoothly
+from budgetproof.proving.lemmas import summable
+from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State, Subtree
+from budgetproof.semantics.sums import live, losses
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, implies, not_, when
+
+
+def _waits(world: World) -> Bool:
+    return implies(world.traits["inputs"], world.rule("wait-for-inputs"))
+
+
+def _marks(world: World) -> Bool:
+    return _waits(world) & world.rule("structured-handoff")
+
+
+def _stays_sound(world: World) -> Bool:
+    return _waits(world) & world.premises["floors-honoured"]
+
+
+def _reports_losses(world: World) -> Bool:
+    noted = implies(world.traits["failure"], world.rule("isolate-failure"))
+    return world.rule("structured-handoff") & noted & not_(orphans(world))
+
+
+def reported(agent: AgentState) -> Int:
+    return when(agent.ended, agent.notes)
+
+
+@always
+def starved_agents_have_a_shortfall(state: State, agent: Node) -> Bool:
+    """An agent is starved only while it has a shortfall."""
+    me = state[agent]
+    return implies(me.starved, me.shortfall > 0)
+
+
+@always
+def inputs_come_first(state: State, agent: Node) -> Bool:
+    """With `wait-for-inputs`, the inputs of a spawned agent are done."""
+    started = _waits(state.world) & (state[agent].starts > 0)
+    return implies(started, not_(state.some("inputs", agent, unready)))
+
+
+@always
+def unsound_work_is_degraded(state: State, agent: Node) -> Bool:
+    """With waiting and structured handoffs, an unsound agent is degraded."""
+    me = state[agent]
+    return implies(_marks(state.world) & me.unsound, me.degraded)
+
+
+@always
+def unsound_results_are_not_ok(state: State, agent: Node) -> Bool:
+    """With waiting and structured handoffs, an unsound result is not passed on as ok."""
+    me = state[agent]
+    return implies(_marks(state.world) & me.done & me.unsound, not_(me.ok))
+
+
+@always
+def honoured_floors_keep_work_sound(state: State, agent: Node) -> Bool:
+    """If agents wait and floors are honoured, none is unsound, starved or refused its join."""
+    me = state[agent]
+    return implies(_stays_sound(state.world), not_(me.unsound | me.starved | me.unjoined))
+
+
+@summable(unready, not_ok, over=("inputs",))
+def inputs_are_counted(_: World, unready: Int, not_ok: Int) -> Bool:
+    """No count of inputs is negative."""
+    return (unready >= 0) & (not_ok >= 0)
+
+
+@summable(unready, not_ok, unsound_or_unready, over=("inputs",))
+def unsound_inputs_are_not_ok(world: World, unready: Int, not_ok: Int, unsound: Int) -> Bool:
+    """With waiting and structured handoffs, each unsound input is not done, or not ok."""
+    return implies(_marks(world), unsound <= unready + not_ok)
+
+
+@summable(unready, unsound_or_unready, over=("inputs",))
+def done_inputs_are_sound(world: World, unready: Int, unsound: Int) -> Bool:
+    """If agents wait and floors are honoured, each input that is done is sound."""
+    return implies(_stays_sound(world), unsound <= unready)
+
+
+@always
+def notes_are_losses_and_reports(state: State, agent: Node) -> Bool:
+    """If losses are reported, an agent's notes are its own losses and its children's reports."""
+    me, reports = state[agent], state.sum("children", agent, reported)
+    return implies(_reports_losses(state.world), me.notes == me.losses + reports)
+
+
+@summable(live, reported, Subtree(losses), over=("children",))
+def reports_hold_every_loss(world: World, live: Int, reported: Int, losses: Int) -> Bool:
+    """If losses are reported, agents that are not live have reported all in their subtrees."""
+    return implies(_reports_losses(world) & (live == 0), reported == losses)
+
+
+@always
+def smooth_runs_note_nothing(state: State, agent: Node) -> Bool:
+    """Where nothing is refused, fails or is cancelled, no agent has a loss or a note."""
+    me = state[agent]
+    return implies(runs_smoothly(state.world), me.losses + me.notes == 0)
+
+
+@summable(Subtree(losses), over=("children",))
+def smooth_subtrees_lose_nothing(world: World, losses: Int) -> Bool:
+    """Where nothing is refused, fails or is cancelled, no subtree has a loss."""
+    return implies(runs_smoothly(world), losses == 0)
