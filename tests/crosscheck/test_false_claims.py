@@ -26,7 +26,9 @@ from budgetproof.claims import (
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.declare import named
 from budgetproof.designs import parse_design
+from budgetproof.proving.induction import Trees
 from budgetproof.semantics.sums import done, live
+from budgetproof.semantics.world import PREMISES
 from budgetproof.vocabulary import InputError
 
 
@@ -289,3 +291,12 @@ def test_the_name_of_an_item_changes_no_proof(solvers, prover, name):
 def test_division_rounds_down_and_is_undefined_at_zero(solvers, prover, holds):
     (result,) = decide_all(solvers, prover, [(Path(__file__), arithmetic(holds))])
     assert result.verdict == "violated"
+
+
+def test_an_assumed_premise_is_about_the_past_and_not_about_the_next_step(solvers, prover):
+    trees = Trees(ALL, assumed=frozenset(PREMISES))
+    nobody_is_deferred = always(lambda state, agent: not_(state[agent].deferred))
+    assert solvers.map(
+        lambda solver, goal: prover.proves(solver, goal, trees, name="assumed"),
+        [nobody_is_deferred, work_is_never_refused],
+    ) == [True, False]

@@ -19,7 +19,7 @@ So `_observer_is_culprit` takes a list, and says it only of the first statement 
 An invariant has no such freedom, as its observer is whoever it is being shown of.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from budgetproof.proving.any_tree import Line, Sample
@@ -54,9 +54,11 @@ class Frame(Sample):
             self._steps[kind] = step(self.state, move).needs(exists)
         return self._steps[kind]
 
-    def happens(self, step: Step) -> Bool:
+    def happens(self, step: Step, but: Collection[str] = ()) -> Bool:
         """That an event is possible, and keeps the premises that are taken as proved."""
-        taken = ((self.world.premises[name], each) for name, each in PREMISES.items())
+        taken = (
+            (self.world.premises[name], each) for name, each in PREMISES.items() if name not in but
+        )
         kept = (implies(on, each.at(step)) for on, each in taken if on is not False)
         return all_of(step.possible, *kept)
 

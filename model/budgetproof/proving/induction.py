@@ -47,7 +47,8 @@ class Trees:
     free: frozenset[str] = frozenset()
     """Rules that may be in any mode."""
     assumed: frozenset[str] = frozenset()
-    """Premises that are not proved: the proof is only about runs whose every event keeps them."""
+    """Premises that are not proved. The proof is only about states that are reached while they
+    hold, and about any step from such a state, whether or not that step keeps them."""
 
 
 class Prover:
@@ -138,7 +139,7 @@ class Prover:
                 return inductions
             if lemmas:
                 known = Knowledge(known, known.linear(lemmas))
-            return inductions + _follows_from(known, goal)
+            return inductions + _follows_from(known, goal, trees.assumed)
 
 
 def _assumptions(single: Frame, trees: Trees) -> Always:
@@ -153,7 +154,7 @@ def _assumptions(single: Frame, trees: Trees) -> Always:
     return Always("assumed", assumed)
 
 
-def _follows_from(known: Knowledge, goal: Property) -> list[list[Goal]]:
+def _follows_from(known: Knowledge, goal: Property, assumed: frozenset[str]) -> list[list[Goal]]:
     if isinstance(goal, Always):
         frame = known.frames.single
         part = Part(goal, goal.holds(frame.state, frame.agents[0]), frame.agents[0])
@@ -165,7 +166,8 @@ def _follows_from(known: Knowledge, goal: Property) -> list[list[Goal]]:
         step = frame.step(kind)
         if (statement := goal.at(step)) is not True:
             _refuse_single_items(frame, goal.name, statement, but=step.move.item)
-            given = (frame.happens(step) & each for each in frame.observers(step, statement))
+            happens = frame.happens(step, but=assumed)
+            given = (happens & each for each in frame.observers(step, statement))
             parts = [Part(goal, statement)]
             found.append([Goal(kind, frame, known.about(frame), x, parts, step) for x in given])
     return found
