@@ -1,5 +1,6 @@
 """The guarantees that the truth alone decides, for the line of one agent."""
 
+from budgetproof.reference.figures import spend_text
 from budgetproof.reference.truth import Truth
 from budgetproof.vocabulary import Breach
 
@@ -16,7 +17,8 @@ def _at(truth: Truth) -> list[Breach]:
         found += over_window("no-overflow", truth)
     found += over_pool("no-overflow", truth)
     if spend is not None and (billed := truth.billed_subtree) > spend:
-        reason = f"{name}'s subtree was billed {billed:,} on a spend of {spend:,}"
+        bill, limit = spend_text(truth.agent, billed), spend_text(truth.agent, spend)
+        reason = f"{name}'s subtree was billed {bill} on a spend of {limit}"
         found.append(Breach("spend-bounded", name, reason, billed, spend))
     if fuel is not None and (starts := truth.starts_subtree - min(truth.starts, 1)) > fuel:
         reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"

@@ -1,7 +1,8 @@
-"""Checks that what a caller declares is well formed."""
+"""Checks that what a caller declares is well formed, and the words for its amounts."""
 
 from operator import attrgetter
 
+from budgetproof.prices import dollars_text
 from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Unstated
 
 _NUMBERS = tuple(name for name, figure in FIGURES.items() if figure.form in ("limit", "number"))
@@ -16,6 +17,11 @@ def whole(value: object) -> bool:
 
 def not_whole(what: str, value: object) -> str:
     return f"{what} must be a whole number of at least 0, not {value!r}"
+
+
+def spend_text(agent: Agent, amount: int, unit: str = "") -> str:
+    """An amount of spend: in dollars, or else a number followed by `unit`."""
+    return dollars_text(amount) if agent.dollars else f"{amount:,}{unit}"
 
 
 def check_agent(agent: Agent) -> None:

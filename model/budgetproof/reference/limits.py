@@ -16,10 +16,10 @@ class Excess(NamedTuple):
     tokens: int
     limit: int
 
-    def __str__(self) -> str:
+    def worded(self, text: Callable[[int], str] = "{:,}".format) -> str:
         return (
-            f"{self.tokens:,} would be {self.sum_name} against {self.owner}'s {self.limit_name} "
-            f"of {self.limit:,}, {self.tokens - self.limit:,} too many"
+            f"{text(self.tokens)} would be {self.sum_name} against {self.owner}'s "
+            f"{self.limit_name} of {text(self.limit)}, {text(self.tokens - self.limit)} too many"
         )
 
 
@@ -37,8 +37,8 @@ class Refusal(NamedTuple):
 
     def worded(self, agent: str) -> BudgetError:
         """The error for the caller. Ask before the next event, since `why` may read the books."""
-        message = f"{agent} cannot {self.action}: {self.why() if self.why else self.excess}"
-        error = self.error(message, self.rule, agent, item=self.item)
+        why = self.why() if self.why else self.excess and self.excess.worded()
+        error = self.error(f"{agent} cannot {self.action}: {why}", self.rule, agent, item=self.item)
         if self.excess:
             error.ancestor, _, _, error.tokens, error.limit = self.excess
         return error

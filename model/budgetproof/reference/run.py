@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from budgetproof.reference.account import DONE, Account
 from budgetproof.reference.errors import BudgetError
 from budgetproof.reference.faults import FaultyMachine
+from budgetproof.reference.figures import spend_text
 from budgetproof.reference.keeper import Keeper
 from budgetproof.reference.machine import KINDS, Machine, impossible
 from budgetproof.reference.monitor import Monitor
@@ -150,7 +151,8 @@ class Run:
             reason = f"{name} is charged {account.charged_window:,} and holds {truth.occupancy:,}"
             found.append(Breach("ledger-exact", name, reason))
         if account.settled != truth.billed:
-            reason = f"{name} has {account.settled:,} settled and was billed {truth.billed:,}"
+            settled, billed = (spend_text(truth.agent, x) for x in (account.settled, truth.billed))
+            reason = f"{name} has {settled} settled and was billed {billed}"
             found.append(Breach("ledger-exact", name, reason))
         kept = ""
         for key in _RESERVATIONS if account.ended else ():

@@ -14,8 +14,9 @@ from budgetproof.reference.account import (
 from budgetproof.reference.books import Books
 from budgetproof.reference.contracts import GiveUp
 from budgetproof.reference.errors import LiveChildError, SpendLimitError
+from budgetproof.reference.figures import spend_text
 from budgetproof.reference.kinds import Kind
-from budgetproof.reference.limits import Refusal, over_spend
+from budgetproof.reference.limits import Excess, Refusal, over_spend
 from budgetproof.reference.needs import Need, Reason, in_call, in_phase, no_call, running
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Agent, Event
@@ -36,12 +37,19 @@ def check_call(books: Books, account: Account, maximum: int) -> Refusal | None:
     mode, inherit = books.rules.call_check, books.rules.inherit_limit
     if mode == "off" or not (excess := over_spend(account, maximum, mode, inherit)):
         return None
-    unit = "picodollars" if account.agent.dollars else "tokens"
     if mode == "reserve":
-        action = f"begin a call of up to {maximum:,} {unit}"
-        return Refusal(SpendLimitError, "call-check", action, excess)
-    why = f"{excess.tokens:,} is already settled against {excess.owner}'s spend of {excess.limit:,}"
+        action = f"begin a call of up to {spend_text(account.agent, maximum, ' tokens')}"
+        return overspent(account, "call-check", action, excess)
+    settled, limit = (spend_text(account.agent, x) for x in (excess.tokens, excess.limit))
+    why = f"{settled} is already settled against {excess.owner}'s spend of {limit}"
     return Refusal(SpendLimitError, "call-check", "begin a call", excess, lambda: why)
+
+
+def overspent(account: Account, rule: str, action: str, excess: Excess) -> Refusal:
+    def why() -> str:
+        return excess.worded(lambda amount: spend_text(account.agent, amount))
+
+    return Refusal(SpendLimitError, rule, action, excess, why)
 
 
 def open_call(books: Books, account: Account, maximum: int) -> None:
