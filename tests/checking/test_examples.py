@@ -9,7 +9,7 @@ from tests.command import ROOT, budgetproof
 
 
 @cache
-def checked(name, *flags):
+def example(name, *flags):
     run = budgetproof("check", ROOT / "examples" / f"{name}.toml", "--json", *flags)
     results = {result["id"]: result for result in json.loads(run.stdout)["results"]}
     violated = {x["id"] for x in results.values() if x["verdict"] != "proved" and x["applies"]}
@@ -24,7 +24,7 @@ def fixes(result):
 
 
 def test_seven_researchers():
-    results, violated = checked("seven-researchers")
+    results, violated = example("seven-researchers")
     assert violated == {"no-overflow", "synthesis-fits"}
     for name in violated:
         worst = {"agent": "lead", "tokens": 220_000, "limit": 200_000, "exact": True}
@@ -45,13 +45,13 @@ def test_seven_researchers():
 
 
 def test_over_return():
-    results, violated = checked("over-return")
+    results, violated = example("over-return")
     assert violated == {"no-overflow", "synthesis-fits", "nothing-silent"}
     assert results["synthesis-fits"]["worst"]["tokens"] == 278_000
 
 
 def test_parallel_calls():
-    results, violated = checked("parallel-calls")
+    results, violated = example("parallel-calls")
     assert violated == {"spend-bounded", "nothing-silent"}
     worst = {"agent": "lead", "tokens": 3_200, "limit": 1_000, "exact": True}
     assert results["spend-bounded"]["worst"] == worst
@@ -61,19 +61,19 @@ def test_parallel_calls():
 
 
 def test_pipeline():
-    assert checked("pipeline")[1] == {"no-false-pass", "floors-honoured", "nothing-silent"}
-    found = checked("pipeline")[0]["floors-honoured"]["fixes"]
+    assert example("pipeline")[1] == {"no-false-pass", "floors-honoured", "nothing-silent"}
+    found = example("pipeline")[0]["floors-honoured"]["fixes"]
     ends = {fix["key"]: fix["both_ends"] for fix in found}
     assert (ends["agents.retrieval.work"], ends["agents.parent.pool"]) == (True, False)
     order = "The children of parent take turns: retrieval, then synthesis, then verification."
-    assert order in checked("pipeline", "--rules", "all")[0]["can-finish"]["notes"]
+    assert order in example("pipeline", "--rules", "all")[0]["can-finish"]["notes"]
 
 
 def test_rehydration():
-    results, violated = checked("rehydration")
+    results, violated = example("rehydration")
     assert violated == {"no-overflow", "ledger-exact", "nothing-silent"}
     assert results["no-overflow"]["worst"]["tokens"] == 17 * 60_000
-    reason = checked("rehydration", "--rules", "all")[0]["can-finish"]["reason"]
+    reason = example("rehydration", "--rules", "all")[0]["can-finish"]["reason"]
     assert "60,000" in reason and "window of 40,000" in reason
 
 
@@ -88,7 +88,7 @@ def test_rehydration():
     ],
 )
 def test_with_all_rules(name, violated):
-    assert checked(name, "--rules", "all")[1] == violated
+    assert example(name, "--rules", "all")[1] == violated
 
 
 def test_the_starter_is_safe_and_several_designs_are_checked_at_once(tmp_path):
@@ -109,3 +109,10 @@ def test_bad_input_is_exit_2_with_its_cause(tmp_path):
     run = budgetproof("check", "bad.toml", cwd=tmp_path)
     assert run.returncode == 2
     assert "bad.toml" in run.stderr and "did you mean 'window'" in run.stderr
+
+
+@pytest.mark.parametrize("page", ["check.md", "reports.md"])
+def test_the_manual_shows_what_is_printed(page, checked):
+    shown = (ROOT / "docs" / page).read_text().partition("```text\n")[2].partition("```")[0]
+    text = checked((ROOT / "examples" / "seven-researchers.toml").read_text(), fixes=True).text
+    assert text.startswith(shown.replace("examples/seven-researchers.toml", "design.toml"))

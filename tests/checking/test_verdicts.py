@@ -87,6 +87,8 @@ def test_a_waived_guarantee_is_reported_and_leaves_the_exit_code_alone(checked):
 def test_the_order_of_turns_is_that_of_the_witness(checked):
     parents = "[agents.parent]\nparent = 'lead'\ncount = 5\noverhead = 1\n"
     children = "[agents.child]\nparent = 'parent'\ncount = 2\noverhead = 1\n"
-    result = checked(f"{LEAD}pool = 3\n{parents}{children}[rules]\nall = true").results["can-finish"]
+    result = checked(f"{LEAD}pool = 3\n{parents}{children}[rules]\nall = true").results[
+        "can-finish"
+    ]
     order = "The children of lead take turns: parent[1] to parent[5] one at a time."
     assert result["notes"] == [order]

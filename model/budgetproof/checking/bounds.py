@@ -4,7 +4,7 @@ A bound is a function of an agent's ceilings. The solver proves once, for any tr
 amount never passes it, and the design's own ceilings then give the number for each kind.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.reached import Runs
@@ -57,28 +57,40 @@ def bills_are_bounded(state: State, agent: Node) -> Bool:
     )
 
 
-def summarise(case: Case, results: Iterable[Result]) -> Summary:
-    """`results` are the design's verdicts. A limit that they show to hold is a bound too."""
+def summarise(case: Case, results: Iterable[Result]) -> Iterator[Summary]:
+    """The bounds alone, and then with what runs reach, in case time runs out in between.
+
+    `results` are the design's verdicts. A limit that they show to hold is a bound too.
+    """
     found = {result.id: result for result in results}
     most_held = _peak_bounds(case, _excess(found.get("no-overflow")))
     most_billed = _bill_bound(case, _excess(found.get("spend-bounded")))
+
+    def summary(billed: int, held: Mapping[str, int]) -> Summary:
+        peaks = {
+            x.name: Peak(at_most=most_held[x.name], reached=held.get(x.name, 0), limit=x.window)
+            for x in case.profile.agents
+        }
+        bill = Bound(at_most=most_billed, reached=billed)
+        return _consistent(Summary(source=case.design.source, peaks=peaks, tokens=bill))
+
+    yield summary(0, {})
     runs = Runs(case)
     for name in ("no-overflow", "spend-bounded"):
         if name in found and (schedule := found[name].counterexample):
             runs.follow(schedule.events)
-    bill = Bound(at_most=most_billed, reached=runs.bill(most_billed))
-    held = runs.peaks(most_held)
-    peaks = {
-        x.name: Peak(at_most=most_held[x.name], reached=held[x.name], limit=x.window)
-        for x in case.profile.agents
-    }
-    for name, each in {**peaks, "the bill": bill}.items():
-        if each.at_most is not None and each.reached > each.at_most:
+    yield summary(runs.bill(most_billed), runs.peaks(most_held))
+
+
+def _consistent(summary: Summary) -> Summary:
+    bills = {"the bill": summary.tokens, "the bill in picodollars": summary.dollars}
+    for name, each in (*summary.peaks.items(), *bills.items()):
+        if each and each.at_most is not None and each.reached > each.at_most:
             raise ContradictionError(
-                f"{case.design.source}: {name} is proved to stay within {each.at_most:,},"
+                f"{summary.source}: {name} is proved to stay within {each.at_most:,},"
                 f" but reaches {each.reached:,} on the reference"
             )
-    return Summary(source=case.design.source, peaks=peaks, tokens=bill)
+    return summary
 
 
 def _excess(result: Result | None) -> int | None:

@@ -71,6 +71,7 @@ class Checker:
         self._jobs = [_Job(design, _unknown(name)) for design, name in tasks]
         self._profiles = {design: Profile(design) for design, _ in tasks}
         self._summaries: dict[Design, Summary] = {}
+        self._summarised: set[Design] = set()
         self._troubles: dict[Design, str] = {}
 
     def run(self, prover: Prover, *, fixes: bool = True, summaries: bool = True) -> "Checker":
@@ -97,7 +98,9 @@ class Checker:
         def summary(solver: Solver, design: Design) -> None:
             results = [job.result for job in self._jobs if job.design is design]
             try:
-                self._summaries[design] = summarise(case(solver, design, "bounds"), results)
+                for each in summarise(case(solver, design, "bounds"), results):
+                    self._summaries[design] = each
+                self._summarised.add(design)
             except UndecidedError as error:
                 self._troubles[design] = str(error)
 
@@ -127,7 +130,7 @@ class Checker:
 
     @property
     def summaries(self) -> list[Summary]:
-        return [self._summaries.get(design) or self._blank(design) for design in self._profiles]
+        return [self._summary(design) for design in self._profiles]
 
     def _finished(self, job: _Job) -> Result:
         design, result = job.design, job.result
@@ -144,10 +147,12 @@ class Checker:
             waived=result.id in self._waive,
         )
 
-    def _blank(self, design: Design) -> Summary:
+    def _summary(self, design: Design) -> Summary:
         peaks = {kind.agent.name: Peak(limit=kind.agent.window) for kind in design.kinds}
-        reason = self._solvers.stopped or self._troubles.get(design, "")
-        return Summary(source=design.source, peaks=peaks, tokens=Bound(), reason=reason)
+        blank = Summary(source=design.source, peaks=peaks, tokens=Bound())
+        trouble = self._troubles.get(design) or self._solvers.stopped
+        reason = "" if design in self._summarised else trouble
+        return replace(self._summaries.get(design, blank), reason=reason)
 
 
 def _unknown(name: str) -> Result:

@@ -100,7 +100,9 @@ def _cost(summary: Summary) -> str:
     if bill.at_most is None:
         return "" if summary.reason else "No bound on the cost of a run was found."
     return f"One run costs at most {amount(bill.at_most)}" + (
-        "." if bill.exact else f", and one was found that costs {amount(bill.reached)}."
+        "."
+        if bill.exact or not bill.reached
+        else f", and one was found that costs {amount(bill.reached)}."
     )
 
 
@@ -126,7 +128,9 @@ def _table(summary: Summary) -> Iterator[str]:
 def _tokens(bill: Bound) -> str:
     if bill.at_most is None:
         return f"{bill.reached:,} or more"
-    return f"at most {bill.at_most:,}" + ("" if bill.exact else f" ({bill.reached:,} was reached)")
+    return f"at most {bill.at_most:,}" + (
+        "" if bill.exact or not bill.reached else f" ({bill.reached:,} was reached)"
+    )
 
 
 def _figure(figure: int | None, otherwise: str) -> str:
