@@ -10,8 +10,9 @@ from typing import Any
 from budgetproof.conformance.findings import Finding
 from budgetproof.conformance.protocol import LIMITS, REPORTS
 from budgetproof.conformance.trial import BILLS, Step
+from budgetproof.fixtures.cast import Cast
 from budgetproof.fixtures.format import record_json
-from budgetproof.fixtures.phrases import Cast, one_line
+from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row
 from budgetproof.vocabulary import Rules
 

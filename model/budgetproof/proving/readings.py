@@ -61,10 +61,8 @@ def snapshot(state: State, node: Node) -> dict[str, Any]:
 
 def subtree_sums(state: State, node: Node) -> dict[str, Any]:
     """What a story needs beside a snapshot, to show an agent's spend and fuel."""
-    return {
-        f"{x.__name__}_subtree": state.subtree(node, x)
-        for x in (settled, committed, starts, burned)
-    }
+    sums = {f"{x.__name__}_subtree": state.subtree(node, x) for x in (settled, starts, burned)}
+    return sums | {"reserved_subtree": state.subtree(node, committed) - sums["settled_subtree"]}
 
 
 def breaches(taken: Step, guarantees: Iterable[str]) -> Iterator[Breach]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from budgetproof.fixtures.cast import Cast
 from budgetproof.fixtures.gauges import broken_gauge, frames, gauges_of
-from budgetproof.fixtures.phrases import Cast, conditions, one_line
-from budgetproof.fixtures.stories import find_breach
+from budgetproof.fixtures.phrases import conditions, one_line
+from budgetproof.fixtures.stories import caption, find_breach
 from budgetproof.reports.pages import render_page
 from budgetproof.reports.rows import Row, tally
 from budgetproof.results import Result
@@ -58,12 +59,12 @@ def report_page(entries: Sequence[Entry], *, title: str) -> str:
 def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
     """Agents and gauges are given once; a step has only their indexes and what it changed."""
     history = frames(schedule, entry.rules)
-    cast = Cast(schedule.tree)
+    cast = Cast.of(schedule)
     agents = {name: index for index, name in enumerate(cast.agents)}
     moved = {gauge for frame in history for gauge in frame.readings}
     shown = [
         gauge
-        for agent in schedule.tree.agents
+        for agent in cast.agents.values()
         for gauge in gauges_of(agent)
         if gauge in moved or gauge.limit is not None
     ]
@@ -88,7 +89,7 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
         steps.append(
             [
                 agents[step.event.agent],
-                one_line(cast.action([step.event])),
+                one_line(caption(frame, cast)),
                 [[gauges[gauge], *reading] for gauge, reading in frame.readings.items()],
                 [[agents[name], int(phase)] for name, phase in frame.phases.items()],
                 [[kind, one_line(text)] for kind, text in notes],
@@ -106,6 +107,8 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
         ],
         "gauges": [[agents[gauge.agent], gauge.kind, gauge.limit] for gauge in shown],
         "focus": gauges[focus] if focus else None,
-        "start": number if breach else next((f.number for f in history if f.step.refusal), number),
+        "start": number
+        if breach
+        else next((n for n, f in enumerate(history) if f.step.refusal), number),
         "steps": steps,
     }

@@ -1,26 +1,56 @@
 """What the `replay` command says of a fixture."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from budgetproof.fixtures import Fixture, Step, mismatch, replay, story
-from budgetproof.fixtures.format import record_json
+from budgetproof.fixtures import Fixture, Step
+from budgetproof.fixtures.format import record_json, step_json
+from budgetproof.fixtures.gauges import Frame, frames
 from budgetproof.fixtures.phrases import counted
+from budgetproof.fixtures.replaying import departure, unbroken
+from budgetproof.fixtures.stories import tell
 from budgetproof.reports.html import Entry
-from budgetproof.reports.rows import Row
-from budgetproof.vocabulary import Rules
+from budgetproof.reports.rows import Row, Status
+from budgetproof.vocabulary import Event, Rules
+from budgetproof.vocabulary.blocks import Blocks
+
+MOST_EVENTS = 5_000_000
+"""How many events of a schedule with blocks are replayed."""
+
+
+class _Witness:
+    """Sees every event of a replay, and keeps what the report says."""
+
+    def __init__(self) -> None:
+        self.events = 0
+        self.departure: str | None = None
+        self.broken: dict[str, None] = {}
+        self.fates = Counter({"refused": 0, "skipped": 0})
+
+    def __call__(self, recorded: Event, step: Step) -> None:
+        self.departure = self.departure or departure(self.events, recorded, step)
+        self.events += 1
+        for breach in step.breaches:
+            self.broken[breach.guarantee] = None
+        if step.skipped or step.event.refused:
+            self.fates["skipped" if step.skipped else "refused"] += 1
 
 
 def judge(
     fixture: Fixture, rules: Rules | None, *, source: Path, group: Path
 ) -> tuple[Entry, dict[str, Any]]:
     """Replay a fixture: its entry in the reports, and its member of the JSON `results`."""
-    steps = replay(fixture.schedule, rules)
-    broken = list(dict.fromkeys(breach.guarantee for step in steps for breach in step.breaches))
+    schedule, seen, cut = fixture.schedule, _Witness(), ""
+    if isinstance(events := schedule.events, Blocks) and events.size > MOST_EVENTS:
+        schedule = replace(schedule, events=events[:MOST_EVENTS])
+        cut = f"only the first {MOST_EVENTS:,} of {events.size:,} events were replayed"
+    history = frames(schedule, rules, seen)
+    broken = list(seen.broken)
     if rules is None:
-        guarantee, reason = fixture.breaks, mismatch(fixture, steps)
+        guarantee, last = fixture.breaks, history[-1].step if history else None
+        reason = seen.departure or (None if cut else unbroken(fixture, last))
         label = "differs" if reason else "as recorded"
         success = f"breaks {guarantee}" if guarantee else ""
     else:
@@ -28,39 +58,37 @@ def judge(
         reason = f"breaks {', '.join(broken)}" if broken else None
         label = "failed" if broken else "passed"
         success = "breaks no guarantee"
+    status: Status = "failed" if reason else "undecided" if cut else "passed"
+    unusual = (f"{count:,} {fate}" for fate, count in seen.fates.items() if count)
+    fates = ", ".join([counted(seen.events, "event"), *unusual])
     row = Row(
         id=fixture.id,
         group=str(group),
-        status="failed" if reason else "passed",
-        label=label,
-        summary="; ".join(filter(None, [reason or success, _fates(steps)])),
-        detail="\n".join(story(fixture.schedule, guarantee, rules=rules)),
+        status=status,
+        label="too long" if status == "undecided" else label,
+        summary="; ".join(filter(None, [reason or cut or success, fates])),
+        detail="\n".join(tell(schedule, history, guarantee)),
     )
     record = {
         "id": fixture.id,
         "source": str(source),
-        "passed": reason is None,
-        "reason": reason or "",
+        "passed": status == "passed",
+        "reason": reason or cut,
         "breaks": fixture.breaks,
         "broken": broken,
-        "steps": [_step_json(step) for step in steps],
+        "steps": [_frame_json(frame) for frame in history],
     }
-    return Entry(row, fixture.statement, fixture.schedule, guarantee, rules), record
+    return Entry(row, fixture.statement, schedule, guarantee, rules), record
 
 
-def _fates(steps: Sequence[Step]) -> str:
-    fates = {
-        "refused": sum(step.event.refused is not None for step in steps),
-        "skipped": sum(bool(step.skipped) for step in steps),
-    }
-    unusual = (f"{count:,} {fate}" for fate, count in fates.items() if count)
-    return ", ".join([counted(len(steps), "event"), *unusual])
-
-
-def _step_json(step: Step) -> dict[str, Any]:
+def _frame_json(frame: Frame) -> dict[str, Any]:
+    step = frame.step
     facts = {
         "refusal": step.refusal,
         "skipped": step.skipped,
         "breaches": [asdict(breach) for breach in step.breaches],
     }
-    return record_json(step.event) | {key: value for key, value in facts.items() if value}
+    last = record_json(step.event) | {key: value for key, value in facts.items() if value}
+    if frame.block is None:
+        return last
+    return step_json(frame.block) | {"last": last, "astray": dict(frame.astray)}

@@ -7,7 +7,7 @@ from typing import Any
 from budgetproof.proving.profile import Profile
 from budgetproof.searching.driver import Driver, Family
 from budgetproof.semantics.trees import traits_of
-from budgetproof.vocabulary import Agent, Phase
+from budgetproof.vocabulary import Agent, Phase, Unstated
 
 Plan = Callable[[Driver], None]
 
@@ -212,12 +212,32 @@ def _call_in_turn(role: str, driver: Driver, *, restarts: bool = False) -> None:
             if driver.do("spawn", child):
                 run(child)
         driver.call(agent, most=True)
-        if restarts:
-            (_fail_again if agent.may_fail else _over_return_again)(agent, driver)
+        for _ in driver.times(_restarts(driver, agent) if restarts else 0):
+            if not _restart(driver, agent):
+                break
+            driver.call(agent, most=True)
         driver.finish(agent)
 
     driver.spawn(driver.family.line(driver.family.first[role]))
     run(driver.family.first[role])
+
+
+def _restarts(driver: Driver, agent: Agent) -> int:
+    """How often an agent can restart: as the breaker allows, or else as the fuel does."""
+    breaker, stated = driver.rules.breaker, not isinstance(agent.retries, Unstated)
+    if breaker == "signature" or (breaker == "fuel" and stated):
+        return agent.retries
+    return max(each.fuel or 0 for each in driver.family.line(agent))
+
+
+def _restart(driver: Driver, agent: Agent) -> bool:
+    """Restart it after a failure, or after a result that is too large."""
+    if agent.may_fail:
+        return driver.do("fail", agent) and driver.do("retry", agent)
+    if not _may_over_return(agent):
+        return False
+    driver.finish(agent, deliver=False)
+    return not driver.do("return", agent, agent.returns.most) and driver.do("redispatch", agent)
 
 
 def _mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
@@ -261,7 +281,7 @@ def _again(driver: Driver, agent: Agent, attempt: Callable[[], object]) -> None:
 def _fail_again(agent: Agent, driver: Driver) -> None:
     def attempt() -> bool:
         driver.call(agent, most=True)
-        return driver.do("fail", agent) and driver.do("retry", agent)
+        return _restart(driver, agent)
 
     _again(driver, agent, attempt)
 
