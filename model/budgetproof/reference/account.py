@@ -155,21 +155,24 @@ class Account:
 
     def own_after(self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0) -> int:
         """What `own` would be if these were posted."""
-        room = max(self.debits + debits, self.grant + grant)
+        debits, grant = self.debits + debits, self.grant + grant
+        room = debits if debits > grant else grant
         return room + self.results + results + self.reserve + reserve
 
     def post(
         self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0, slot: int = 0
     ) -> None:
         """Add to its context figures, and to the totals of its line."""
-        before = max(self.own, self.slot)
+        # The keeper's hottest code avoids `max`, which is slow.
+        before = self.own if self.own > self.slot else self.slot
         self.debits += debits
         self.results += results
         self.grant += grant
         self.reserve += reserve
         self.slot += slot
-        self.own = max(self.debits, self.grant) + self.results + self.reserve
-        charged, promised = debits + results, max(self.own, self.slot) - before
+        room = self.debits if self.debits > self.grant else self.grant
+        own = self.own = room + self.results + self.reserve
+        charged, promised = debits + results, (own if own > self.slot else self.slot) - before
         self.charged_pool += charged
         above = self.parent
         if above:

@@ -1,14 +1,15 @@
 """Checks that what a caller declares is well formed, and the words for its amounts."""
 
-from operator import attrgetter
+from itertools import compress, count
+from operator import attrgetter, is_not
 
 from budgetproof.prices import dollars_text
 from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Unstated
 
-_NUMBERS = tuple(name for name, figure in FIGURES.items() if figure.form in ("limit", "number"))
-_LIMITS = {name for name, figure in FIGURES.items() if figure.form == "limit"}
+_NUMBERS = [name for name, figure in FIGURES.items() if figure.form in ("limit", "number")]
 _WHOLE = (int, Unstated)
 _numbers = attrgetter(*_NUMBERS)
+_DEFAULTS = [FIGURES[name].default for name in _NUMBERS]
 
 
 def whole(value: object) -> bool:
@@ -27,17 +28,18 @@ def spend_text(agent: Agent, amount: int, unit: str = "") -> str:
 def check_agent(agent: Agent) -> None:
     if not isinstance(agent, Agent) or not isinstance(agent.name, str):
         raise InputError(f"expected an Agent whose name is text, not {agent!r}")
-    for figure, value in zip(_NUMBERS, _numbers(agent), strict=True):
-        if not (figure in _LIMITS if value is None else type(value) in _WHOLE and value >= 0):
-            raise InputError(not_whole(f"{agent.name}: {figure}", value))
+    numbers = _numbers(agent)
+    for position in compress(count(), map(is_not, numbers, _DEFAULTS)):  # Those that are given.
+        if type(value := numbers[position]) not in _WHOLE or value < 0:
+            raise InputError(not_whole(f"{agent.name}: {_NUMBERS[position]}", value))
     if not (isinstance(agent.summary, Range) and whole(agent.summary.most)):
         raise InputError(f"{agent.name}: summary must be a Range of sizes, not {agent.summary!r}")
-    for figure in ("parent", "role", "task"):
-        value = getattr(agent, figure)
+    for figure, value in (("parent", agent.parent), ("role", agent.role), ("task", agent.task)):
         if not (value is None or isinstance(value, str)):
             raise InputError(f"{agent.name}: {figure} must be text or None, not {value!r}")
-    check_texts(f"{agent.name}: after", agent.after)
-    check_texts(f"{agent.name}: reads", agent.reads)
+    if agent.after != () or agent.reads != ():
+        check_texts(f"{agent.name}: after", agent.after)
+        check_texts(f"{agent.name}: reads", agent.reads)
 
 
 def check_item(item: Item) -> None:

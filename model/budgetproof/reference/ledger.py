@@ -88,7 +88,8 @@ class Draw(Kind):
         size, debit = self.size_and_debit(books, event)
         account.post(debit)
         account.history += size
-        account.shortfall = max(account.shortfall - size, 0)
+        if account.shortfall:
+            account.shortfall = max(account.shortfall - size, 0)
 
     def refuse(self, books: Books, account: Account, event: Event, rule: str) -> None:
         account.shortfall = max(account.shortfall, self.size_and_debit(books, event)[0])

@@ -80,7 +80,8 @@ def over_promised(
     freed, freed_slot = (max(leaving.own, leaving.slot), leaving.slot) if leaving else (0, 0)
     worst = over_window(account, "promised", own + account.child_slots - freed_slot)
     growth = own - account.own - freed
-    growth_above = max(own, slot) - max(account.own, account.slot) - freed
+    before = account.own if account.own > account.slot else account.slot
+    growth_above = (own if own > slot else slot) - before - freed
     above: Account | None = account
     while above:
         pool, tokens = above.agent.pool, above.own + above.promised_below + growth
@@ -93,11 +94,13 @@ def over_promised(
 def over_fuel(account: Account) -> Excess | None:
     """Where an agent's line has no fuel for one more spawn or restart of it."""
     worst = None
-    for above in account.line():
+    above: Account | None = account
+    while above:
         # The start that is asked for takes the place of the ancestor's own spawn in the count.
         fuel, burned = above.agent.fuel, above.burned_subtree
         if fuel is not None and burned > fuel:
             worst = worse(worst, Excess(above.name, "fuel", "burned", burned, fuel))
+        above = above.parent
     return worst
 
 

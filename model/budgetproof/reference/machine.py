@@ -1,12 +1,11 @@
 """The books and the kinds of event, as one machine."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from collections.abc import Mapping
 
 from budgetproof.reference import admission, contracts, ledger, loop, reassembly, spend  # noqa: F401
 from budgetproof.reference.books import Books
 from budgetproof.reference.errors import ImpossibleEventError
-from budgetproof.reference.kinds import KINDS, Kind, WordedEvent
+from budgetproof.reference.kinds import KINDS, Kind
 from budgetproof.reference.limits import Refusal
 from budgetproof.reference.needs import malformed
 from budgetproof.vocabulary import Event
@@ -56,9 +55,7 @@ class Machine(Books):
             kind.accept(self, account, event)
         return refusal
 
-    def apply(self, event: Event, texts: Sequence[str] = ()) -> None:
-        """Accept an event that has no obstacle, or raise its refusal. `texts` word its notes."""
-        if texts:
-            event = WordedEvent(*astuple(event), texts=texts)  # type: ignore[misc]
+    def apply(self, event: Event) -> None:
+        """Accept an event that has no obstacle, or raise its refusal."""
         if refusal := self.decide(event):
             raise refusal.worded(event.agent)

@@ -22,14 +22,14 @@ def malformed(
     event: Event, agents: Mapping[str, object], items: Mapping[str, object]
 ) -> str | None:
     """Why an event makes no sense in any state of these agents and items."""
-    if event.kind not in EVENTS:
+    if (fields := EVENTS.get(event.kind)) is None:
         return f"no event is called {event.kind!r}{suggestion(str(event.kind), EVENTS)}"
     if not isinstance(event.agent, str) or event.agent not in agents:
         return f"no agent is called {event.agent!r}"
-    for field in EVENTS[event.kind]:
+    for field in fields:
         value = getattr(event, field)
         if field in ("tokens", "unresolved"):
-            if not whole(value):
+            if type(value) is not int or value < 0:
                 return not_whole(field, value)
         elif not isinstance(value, str) or value not in (items if field == "item" else agents):
             return f"no {'item' if field == 'item' else 'agent'} is called {value!r}"
@@ -50,7 +50,9 @@ def in_phase(*phases: Phase) -> Need:
 
 
 def working(books: Books, account: Account, event: Event) -> Reason:
-    return None if account.working else f"{standing(account)}, so it is not working"
+    if account.phase == RUNNING and not account.joined:
+        return None
+    return f"{standing(account)}, so it is not working"
 
 
 def parent_live(books: Books, account: Account, event: Event) -> Reason:

@@ -110,7 +110,8 @@ class Close(Kind):
         freed = account.maximum if books.rules.call_check == "reserve" and self.frees(books) else 0
         account.tally(settled=bill, reserved=-freed)
         account.tokens_used += bill
-        account.overrun += max(bill - account.maximum, 0)
+        if bill > account.maximum:
+            account.overrun += bill - account.maximum
         if account.stage != OPENING:
             account.post(debits=-account.room)
             account.seen = account.history
