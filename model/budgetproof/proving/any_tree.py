@@ -20,7 +20,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import Any, NoReturn
 
-from budgetproof.proving.tree_ceilings import AnyCeilings
+from budgetproof.proving.tree_ceilings import any_ceilings, ceilings_defined
 from budgetproof.semantics.figures import Figures, ItemFigures, NeedsTreeError, PerItem, labelled
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Relation, Scene
@@ -162,10 +162,8 @@ class Sample:
         self.world = world
         self.stored = when(world.traits["items"], IntTerm("stored"))
         self.items = [replace(ItemFigures.any(x, world), known_as=None) for x in ("item1", "item2")]
-        ceilings = AnyCeilings(world, self.stored)
-        self.names: dict[Node, str] = {
-            AnyAgent(ceilings.given_to(Figures.any(x, world, self.items), x)): x for x in names
-        }
+        products: list[Bool] = []
+        self.names: dict[Node, str] = {AnyAgent(self._any_figures(x, products)): x for x in names}
         self.agents = list(self.names)
         self.siblings = self._pairs("sibling_of")
         parent, above = self._family()
@@ -178,23 +176,33 @@ class Sample:
         self.state = self._any_state()
         records = {node: AgentState(node.figures) for node in self.agents}
         self.initial = AnyState(self.scene, Base(records, initial=True), {}, {})
-        self.products = ceilings.products
+        self.products = all_of(*products)
+        """The definitions of the variables that stand for products of figures."""
         self.facts = all_of(
             world.facts,
             self.stored >= 0,
             *(node.figures.well_formed(world) for node in self.agents),
             *((item.tokens >= 0) & (item.handle >= 0) for item in self.items),
             *_tree_facts(self.agents, parent, above, self.siblings),
-            ceilings.definitions(self.state, self.agents),
+            ceilings_defined(self.state, self.agents),
         )
         """What holds of its variables in every real tree."""
 
     @cached_property
     def anyone(self) -> AgentState:
         """An agent that is none of the named ones, in any state."""
-        figures = Figures.any("anyone", self.world, self.items)
-        AnyCeilings(self.world, self.stored).given_to(figures, "anyone")
-        return self._any_record(figures, "anyone.state")
+        return self._any_record(self._any_figures("anyone", []), "anyone.state")
+
+    def _any_figures(self, name: str, products: list[Bool]) -> Figures:
+        """With their ceilings. Each product in those is a variable, defined in `products`."""
+
+        def product(ceiling: str, value: Int) -> Int:
+            products.append(IntTerm(f"{name}.{ceiling}") == value)
+            return IntTerm(f"{name}.{ceiling}")
+
+        figures = Figures.any(name, self.world, self.items)
+        figures.ceilings = any_ceilings(figures, name, self.world, self.stored, product)
+        return figures
 
     def _any_record(self, figures: Figures, prefix: str) -> AgentState:
         return AgentState(figures).map(self.items, lambda x, like: variable(f"{prefix}.{x}", like))

@@ -9,7 +9,7 @@ switched on only after it has been proved of the same trees with every premise o
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from threading import Lock
 
@@ -49,6 +49,8 @@ class Trees:
     assumed: frozenset[str] = frozenset()
     """Premises that are not proved. The proof is only about states that are reached while they
     hold, and about any step from such a state, whether or not that step keeps them."""
+    confirm: Callable[[Solver, str], None] | None = field(default=None, compare=False)
+    """If the proof is wanted for a design: what checks that it is one of these trees, or raises."""
 
 
 class Prover:
@@ -71,12 +73,15 @@ class Prover:
         lemmas: Sequence[Lemma] = (),
     ) -> bool:
         """Whether the goal follows from the library and from lemmas, which are proved here."""
-        own = tuple(lemmas)
-        return self._follows(solver, name, goal, trees, own, frozenset()) or (
+        own, confirm, trees = tuple(lemmas), trees.confirm, replace(trees, confirm=None)
+        proved = self._follows(solver, name, goal, trees, own, frozenset()) or (
             gains_from_premises(goal)
             and bool(premises := self.premises(solver, trees, name=name))
             and self._follows(solver, name, goal, trees, own, premises)
         )
+        if proved and confirm:
+            confirm(solver, name)
+        return proved
 
     def premises(self, solver: Solver, trees: Trees, *, name: str) -> frozenset[str]:
         """The premises that are proved of these trees, each without any other."""

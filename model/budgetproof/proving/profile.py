@@ -1,40 +1,44 @@
-"""A design in the model's terms, kind by kind, without expanding its copies."""
+"""A design in the model's terms, kind by kind, without expanding its copies.
 
+What is worked out here is only a proposal. `confirm` has the solver check it before a verdict rests
+on it. A proof about its `trees` does that unasked.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
-from budgetproof.designs import Design
-from budgetproof.proving.ceilings import Ceilings
+from budgetproof.designs import Design, Kind
+from budgetproof.proving import certificate
+from budgetproof.proving.ceilings import SUMMED, Ceilings
 from budgetproof.proving.fit_conditions import BY_PLACE, FIT_CONDITIONS, FitCondition
 from budgetproof.proving.induction import Trees
 from budgetproof.proving.tree_ceilings import of_tree
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.trees import traits_of
 from budgetproof.semantics.world import PREMISES, World
-from budgetproof.vocabulary import Tree
-
-_WINDOWS = {"_no_margin_below_zero", "_windows_fit", "_joins_fit_windows"}
-_POOLS = {"_pools_fit", "_joins_fit_own_pools", "_joins_fit_pools_above"}
-
-
-def at_any_depth(*, pools: bool) -> frozenset[FitCondition]:
-    """The conditions that further layers of delegates keep: all have the same window."""
-    names = _WINDOWS if pools else _WINDOWS | _POOLS
-    return frozenset(each for each in FIT_CONDITIONS if each.__name__ in names)
+from budgetproof.solver import Solver
+from budgetproof.terms import IntTerm
+from budgetproof.vocabulary import Agent, Tree
 
 
 class Profile:
     """Making one from a like profile reuses its work.
 
-    A `smooth` one is about the runs in which nothing is refused, fails or is cancelled.
+    A `smooth` one is about the runs in which nothing is refused, fails or is cancelled. `narrow`
+    changes each kind's figures, for a proof about only some of the runs.
     """
 
     def __init__(
-        self, design: Design, like: "Profile | None" = None, *, smooth: bool = False
+        self,
+        design: Design,
+        like: "Profile | None" = None,
+        *,
+        smooth: bool = False,
+        narrow: Callable[[Agent], Agent] | None = None,
     ) -> None:
-        like = like if like and like.smooth == smooth else None
-        self.design, self.smooth = design, smooth
-        self.agents = [kind.agent for kind in design.kinds]
+        self.design = design
+        self.agents = [narrow(kind.agent) if narrow else kind.agent for kind in design.kinds]
         if smooth:
             self.agents = [replace(x, may_fail=False, may_cancel=False) for x in self.agents]
         self.assumed = frozenset(PREMISES if smooth else ())
@@ -42,15 +46,16 @@ class Profile:
         self.stored = sum(item.tokens for item in design.items)
         self.world = World.of(design.rules, self.traits, premises=self.assumed)
         same_items = like and like.design.items == design.items
-        self._figures: dict[int, tuple[object, Figures]] = (
+        self._figures: dict[int, tuple[Agent, Figures]] = (
             like._figures if like and same_items else {}
         )
-        same_world = like and (like.design.rules, like.traits) == (design.rules, self.traits)
+        same_world = like and like.world == self.world
         self._known: dict[object, Ceilings] = like._known if like and same_world else {}
-        self._fit_conditions: dict[object, frozenset[FitCondition]] = (
-            like._fit_conditions if like and same_world else {}
+        self._lacking: dict[object, frozenset[FitCondition]] = (
+            like._lacking if like and same_world else {}
         )
-        """Those that some ceilings lack, wherever they stand."""
+        """The conditions that some ceilings lack, wherever they stand."""
+        self._confirmed: set[object] = set()
 
     @cached_property
     def ceilings(self) -> dict[str, Ceilings]:
@@ -59,10 +64,10 @@ class Profile:
         position = {agent.name: n for n, agent in enumerate(self.agents)}
         rows = []
         for kind, agent in zip(self.design.kinds, self.agents, strict=True):
-            if id(kind) not in self._figures:
-                self._figures[id(kind)] = kind, Figures.of(agent, items)
-            parent = None if kind.agent.parent is None else position[kind.agent.parent]
-            rows.append((self._figures[id(kind)][1], parent, kind.count))
+            if id(agent) not in self._figures:
+                self._figures[id(agent)] = agent, Figures.of(agent, items)
+            parent = None if agent.parent is None else position[agent.parent]
+            rows.append((self._figures[id(agent)][1], parent, kind.count))
         found = of_tree(rows, self.world, self.stored, self._known)
         return dict(zip(position, found, strict=True))
 
@@ -70,19 +75,45 @@ class Profile:
     def tree(self) -> Tree:
         return self.design.tree()
 
-    def trees(self, margin: int = 0, *, endless: bool = False) -> Trees:
-        """The trees that are roomy in the ways that this one is, give or take the margin."""
+    def trees(self, margin: int = 0, *, endless: bool = False, tentative: bool = False) -> Trees:
+        """The trees that meet the fit conditions that this one does, give or take the margin.
+
+        A `tentative` proof is not confirmed. It may steer a search, but is never a verdict.
+        """
         held = frozenset(FIT_CONDITIONS)
         for most in self.ceilings.values():
             key = (most.figures, most.stored, *most.below.values(), margin)
-            if key not in self._fit_conditions:
+            if key not in self._lacking:
                 fails = (x for x in FIT_CONDITIONS if x not in BY_PLACE and not x(most, margin))
-                self._fit_conditions[key] = frozenset(fails)
-            held -= self._fit_conditions[key]
+                self._lacking[key] = frozenset(fails)
+            held -= self._lacking[key]
             held -= {each for each in BY_PLACE if each in held and not each(most, margin)}
         if endless:
-            held &= at_any_depth(pools=any(agent.pool is not None for agent in self.agents))
-        return Trees(self.design.rules, self.traits, held, assumed=self.assumed)
+            held = self._at_any_depth(held, margin)
+        trees = replace(self._like_trees, fit_conditions=held)
+        confirm = partial(self._confirm, trees, margin, endless)
+        return trees if tentative else replace(trees, confirm=confirm)
+
+    def confirm(self, solver: Solver, name: str) -> None:
+        """Have the solver check the traits and the ceilings. If any is wrong, this raises."""
+        self._confirm(self._like_trees, 0, False, solver, name)
+
+    def _confirm(self, trees: Trees, margin: int, endless: bool, solver: Solver, name: str) -> None:
+        if (key := (trees, margin, endless, solver.records and name)) in self._confirmed:
+            return
+        pairs = zip(self.agents, self.design.kinds, strict=True)
+        certificate.confirm(
+            solver,
+            name,
+            [Kind(agent, kind.count) for agent, kind in pairs],
+            self.design.items,
+            trees=trees,
+            ceilings=list(self.ceilings.values()),
+            stored=self.stored,
+            margin=margin,
+            endless_at=self.design.frontier if endless else (),
+        )
+        self._confirmed |= {key, (self._like_trees, 0, False, key[-1])}
 
     def line(self, kind: str) -> list[Ceilings]:
         """From the root down to a kind."""
@@ -93,3 +124,22 @@ class Profile:
             if (parent := parents[name]) is None:
                 return line[::-1]
             name = parent
+
+    @property
+    def _like_trees(self) -> Trees:
+        return Trees(self.design.rules, self.traits, assumed=self.assumed)
+
+    def _at_any_depth(self, held: frozenset[FitCondition], margin: int) -> frozenset[FitCondition]:
+        """Those that still hold with a variable for all that further delegates can change."""
+        steady = certificate.definitions(self._like_trees).steady
+        for kind in self.design.kinds:
+            most = self.ceilings[kind.agent.name]
+            place = most.place._replace(outside=IntTerm("outside"), room=IntTerm("room"))
+            layers = [most.below]
+            if kind.agent.name in self.design.frontier:
+                layers.append({x: kind.count * getattr(most, x) for x in SUMMED})
+            for sums in layers:
+                below = {x: sums[x] if x in steady else IntTerm(x) for x in SUMMED}
+                unknown = Ceilings(most.figures, self.world, self.stored, below).at(place)
+                held = frozenset(each for each in held if each(unknown, margin) is True)
+        return held

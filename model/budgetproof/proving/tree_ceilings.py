@@ -1,6 +1,10 @@
-"""Giving each agent of a tree its ceilings: numbers in a known tree, and terms in any tree."""
+"""Giving each agent of a tree its ceilings: numbers in a known tree, and terms in any tree.
 
-from collections.abc import Sequence
+The terms are the definitions that the lemmas are proved of, and are trusted. The numbers are not:
+`certificate.confirm` checks them against the terms.
+"""
+
+from collections.abc import Callable, Sequence
 
 from budgetproof.proving.ceilings import SUMMED, Ceilings, Place, ceiling
 from budgetproof.semantics.figures import Figures
@@ -38,36 +42,34 @@ def of_tree(
     return found
 
 
-class AnyCeilings:
-    """Ceilings as terms, in which the sums over children and the agent's place are variables."""
+def any_ceilings(
+    figures: Figures,
+    name: str,
+    world: World,
+    stored: Int,
+    product: Callable[[str, Int], Int] = lambda _, value: value,
+) -> Ceilings:
+    """An agent's ceilings as terms. The sums over its children, and its place, are variables."""
+    below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
+    place = Place._make(variable(f"{name}.{x}", like) for x, like in Place()._asdict().items())
+    return Ceilings(figures, world, stored, below, product).at(place)
 
-    def __init__(self, world: World, stored: Int) -> None:
-        self._world, self._stored = world, stored
-        self.products: Bool = True
-        """The definitions of the variables that stand for products of figures."""
 
-    def given_to(self, figures: Figures, name: str) -> Figures:
-        """The figures, which now have ceilings."""
+def is_placed(child: Ceilings, parent: Ceilings) -> Bool:
+    """The definition of a child's place. The root's is left free."""
+    pairs = zip(child.place, parent.place_of(child), strict=True)
+    return all_of(*(x == y for x, y in pairs))  # type: ignore[operator]
 
-        def product(ceiling: str, value: Int) -> Int:
-            self.products &= IntTerm(f"{name}.{ceiling}") == value
-            return IntTerm(f"{name}.{ceiling}")
 
-        below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
-        place = Place._make(variable(f"{name}.{x}", like) for x, like in Place()._asdict().items())
-        figures.ceilings = Ceilings(figures, self._world, self._stored, below, product).at(place)
-        return figures
-
-    @staticmethod
-    def definitions(state: State, nodes: Sequence[Node]) -> Bool:
-        """What those variables stand for. The root's place is left free."""
-        facts = []
-        for node in nodes:
-            mine = node.figures.ceilings
-            facts += [mine.below[x] == state.sum("children", node, ceiling(x)) for x in SUMMED]
-            for child in nodes:
-                if (is_child := node.has("children", child)) is not False:
-                    theirs = child.figures.ceilings
-                    pairs = zip(theirs.place, mine.place_of(theirs), strict=True)
-                    facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))  # type: ignore[operator]
-        return all_of(*facts)
+def ceilings_defined(state: State, nodes: Sequence[Node]) -> Bool:
+    """What the variables in the ceilings of some agents stand for."""
+    facts = []
+    for node in nodes:
+        mine = node.figures.ceilings
+        facts += [mine.below[x] == state.sum("children", node, ceiling(x)) for x in SUMMED]
+        facts += [
+            implies(is_child, is_placed(child.figures.ceilings, mine))
+            for child in nodes
+            if (is_child := node.has("children", child)) is not False
+        ]
+    return all_of(*facts)
