@@ -25,7 +25,7 @@ returns = 20
 """
 TWO_STORED_ITEMS = """
 [agents.lead]
-window = 100
+window = 110
 work = 30
 reads = ["a"]
 [agents.reader]
