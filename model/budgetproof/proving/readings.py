@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from budgetproof.prices import dollars_text
 from budgetproof.reference import BudgetError
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.guarantees import GUARANTEES, at_stake
@@ -17,10 +18,10 @@ from budgetproof.terms import Bool, any_of, not_
 from budgetproof.vocabulary import Breach
 
 _PASSED = {
-    "window": "{} holds {:,} in a window of {:,}",
-    "pool": "{}'s subtree holds {:,} in a pool of {:,}",
-    "spend": "{}'s subtree was billed {:,} on a spend of {:,}",
-    "fuel": "{}'s subtree had {:,} spawns and restarts on a fuel of {:,}",
+    "window": "{} holds {} in a window of {}",
+    "pool": "{}'s subtree holds {} in a pool of {}",
+    "spend": "{}'s subtree was billed {} on a spend of {}",
+    "fuel": "{}'s subtree had {} spawns and restarts on a fuel of {}",
 }
 _LIMITS_OF = {
     "no-overflow": ("window", "pool"),
@@ -29,6 +30,18 @@ _LIMITS_OF = {
     "terminates": ("fuel",),
 }
 _CHECKED = {"breaker": ("fuel",), "call-check": ("spend",)}
+
+_Passed = tuple[Node, str, Any, Any, tuple[str, str]]
+"""An agent, one of its limits, the amount against it and its size, and those two in words."""
+
+
+def judged(state: State, node: Node) -> bool:
+    """Whether an agent's window is judged in a known state."""
+    return bool(state[node].flying or not _is(node, "loops"))
+
+
+def _is(node: Node, figure: str) -> bool:
+    return bool(getattr(node.figures, figure))
 
 
 def breaks(goal: Property, taken: Step, after: State | None = None) -> Bool:
@@ -71,8 +84,8 @@ def breaches(taken: Step, guarantees: Iterable[str]) -> Iterator[Breach]:
         if breaks(GUARANTEES[name], taken):
             goal, agent = GUARANTEES[name], taken.move.agent.line[0][1].name
             passed = [
-                Breach(name, node.name, _PASSED[kind].format(node.name, used, limit), used, limit)
-                for node, kind, used, limit in _passed(taken, _LIMITS_OF.get(name, ()), 0)
+                Breach(name, node.name, _PASSED[kind].format(node.name, *words), used, limit)
+                for node, kind, used, limit, words in _passed(taken, _LIMITS_OF.get(name, ()), 0)
                 if not isinstance(goal, Always) or not goal.holds(taken.after, node)
             ]
             yield from passed or [Breach(name, agent, f"at this {taken.move.kind} of {agent}")]
@@ -83,19 +96,19 @@ def refusal(taken: Step, rule: str) -> BudgetError:
     agent = taken.move.agent.line[0][1].name
     what = f"{agent}'s {taken.move.kind} is refused"
     kinds = _CHECKED.get(rule, ("window", "pool") if taken.refused_for_room else ())
-    for node, kind, used, limit in _passed(taken, kinds, 1 if rule == "conservation" else 2):
-        message = f"{what}: {node.name}'s {kind} would be at {used:,} of {limit:,}"
+    for node, kind, used, limit, words in _passed(taken, kinds, 1 if rule == "conservation" else 2):
+        message = f"{what}: {node.name}'s {kind} would be at {words[0]} of {words[1]}"
         return BudgetError(message, rule, agent, ancestor=node.name, tokens=used, limit=limit)
     return BudgetError(what, rule, agent)
 
 
-def _passed(taken: Step, kinds: Iterable[str], by: int) -> Iterator[tuple[Node, str, Any, Any]]:
+def _passed(taken: Step, kinds: Iterable[str], by: int) -> Iterator[_Passed]:
     """The limits in the line that the event passes: truly (0), as charged (1) or promised (2)."""
     state = taken.attempt if by else taken.after
     tally = (OCCUPANCY, CHARGED, PROMISED)[by]
     for _, node in taken.move.agent.line:
         for kind in kinds:
-            if getattr(node.figures, f"has_{kind}"):
+            if _is(node, f"has_{kind}") and (by or kind != "window" or judged(state, node)):
                 if kind in ("window", "pool"):
                     used = getattr(tally, f"in_{kind}")(state, node)
                 elif kind == "spend":
@@ -103,4 +116,7 @@ def _passed(taken: Step, kinds: Iterable[str], by: int) -> Iterator[tuple[Node, 
                 else:
                     used = state.subtree(node, starts) - 1
                 if used > (limit := getattr(node.figures, kind)):
-                    yield node, kind, used, limit
+                    text = (
+                        dollars_text if kind == "spend" and _is(node, "dollars") else "{:,}".format
+                    )
+                    yield node, kind, used, limit, (text(used), text(limit))

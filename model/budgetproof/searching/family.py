@@ -1,6 +1,5 @@
 """The agents of a design, for plans to find their way among."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -91,20 +90,3 @@ class Family:
         """From the root down."""
         address = self.agents.address(agent.name)
         return [self.agents.at(address[:depth]) for depth in range(1, len(address) + 1)]
-
-    @cached_property
-    def copies(self) -> dict[str | None, list[Agent]]:
-        found = defaultdict(list)
-        for agent in self.agents.listed:
-            found[agent.role].append(self.named[agent.name])
-        return found
-
-    @cached_property
-    def children(self) -> dict[str | None, list[Agent]]:
-        found = defaultdict(list)
-        for agent in sorted(self.agents.listed, key=lambda agent: self.stage[agent.role]):
-            found[agent.parent].append(self.named[agent.name])
-        return found
-
-    def subtree(self, top: Agent) -> list[Agent]:
-        return [top, *(x for child in self.children[top.name] for x in self.subtree(child))]

@@ -116,7 +116,7 @@ def _peak(
     for agent in those(ending=True):
         driver.finish(agent, deliver=not late)
     for agent in those(ending=False):
-        driver.do("spawn", agent)
+        driver.start(agent)
         driver.draw(agent, most=True)
     for agent in those(ending=True) if late else ():
         driver.finish(agent)
@@ -127,12 +127,15 @@ def _peak(
 def _start(driver: Driver, last: Agent) -> None:
     """Spawn an agent's line, each once its inputs are done if it has to wait for them."""
     family, line = driver.family, driver.family.line(last)
+
+    def before(agent: Agent, sibling: Agent) -> bool:
+        return family.stage[sibling.role] < family.stage[agent.role]
+
     for parent, agent in zip([None, *line], line, strict=False):
         if parent and agent.after and driver.rules.wait_for_inputs:
-            for sibling in driver.children(parent):
-                if family.stage[sibling.role] < family.stage[agent.role]:
-                    driver.finish(sibling)
-        driver.do("spawn", agent)
+            for sibling in driver.waves(parent, wanted=partial(before, agent)):
+                driver.finish(sibling)
+        driver.start(agent)
 
 
 def _in_turn(driver: Driver) -> None:
@@ -170,9 +173,9 @@ def _start_all(driver: Driver, role: str) -> Agent:
 
 
 def _call_at_once(driver: Driver, top: Agent) -> None:
-    for kind in ("begin", "settle"):
+    for act in (driver.begin, driver.end):
         for agent in driver.subtree(top):
-            driver.do(kind, agent, agent.call_cost.most)
+            act(agent, most=True)
 
 
 def _all_call(role: str, driver: Driver) -> None:
@@ -208,7 +211,7 @@ def _call_in_turn(role: str, driver: Driver, *, restarts: bool = False) -> None:
     """Each agent calls and ends before the next starts."""
 
     def run(agent: Agent) -> None:
-        for child in driver.children(agent):
+        for child in driver.waves(agent, most=True):
             if driver.do("spawn", child):
                 run(child)
         driver.call(agent, most=True)
@@ -293,8 +296,8 @@ def _fail_for_good(agent: Agent, driver: Driver) -> None:
 
 
 def _cancel(agent: Agent, driver: Driver) -> None:
-    driver.draw(agent, most=True)
-    driver.do("begin", agent, agent.call_cost.most)
+    driver.draw(agent, most=not agent.loops)
+    driver.begin(agent, most=True)
     driver.do("abort", agent)
     driver.do("cancel", agent)
 

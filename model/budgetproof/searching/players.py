@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from budgetproof.proving.counted import Counted
-from budgetproof.proving.readings import breaches, refusal, snapshot
+from budgetproof.proving.readings import breaches, judged, refusal, snapshot
 from budgetproof.proving.rounds import AstrayError, Leap, Walk, refusal_of
 from budgetproof.reference import BudgetError, Run
 from budgetproof.searching.family import Family
@@ -23,7 +23,7 @@ class Seen(NamedTuple):
     refusal: BudgetError | None
     breaches: list[Breach]
     held: list[tuple[str, Any]]
-    """What its agent and that one's parent now hold, by their names."""
+    """What its agent and that one's parent now hold. A looping agent counts only at its calls."""
     billed: Any
     """In the whole tree."""
 
@@ -40,7 +40,8 @@ class OnReference:
             return None
         refused, broken = self._run.apply(event)
         truth = self._run.monitor.truths[event.agent]
-        held = [(each.agent.name, each.occupancy) for each in (truth, truth.parent) if each]
+        counted = (x for x in (truth, truth.parent) if x and (x.flying or not x.agent.loops))
+        held = [(each.agent.name, each.occupancy) for each in counted]
         return Seen(refused, broken, held, self._root.billed_subtree)
 
     def state(self, agent: str) -> Mapping[str, Any]:
@@ -115,6 +116,10 @@ def _seen(taken: Step) -> Seen:
     return Seen(
         refusal(taken, rule) if rule else None,
         list(breaches(taken, GUARANTEES)),
-        [(node.name, occupancy(taken.after[node])) for node in line[:2]],
+        [
+            (node.name, occupancy(taken.after[node]))
+            for node in line[:2]
+            if judged(taken.after, node)
+        ],
         taken.after.subtree(line[-1], billed),
     )
