@@ -7,26 +7,39 @@ from budgetproof.vocabulary import Breach
 
 def in_state(truth: Truth) -> list[Breach]:
     """What is broken now, at an agent and at its ancestors."""
-    return [breach for above in truth.line() for breach in _at(above)]
-
-
-def _at(truth: Truth) -> list[Breach]:
     found = []
-    name, spend, fuel = truth.agent.name, truth.agent.spend, truth.agent.fuel
-    if truth.flying or not truth.agent.loops:
-        found += over_window("no-overflow", truth)
-    found += over_pool("no-overflow", truth)
-    if spend is not None and (billed := truth.billed_subtree) > spend:
-        bill, limit = spend_text(truth.agent, billed), spend_text(truth.agent, spend)
-        reason = f"{name}'s subtree was billed {bill} on a spend of {limit}"
-        found.append(Breach("spend-bounded", name, reason, billed, spend))
-    if fuel is not None and (starts := truth.starts_subtree - min(truth.starts, 1)) > fuel:
-        reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"
-        found.append(Breach("terminates", name, reason, starts, fuel))
-    if truth.ended and truth.live_children:
-        reason = f"{name} has ended with {truth.live_children:,} of its children live"
-        found.append(Breach("no-leak", name, reason))
+    for above in truth.line():
+        found += _overflow(above) + _overspent(above) + _out_of_fuel(above) + _orphans(above)
     return found
+
+
+def _overflow(truth: Truth) -> list[Breach]:
+    judged = truth.flying or not truth.agent.loops
+    return (over_window("no-overflow", truth) if judged else []) + over_pool("no-overflow", truth)
+
+
+def _overspent(truth: Truth) -> list[Breach]:
+    name, spend, billed = truth.agent.name, truth.agent.spend, truth.billed_subtree
+    if spend is None or billed <= spend:
+        return []
+    bill, limit = spend_text(truth.agent, billed), spend_text(truth.agent, spend)
+    reason = f"{name}'s subtree was billed {bill} on a spend of {limit}"
+    return [Breach("spend-bounded", name, reason, billed, spend)]
+
+
+def _out_of_fuel(truth: Truth) -> list[Breach]:
+    name, fuel = truth.agent.name, truth.agent.fuel
+    if fuel is None or (starts := truth.starts_subtree - min(truth.starts, 1)) <= fuel:
+        return []
+    reason = f"{name}'s subtree had {starts:,} spawns and restarts on a fuel of {fuel:,}"
+    return [Breach("terminates", name, reason, starts, fuel)]
+
+
+def _orphans(truth: Truth) -> list[Breach]:
+    if not (truth.ended and truth.live_children):
+        return []
+    reason = f"{truth.agent.name} has ended with {truth.live_children:,} of its children live"
+    return [Breach("no-leak", truth.agent.name, reason)]
 
 
 def over_window(guarantee: str, truth: Truth) -> list[Breach]:
