@@ -2,10 +2,12 @@
 
 from budgetproof.semantics import contracts
 from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step, SymbolicEvent, event
-from budgetproof.semantics.sums import CHARGED, PROMISED
-from budgetproof.terms import Int, implies, larger, not_, when
+from budgetproof.semantics.step import SLOTS, Step, SymbolicEvent, event
+from budgetproof.semantics.sums import CHARGED, PROMISED, live
+from budgetproof.semantics.turns import count_start, may_start
+from budgetproof.terms import Bool, Int, implies, ite, larger, not_, when
 from budgetproof.vocabulary import Phase
 
 
@@ -21,6 +23,11 @@ def unsound_or_unready(agent: AgentState) -> Int:
     return when(agent.unsound | not_(agent.done))
 
 
+def childless(agent: AgentState) -> Int:
+    """1 for a live agent that has no live child."""
+    return when(agent.live & (agent.live_children == 0))
+
+
 @event
 def spawn(state: State, move: SymbolicEvent) -> Step:
     """Admit an agent."""
@@ -28,23 +35,42 @@ def spawn(state: State, move: SymbolicEvent) -> Step:
     admits, reserves = world.rule("admit-by-floor"), world.rule("reserve-synthesis")
     conserves = world.rule("conservation", "operation")
     pays_for_store = not_(figures.has_parent | world.rule("charge-on-materialize"))
-    after = state.set(
-        agent,
-        phase=Phase.RUNNING,
-        debits=figures.overhead + when(pays_for_store, state.scene.stored),
-        grant=when(admits, figures.floor),
-        reserve=when(reserves, figures.synthesis),
-        slot=when(reserves & figures.has_parent, figures.slice),
-        burned=1,
-        starts=1,
-        degraded=state.some("inputs", agent, not_ok),
-        unsound=state.some("inputs", agent, unsound_or_unready),
+    below_floor = not_(_limits_hold_floor(state, agent))
+    after = (
+        count_start(state, agent)
+        .add(agent.parent, live_children=1)
+        .set(
+            agent,
+            phase=Phase.RUNNING,
+            debits=figures.overhead + when(pays_for_store, state.scene.stored),
+            grant=when(admits, figures.floor),
+            reserve=when(reserves, figures.synthesis),
+            slot=when(reserves & figures.has_parent, figures.slice),
+            burned=1,
+            starts=1,
+            degraded=state.some("inputs", agent, not_ok),
+            unsound=state.some("inputs", agent, unsound_or_unready) | below_floor,
+        )
     )
+    has_slot = _slots_suffice(after, agent)
     return (
-        Step(move, state, after, if_refused=state.set(agent, deferred=True))
+        Step(
+            move,
+            state,
+            after,
+            state.set(agent, only=has_slot, deferred=True),
+            below_floor=below_floor,
+        )
         .needs(state[agent].waiting, implies(figures.has_parent, state[agent.parent].working))
+        .behaviour(may_start(state, agent))
+        .refuse_unless(SLOTS, lambda: has_slot)
         .refuse_unless("wait-for-inputs", lambda: not_(state.some("inputs", agent, unready)))
-        .refuse_unless("breaker", lambda: contracts.may_repeat(state, agent), mode="signature")
+        .refuse_unless(
+            "breaker",
+            lambda: contracts.may_repeat(state, agent),
+            mode=("signature", "fuel"),
+            only=contracts.counts(world, figures.states_repeats),
+        )
         .refuse_unless("breaker", lambda: contracts.has_fuel(after, agent), mode="fuel")
         .refuse_unless(
             "conservation", lambda: CHARGED.fits(after, agent), mode="operation", for_room=True
@@ -66,6 +92,29 @@ def spawn(state: State, move: SymbolicEvent) -> Step:
             about="promises",
         )
     )
+
+
+def _limits_hold_floor(state: State, agent: Ref) -> Bool:
+    figures = agent.figures
+    return implies(figures.has_window, figures.floor <= figures.window) & state.along_line(
+        agent, lambda x: implies(x.figures.has_pool, figures.floor <= x.figures.pool)
+    )
+
+
+def slots_held(state: State, agent: Ref) -> Int:
+    """By an agent's descendants."""
+    yields = state.world.rule("yield-slot")
+    return ite(yields, state.sum("below", agent, childless), state.sum("below", agent, live))
+
+
+def _slots_suffice(state: State, agent: Ref) -> Bool:
+    def suffice(node: Ref) -> Bool:
+        figures = node.figures
+        return figures.has_slots is False or implies(
+            figures.has_slots, slots_held(state, node) <= figures.slots
+        )
+
+    return state.along_line(agent, suffice)
 
 
 def share(free: Int, priority: Int, all_priorities: Int) -> Int:

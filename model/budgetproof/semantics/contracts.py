@@ -6,8 +6,9 @@ from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import live
+from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, implies, larger, not_, smaller, when
-from budgetproof.vocabulary import Phase
+from budgetproof.vocabulary import Phase, Stage
 
 
 def burned(agent: AgentState) -> Int:
@@ -16,6 +17,11 @@ def burned(agent: AgentState) -> Int:
 
 def spawned(agent: AgentState) -> Int:
     return when(agent.burned > 0)
+
+
+def counts(world: World, stated: Bool) -> Bool:
+    """Whether the breaker enforces a `repeats` or a `retries`."""
+    return world.rule("breaker", "signature") | (world.rule("breaker", "fuel") & stated)
 
 
 def may_repeat(state: State, agent: Ref) -> Bool:
@@ -71,7 +77,8 @@ def drop(state: State, move: SymbolicEvent) -> Step:
             not_(state.some("children", agent, live)),
             implies(me.waiting & me.figures.has_parent, parent.live),
         )
-        .behaviour(implies(me.waiting, me.deferred & not_(me.figures.optional)))
+        .behaviour(implies(me.waiting, not_(me.figures.optional)))
+        .behaviour(implies(me.waiting, me.deferred | (parent.stage == Stage.HALTED)))
     )
 
 
@@ -98,8 +105,17 @@ def split(pool: Int, *, part: Int, whole: Int, fanout: Int, minimum: Int = 0) ->
 def _restart(state: State, move: SymbolicEvent) -> Step:
     agent, me = move.agent, state[move.agent]
     after = state.set(agent, phase=Phase.RUNNING, calls=0).add(agent, burned=1, starts=1)
+    looped = me.stage != Stage.OPENING
+    after = after.add(agent, only=looped, debits=0 - me.transcript).set(
+        agent, only=looped, stage=Stage.TOOLED, transcript=0, seen=0, cached=0
+    )
     return (
         Step(move, state, after)
-        .refuse_unless("breaker", lambda: me.burned - 1 < me.figures.retries, mode="signature")
+        .refuse_unless(
+            "breaker",
+            lambda: me.burned - 1 < me.figures.retries,
+            mode=("signature", "fuel"),
+            only=counts(state.world, me.figures.states_retries),
+        )
         .refuse_unless("breaker", lambda: has_fuel(after, agent), mode="fuel")
     )

@@ -21,10 +21,13 @@ def end(state: State, agent: Ref, phase: Phase, *, ok: Bool, release: Bool = Tru
     """Release an agent's books, and hand its report to its parent."""
     world, parent = state.world, agent.parent
     forgets_spend = agent.figures.has_parent & not_(world.rule("refund-unspent-only"))
+    missed = phase != Phase.DONE and not_(agent.figures.optional)
     return (
         state.set(agent, phase=phase, ok=ok)
         .set(agent, only=release, debits=0, results=0, grant=0, reserve=0, slot=0)
         .set(agent, only=forgets_spend, settled=0)
         .add(parent, notes=report(state, agent), tokens_used=state[agent].tokens_used)
         .set(parent, only=world.rule("structured-handoff") & not_(ok), degraded=True)
+        .set(parent, only=missed, unsound=True)
+        .add(parent, only=state[agent].live, live_children=-1)
     )

@@ -1,5 +1,6 @@
 """An agent's and an item's constants, as terms."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -110,6 +111,12 @@ class Figures:
     ceilings: "Ceilings"
     """Only lemmas read these, and only the engines that use lemmas set them."""
 
+    waves: tuple[Agent, ...] = ()
+    """In a known tree, one child for each role that has a `per_turn`."""
+    wave: int | None = None
+    """Its role's position among its parent's `waves`. An arbitrary tree has no waves: its agents
+    start as if there were no `per_turn`, which allows more schedules and so is safe."""
+
     if TYPE_CHECKING:
         # The truth values. Every other figure is a number.
         has_parent: Bool
@@ -190,6 +197,21 @@ class Figures:
                 values |= _scalars(name, value)
         values["graded"] = graded
         return Figures(reads={items[name]: True for name in agent.reads}, **values)
+
+    @staticmethod
+    def of_all(agents: Sequence[Agent], items: Mapping[str, ItemFigures]) -> list["Figures"]:
+        """The figures of agents that make up a tree, and those that follow from its shape."""
+        graded = {role for agent in agents for role in agent.grades}
+        waves: dict[str | None, dict[str, Agent]] = defaultdict(dict)
+        found = [Figures.of(x, items, graded=(x.role or x.name) in graded) for x in agents]
+        for agent, figures in zip(agents, found, strict=True):
+            if agent.per_turn is not None:
+                waves[agent.parent].setdefault(agent.role or agent.name, agent)
+                figures.wave = list(waves[agent.parent]).index(agent.role or agent.name)
+        for agent, figures in zip(agents, found, strict=True):
+            if agent.name in waves:
+                figures.waves = tuple(waves[agent.name].values())
+        return found
 
     @staticmethod
     def any(name: str, world: World, items: Sequence[ItemFigures], **known: Value) -> "Figures":

@@ -6,27 +6,38 @@ from budgetproof.semantics.ending import ENDINGS as ENDINGS
 from budgetproof.semantics.ending import report
 from budgetproof.semantics.ledger import DRAWS as DRAWS
 from budgetproof.semantics.ledger import within_floor
-from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.properties import Always, Property, always, each_step
+from budgetproof.semantics.reassembly import join_due
+from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import Step
+from budgetproof.semantics.step import SLOTS, Step
 from budgetproof.semantics.sums import (
     DUE,
     OCCUPANCY,
     billed,
     charged,
+    history,
     live,
     losses,
     occupancy,
     starts,
 )
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
+from budgetproof.vocabulary import Stage
+
+
+def window_is_judged(agent: AgentState) -> Bool:
+    """A looping agent's history does no harm until it is sent."""
+    return not_(agent.figures.loops) | agent.flying
 
 
 @always
 def no_overflow(state: State, agent: Node, margin: Int = 0) -> Bool:
-    return OCCUPANCY.fits_window(state, agent, margin) & OCCUPANCY.fits_pool(state, agent, margin)
+    fits_window = implies(
+        window_is_judged(state[agent]), OCCUPANCY.fits_window(state, agent, margin)
+    )
+    return fits_window & OCCUPANCY.fits_pool(state, agent, margin)
 
 
 @always
@@ -35,10 +46,10 @@ def ledger_exact(state: State, agent: Node) -> Bool:
     return (charged(me) == occupancy(me)) & (me.settled == me.billed)
 
 
-@each_step(*DRAWS, "join")
+@each_step(*DRAWS, "join", "call")
 def floors_honoured(step: Step) -> Bool:
     owed = step.move.kind == "join" or within_floor(step.before, step.move, step.size)
-    return implies(owed, step.accepted)
+    return not_(owed & step.refused_for_room)
 
 
 @each_step("join")
@@ -75,7 +86,7 @@ def no_leak(state: State, agent: Node) -> Bool:
     return implies(me.ended, all_of(*(amount == 0 for amount in booked), not_(orphans)))
 
 
-@each_step("spawn", *DRAWS, "join", "return")
+@each_step("spawn", *DRAWS, "join", "return", "call", "compact")
 def no_needless_refusal(step: Step) -> Bool:
     if step.refused_for_room is False:
         return True
@@ -99,10 +110,35 @@ def terminates(state: State, agent: Node) -> Bool:
     return implies(agent.figures.has_fuel, count <= agent.figures.fuel)
 
 
-@each_step(*TRANSITIONS)
+@each_step("answer")
+def compaction_helps(step: Step) -> Bool:
+    me = step.attempt[step.move.agent]
+    compacted = me.figures.has_compact_at & (me.stage == Stage.COMPACTED)
+    return implies(compacted, history(me) < me.figures.compact_at)
+
+
+@each_step()
 def never_refused(step: Step) -> Bool:
-    """No guarantee, but a premise: it is what makes a design with roomy figures safe."""
-    return step.accepted
+    """No guarantee, but a premise: it is what makes a design with ample limits safe.
+
+    A spawn that has to wait for a slot does not count, since that leaves no trace.
+    """
+    return step.accepted | step.refused_by(SLOTS)
+
+
+@each_step("spawn")
+def limits_hold_floors(step: Step) -> Bool:
+    """A premise: no agent starts under a window or a pool that is below its floor."""
+    return not_(step.accepted & step.below_floor)
+
+
+@each_step(*ENDINGS)
+def nothing_missed(step: Step) -> Bool:
+    """A premise: no mandatory child is given up, and no agent delivers with its join still due."""
+    me = step.before[step.move.agent]
+    if step.move.kind in ("drop", "cancel"):
+        return step.refused | me.figures.optional | not_(me.figures.has_parent)
+    return step.refused | not_(join_due(me))
 
 
 @each_step("return")
@@ -125,6 +161,7 @@ GUARANTEES: Mapping[str, Property] = {
         no_needless_refusal,
         no_self_grading,
         terminates,
+        compaction_helps,
     )
 }
 
@@ -136,7 +173,11 @@ MARGIN = IntTerm("margin")
 
 WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMITS}
 
-PREMISES = {premise.name: premise for premise in (floors_honoured, never_refused)}
+PREMISES = {
+    premise.name: premise
+    for premise in (floors_honoured, never_refused, limits_hold_floors, nothing_missed)
+}
+"""In the order in which they are proved. Each may rest on those before it."""
 
 
 def gains_from_premises(goal: Property) -> bool:

@@ -1,12 +1,14 @@
 """The ledger: bringing tokens into a window, and taking them out."""
 
 from budgetproof.semantics.figures import ItemFigures
+from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED, used
-from budgetproof.terms import Bool, Int, larger, not_, when
+from budgetproof.terms import Bool, Int, implies, larger, not_, when
+from budgetproof.vocabulary import Stage
 
-DRAWS = ("work", "hydrate", "take-handle", "resolve")
+DRAWS = ("work", "hydrate", "take-handle", "resolve", "tools")
 
 
 @event
@@ -14,8 +16,8 @@ def work(state: State, move: SymbolicEvent) -> Step:
     """Add an agent's own work to its window."""
     me, tokens = state[move.agent], move.tokens
     filled = state.add(move.agent, work=tokens)
-    return _draw(state, move, filled, size=tokens, debit=tokens).behaviour(
-        tokens >= 1, me.work + tokens <= me.figures.work_most
+    return draw(state, move, filled, size=tokens, debit=tokens).behaviour(
+        not_(me.figures.loops), tokens >= 1, me.work + tokens <= me.figures.work_most
     )
 
 
@@ -26,9 +28,9 @@ def hydrate(state: State, move: SymbolicEvent) -> Step:
     debit = _charge(state, item)
     filled = state.set(agent, holds={**me.holds, item: True}).charge(item)
     return (
-        _draw(state, move, filled, size=item.tokens, debit=debit)
+        draw(state, move, filled, size=item.tokens, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)))
-        .behaviour(me.figures.reads.get(item, False))
+        .behaviour(me.figures.reads.get(item, False), _may_read(me))
     )
 
 
@@ -39,9 +41,9 @@ def take_handle(state: State, move: SymbolicEvent) -> Step:
     filled = state.set(move.agent, handles={**me.handles, item: True})
     debit = when(state.world.rule("meter-handles"), item.handle)
     return (
-        _draw(state, move, filled, size=item.handle, debit=debit)
+        draw(state, move, filled, size=item.handle, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)), item.has_handle)
-        .behaviour(me.figures.reads.get(item, False))
+        .behaviour(me.figures.reads.get(item, False), _may_read(me))
     )
 
 
@@ -51,8 +53,10 @@ def resolve(state: State, move: SymbolicEvent) -> Step:
     item, me, metered = move.item, state[move.agent], state.world.rule("meter-handles")
     filled = state.set(move.agent, holds={**me.holds, item: True}).charge(item, only=metered)
     debit = when(metered, _charge(state, item))
-    return _draw(state, move, filled, size=item.tokens, debit=debit).needs(
-        me.handles.get(item, False), not_(me.holds.get(item, False))
+    return (
+        draw(state, move, filled, size=item.tokens, debit=debit)
+        .needs(me.handles.get(item, False), not_(me.holds.get(item, False)))
+        .behaviour(_may_read(me))
     )
 
 
@@ -66,7 +70,11 @@ def evict(state: State, move: SymbolicEvent) -> Step:
         holds={**me.holds, item: False},
         debits=larger(me.debits - when(credited, item.tokens), 0),
     )
-    return Step(move, state, after).needs(me.working, me.holds.get(item, False))
+    return (
+        Step(move, state, after)
+        .needs(me.working, me.holds.get(item, False))
+        .behaviour(not_(me.figures.loops))
+    )
 
 
 @event
@@ -91,14 +99,18 @@ def within_floor(state: State, move: SymbolicEvent, size: Int) -> Bool:
     return used(state[move.agent]) + size <= move.agent.figures.floor
 
 
+def _may_read(agent: AgentState) -> Bool:
+    return implies(agent.figures.loops, agent.stage == Stage.OPENING)
+
+
 def _charge(state: State, item: ItemFigures) -> Int:
     rule = state.world.rule
     chargeable = rule("charge-each-window") | not_(state.charged.get(item, False))
     return when(rule("charge-on-materialize") & chargeable, item.tokens)
 
 
-def _draw(state: State, move: SymbolicEvent, filled: State, *, size: Int, debit: Int) -> Step:
-    """What the four draws share. `filled` is the state with the tokens in the window."""
+def draw(state: State, move: SymbolicEvent, filled: State, *, size: Int, debit: Int) -> Step:
+    """What all draws share. `filled` is the state with the tokens in the window."""
     agent, me = move.agent, state[move.agent]
     shortfall = larger(me.shortfall - size, 0)
     after = filled.add(agent, debits=debit).set(
@@ -109,18 +121,18 @@ def _draw(state: State, move: SymbolicEvent, filled: State, *, size: Int, debit:
         shortfall=larger(me.shortfall, size),
         starved=me.starved | within_floor(state, move, size),
     )
-    checked = state.world.rule("conservation", "operation") & (debit > 0)
-    return (
-        Step(move, state, after, if_refused=refused, size=size)
-        .needs(me.working)
-        .refuse_unless(
-            "conservation",
-            lambda: CHARGED.fits(after, agent),
-            mode="operation",
-            only=checked,
-            for_room=True,
-        )
-        .refuse_unless(
-            "guard-draws", lambda: PROMISED.fits(after, agent), only=checked, for_room=True
-        )
-    )
+    step = Step(move, state, after, if_refused=refused, size=size).needs(me.working)
+    return check_room(step, only=debit > 0)
+
+
+def check_room(step: Step, *, only: Bool = True) -> Step:
+    """The two checks of a draw."""
+    agent, after = step.move.agent, step.attempt
+    checked = after.world.rule("conservation", "operation") & only
+    return step.refuse_unless(
+        "conservation",
+        lambda: CHARGED.fits(after, agent),
+        mode="operation",
+        only=checked,
+        for_room=True,
+    ).refuse_unless("guard-draws", lambda: PROMISED.fits(after, agent), only=checked, for_room=True)

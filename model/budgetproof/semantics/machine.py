@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from budgetproof.semantics import admission, contracts, ledger, reassembly, spend
+from budgetproof.semantics import admission, contracts, ledger, loop, reassembly, spend
 from budgetproof.semantics.faults import with_faults
 from budgetproof.semantics.scene import Node, Ref, Scene
 from budgetproof.semantics.state import State
@@ -11,10 +11,10 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import IntTerm
 from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Event
 
-FAMILIES = (admission, ledger, reassembly, contracts, spend)
+FAMILIES = (admission, ledger, reassembly, contracts, spend, loop)
 """The files that define events."""
 
-TRANSITIONS: Mapping[str, Transition] = {kind: DEFINED[kind] for kind in EVENTS if kind in DEFINED}
+TRANSITIONS: Mapping[str, Transition] = {kind: DEFINED[kind] for kind in EVENTS}
 
 
 def step(state: State, move: SymbolicEvent) -> Step:
@@ -41,6 +41,7 @@ def move_of(scene: Scene, event: Event) -> SymbolicEvent:
         NO_ITEM if event.item is None else scene.named_items[event.item],
         NO_AGENT if event.subject is None else scene.named[event.subject],
         event.unresolved,
+        event.cost,
     )
 
 

@@ -6,8 +6,9 @@ from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED, unsettled
-from budgetproof.terms import Bool, Int, implies, not_, when
-from budgetproof.vocabulary import Phase
+from budgetproof.semantics.turns import can_take_a_result, has_done_its_work
+from budgetproof.terms import Bool, Int, implies, ite, not_, when
+from budgetproof.vocabulary import Phase, Stage
 
 
 def children_settled(state: State, agent: Ref) -> Bool:
@@ -15,13 +16,8 @@ def children_settled(state: State, agent: Ref) -> Bool:
 
 
 def join_due(agent: AgentState) -> Bool:
-    return not_(agent.joined) & ((agent.figures.synthesis > 0) | (agent.results > 0))
-
-
-def has_done_its_work(agent: AgentState) -> Bool:
-    figures = agent.figures
-    whole = (agent.work >= figures.work_least) & (agent.item_tokens >= figures.read_tokens)
-    return whole | (agent.shortfall > 0)
+    to_join = not_(agent.joined) & ((agent.figures.synthesis > 0) | (agent.results > 0))
+    return ite(agent.figures.loops, agent.unread, to_join)
 
 
 @event
@@ -34,7 +30,7 @@ def join(state: State, move: SymbolicEvent) -> Step:
     return (
         Step(move, state, after, if_refused=state.set(agent, unjoined=True))
         .needs(me.working, children_settled(state, agent))
-        .behaviour(join_due(me), has_done_its_work(me))
+        .behaviour(not_(me.figures.loops), join_due(me), has_done_its_work(me))
         .refuse_unless("check-synthesis", lambda: CHARGED.fits(after, agent), for_room=True)
         .refuse_unless(
             "check-synthesis",
@@ -64,7 +60,8 @@ def return_(state: State, move: SymbolicEvent) -> Step:
             (move.unresolved == 0) | figures.may_fail,
             has_done_its_work(me),
             (me.calls >= figures.calls_least) | me.unpaid,
-            implies(join_due(me), me.unjoined),
+            implies(join_due(me), me.unjoined | (me.stage == Stage.HALTED)),
+            can_take_a_result(state[agent.parent]),
         )
         .refuse_unless("over-return", lambda: False, mode="truncate", only=over)
         .refuse_unless(
@@ -83,7 +80,11 @@ def truncate(state: State, move: SymbolicEvent) -> Step:
     """Cut a held result down to its slice."""
     agent = move.agent
     after = _deliver(lose(state, agent).set(agent, degraded=True), agent, agent.figures.slice)
-    return Step(move, state, after).needs(state[agent].held, state[agent.parent].live)
+    return (
+        Step(move, state, after)
+        .needs(state[agent].held, state[agent.parent].live)
+        .behaviour(can_take_a_result(state[agent.parent]))
+    )
 
 
 def _deliver(state: State, agent: Ref, tokens: Int) -> State:
@@ -96,6 +97,7 @@ def _deliver(state: State, agent: Ref, tokens: Int) -> State:
         .set(agent, degraded=degraded, unsound=unsound)
         .add(agent.parent, results=tokens, received=tokens)
         .set(agent.parent, only=unsound, unsound=True)
+        .set(agent.parent, only=agent.parent.figures.loops, unread=True)
     )
     ok = not_(degraded & world.rule("structured-handoff"))
     return end(state, agent, Phase.DONE, ok=ok)

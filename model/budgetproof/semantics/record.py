@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import zip_longest
 from typing import Any
 
 from budgetproof.semantics.figures import Figures, ItemFigures, PerItem, labelled
 from budgetproof.terms import Bool, Int, Value, ite, lump, not_, when
-from budgetproof.vocabulary import Phase
+from budgetproof.vocabulary import Phase, Stage
 
 
 @dataclass(eq=False)
@@ -24,6 +25,18 @@ class AgentState:
     shortfall: Int = 0
     calls: Int = 0
     flying: Bool = False
+    maximum: Int = 0
+    live_children: Int = 0
+
+    # Loop
+    stage: Int = Stage.OPENING
+    sent: Int = 0
+    room: Int = 0
+    seen: Int = 0
+    cached: Int = 0
+    unread: Bool = False
+    started: tuple[Int, ...] = ()
+    """A count for each of its figures' `waves`. One that is left out is 0."""
 
     # Books
     debits: Int = 0
@@ -33,6 +46,7 @@ class AgentState:
     slot: Int = 0
     settled: Int = 0
     reserved: Int = 0
+    overrun: Int = 0
     burned: Int = 0
     degraded: Bool = False
     notes: Int = 0
@@ -47,6 +61,7 @@ class AgentState:
     """With `other_handles`: the tokens that it holds of the items that a scene leaves out."""
     other_handles: Int = 0
     received: Int = 0
+    transcript: Int = 0
     billed: Int = 0
     starts: Int = 0
     losses: Int = 0
@@ -69,6 +84,8 @@ class AgentState:
         """Every variable of the state by name."""
         for name in VARIABLES:
             yield name, getattr(self, name)
+        for wave in range(len(self.figures.waves)):
+            yield f"started.{wave}", self.started_in(wave)
         for name in PER_ITEM:
             for label, item in labelled(items):
                 yield f"{name}.{label}", getattr(self, name).get(item, False)
@@ -80,7 +97,11 @@ class AgentState:
             name: {item: values.pop(f"{name}.{label}") for label, item in labelled(items)}
             for name in PER_ITEM
         }
-        return self.but(**values, **per_item)
+        started = tuple(values.pop(f"started.{wave}") for wave in range(len(self.figures.waves)))
+        return self.but(**values, **per_item, started=started)
+
+    def started_in(self, wave: int) -> Int:
+        return self.started[wave] if wave < len(self.started) else 0
 
     def where(self, test: Bool, other: "AgentState") -> "AgentState":
         """The other record where the test holds, and else this one."""
@@ -137,7 +158,9 @@ class AgentState:
 
 
 def choose(test: Bool, then: Any, otherwise: Any) -> Any:
-    """If-then-else on the value of a field, which may be one truth value for each item."""
+    """If-then-else on the value of a field, which may have a part for each item or wave."""
+    if isinstance(then, tuple):
+        return tuple(ite(test, x, y) for x, y in zip_longest(then, otherwise, fillvalue=0))
     if isinstance(then, dict):
         return {
             item: ite(test, then.get(item, False), otherwise.get(item, False))
@@ -148,4 +171,4 @@ def choose(test: Bool, then: Any, otherwise: Any) -> Any:
 
 PER_ITEM = ("holds", "handles")
 _ALL = tuple(entry.name for entry in fields(AgentState) if entry.name not in ("figures", "memo"))
-VARIABLES = tuple(name for name in _ALL if name not in PER_ITEM)
+VARIABLES = tuple(name for name in _ALL if name not in (*PER_ITEM, "started"))

@@ -7,9 +7,10 @@ from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
-from budgetproof.semantics.sums import live
-from budgetproof.terms import Bool, Int, implies, not_, when
-from budgetproof.vocabulary import Phase
+from budgetproof.semantics.sums import history, live
+from budgetproof.semantics.turns import most_generated, price
+from budgetproof.terms import Bool, Int, implies, larger, not_, when
+from budgetproof.vocabulary import Phase, Stage
 
 
 def settled(agent: AgentState) -> Int:
@@ -23,47 +24,40 @@ def committed(agent: AgentState) -> Int:
 @event
 def begin(state: State, move: SymbolicEvent) -> Step:
     """Start a model call."""
-    agent, me, world = move.agent, state[move.agent], state.world
-    after = state.set(agent, flying=True, unpaid=False).add(
-        agent, calls=1, reserved=when(world.rule("call-check", "reserve"), move.tokens)
-    )
-
-    def at_each_limit(passes: Callable[[Ref], Bool]) -> Bool:
-        def checked(node: Ref) -> Bool:
-            return node.figures.has_spend & (world.rule("inherit-limit") | node.same(agent))
-
-        return state.along_line(agent, lambda node: implies(checked(node), passes(node)))
-
-    return (
+    agent, me, figures = move.agent, state[move.agent], move.agent.figures
+    after = open_call(state, agent, move.tokens).set(agent, unpaid=False).add(agent, calls=1)
+    return check_spend(
         Step(move, state, after, if_refused=state.set(agent, unpaid=True))
         .needs(me.idle)
-        .behaviour(me.calls < me.figures.calls_most, move.tokens == me.figures.call_cost_most)
-        .refuse_unless(
-            "call-check",
-            lambda: at_each_limit(lambda x: state.subtree(x, settled) < x.figures.spend),
-            mode="settled",
-        )
-        .refuse_unless(
-            "call-check",
-            lambda: at_each_limit(lambda x: after.subtree(x, committed) <= x.figures.spend),
-            mode="reserve",
-        )
+        .behaviour(not_(figures.loops), me.calls < figures.calls_most)
+        .behaviour(move.tokens == figures.call_cost_most)
     )
 
 
 @event
 def settle(state: State, move: SymbolicEvent) -> Step:
     """End a call."""
-    return _bill(state, move, frees=True).behaviour(
-        move.tokens >= move.agent.figures.call_cost_least
+    me, bill = state[move.agent], move.tokens
+    return (
+        Step(move, state, close_call(state, move.agent, bill))
+        .needs(me.flying)
+        .behaviour(
+            within_maximum(me, bill), not_(me.figures.loops), bill >= me.figures.call_cost_least
+        )
     )
 
 
 @event
 def abort(state: State, move: SymbolicEvent) -> Step:
     """Cancel a call, which may be billed all the same."""
-    frees = state.world.rule("release-on-cancel")
-    return _bill(state, move, frees=frees).behaviour(move.agent.figures.may_cancel)
+    me, bill = state[move.agent], move.tokens
+    after = close_call(state, move.agent, bill, frees=state.world.rule("release-on-cancel"))
+    return (
+        Step(move, state, after)
+        .needs(me.flying)
+        .behaviour(within_maximum(me, bill), me.figures.may_cancel)
+        .behaviour(implies(me.figures.loops, bill <= price(me, move, most_generated(me))))
+    )
 
 
 @event
@@ -80,10 +74,43 @@ def cancel(state: State, move: SymbolicEvent) -> Step:
     )
 
 
-def _bill(state: State, move: SymbolicEvent, *, frees: Bool) -> Step:
-    agent, tokens, maximum = move.agent, move.tokens, move.agent.figures.call_cost_most
-    freed = when(frees & state.world.rule("call-check", "reserve"), maximum)
-    after = state.set(agent, flying=False).add(
-        agent, billed=tokens, settled=tokens, tokens_used=tokens, reserved=0 - freed
+def open_call(state: State, agent: Ref, maximum: Int) -> State:
+    reserved = when(state.world.rule("call-check", "reserve"), maximum)
+    return state.set(agent, flying=True, maximum=maximum).add(agent, reserved=reserved)
+
+
+def check_spend(step: Step) -> Step:
+    """The check of an event that opens a call."""
+    agent, before, after = step.move.agent, step.before, step.attempt
+
+    def at_each_limit(passes: Callable[[Ref], Bool]) -> Bool:
+        def checked(node: Ref) -> Bool:
+            return node.figures.has_spend & (before.world.rule("inherit-limit") | node.same(agent))
+
+        return before.along_line(agent, lambda node: implies(checked(node), passes(node)))
+
+    return step.refuse_unless(
+        "call-check",
+        lambda: at_each_limit(lambda x: before.subtree(x, settled) < x.figures.spend),
+        mode="settled",
+    ).refuse_unless(
+        "call-check",
+        lambda: at_each_limit(lambda x: after.subtree(x, committed) <= x.figures.spend),
+        mode="reserve",
     )
-    return Step(move, state, after).needs(state[agent].flying, tokens <= maximum)
+
+
+def within_maximum(agent: AgentState, bill: Int) -> Bool:
+    return (bill <= agent.maximum) | agent.figures.may_overrun
+
+
+def close_call(state: State, agent: Ref, bill: Int, *, frees: Bool = True) -> State:
+    me = state[agent]
+    freed = when(frees & state.world.rule("call-check", "reserve"), me.maximum)
+    cached = when(me.stage != Stage.COMPACTED, me.sent)
+    return (
+        state.add(agent, billed=bill, settled=bill, tokens_used=bill)
+        .add(agent, overrun=larger(bill - me.maximum, 0), reserved=0 - freed, debits=0 - me.room)
+        .set(agent, only=me.stage != Stage.OPENING, seen=history(me), cached=cached)
+        .set(agent, flying=False, maximum=0, sent=0, room=0)
+    )

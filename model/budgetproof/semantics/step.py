@@ -12,6 +12,8 @@ from budgetproof.vocabulary import MODES, InputError, Mode, suggestion
 
 NO_ITEM = ItemFigures("none", 0, False, 0)
 NO_AGENT = Ref([])
+SLOTS = "slots"
+"""The name of the one check that is made under any rules."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,8 @@ class SymbolicEvent:
     item: ItemFigures = NO_ITEM
     subject: Ref = NO_AGENT
     unresolved: Int = 0
+    cost: Int | None = None
+    """What stands for the price of a loop's call. A proof for any tree makes it a variable."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,8 @@ class Step:
     checks: tuple[Check, ...] = ()
     size: Int = 0
     """What a draw brings into the window."""
+    below_floor: Bool = False
+    """Whether a spawn is of an agent that has a limit below its floor."""
 
     def needs(self, *conditions: Bool) -> "Step":
         return replace(self, possible=all_of(self.possible, *conditions))
@@ -68,7 +74,8 @@ class Step:
     ) -> "Step":
         """Add a check, made when the rule is in that mode and `only` holds."""
         modes = mode if isinstance(mode, tuple) else (mode,)
-        applies = any_of(*(self.before.world.rule(rule, each) for each in modes)) & only
+        enforced = rule == SLOTS or any_of(*(self.before.world.rule(rule, x) for x in modes))
+        applies = enforced & only
         if applies is False:
             return self
         check = Check(rule, applies & not_(passes()), for_room, applies, about)
@@ -83,7 +90,7 @@ class Step:
         return not_(self.refused)
 
     def refused_by(self, rule: str) -> Bool:
-        if rule not in MODES:
+        if rule not in (*MODES, SLOTS):
             raise InputError(f"no rule is called {rule!r}{suggestion(rule, MODES)}")
         return self._first_failure(lambda check: check.rule == rule)
 

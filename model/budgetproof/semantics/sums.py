@@ -11,7 +11,7 @@ from budgetproof.terms import Bool, Int, implies, ite, larger, not_, when
 def resident(agent: AgentState) -> Int:
     """What it has brought into its window, the join aside."""
     tokens = agent.figures.overhead + agent.work + agent.item_tokens + agent.handle_tokens
-    return when(agent.live, tokens)
+    return when(agent.live, tokens + agent.transcript + agent.room)
 
 
 def used(agent: AgentState) -> Int:
@@ -20,6 +20,11 @@ def used(agent: AgentState) -> Int:
 
 def occupancy(agent: AgentState) -> Int:
     return used(agent) + when(agent.live, agent.received)
+
+
+def history(agent: AgentState) -> Int:
+    """What a call would send."""
+    return occupancy(agent) - agent.room
 
 
 def charged(agent: AgentState) -> Int:
@@ -77,8 +82,8 @@ def billed(agent: AgentState) -> Int:
 
 
 def exposure(agent: AgentState) -> Int:
-    """What it has been billed, and may be for its call in flight."""
-    return agent.billed + when(agent.flying, agent.figures.call_cost_most)
+    """What it has been billed, overruns aside, and may be for its call in flight."""
+    return agent.billed - agent.overrun + agent.maximum
 
 
 def losses(agent: AgentState) -> Int:

@@ -31,13 +31,12 @@ def _role(agent: Agent) -> str:
 def one_tree(tree: Tree, world: World) -> Scene:
     """Exactly this tree, at its figures."""
     items = {item.name: ItemFigures.of(item) for item in tree.items}
-    graded = {role for agent in tree.agents for role in agent.grades}
     nodes: dict[str, Node] = {}
     by_role: dict[tuple[str | None, str], list[Node]] = defaultdict(list)
     twins: dict[tuple[str | None, str], Group] = defaultdict(Group)
-    for agent in tree.agents:
+    for agent, figures in zip(tree.agents, Figures.of_all(tree.agents, items), strict=True):
         role = _role(agent)
-        node = nodes[agent.name] = Node(agent.name, Figures.of(agent, items, graded=role in graded))
+        node = nodes[agent.name] = Node(agent.name, figures)
         node.groups |= {"children": Group(), "below": Group()}
         node.parent, node.line = Ref([]), [(True, node)]
         if agent.parent is not None:

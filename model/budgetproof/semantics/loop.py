@@ -1,0 +1,105 @@
+"""The loop: a call that sends the whole history, its answer, tool results, and compaction."""
+
+from dataclasses import replace
+
+from budgetproof.semantics.ledger import check_room, draw, within_floor
+from budgetproof.semantics.spend import check_spend, close_call, open_call, within_maximum
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step, SymbolicEvent, event
+from budgetproof.semantics.sums import history
+from budgetproof.semantics.turns import between_calls, most_generated, must_compact, price, ready
+from budgetproof.terms import Int, ite, larger, not_, smaller
+from budgetproof.vocabulary import Stage
+
+
+@event
+def call(state: State, move: SymbolicEvent) -> Step:
+    """Begin a turn's call, with room for `tokens` of output."""
+    agent, me, room = move.agent, state[move.agent], move.tokens
+    sending = state.add(agent, debits=room, calls=1).set(
+        agent,
+        stage=Stage.CALLED,
+        sent=history(me),
+        room=room,
+        unpaid=False,
+        unread=False,
+        started=(),
+        starved=me.starved & (me.shortfall > 0),
+    )
+    step = _send(state, move, sending, room).behaviour(
+        not_(must_compact(me)), room == me.figures.max_output
+    )
+    starves = step.refused_for_room & within_floor(state, move, room)
+    refused = (step.if_refused or state).set(agent, only=starves, starved=True)
+    return replace(step, if_refused=refused, size=room)
+
+
+@event
+def compact(state: State, move: SymbolicEvent) -> Step:
+    """Begin the summariser's call, and keep `tokens` of the history besides the overhead."""
+    agent, me, figures = move.agent, state[move.agent], move.agent.figures
+    sent = ite(figures.has_sends, smaller(history(me), figures.sends), history(me))
+    stays = figures.overhead + move.tokens
+    room = larger(sent - stays, 0) + figures.summary_most
+    emptied = state.set(agent, work=0, received=0, results=0, cached=0).set(
+        agent,
+        holds=dict.fromkeys(me.holds, False),
+        handles=dict.fromkeys(me.handles, False),
+        other_items=0,
+        other_handles=0,
+    )
+    sending = emptied.set(
+        agent,
+        stage=Stage.COMPACTED,
+        sent=sent,
+        room=room,
+        transcript=move.tokens,
+        debits=stays + room,
+    )
+    return (
+        _send(state, move, sending, figures.summary_most)
+        .needs(stays <= history(me))
+        .behaviour(must_compact(me), move.tokens <= figures.keep)
+    )
+
+
+@event
+def answer(state: State, move: SymbolicEvent) -> Step:
+    """End a call or a compaction, which generated `tokens`."""
+    agent, me, figures, tokens = move.agent, state[move.agent], move.agent.figures, move.tokens
+    least = ite(me.stage == Stage.COMPACTED, figures.summary_least, figures.output_least)
+    bill = price(me, move, tokens)
+    after = close_call(state.add(agent, transcript=tokens, debits=tokens), agent, bill)
+    return (
+        Step(move, state, after)
+        .needs(me.flying, tokens <= me.room, bill >= 0)
+        .behaviour(
+            figures.loops, least <= tokens, tokens <= most_generated(me), within_maximum(me, bill)
+        )
+    )
+
+
+@event
+def tools(state: State, move: SymbolicEvent) -> Step:
+    """Add the tool results of one turn to the history."""
+    me, figures, tokens = state[move.agent], move.agent.figures, move.tokens
+    filled = state.add(move.agent, transcript=tokens).set(move.agent, stage=Stage.TOOLED)
+    return (
+        draw(state, move, filled, size=tokens, debit=tokens)
+        .needs(not_(me.flying))
+        .behaviour(figures.loops, between_calls(me), me.stage == Stage.CALLED, tokens >= 1)
+        .behaviour(figures.tool_results_least <= tokens, tokens <= figures.tool_results_most)
+    )
+
+
+def _send(state: State, move: SymbolicEvent, sending: State, most_output: Int) -> Step:
+    """What the two calls share. `sending` is the state with the request in the window."""
+    agent, me = move.agent, state[move.agent]
+    maximum = price(sending[agent], move, most_output)
+    halted = state.set(agent, unpaid=True, stage=Stage.HALTED)
+    step = (
+        Step(move, state, open_call(sending, agent, maximum), if_refused=halted)
+        .needs(me.working, not_(me.flying), maximum >= 0)
+        .behaviour(ready(state, agent))
+    )
+    return check_spend(check_room(step))

@@ -1,0 +1,123 @@
+"""Where a looping agent is in its turn, and what its calls cost. Several events read these."""
+
+from functools import cache
+
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.scene import Node, Ref
+from budgetproof.semantics.state import Local, State
+from budgetproof.semantics.step import SymbolicEvent
+from budgetproof.semantics.sums import history, unsettled
+from budgetproof.terms import Bool, Int, all_of, implies, ite, not_, smaller, when
+from budgetproof.vocabulary import Stage
+
+
+def price(agent: AgentState, move: SymbolicEvent, generated: Int) -> Int:
+    """What the agent's call in flight costs if it generates so many tokens."""
+    if move.cost is not None:
+        return move.cost
+    figures, cached = agent.figures, smaller(agent.cached, agent.sent)
+
+    def at(prefix: str) -> Int:
+        tokens = {"cached": cached, "input": agent.sent - cached, "output": generated}
+        return sum(getattr(figures, f"{prefix}{x}_price") * n for x, n in tokens.items())
+
+    return ite(figures.has_tier & (agent.sent > figures.tier), at("long_"), at(""))
+
+
+def most_generated(agent: AgentState) -> Int:
+    """By the call in flight."""
+    return ite(
+        agent.stage == Stage.COMPACTED, agent.figures.summary_most, agent.figures.output_most
+    )
+
+
+def has_done_its_work(agent: AgentState) -> Bool:
+    figures = agent.figures
+    whole = (agent.work >= figures.work_least) & (agent.item_tokens >= figures.read_tokens)
+    rested = (agent.stage == Stage.CALLED) | (agent.stage == Stage.HALTED)
+    return ite(
+        figures.loops & (agent.stage != Stage.OPENING), rested, whole | (agent.shortfall > 0)
+    )
+
+
+def between_calls(agent: AgentState) -> Bool:
+    return all_of(
+        (agent.stage == Stage.CALLED) | (agent.stage == Stage.TOOLED),
+        not_(agent.flying),
+        agent.calls >= 1,
+        agent.calls < agent.figures.calls_most,
+    )
+
+
+def can_take_a_result(agent: AgentState) -> Bool:
+    busy = agent.flying | (agent.running & (agent.stage == Stage.COMPACTED))
+    return not_(agent.figures.loops & busy)
+
+
+def must_compact(agent: AgentState) -> Bool:
+    figures = agent.figures
+    count = ite(figures.counts_last_call, agent.seen, history(agent))
+    return figures.has_compact_at & (agent.stage != Stage.COMPACTED) & (count >= figures.compact_at)
+
+
+def awaited(agent: AgentState) -> Int:
+    """1 for a child that its parent waits for before its next call."""
+    return when(agent.live & agent.figures.has_per_turn)
+
+
+@cache
+def still_to_start(wave: int) -> Local:
+    """1 for a mandatory child of that wave that is waiting."""
+
+    def measure(agent: AgentState) -> Int:
+        return when((agent.figures.wave == wave) & agent.waiting & not_(agent.figures.optional))
+
+    measure.__name__ = f"still_to_start_{wave}"
+    return measure
+
+
+def ready(state: State, agent: Ref) -> Bool:
+    """Whether a looping agent can begin a turn."""
+    me, figures = state[agent], agent.figures
+    calls_left = figures.calls_most - me.calls - 1
+
+    def keeps_pace(node: Node) -> Bool:
+        return all_of(
+            *(
+                state.sum("children", node, still_to_start(n)) <= (x.per_turn or 0) * calls_left
+                for n, x in enumerate(node.figures.waves)
+            )
+        )
+
+    return figures.loops is not False and all_of(
+        figures.loops,
+        me.stage != Stage.HALTED,
+        calls_left >= 0,
+        implies(me.stage == Stage.OPENING, has_done_its_work(me)),
+        implies(me.stage == Stage.CALLED, (figures.tool_results_least == 0) | (me.shortfall > 0)),
+        implies(calls_left == 0, not_(state.some("children", agent, unsettled))),
+        not_(state.some("children", agent, awaited)),
+        not_(agent.test(lambda node: not_(keeps_pace(node)))),
+    )
+
+
+def may_start(state: State, child: Ref) -> Bool:
+    """Whether its parent's loop, if there is one, lets a child start now."""
+
+    def wave_is_full(node: Node) -> Bool:
+        wave = node.figures.wave
+        return wave is not None and state[node.parent].started_in(wave) >= node.figures.per_turn
+
+    parent = state[child.parent]
+    return implies(parent.figures.loops, between_calls(parent) & not_(child.test(wave_is_full)))
+
+
+def count_start(state: State, child: Ref) -> State:
+    """The state with a child counted in its wave."""
+    for test, node in child.options:
+        if node.figures.wave is not None:
+            parent = state[node.parent]
+            waves = range(len(parent.figures.waves))
+            counts = tuple(parent.started_in(n) + int(n == node.figures.wave) for n in waves)
+            state = state.set(node.parent, only=test, started=counts)
+    return state
