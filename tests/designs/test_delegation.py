@@ -17,7 +17,7 @@ def test_pools_follow_the_depth_split_exactly():
         ("x/1", 3, 39_000, 8_000),
         ("x/2", 3, 10_497, 8_000),
     ]
-    assert (design.size, design.frontier, design.kinds[0].agent.fuel) == (13, frozenset(), 3)
+    assert (design.size, design.frontier, design.kinds[0].agent.fuel) == (13, frozenset(), 3 * 13)
     assert design.tree().agents[-1].name == "x/2[3.3]"
 
 

@@ -66,7 +66,7 @@ def test_defaults():
     design = design_with()
     agents = by_name(design)
     assert (agents["worker"].floor, agents["worker"].slice, agents["judge"].floor) == (123, 8, 7)
-    assert (agents["lead"].fuel, agents["planner"].fuel) == (3 * (1 + 2 + 6 + 2 + 1), None)
+    assert (agents["lead"].fuel, agents["planner"].fuel) == (3 * (1 + 2 + 6 + 2 + 1 + 4), None)
     assert agents["worker"].reads == ("brief",)
     assert design.items == (Item("brief", 3),)
     assert [name for name, agent in agents.items() if not agent.may_cancel] == ["lead", "judge"]

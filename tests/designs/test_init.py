@@ -75,6 +75,8 @@ def test_the_schema_refuses_a_mistake(line):
 def test_the_page_names_every_key_and_its_example_loads():
     page = (PROJECT / "docs/design-file.md").read_text(encoding="utf-8")
     agent = json_schema()["properties"]["agents"]["additionalProperties"]["properties"]
-    keys = {key.replace("-", "_") for key in agent | agent["delegates"]["properties"]}
-    assert {key for key in keys if f"`{key}`" not in page} == {"delegates"}
+    keys = {key.replace("-", "_") for key in agent}
+    for inner in ("delegates", "compaction", "price"):
+        keys |= {key.replace("-", "_") for key in agent[inner]["properties"]}
+    assert {key for key in keys if f"`{key}`" not in page} == {"delegates", "compaction"}
     assert parse_design(re.search(r"(?s)```toml(.*?)```", page)[1], "page").size == 7

@@ -122,7 +122,7 @@ MISTAKES = [
     (ROOT + "all = true", "agents.lead.all: belongs under a line that says [rules]"),
     ("guard_draws = true\n" + ROOT, "guard_draws: belongs under a line that says [rules]"),
     (ROOT + "POOL = 1", "did you mean 'pool'?"),
-    (ROOT + "zzz = 1", "the keys here are parent, count"),
+    (ROOT + "zzz = 1", "the keys here are count, parent"),
     (ROOT + "call_cost = 1\ncall-cost = 1", "agents.lead.call-cost: call_cost is given twice"),
     ('[agents."\xe9"]\n[agents."e\u0301"]', "given twice, in two Unicode spellings"),
     ('[agents."a.b"]\npool = -1', 'agents."a.b".pool: cannot be negative'),

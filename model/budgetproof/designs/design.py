@@ -5,23 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
-from budgetproof.designs import limits
-from budgetproof.designs.kinds import Delegation, Kind, Table, delegates, kind_of, unique
+from budgetproof.designs import limits, money
+from budgetproof.designs.forms import Dollars
+from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of, unique
+from budgetproof.designs.loops import Table, loop_figures
 from budgetproof.designs.places import dotted, error_at
-from budgetproof.vocabulary import InputError, Item, Range, Rules, Tree, suggestion
+from budgetproof.designs.schema import KEYS
+from budgetproof.prices import Model
+from budgetproof.vocabulary import FIGURES, InputError, Item, Range, Rules, Tree, suggestion
 
-_TUNABLE = (
-    *("count", "window", "pool", "spend", "fuel", "overhead", "work", "returns"),
-    *("floor", "slice", "synthesis", "calls", "call_cost"),
-)
-_UNWRITTEN: Table = {
-    "count": 1,
-    **dict.fromkeys(("overhead", "synthesis"), 0),
-    **dict.fromkeys(("work", "returns", "calls", "call_cost"), Range()),
-}
-"""The keys that can be tuned even if the file does not give them."""
-
-_FUEL_PER_AGENT = 3
+_TUNABLE = {"count": "count"} | {x: name for x, name in KEYS.items() if FIGURES[name].about.tunable}
+"""Each key that a fix may change, with its name in a table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +33,38 @@ class Design:
     """Copies in the whole tree, of each table that has any."""
     _layers: Mapping[str, tuple[Kind, ...]] = field(repr=False)
     """The kind of each of those tables, and then its delegates."""
+    dollars: bool = False
+    """Whether its bills are in picodollars, and not in tokens."""
+    waive: frozenset[str] = frozenset()
+    """The guarantees that are kept out of the exit code."""
+    warnings: tuple[str, ...] = ()
+    """What in the file may not mean what its writer meant."""
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What its windows and bills rest on, beyond the figures in the file."""
+        return [x for name in self._layers for x in money.assumptions(name, self._tables[name])]
+
+    def price_of(self, kind_name: str) -> Model | None:
+        """A kind's rates as they are, before any assumption about the cache."""
+        return self._tables[self._table_of(kind_name)].get("price")
+
+    @property
+    def states_fuel(self) -> bool:
+        """Whether the root's `fuel` is the file's own, and not the default."""
+        return "fuel" in next(iter(self._tables.values()))
+
+    def in_tokens(self) -> "Design":
+        """This design billed in tokens. Limits in dollars are left out."""
+        return replace(self, dollars=False)._rebuilt(self._tables) if self.dollars else self
+
+    def in_dollars(self) -> "Design | None":
+        """This design billed in picodollars, if all that call have a price. Limits in tokens are
+        left out."""
+        priced = ["price" in table for table in self._tables.values() if money.calls(table)]
+        if not (priced and all(priced)):
+            return None
+        return self if self.dollars else replace(self, dollars=True)._rebuilt(self._tables)
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
@@ -101,18 +127,18 @@ class Design:
 
     def keys_of(self, kind_name: str) -> dict[str, int]:
         """The keys that tune one kind. A delegate has those of its first layer."""
-        name = kind_name if kind_name in self._tables else kind_name.rpartition("/")[0]
+        name = self._table_of(kind_name)
         place = dotted("agents", name)
         return {
             f"{place}.{key}": value.most if isinstance(value, Range) else value
-            for key, value in _tunable(self._tables[name]).items()
+            for key, value in self._tunable(name).items()
         }
 
     def least(self, key: str) -> int:
         """The lower end of a tunable key, or 0 if it is no range."""
-        place, _, figure = key.rpartition(".")
-        table = self._tables[self._places[place]] if place.startswith("agents.") else {}
-        return value.least if isinstance(value := table.get(figure), Range) else 0
+        name, inner = self._locate(key)
+        table = self._tables[name] if name and key.startswith("agents.") else {}
+        return value.least if isinstance(value := table.get(_TUNABLE.get(inner, "")), Range) else 0
 
     def item_key(self, name: str) -> str:
         """The key that tunes an item's size."""
@@ -126,24 +152,70 @@ class Design:
         """This design with one key changed, and the defaults that follow from it.
 
         Of a range, the upper end changes, and the lower end falls to it if it must. A count of 0
-        removes the kind and its descendants. Kinds that stay the same are the same objects.
+        removes the kind and its descendants. Kinds that stay the same are the same objects. A
+        `compaction.at` makes a looping agent compact, if it did not.
         """
         if value < 0:
             raise InputError(f"{self.source}: {key}: cannot be negative, but is {value}")
-        place, _, figure = key.rpartition(".")
-        name = self._places.get(place)
-        if name is not None and place.startswith("items.") and figure == "tokens":
+        name, inner = self._locate(key)
+        if name is not None and key.startswith("items.") and inner == "tokens":
             items = {**self._items, name: replace(self._items[name], tokens=value)}
             readers = [who for who, table in self._tables.items() if name in table.get("reads", ())]
             return replace(self, _items=items)._rebuilt(readers)
-        if name is not None and place.startswith("agents."):
-            old = _tunable(self._tables[name]).get(figure)
+        if name is not None and key.startswith("agents."):
+            table = self._tables[name]
+            unset = {"compaction.at": 0} if "output" in table else {}
+            old = {**unset, **self._tunable(name)}.get(inner)
             if old is not None:
                 new = Range(min(old.least, value), value) if isinstance(old, Range) else value
-                tables = {**self._tables, name: {**self._tables[name], figure: new}}
-                changed = replace(self, _tables=tables)
-                return changed._recounted(name) if figure == "count" else changed._rebuilt([name])
+                table = {**table, _TUNABLE[inner]: Dollars(value) if type(old) is Dollars else new}
+                changed = replace(self, _tables={**self._tables, name: table})
+                return changed._recounted(name) if inner == "count" else changed._rebuilt([name])
         raise InputError(f"{self.source}: {key}: not a tunable key{suggestion(key, self.keys())}")
+
+    def _table_of(self, kind_name: str) -> str:
+        return kind_name if kind_name in self._tables else kind_name.rpartition("/")[0]
+
+    def _locate(self, key: str) -> tuple[str | None, str]:
+        """The agent or item that a dotted key belongs to, and the rest of the key."""
+        place, _, inner = key.rpartition(".")
+        if place not in self._places:
+            place, _, within = place.rpartition(".")
+            inner = f"{within}.{inner}"
+        return self._places.get(place), inner
+
+    def _tunable(self, name: str) -> Table:
+        """The keys that a table gives, and those whose default an owner could change."""
+        table = self._tables[name]
+        parent = self._tables.get(table.get("parent", ""))
+        values: dict[str, object] = {"overhead": 0, "returns": Range(), "calls": Range()}
+        if "output" in table:
+            values["tool_results"] = Range()
+        else:
+            values |= {"synthesis": 0, "work": Range(), "call_cost": Range()}
+        if parent is not None:
+            values |= {"count": 1} | (
+                {"per_turn": table.get("count", 1)} if "output" in parent else {}
+            )
+        values |= {**table, **loop_figures(table)}
+        if parent is None:
+            values.pop("count", None)
+        return {key: values[x] for key, x in _TUNABLE.items() if values.get(x) is not None}
+
+    def _default_fuel(self) -> int:
+        """Enough for every agent to start and to use its retries, of which it has two at least.
+
+        No number is enough for delegation without end. Only its first layer is counted.
+        """
+        fuel = 0
+        for name, agents in self._copies.items():
+            table = self._tables[name]
+            if "delegates" in table:
+                delegation = Delegation(**table["delegates"])
+                layers = list(delegation.layer_sizes(agents))
+                agents += sum(layers[: 1 if delegation.depth is None else None])
+            fuel += agents * (1 + max(table.get("retries", 0), FIGURES["retries"].default))
+        return fuel
 
     def _recounted(self, counted: str) -> "Design":
         """A count decides the root's fuel, where delegation is cut, and which kinds exist."""
@@ -174,8 +246,8 @@ class Design:
     def _layers_of(self, name: str) -> tuple[Kind, ...]:
         table = self._tables[name]
         if "parent" not in table:
-            table = {"fuel": _FUEL_PER_AGENT * sum(self._copies.values()), **table}
-        first = kind_of(name, table, self._items, self._copies)
+            table = {"fuel": self._default_fuel(), **table}
+        first = kind_of(name, table, self._items, self._copies, dollars=self.dollars)
         if "delegates" not in table:
             return (first,)
         delegation = Delegation(**table["delegates"])
@@ -197,21 +269,14 @@ def assemble(
             size += sum(Delegation(**table["delegates"]).layer_sizes(copies[name]))
             _check_size(size, name, "delegates")
     empty = dict.fromkeys(tables, ())
-    return Design(source, rules, tables, items, places, copies, empty)._rebuilt(tables)
+    dollars = money.limited_in_dollars(tables)
+    return Design(source, rules, tables, items, places, copies, empty, dollars)._rebuilt(tables)
 
 
 def _check_size(size: int, name: str, key: str) -> None:
     if size > limits.AGENTS:
         cause = f"the tree has more agents than the limit of {limits.AGENTS:,}"
         raise error_at(("agents", name, key), cause)
-
-
-def _tunable(table: Table) -> Table:
-    """A tree has one root, so the root's count is no choice."""
-    values = {**_UNWRITTEN, **table}
-    if "parent" not in table:
-        del values["count"]
-    return {key: values[key] for key in _TUNABLE if key in values}
 
 
 def _count_copies(tables: Mapping[str, Table]) -> dict[str, int]:

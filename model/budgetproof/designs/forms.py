@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from budgetproof.designs import limits
-from budgetproof.designs.places import Place, error_at, quoted, shortened
-from budgetproof.vocabulary import MODES, Mode, Range, suggestion
+from budgetproof.designs.places import Place, dotted, error_at, quoted, shortened
+from budgetproof.prices import DOLLAR, parse_dollars
+from budgetproof.vocabulary import MODES, InputError, Mode, Range, suggestion
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
 _FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
+_PERCENT = r"^\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s?%\s*$"
 _EXPONENTS = {"": 0, "k": 3, "m": 6}
 _POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -95,6 +97,47 @@ def _fraction(value: object, place: Place) -> Fraction:
     return Fraction(rounded)
 
 
+class Dollars(int):
+    """A `spend` that was written in dollars, as picodollars."""
+
+
+def _spend(value: object, place: Place) -> int:
+    if not (isinstance(value, str) and re.search(r"[$€£]|USD", value)):
+        return _figure(value, place)
+    try:
+        return Dollars(parse_dollars(value))
+    except InputError as error:
+        raise error_at(place, str(error)) from error
+
+
+def _rate(value: object, place: Place) -> int:
+    """From dollars for a million tokens, to picodollars for one."""
+    if isinstance(value, bool) or not isinstance(value, int | Decimal | str):
+        raise _expected("dollars per million tokens, such as 3 or 0.25", value, place)
+    if isinstance(value, str):
+        picodollars = Fraction(_spend(value if "$" in value else f"${value}", place))
+    elif value == value and 0 <= value <= limits.PRICE:
+        picodollars = Fraction(round(Decimal(value), limits.DECIMALS)) * DOLLAR
+    else:
+        raise _expected(f"dollars per million tokens, from 0 to {limits.PRICE:,}", value, place)
+    if picodollars % 10**6:
+        raise error_at(
+            place, "more than 6 decimals; give the price of a million tokens, not of one"
+        )
+    return picodollars // 10**6
+
+
+def _trigger(value: object, place: Place) -> int | Fraction:
+    """Tokens, or a share of the window."""
+    if isinstance(value, str) and (percent := re.match(_PERCENT, value)):
+        if not 0 < (share := Fraction(percent[1]) / 100) <= 1:
+            raise _expected("a share of the window, above 0% and at most 100%", value, place)
+        return share
+    if (isinstance(value, Decimal) and value == value and 0 < value < 1) or "%" in str(value):
+        raise _expected('tokens, or a share of the window such as "85%" or "87.5%"', value, place)
+    return _positive(value, place)
+
+
 def _flag(value: object, place: Place) -> bool:
     if not isinstance(value, bool):
         raise _expected("true or false", value, place)
@@ -143,9 +186,37 @@ FIGURE = Form(_figure, {"$ref": "#/$defs/figure"})
 POSITIVE = Form(_positive, {**FIGURE.schema, "not": {"const": 0}})
 RANGE = Form(_range, {"$ref": "#/$defs/range"})
 FRACTION = Form(_fraction, {"type": "number", "minimum": 0, "maximum": 1})
+SPEND = Form(_spend, {"anyOf": [FIGURE.schema, {"type": "string", "pattern": r"^\s*\$"}]})
+RATE = Form(_rate, {"type": ["number", "string"], "minimum": 0, "maximum": limits.PRICE})
+TRIGGER = Form(_trigger, {"anyOf": [POSITIVE.schema, {"type": "string", "pattern": _PERCENT}]})
 FLAG = Form(_flag, {"type": "boolean"})
 NAME = Form(_name, {"$ref": "#/$defs/name"})
 NAMES = Form(_names, {"$ref": "#/$defs/names"})
+
+
+def one_of(*choices: str) -> Form:
+    """One of some words, in which `-` and `_` are the same."""
+
+    def read(value: object, place: Place) -> str:
+        word = value.replace("_", "-") if isinstance(value, str) else ""
+        if word not in choices:
+            advice = suggestion(shortened(word).lower(), choices)
+            raise _expected(" or ".join(map(quoted, choices)), value, place, advice)
+        return word
+
+    return Form(read, {"enum": list(choices)})
+
+
+def some_of(*choices: str) -> Form:
+    """A list of some words, or one by itself."""
+    one = one_of(*choices)
+
+    def read(value: object, place: Place) -> frozenset[str]:
+        return frozenset(
+            one.read(x, place) for x in (value if isinstance(value, list) else [value])
+        )
+
+    return Form(read, {"anyOf": [one.schema, {"type": "array", "items": one.schema}]})
 
 
 def mode(modes: tuple[Mode, ...]) -> Form:
@@ -174,11 +245,7 @@ def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
         for written, entry in _entries(value, place).items():
             key = spellings.get(written.replace("_", "-"))
             if key is None:
-                if written.replace("_", "-") in ("all", *MODES):
-                    raise error_at((*place, written), "belongs under a line that says [rules]")
-                nearest = suggestion(shortened(written).lower(), forms)
-                advice = nearest or f"; the keys here are {', '.join(forms)}"
-                raise error_at((*place, written), f"unknown key{advice}")
+                raise error_at((*place, written), _unknown(written, entry, place, forms))
             if key in result:
                 raise error_at((*place, written), f"{key} is given twice, in two spellings")
             result[key] = forms[key].read(entry, (*place, written))
@@ -193,6 +260,20 @@ def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
         "additionalProperties": False,
     }
     return Form(read, {**schema, "required": list(required)} if required else schema)
+
+
+def _unknown(key: str, entry: object, place: Place, known: Collection[str]) -> str:
+    """Why a key is not known here, as far as can be guessed."""
+    if key.replace("_", "-") in ("all", *MODES):
+        return "belongs under a line that says [rules]"
+    if key == "waive":
+        return "belongs at the top of the file, before the first line in square brackets"
+    if nearest := suggestion(shortened(key).lower(), known):
+        return f"unknown key{nearest}"
+    if isinstance(entry, dict) and len(place) == 2:
+        name = dotted(place[0], shortened(f"{place[1]}.{key}"))
+        return f"unknown table; if the name has a dot in it, put it in quotes: [{name}]"
+    return f"unknown key; the keys here are {', '.join(known)}"
 
 
 def by_name(form: Form) -> Form:

@@ -3,13 +3,11 @@
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from budgetproof.designs import limits
-from budgetproof.vocabulary import Agent, Item, Range
-
-Table = Mapping[str, Any]
-"""The keys that an `[agents.NAME]` table gives, with their values read."""
+from budgetproof.designs.loops import Table, loop_figures
+from budgetproof.designs.money import billing_figures
+from budgetproof.vocabulary import FIGURES, Agent, Item, Range
 
 _LEAF_FLOOR = 8_000
 
@@ -51,14 +49,19 @@ def unique(name: str, taken: Container[str]) -> str:
     return name
 
 
-def kind_of(name: str, table: Table, items: Mapping[str, Item], present: Container[str]) -> Kind:
+def kind_of(
+    name: str, table: Table, items: Mapping[str, Item], present: Container[str], *, dollars: bool
+) -> Kind:
     """A table's own kind. Items of no size, and kinds that are not present, are left out."""
-    figures = {key: value for key, value in table.items() if key not in ("count", "delegates")}
+    figures = {key: value for key, value in table.items() if key in FIGURES}
+    figures |= loop_figures(table) | billing_figures(table, dollars=dollars)
     figures["reads"] = tuple(item for item in table.get("reads", ()) if items[item].tokens)
     for key in ("after", "grades"):
         figures[key] = tuple(other for other in table.get(key, ()) if other in present)
     held = table.get("overhead", 0) + sum(items[item].tokens for item in figures["reads"])
-    figures.setdefault("floor", held + table.get("work", Range()).least)
+    figures.setdefault(
+        "floor", held + table.get("work", Range()).least + figures.get("max_output", 0)
+    )
     figures.setdefault("slice", table.get("returns", Range()).most)
     return Kind(Agent(name=name, role=name, **figures), table.get("count", 1))
 
@@ -87,6 +90,8 @@ def delegates(
             floor=max(first.floor, leaf_floor),
             spend=None,
             fuel=None,
+            slots=None,
+            per_turn=first.per_turn if first.loops else None,
             after=(),
         )
         yield Kind(layer, delegation.fanout)

@@ -2,16 +2,18 @@
 
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from budgetproof import files
 from budgetproof.designs import limits
 from budgetproof.designs.design import Design, assemble
-from budgetproof.designs.kinds import Table
+from budgetproof.designs.loops import Table, check_loops, flattened
+from budgetproof.designs.money import with_prices
 from budgetproof.designs.places import error_at, shortened
 from budgetproof.designs.schema import DESIGN
-from budgetproof.designs.syntax import read_tables
+from budgetproof.designs.syntax import doubts, read_tables
 from budgetproof.vocabulary import ALL, NONE, InputError, Item, suggestion
 
 
@@ -26,12 +28,15 @@ def parse_design(text: str, source: str) -> Design:
         if len(text) > limits.FILE_BYTES:
             raise InputError(f"larger than the limit of {limits.FILE_BYTES:,} bytes")
         document = DESIGN.read(read_tables(text.removeprefix("\ufeff")), ())
-        tables = document.get("agents", {})
+        agents = document.get("agents", {})
+        tables = {name: with_prices(name, flattened(table)) for name, table in agents.items()}
         items = {name: Item(name, **item) for name, item in document.get("items", {}).items()}
         _check_names(tables, items)
+        check_loops(tables)
         modes = document.get("rules", {})
         rules = (ALL if modes.pop("all", False) else NONE).but(**modes)
-        return assemble(source, rules, _depth_first(tables), items)
+        design = assemble(source, rules, _depth_first(tables), items)
+        return replace(design, waive=document.get("waive", frozenset()), warnings=doubts(text))
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
 

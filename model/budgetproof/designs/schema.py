@@ -9,11 +9,53 @@ from budgetproof.designs.forms import (
     NAMES,
     POSITIVE,
     RANGE,
+    RATE,
+    SPEND,
+    TRIGGER,
+    Form,
     by_name,
     mode,
+    one_of,
+    some_of,
     table,
 )
-from budgetproof.vocabulary import MODES
+from budgetproof.vocabulary import CAN_FINISH, FIGURES, GUARANTEES, MODES, NEVER_STUCK
+
+KEYS = {x.about.key or name: name for name, x in FIGURES.items() if x.about.meaning}
+"""The figure that each key of an agent's table gives. Some are in a table within it."""
+
+_USUAL = {
+    "number": FIGURE,
+    "limit": FIGURE,
+    "range": RANGE,
+    "flag": FLAG,
+    "name": NAME,
+    "names": NAMES,
+}
+_SPECIAL = {
+    "spend": SPEND,
+    "per_turn": POSITIVE,
+    "compact_at": TRIGGER,
+    "counts_last_call": one_of("current", "last-call"),
+}
+
+
+def _figures(within: str) -> dict[str, Form]:
+    return {
+        key.rpartition(".")[2]: _SPECIAL.get(name, _USUAL[FIGURES[name].form]).means(
+            FIGURES[name].about.meaning
+        )
+        for key, name in KEYS.items()
+        if key.rpartition(".")[0] == within
+    }
+
+
+_PRICE = {
+    "input": RATE.means("Dollars per million tokens that are sent."),
+    "output": RATE.means("Dollars per million tokens that are generated."),
+    "cache_read": RATE.means("The same, read from the prompt cache. Default: as input."),
+    "cache_write": RATE.means("The same, written to the prompt cache. Default: as input."),
+}
 
 _DELEGATES = {
     "fanout": POSITIVE.means("Delegates under each layer."),
@@ -25,30 +67,12 @@ _DELEGATES = {
 }
 
 _AGENT = {
-    "parent": NAME.means("Its parent's name. Exactly one agent has none."),
     "count": POSITIVE.means("Copies under each copy of its parent. Default: 1."),
-    "window": FIGURE.means("The most that its own context holds. Default: no limit."),
-    "pool": FIGURE.means("The most context that its subtree holds. Default: no limit."),
-    "overhead": FIGURE.means("Resident from its start: prompt, tools, history."),
-    "work": RANGE.means("What its own work adds to its context."),
-    "reads": NAMES.means("Items that it must hold together."),
-    "floor": FIGURE.means("Its minimum viable budget. Default: overhead + least work + reads."),
-    "priority": FIGURE.means("Its weight in the residual. Default: 1."),
-    "after": NAMES.means("Siblings whose results it needs."),
-    "returns": RANGE.means("The size of its result, which lands in its parent's context."),
-    "slice": FIGURE.means("The result size agreed at admission. Default: the most it returns."),
-    "synthesis": FIGURE.means("The room that it needs to join its children's results."),
-    "spend": FIGURE.means("The most that may be billed in its subtree. Default: no limit."),
-    "calls": RANGE.means("Model calls that it makes."),
-    "call_cost": RANGE.means("The tokens billed for each call."),
-    "fuel": FIGURE.means("Spawns and restarts in its subtree. The root's default: 3 per agent."),
-    "may_fail": FLAG.means("Whether it can fail."),
-    "may_cancel": FLAG.means("Whether it and its descendants can be cancelled."),
-    "optional": FLAG.means("Whether its parent may finish without spawning it."),
-    "task": NAME.means("The signature of its delegation, as the breaker sees it."),
-    "repeats": FIGURE.means("The breaker's limit on siblings with its task. Default: 3."),
-    "retries": FIGURE.means("The breaker's limit on its restarts. Default: 2."),
-    "grades": NAMES.means("Agents whose results it judges."),
+    **_figures(""),
+    "price": table(_PRICE, required=("input", "output")).means("What its calls cost."),
+    "model": NAME.means("A model's name, which gives its price and window where they are known."),
+    "cache_hits": FLAG.means("Assume that what was sent before is read from the prompt cache."),
+    "compaction": table(_figures("compaction"), required=("at",)).means("How it compacts."),
     "delegates": table(_DELEGATES, required=("fanout",)).means("Delegation to its own kind."),
 }
 
@@ -64,6 +88,9 @@ _RULES = {
 
 DESIGN = table(
     {
+        "waive": some_of(*GUARANTEES, CAN_FINISH, NEVER_STUCK).means(
+            "Guarantees that are reported, but kept out of the exit code."
+        ),
         "agents": by_name(table(_AGENT)).means("Each kind of agent, by name."),
         "items": by_name(table(_ITEM, required=("tokens",))).means("The shared working set."),
         "rules": table(_RULES).means("What the orchestrator enforces. An unnamed rule is off."),

@@ -21,7 +21,11 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 
+_THOUSANDS = re.compile(r"\[ *([1-9]\d{0,2}),(\d{3}) *\]", re.ASCII)
+_MOST_DOUBTS = 20
+
 _HINTS = {
+    r"=\s*\$|=[^\"']*\d ?%": 'put dollars and percentages in quotes: "$10", "85%"',
     r"[\u00a0\u202f]": "replace the no-break space with a plain one",
     r"[“”‘’„]": "use straight quotes",  # noqa: RUF001
     r"^\s*\[.*[^\x00-\x7f]|^\s*\[[^]]*\w +\w": 'put such a name in quotes: [agents."NAME"]',
@@ -40,6 +44,21 @@ def read_tables(text: str) -> dict[str, object]:
         raise InputError(_explain(str(error), text)) from error
     except (ValueError, ArithmeticError) as error:
         raise InputError(f"a number is far beyond the limit of {limits.FIGURE:,}") from error
+
+
+def doubts(text: str) -> tuple[str, ...]:
+    """A warning for each range, such as `[2,500]`, whose comma could mark thousands."""
+    found = []
+    for token in _TOKEN.finditer(text):
+        if token[0] == "[" and (ends := _THOUSANDS.match(text, token.start())):
+            line, (least, most) = text.count("\n", 0, token.start()) + 1, ends.groups()
+            found.append(
+                f"line {line}: {ends[0]} is read as the range from {least} to {most}, not as the"
+                f" figure {least},{most}; write [{least}, {most}] or {least}_{most} to say which"
+            )
+            if len(found) == _MOST_DOUBTS:
+                break
+    return tuple(found)
 
 
 def _check_nesting(text: str) -> None:

@@ -3,7 +3,7 @@
 from budgetproof.vocabulary.errors import ContradictionError, InputError, suggestion
 from budgetproof.vocabulary.events import EVENT_KINDS, EVENTS, Event, Phase, Schedule, Stage
 from budgetproof.vocabulary.figures import FIGURES
-from budgetproof.vocabulary.guarantees import CAN_FINISH, GUARANTEES, Breach
+from budgetproof.vocabulary.guarantees import CAN_FINISH, GUARANTEES, NEVER_STUCK, Breach
 from budgetproof.vocabulary.rules import ALL, FAULTS, MODES, NONE, Mode, Rules
 from budgetproof.vocabulary.tree import Agent, Item, Range, Tree, Unstated
 
@@ -16,6 +16,7 @@ __all__ = [
     "FIGURES",
     "GUARANTEES",
     "MODES",
+    "NEVER_STUCK",
     "NONE",
     "Agent",
     "Breach",

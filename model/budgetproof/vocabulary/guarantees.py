@@ -22,6 +22,9 @@ GUARANTEES: Mapping[str, str] = {
 CAN_FINISH = "can-finish"
 """What must hold in some schedule of a design: the root returns, and nothing was refused."""
 
+NEVER_STUCK = "never-stuck"
+"""That no accepted event of a design spoils `can-finish`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Breach:
