@@ -1,8 +1,21 @@
 """Random trees, rules and events, for tests that compare the model with the reference."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
-from budgetproof.vocabulary import EVENTS, FAULTS, MODES, NONE, Agent, Event, Item, Range, Tree
+from budgetproof.vocabulary import (
+    EVENTS,
+    FAULTS,
+    FIGURES,
+    MODES,
+    NONE,
+    Agent,
+    Event,
+    Item,
+    Range,
+    Tree,
+)
 
 small = st.integers(0, 3)
 limits = st.none() | st.integers(0, 12)
@@ -27,6 +40,7 @@ def trees(draw, most=4):
             name=name,
             parent=draw(st.sampled_from(names[:n])) if n else None,
             **{key: draw(limits) for key in ("window", "pool", "spend", "fuel")},
+            slots=draw(st.none() | small),
             **{key: draw(small) for key in ("overhead", "floor", "slice", "synthesis", "retries")},
             **{key: draw(ranges) for key in ("work", "returns", "calls", "call_cost")},
             **{key: draw(st.booleans()) for key in ("optional", "may_fail", "may_cancel")},
@@ -38,7 +52,25 @@ def trees(draw, most=4):
         )
         for n, name in enumerate(names)
     ]
+    for n, agent in enumerate(agents):
+        if any(x.name == agent.parent and x.loops for x in agents):
+            agent = agents[n] = replace(agent, per_turn=draw(st.sampled_from([None, 1])))
+        if draw(st.booleans()):
+            agents[n] = replace(agent, **draw(loops()))
     return Tree(tuple(agents), tuple(items))
+
+
+@st.composite
+def loops(draw):
+    output = draw(ranges)
+    return {
+        **{"loops": True, "work": Range(), "call_cost": Range(), "synthesis": 0},
+        **{"output": output, "max_output": min(output.most + draw(st.integers(0, 1)), 4)},
+        **{"calls": Range(1, draw(st.integers(1, 5))), "counts_last_call": draw(st.booleans())},
+        **{key: draw(ranges) for key in ("tool_results", "summary")},
+        **{key: draw(st.none() | st.integers(1, 6)) for key in ("compact_at", "sends", "tier")},
+        **{key: draw(small) for key in FIGURES if key.endswith("_price") or key == "keep"},
+    }
 
 
 def every_event(tree, amounts=range(5)):

@@ -1,11 +1,12 @@
 """Context: what sits in windows, what the books charge for it, and its ceilings."""
 
-from budgetproof.proving.ceilings import ceiling
+from budgetproof.proving.ceilings import ceiling, delivered
 from budgetproof.proving.conditions import (
     all_draws_debited,
     checks_joins,
     credits,
     draws_checked,
+    loops_are_bounded,
     orphans,
     releases,
 )
@@ -23,11 +24,6 @@ from budgetproof.vocabulary import Phase
 def keeps_books(agent: AgentState, world: World) -> Bool:
     """It is live, or was cancelled without being released."""
     return agent.live | ((agent.phase == Phase.CANCELLED) & not_(world.rule("release-on-cancel")))
-
-
-def delivered(agent: AgentState) -> Int:
-    """The most that it can have delivered so far."""
-    return when(agent.done, agent.figures.ceilings.result)
 
 
 def grown(agent: AgentState) -> Int:
@@ -136,7 +132,9 @@ def checked_joins_fit_the_pool(state: State, agent: Node) -> Bool:
 @always
 def own_context_is_capped(state: State, agent: Node) -> Bool:
     """What an agent has brought into its window is within its ceiling `own`."""
-    return resident(state[agent]) <= agent.figures.ceilings.own
+    return implies(
+        loops_are_bounded(state.world), resident(state[agent]) <= agent.figures.ceilings.own
+    )
 
 
 @always
@@ -169,23 +167,25 @@ def context_ceilings_are_in_order(
 
 
 @summable(Subtree(occupancy), delivered, ceiling("subtree_peak"), over=("children",))
-def subtrees_stay_within_their_peak(_: World, held: Int, delivered: Int, subtree_peak: Int) -> Bool:
+def subtrees_stay_within_their_peak(
+    world: World, held: Int, delivered: Int, subtree_peak: Int
+) -> Bool:
     """What subtrees hold and have delivered is within their `subtree_peak`."""
-    return held + delivered <= subtree_peak
+    return implies(loops_are_bounded(world), held + delivered <= subtree_peak)
 
 
 @summable(live, Subtree(occupancy), delivered, ceiling("after_end"), over=("children",))
 def ended_subtrees_leave_little(
-    _: World, live: Int, held: Int, delivered: Int, after_end: Int
+    world: World, live: Int, held: Int, delivered: Int, after_end: Int
 ) -> Bool:
     """Of agents that are not live, what they hold and have delivered is within `after_end`."""
-    return implies(live == 0, held + delivered <= after_end)
+    return implies(loops_are_bounded(world) & (live == 0), held + delivered <= after_end)
 
 
 @summable(live, Subtree(occupancy), ceiling("orphan_load"), over=("children",))
-def only_orphans_outlast_their_parent(_: World, live: Int, held: Int, orphan_load: Int) -> Bool:
+def only_orphans_outlast_their_parent(world: World, live: Int, held: Int, orphan_load: Int) -> Bool:
     """The subtrees of agents that are not live hold at most their `orphan_load`."""
-    return implies(live == 0, held <= orphan_load)
+    return implies(loops_are_bounded(world) & (live == 0), held <= orphan_load)
 
 
 @summable(ceiling("orphan_load"), over=("children",))
@@ -222,7 +222,8 @@ def the_rest_of_the_tree_is_capped(state: State, upper: Node, lower: Node) -> Bo
     def whole(agent: Node) -> Int:
         return state.subtree(agent, occupancy) + agent.figures.ceilings.place.outside
 
-    return implies(state[lower].live & not_(orphans(state.world)), whole(upper) <= whole(lower))
+    capped = loops_are_bounded(state.world) & not_(orphans(state.world))
+    return implies(state[lower].live & capped, whole(upper) <= whole(lower))
 
 
 @transitive
@@ -230,3 +231,10 @@ def room_only_shrinks_downwards(_: State, upper: Node, lower: Node) -> Bool:
     """An agent's `room` is at most that of any ancestor."""
     (has_room, room), place = upper.figures.ceilings.room, lower.figures.ceilings.place
     return implies(has_room, place.has_room & (place.room <= room))
+
+
+@transitive
+def the_tightest_pool_is_the_tightest(_: State, upper: Node, lower: Node) -> Bool:
+    """No ancestor's pool is below an agent's `tightest`."""
+    above, place = upper.figures.ceilings, lower.figures.ceilings.place
+    return implies(above.room[0], place.has_room & (place.tightest <= above.tightest))

@@ -24,7 +24,9 @@ def each_call_bills_its_least(state: State, agent: Node) -> Bool:
     """In a smooth run, each call that has ended was billed at least the cheapest call."""
     me, it = state[agent], agent.figures
     settled = me.calls - when(me.flying)
-    return implies(runs_smoothly(state.world), me.billed >= it.call_cost_least * settled)
+    return implies(
+        runs_smoothly(state.world) & not_(it.loops), me.billed >= it.call_cost_least * settled
+    )
 
 
 @corollary
@@ -45,9 +47,12 @@ def smooth_runs_skip_nothing(state: State, agent: Node) -> Bool:
 
 @always
 def smooth_runs_deliver_whole_results(state: State, agent: Node) -> Bool:
-    """In a smooth run, an agent has received at least the least result of each done child."""
+    """In a smooth run, an agent that never compacts holds each done child's least result."""
     least = state.sum("children", agent, least_delivered)
-    return implies(runs_smoothly(state.world), state[agent].received >= least)
+    return implies(
+        runs_smoothly(state.world) & not_(agent.figures.has_compact_at),
+        state[agent].received >= least,
+    )
 
 
 @summable(least_delivered, Subtree(billed), Subtree(starts), over=("children",))

@@ -9,7 +9,7 @@ from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.sums import live, losses
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, Int, implies, not_, when
+from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 
 
 def _waits(world: World) -> Bool:
@@ -17,11 +17,12 @@ def _waits(world: World) -> Bool:
 
 
 def _marks(world: World) -> Bool:
-    return _waits(world) & world.rule("structured-handoff")
+    return _waits(world) & world.rule("structured-handoff") & world.premises["limits-hold-floors"]
 
 
 def _stays_sound(world: World) -> Bool:
-    return _waits(world) & world.premises["floors-honoured"]
+    premises = ("floors-honoured", "limits-hold-floors", "nothing-missed")
+    return all_of(_waits(world), *(world.premises[each] for each in premises))
 
 
 def _reports_losses(world: World) -> Bool:
@@ -35,9 +36,9 @@ def reported(agent: AgentState) -> Int:
 
 @always
 def starved_agents_have_a_shortfall(state: State, agent: Node) -> Bool:
-    """An agent is starved only while it has a shortfall."""
+    """An agent is starved only while it has a shortfall, or its loop is unpaid."""
     me = state[agent]
-    return implies(me.starved, me.shortfall > 0)
+    return implies(me.starved, (me.shortfall > 0) | (me.figures.loops & me.unpaid))
 
 
 @always
@@ -63,9 +64,15 @@ def unsound_results_are_not_ok(state: State, agent: Node) -> Bool:
 
 @always
 def honoured_floors_keep_work_sound(state: State, agent: Node) -> Bool:
-    """If agents wait and floors are honoured, none is unsound, starved or refused its join."""
+    """If agents wait, all have their floors and none misses a child, none is unsound."""
+    return implies(_stays_sound(state.world), not_(state[agent].unsound))
+
+
+@always
+def honoured_floors_starve_nobody(state: State, agent: Node) -> Bool:
+    """If floors are honoured, no agent is starved or refused its join."""
     me = state[agent]
-    return implies(_stays_sound(state.world), not_(me.unsound | me.starved | me.unjoined))
+    return implies(state.world.premises["floors-honoured"], not_(me.starved | me.unjoined))
 
 
 @summable(unready, not_ok, over=("inputs",))
@@ -82,7 +89,7 @@ def unsound_inputs_are_not_ok(world: World, unready: Int, not_ok: Int, unsound: 
 
 @summable(unready, unsound_or_unready, over=("inputs",))
 def done_inputs_are_sound(world: World, unready: Int, unsound: Int) -> Bool:
-    """If agents wait and floors are honoured, each input that is done is sound."""
+    """If agents wait and nothing makes them unsound, each input that is done is sound."""
     return implies(_stays_sound(world), unsound <= unready)
 
 

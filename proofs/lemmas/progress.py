@@ -10,7 +10,7 @@ from budgetproof.semantics.state import State
 from budgetproof.semantics.sums import begun, live, unsettled
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_
-from budgetproof.vocabulary import Phase
+from budgetproof.vocabulary import Phase, Stage
 
 
 @always
@@ -69,6 +69,7 @@ def nothing_refused_leaves_no_mark(state: State, agent: Node) -> Bool:
     """Where no event is ever refused, no agent records a refusal."""
     me = state[agent]
     marked = me.deferred | me.unjoined | me.unpaid | me.held | (me.shortfall > 0)
+    marked |= me.stage == Stage.HALTED
     return implies(state.world.premises["never-refused"], not_(marked))
 
 
@@ -100,10 +101,16 @@ def children_end_first(state: State, agent: Node) -> Bool:
 
 
 @always
+def live_children_are_counted(state: State, agent: Node) -> Bool:
+    """An agent's `live_children` is the number of its children that are live."""
+    return state[agent].live_children == state.sum("children", agent, live)
+
+
+@always
 def held_agents_tried_their_join(state: State, agent: Node) -> Bool:
     """If a held agent's join is still due, it was refused."""
     me = state[agent]
-    return implies(me.held & join_due(me), me.unjoined)
+    return implies(me.held & join_due(me), me.unjoined | (me.stage == Stage.HALTED))
 
 
 @always

@@ -1,7 +1,13 @@
 """Promises: floors, synthesis room and slices, as booked and as due, and their ceilings."""
 
-from budgetproof.proving.ceilings import ceiling
-from budgetproof.proving.conditions import all_draws_debited, credits, keeps_promises, releases
+from budgetproof.proving.ceilings import ceiling, delivered
+from budgetproof.proving.conditions import (
+    all_draws_debited,
+    credits,
+    keeps_promises,
+    loops_are_bounded,
+    releases,
+)
 from budgetproof.proving.lemmas import summable
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
@@ -17,7 +23,7 @@ from budgetproof.semantics.sums import (
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 
-from .context import delivered, keeps_books
+from .context import keeps_books
 
 
 @always
@@ -112,4 +118,4 @@ def slots_are_capped(_: World, slot: Int, delivered: Int, most: Int) -> Bool:
 @summable(Subtree(promised_or_slot), delivered, ceiling("claim"), over=("children",))
 def promises_are_capped(world: World, promised: Int, delivered: Int, claim: Int) -> Bool:
     """If evictions are credited, subtrees' promises and results are within their `claim`."""
-    return implies(credits(world), promised + delivered <= claim)
+    return implies(credits(world) & loops_are_bounded(world), promised + delivered <= claim)

@@ -1,7 +1,8 @@
 """Candidate bounds on what an agent can ever hold, bill or start, given the figures of its tree.
 
-Nothing here is trusted. `proofs/lemmas/` has the solver prove each bound of the machine, for any
-tree, and a bound that is not proved is not used.
+These definitions are guesses: `proofs/lemmas/` has the solver prove each of the machine, for any
+tree, and a bound that is not proved is not used. Working them out for a design is another matter,
+and is in `tree_ceilings.py`. A looping agent's own ceilings are its `LoopBounds`.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,6 +11,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from budgetproof.proving.conditions import checks_joins, draws_checked, orphans
+from budgetproof.semantics.contracts import counts
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.state import Local
@@ -34,6 +36,7 @@ SUMMED = (
     "slot",
     "bill",
     "one_call",
+    "loop_calls",
     "starts",
     "endless",
     "endless_bills",
@@ -53,6 +56,8 @@ class Place(NamedTuple):
     has_room: Bool = False
     room: Int = 0
     """The most that its subtree and `outside` can be, for each pool above to hold."""
+    tightest: Int = 0
+    """The smallest pool above it, if it `has_room`."""
 
 
 class Ceilings:
@@ -78,14 +83,15 @@ class Ceilings:
 
     def _context(self) -> None:
         it, world, below = self.figures, self.world, self.below
-        self.wanted = it.overhead + it.work_most + it.read_tokens + it.handle_tokens
+        declared = it.overhead + it.work_most + it.read_tokens + it.handle_tokens
+        self.wanted = ite(it.loops, it.loop_own, declared)
         own = ite(
             draws_checked(world) & it.has_window, smaller(self.wanted, it.window), self.wanted
         )
         self.own = ite(draws_checked(world) & it.has_pool, smaller(own, it.pool), own)
         truncated = world.rule("over-return", "truncate")
         self.result = ite(truncated, smaller(it.returns_most, it.slice), it.returns_most)
-        self.joins = (it.synthesis > 0) | (below["result"] > 0)
+        self.joins = not_(it.loops) & ((it.synthesis > 0) | (below["result"] > 0))
 
         # Its subtree: before its join; after it; once it has ended; and at any time. What it has
         # `after_end` and its `subtree_peak` include its result.
@@ -114,15 +120,22 @@ class Ceilings:
         self.failing = when(self.fails)
         held = not_(rule("over-return", "accept")) & it.has_parent & (it.returns_most > it.slice)
         self.restarts = self.fails | held
-        self.unbounded = self.restarts & not_(rule("breaker", "signature"))
+        self.unbounded = self.restarts & not_(counts(self.world, it.states_retries))
         self.tries = 1 + when(self.restarts, it.retries)
         self.starts = self.tries + below["starts"]
         self.endless = when(self.unbounded) + below["endless"]
-        self.own_call = when(it.calls_most > 0, it.call_cost_most)
+        self.own_call = ite(it.loops, it.loop_call, when(it.calls_most > 0, it.call_cost_most))
         self.one_call = self.own_call + below["one_call"]
-        self.endless_bills = when(self.unbounded & (self.own_call > 0)) + below["endless_bills"]
-        self.own_bill = self._product("own_bill", it.call_cost_most * (self.tries * it.calls_most))
-        self.own_least_bill = self._product("own_least_bill", it.call_cost_least * it.calls_least)
+        self.bills_without_end = ite(it.loops, not_(it.loop_has_bill), self.unbounded)
+        self.endless_bills = (
+            when(self.bills_without_end & (self.own_call > 0)) + below["endless_bills"]
+        )
+        declared = self._product("own_bill", it.call_cost_most * (self.tries * it.calls_most))
+        self.own_bill = ite(it.loops, it.loop_bill, declared)
+        least = self._product("own_least_bill", it.call_cost_least * it.calls_least)
+        self.own_least_bill = when(not_(it.loops), least)
+        # A loop's call may reserve more than it can be billed. This covers the difference.
+        self.loop_calls = when(it.loops, self.own_call) + below["loop_calls"]
 
     def _least(self) -> None:
         """What it adds to a run in which nothing is refused, once its parent is done."""
@@ -150,6 +163,16 @@ class Ceilings:
         room = ite(it.has_pool, ite(place.has_room, smaller(mine, place.room), mine), place.room)
         return it.has_pool | place.has_room, room
 
+    @property
+    def tightest(self) -> Int:
+        """The smallest pool in its line, if there is any."""
+        it, place = self.figures, self.place
+        return ite(
+            it.has_pool & (not_(place.has_room) | (it.pool < place.tightest)),
+            it.pool,
+            place.tightest,
+        )
+
     def at(self, place: Place) -> "Ceilings":
         """The same ceilings, of an agent that stands in that place."""
         placed = copy(self)
@@ -157,7 +180,14 @@ class Ceilings:
         return placed
 
     def place_of(self, child: "Ceilings") -> Place:
-        return Place(self.place.outside + self.before_join - child.subtree_peak, *self.room)
+        return Place(
+            self.place.outside + self.before_join - child.subtree_peak, *self.room, self.tightest
+        )
+
+
+def delivered(agent: AgentState) -> Int:
+    """The most that it can have delivered so far."""
+    return when(agent.done, agent.figures.ceilings.result)
 
 
 @cache

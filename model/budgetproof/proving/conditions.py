@@ -39,6 +39,7 @@ def keeps_promises(world: World) -> Bool:
     """No event takes room that is promised."""
     unchecked_results = world.traits["over-returns"] & world.rule("over-return", "accept")
     conserves, draws = world.rule("conservation", "operation"), world.traits["work"]
+    draws |= world.traits["loops"]
     return (
         implies(draws | world.traits["items"], conserves & world.rule("guard-draws"))
         & (conserves | world.rule("admit-by-floor"))
@@ -50,6 +51,11 @@ def keeps_promises(world: World) -> Bool:
 def counts_spend(world: World) -> Bool:
     """Each limit is checked against all the spend below it."""
     return world.rule("inherit-limit") & world.rule("refund-unspent-only")
+
+
+def loops_are_bounded(world: World) -> Bool:
+    """The ceilings of looping agents, which come from their `LoopBounds`, can be relied on."""
+    return implies(world.traits["loops"], world.premises["loops-within-bounds"])
 
 
 def runs_smoothly(world: World) -> Bool:

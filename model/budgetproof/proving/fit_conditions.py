@@ -1,6 +1,6 @@
-"""Ways in which a design's figures can be roomy.
+"""Fit conditions: ways in which a design's limits can leave room for its ceilings.
 
-A proof for a design is a proof for every tree that is roomy in the same ways. So its cost depends
+A proof for a design is a proof for every tree that meets the same conditions. So its cost depends
 on neither the number of agents nor the size of the figures.
 """
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.conditions import counts_spend, draws_checked
-from budgetproof.terms import Bool, Int, implies, larger, smaller
+from budgetproof.terms import Bool, Int, implies, ite, larger, not_, smaller
 
 FitCondition = Callable[[Ceilings, Int], Bool]
 """That an agent's ceilings pass some limit by no more than a margin."""
@@ -16,7 +16,9 @@ FitCondition = Callable[[Ceilings, Int], Bool]
 
 def _windows_fit(most: Ceilings, margin: Int) -> Bool:
     it = most.figures
-    return implies(it.has_window, most.own + most.below["result"] <= it.window + margin)
+    call = ite(draws_checked(most.world), smaller(it.loop_need, it.window), it.loop_need)
+    load = ite(it.loops, call, most.own + most.below["result"])
+    return implies(it.has_window, load <= it.window + margin)
 
 
 def _pools_fit(most: Ceilings, margin: Int) -> Bool:
@@ -55,7 +57,7 @@ def _floors_fit(most: Ceilings, _: Int) -> Bool:
         window = implies(it.has_window, own + most.below["result"] <= it.window)
         return window & implies(has_room, own + most.below[below] + most.place.outside <= room)
 
-    checked = rule("conservation", "operation") & draws & (it.floor > it.overhead)
+    checked = rule("conservation", "operation") & (it.loops | (draws & (it.floor > it.overhead)))
     return implies(checked, fits(smaller(it.floor, most.wanted), "subtree_peak")) & implies(
         rule("check-synthesis") & most.joins, fits(most.own + it.synthesis, "after_end")
     )
@@ -82,6 +84,23 @@ def _starts_fit(most: Ceilings, _: Int) -> Bool:
     return implies(it.has_fuel, (most.endless == 0) & (most.starts - 1 <= it.fuel))
 
 
+def _limits_hold_floors(most: Ceilings, _: Int) -> Bool:
+    it, (has_pool, _room) = most.figures, most.room
+    in_window = implies(it.has_window, it.floor <= it.window)
+    return in_window & implies(has_pool, it.floor <= most.tightest)
+
+
+def _mandatory_children_last(most: Ceilings, _: Int) -> Bool:
+    it = most.figures
+    return it.optional | not_(it.has_parent) | not_(most.restarts | it.may_cancel)
+
+
+def _compactions_help(most: Ceilings, _: Int) -> Bool:
+    it = most.figures
+    after = it.overhead + it.keep + it.summary_most
+    return implies(it.loops & it.has_compact_at & it.loop_compacts, after < it.compact_at)
+
+
 def _no_margin_below_zero(_: Ceilings, margin: Int) -> Bool:
     return margin >= 0
 
@@ -97,8 +116,11 @@ FIT_CONDITIONS: Sequence[FitCondition] = (
     _claims_fit,
     _bills_fit,
     _starts_fit,
+    _limits_hold_floors,
+    _mandatory_children_last,
+    _compactions_help,
 )
 """A proof for a design may assume those that hold of each of its agents."""
 
-BY_PLACE = (_joins_fit_pools_above, _floors_fit)
+BY_PLACE = (_joins_fit_pools_above, _floors_fit, _limits_hold_floors)
 """Those that read an agent's `place`. The others depend only on its subtree."""

@@ -24,7 +24,7 @@ from functools import cached_property
 
 from budgetproof.proving.any_tree import Line, Sample
 from budgetproof.semantics.figures import ItemFigures
-from budgetproof.semantics.guarantees import PREMISES
+from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds
 from budgetproof.semantics.machine import TRANSITIONS, step
 from budgetproof.semantics.record import PER_ITEM
 from budgetproof.semantics.scene import Ref
@@ -32,6 +32,8 @@ from budgetproof.semantics.step import NO_AGENT, NO_ITEM, Step, SymbolicEvent
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, IntTerm, Lump, Value, all_of, implies, not_, subterms, variables
 from budgetproof.vocabulary import EVENTS
+
+_PREMISES = PREMISES | {loops_within_bounds.name: loops_within_bounds}
 
 
 class Frame(Sample):
@@ -46,6 +48,7 @@ class Frame(Sample):
         if kind not in self._steps:
             fields = EVENTS[kind]
             amounts = {x: IntTerm(x) for x in fields if x not in ("item", "subject")}
+            amounts["cost"] = IntTerm("cost")
             involved = [(IntTerm("subject") == n, x) for n, x in enumerate(self.agents[:-1])]
             subject = Ref(involved) if "subject" in fields else NO_AGENT
             item = self.items[0] if "item" in fields else NO_ITEM
@@ -57,7 +60,7 @@ class Frame(Sample):
     def happens(self, step: Step, but: Collection[str] = ()) -> Bool:
         """That an event is possible, and keeps the premises that are taken as proved."""
         taken = (
-            (self.world.premises[name], each) for name, each in PREMISES.items() if name not in but
+            (self.world.premises[name], each) for name, each in _PREMISES.items() if name not in but
         )
         kept = (implies(on, each.at(step)) for on, each in taken if on is not False)
         return all_of(step.possible, *kept)

@@ -84,13 +84,14 @@ class Prover:
         return proved
 
     def premises(self, solver: Solver, trees: Trees, *, name: str) -> frozenset[str]:
-        """The premises that are proved of these trees, each without any other."""
-        return frozenset(
-            premise
-            for premise, goal in PREMISES.items()
-            if premise not in trees.assumed
-            and self._follows(solver, f"{name}.{premise}", goal, trees, (), frozenset())
-        )
+        """The premises that are proved of these trees, each from those before it."""
+        proved: frozenset[str] = frozenset()
+        for premise, goal in PREMISES.items():
+            if premise not in trees.assumed and self._follows(
+                solver, f"{name}.{premise}", goal, trees, (), proved
+            ):
+                proved |= {premise}
+        return proved
 
     def why_not(
         self, solver: Solver, goal: Property, trees: Trees, *, lemmas: Sequence[Lemma] = ()
@@ -171,7 +172,7 @@ def _follows_from(known: Knowledge, goal: Property, assumed: frozenset[str]) -> 
         step = frame.step(kind)
         if (statement := goal.at(step)) is not True:
             _refuse_single_items(frame, goal.name, statement, but=step.move.item)
-            happens = frame.happens(step, but=assumed)
+            happens = frame.happens(step, but=assumed & PREMISES.keys())
             given = (happens & each for each in frame.observers(step, statement))
             parts = [Part(goal, statement)]
             found.append([Goal(kind, frame, known.about(frame), x, parts, step) for x in given])

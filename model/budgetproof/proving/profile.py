@@ -16,7 +16,7 @@ from budgetproof.proving.induction import Trees
 from budgetproof.proving.tree_ceilings import of_tree
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.trees import traits_of
-from budgetproof.semantics.world import PREMISES, World
+from budgetproof.semantics.world import World
 from budgetproof.solver import Solver
 from budgetproof.terms import IntTerm
 from budgetproof.vocabulary import Agent, Tree
@@ -41,7 +41,7 @@ class Profile:
         self.agents = [narrow(kind.agent) if narrow else kind.agent for kind in design.kinds]
         if smooth:
             self.agents = [replace(x, may_fail=False, may_cancel=False) for x in self.agents]
-        self.assumed = frozenset(PREMISES if smooth else ())
+        self.assumed = frozenset(("floors-honoured", "never-refused") if smooth else ())
         self.traits = traits_of(self.agents, design.items)
         self.stored = sum(item.tokens for item in design.items)
         self.world = World.of(design.rules, self.traits, premises=self.assumed)

@@ -1,10 +1,11 @@
 """An agent's and an item's constants, as terms."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from budgetproof.semantics.world import World
 from budgetproof.terms import (
@@ -67,6 +68,24 @@ class PerItem(dict[ItemFigures, Bool]):
         raise NeedsTreeError("items cannot be counted; use item_tokens or read_tokens")
 
 
+class LoopBounds(NamedTuple):
+    """Numbers that a looping agent is said never to pass. No event reads them.
+
+    They are among its figures as `loop_own` and so on, for the premise `loops-within-bounds`.
+    """
+
+    own: int = 0
+    """All that is in its window but its children's results."""
+    need: int = 0
+    """Its occupancy while a call is in flight."""
+    call: int = 0
+    """The maximum of one call."""
+    has_bill: bool = False
+    bill: int = 0
+    """All that it is billed, over all its starts."""
+    compacts: bool = False
+
+
 def _scalars(name: str, value: Any) -> dict[str, Any]:
     """A figure as numbers and truth values. One that names others is a relation instead."""
     figure = FIGURES[name]
@@ -90,6 +109,7 @@ SCALARS: Mapping[str, Value] = {
     **{part: default for parts in _PARTS.values() for part, default in parts.items()},
     "other_reads": 0,
     "other_handles": 0,
+    **{f"loop_{name}": value for name, value in LoopBounds()._asdict().items()},
 }
 """Each number and truth value of `Figures`, with its default."""
 
@@ -97,6 +117,7 @@ _TRAIT_OF = {
     **{part: FIGURES[name].about.trait for name, parts in _PARTS.items() for part in parts},
     "other_reads": "items",
     "other_handles": "handles",
+    **{f"loop_{name}": "loops" for name in LoopBounds._fields},
 }
 
 
@@ -111,11 +132,11 @@ class Figures:
     ceilings: "Ceilings"
     """Only lemmas read these, and only the engines that use lemmas set them."""
 
-    waves: tuple[Agent, ...] = ()
-    """In a known tree, one child for each role that has a `per_turn`."""
-    wave: int | None = None
-    """Its role's position among its parent's `waves`. An arbitrary tree has no waves: its agents
-    start as if there were no `per_turn`, which allows more schedules and so is safe."""
+    waves: Mapping[str, int] = MappingProxyType({})
+    """In a known tree, the `per_turn` of each role of its children that has one."""
+    wave: str | None = None
+    """Its own role, if that has a `per_turn`. An arbitrary tree has no waves: its agents start as
+    if there were no `per_turn`, which allows more schedules and so is safe."""
 
     if TYPE_CHECKING:
         # The truth values. Every other figure is a number.
@@ -139,6 +160,8 @@ class Figures:
         may_overrun: Bool
         loops: Bool
         counts_last_call: Bool
+        loop_has_bill: Bool
+        loop_compacts: Bool
 
         def __getattr__(self, name: str) -> Int: ...
 
@@ -156,6 +179,12 @@ class Figures:
 
     def scalars(self) -> dict[str, Value]:
         return {name: getattr(self, name) for name in SCALARS}
+
+    def within(self, bounds: LoopBounds) -> "Figures":
+        """The same figures, with bounds on the loop."""
+        bounded = copy(self)
+        vars(bounded).update({f"loop_{name}": x for name, x in bounds._asdict().items()})
+        return bounded
 
     def without_named_items(self) -> "Figures":
         lumps = {"other_reads": self.read_tokens, "other_handles": self.handle_tokens}
@@ -202,16 +231,12 @@ class Figures:
     def of_all(agents: Sequence[Agent], items: Mapping[str, ItemFigures]) -> list["Figures"]:
         """The figures of agents that make up a tree, and those that follow from its shape."""
         graded = {role for agent in agents for role in agent.grades}
-        waves: dict[str | None, dict[str, Agent]] = defaultdict(dict)
-        found = [Figures.of(x, items, graded=(x.role or x.name) in graded) for x in agents]
-        for agent, figures in zip(agents, found, strict=True):
-            if agent.per_turn is not None:
-                waves[agent.parent].setdefault(agent.role or agent.name, agent)
-                figures.wave = list(waves[agent.parent]).index(agent.role or agent.name)
-        for agent, figures in zip(agents, found, strict=True):
-            if agent.name in waves:
-                figures.waves = tuple(waves[agent.name].values())
-        return found
+        found = {x.name: Figures.of(x, items, graded=(x.role or x.name) in graded) for x in agents}
+        for agent in agents:
+            if agent.per_turn is not None and agent.parent is not None:
+                role = found[agent.name].wave = agent.role or agent.name
+                found[agent.parent].waves = {**found[agent.parent].waves, role: agent.per_turn}
+        return list(found.values())
 
     @staticmethod
     def any(name: str, world: World, items: Sequence[ItemFigures], **known: Value) -> "Figures":

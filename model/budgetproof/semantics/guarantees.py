@@ -21,6 +21,8 @@ from budgetproof.semantics.sums import (
     live,
     losses,
     occupancy,
+    resident,
+    spent,
     starts,
 )
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
@@ -139,6 +141,26 @@ def nothing_missed(step: Step) -> Bool:
     if step.move.kind in ("drop", "cancel"):
         return step.refused | me.figures.optional | not_(me.figures.has_parent)
     return step.refused | not_(join_due(me))
+
+
+@each_step("spawn", *DRAWS, "call", "compact", "answer", "abort")
+def loops_within_bounds(step: Step) -> Bool:
+    """A premise: no event would take a looping agent past its `LoopBounds`.
+
+    It is proved of one design at a time, in `proving.loop_proof`.
+    """
+    me = step.attempt[step.move.agent]
+    figures = me.figures
+    return figures.loops is False or implies(
+        figures.loops,
+        all_of(
+            resident(me) <= figures.loop_own,
+            implies(me.flying, occupancy(me) <= figures.loop_need),
+            me.maximum <= figures.loop_call,
+            implies(figures.loop_has_bill, spent(me) <= figures.loop_bill),
+            implies(me.stage == Stage.COMPACTED, figures.loop_compacts),
+        ),
+    )
 
 
 @each_step("return")

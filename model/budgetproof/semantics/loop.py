@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from budgetproof.semantics.ledger import check_room, draw, within_floor
+from budgetproof.semantics.record import Counts
 from budgetproof.semantics.spend import check_spend, close_call, open_call, within_maximum
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
@@ -23,7 +24,7 @@ def call(state: State, move: SymbolicEvent) -> Step:
         room=room,
         unpaid=False,
         unread=False,
-        started=(),
+        started=Counts(),
         starved=me.starved & (me.shortfall > 0),
     )
     step = _send(state, move, sending, room).behaviour(

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import zip_longest
 from typing import Any
 
 from budgetproof.semantics.figures import Figures, ItemFigures, PerItem, labelled
 from budgetproof.terms import Bool, Int, Value, ite, lump, not_, when
 from budgetproof.vocabulary import Phase, Stage
+
+
+class Counts(dict[str, Int]):
+    """A number for each role. One that is left out is 0."""
+
+    def __missing__(self, _: str) -> Int:
+        return 0
 
 
 @dataclass(eq=False)
@@ -35,8 +41,7 @@ class AgentState:
     seen: Int = 0
     cached: Int = 0
     unread: Bool = False
-    started: tuple[Int, ...] = ()
-    """A count for each of its figures' `waves`. One that is left out is 0."""
+    started: Counts = field(default_factory=Counts)
 
     # Books
     debits: Int = 0
@@ -75,6 +80,8 @@ class AgentState:
         for name in PER_ITEM:
             if name in changes:
                 changes[name] = PerItem(changes[name])
+        if "started" in changes:
+            changes["started"] = Counts(changes["started"])
         copy.__dict__ = self.__dict__ | changes | {"memo": {}}
         if len(copy.__dict__) != len(self.__dict__):
             raise AttributeError(f"no such field among {', '.join(changes)}")
@@ -84,8 +91,8 @@ class AgentState:
         """Every variable of the state by name."""
         for name in VARIABLES:
             yield name, getattr(self, name)
-        for wave in range(len(self.figures.waves)):
-            yield f"started.{wave}", self.started_in(wave)
+        for position, role in enumerate(self.figures.waves):
+            yield f"started.{position}", self.started[role]
         for name in PER_ITEM:
             for label, item in labelled(items):
                 yield f"{name}.{label}", getattr(self, name).get(item, False)
@@ -97,11 +104,8 @@ class AgentState:
             name: {item: values.pop(f"{name}.{label}") for label, item in labelled(items)}
             for name in PER_ITEM
         }
-        started = tuple(values.pop(f"started.{wave}") for wave in range(len(self.figures.waves)))
+        started = {x: values.pop(f"started.{n}") for n, x in enumerate(self.figures.waves)}
         return self.but(**values, **per_item, started=started)
-
-    def started_in(self, wave: int) -> Int:
-        return self.started[wave] if wave < len(self.started) else 0
 
     def where(self, test: Bool, other: "AgentState") -> "AgentState":
         """The other record where the test holds, and else this one."""
@@ -158,9 +162,9 @@ class AgentState:
 
 
 def choose(test: Bool, then: Any, otherwise: Any) -> Any:
-    """If-then-else on the value of a field, which may have a part for each item or wave."""
-    if isinstance(then, tuple):
-        return tuple(ite(test, x, y) for x, y in zip_longest(then, otherwise, fillvalue=0))
+    """If-then-else on the value of a field, which may have a part for each item or role."""
+    if isinstance(then, Counts):
+        return Counts({role: ite(test, then[role], otherwise[role]) for role in then | otherwise})
     if isinstance(then, dict):
         return {
             item: ite(test, then.get(item, False), otherwise.get(item, False))

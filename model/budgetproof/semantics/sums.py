@@ -81,9 +81,18 @@ def billed(agent: AgentState) -> Int:
     return agent.billed
 
 
+def spent(agent: AgentState) -> Int:
+    """What it has been billed, overruns aside."""
+    return agent.billed - agent.overrun
+
+
+def overrun(agent: AgentState) -> Int:
+    return agent.overrun
+
+
 def exposure(agent: AgentState) -> Int:
-    """What it has been billed, overruns aside, and may be for its call in flight."""
-    return agent.billed - agent.overrun + agent.maximum
+    """What it has spent, and may spend on its call in flight."""
+    return spent(agent) + agent.maximum
 
 
 def losses(agent: AgentState) -> Int:

@@ -83,7 +83,8 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     above: dict[tuple[Node, Node], Bool] = defaultdict(bool)
     facts: list[Bool] = []
     unread = ["other_reads", "other_handles", "priority", "states_repeats", "states_retries"]
-    unread += ["has_per_turn", "per_turn", *(x for x in SCALARS if x.endswith(("_price", "tier")))]
+    unread += ["has_per_turn", "per_turn", *(x for x in SCALARS if x.startswith("loop_"))]
+    unread += [*(x for x in SCALARS if x.endswith(("_price", "tier")))]
     if world.rule("breaker", "signature") is False:
         unread += ["has_task", "repeats", "retries"]
     known: dict[str, Value] = {name: SCALARS[name] for name in unread}

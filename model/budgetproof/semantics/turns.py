@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.step import SymbolicEvent
@@ -66,13 +66,13 @@ def awaited(agent: AgentState) -> Int:
 
 
 @cache
-def still_to_start(wave: int) -> Local:
-    """1 for a mandatory child of that wave that is waiting."""
+def still_to_start(role: str) -> Local:
+    """1 for a mandatory child of that role that is waiting."""
 
     def measure(agent: AgentState) -> Int:
-        return when((agent.figures.wave == wave) & agent.waiting & not_(agent.figures.optional))
+        return when((agent.figures.wave == role) & agent.waiting & not_(agent.figures.optional))
 
-    measure.__name__ = f"still_to_start_{wave}"
+    measure.__name__ = "still_to_start"
     return measure
 
 
@@ -84,8 +84,8 @@ def ready(state: State, agent: Ref) -> Bool:
     def keeps_pace(node: Node) -> Bool:
         return all_of(
             *(
-                state.sum("children", node, still_to_start(n)) <= (x.per_turn or 0) * calls_left
-                for n, x in enumerate(node.figures.waves)
+                state.sum("children", node, still_to_start(role)) <= per_turn * calls_left
+                for role, per_turn in node.figures.waves.items()
             )
         )
 
@@ -106,7 +106,7 @@ def may_start(state: State, child: Ref) -> Bool:
 
     def wave_is_full(node: Node) -> Bool:
         wave = node.figures.wave
-        return wave is not None and state[node.parent].started_in(wave) >= node.figures.per_turn
+        return wave is not None and state[node.parent].started[wave] >= node.figures.per_turn
 
     parent = state[child.parent]
     return implies(parent.figures.loops, between_calls(parent) & not_(child.test(wave_is_full)))
@@ -115,9 +115,8 @@ def may_start(state: State, child: Ref) -> Bool:
 def count_start(state: State, child: Ref) -> State:
     """The state with a child counted in its wave."""
     for test, node in child.options:
-        if node.figures.wave is not None:
-            parent = state[node.parent]
-            waves = range(len(parent.figures.waves))
-            counts = tuple(parent.started_in(n) + int(n == node.figures.wave) for n in waves)
+        if (wave := node.figures.wave) is not None:
+            started = state[node.parent].started
+            counts = Counts(started | {wave: started[wave] + 1})
             state = state.set(node.parent, only=test, started=counts)
     return state

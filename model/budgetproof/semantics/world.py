@@ -11,7 +11,13 @@ from budgetproof.vocabulary.rules import RULES
 
 TRAIT_OF_RULE: Mapping[str, str] = {name: x.trait for name, x in RULES.items() if x.trait}
 
-PREMISES = ("floors-honoured", "never-refused", "limits-hold-floors", "nothing-missed")
+PREMISES = (
+    "floors-honoured",
+    "never-refused",
+    "limits-hold-floors",
+    "nothing-missed",
+    "loops-within-bounds",
+)
 """Properties of every step that some lemmas rest on. A proof uses one only after proving it."""
 
 

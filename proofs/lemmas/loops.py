@@ -1,0 +1,86 @@
+"""The loop: its stages, the room for a call, and what a compaction leaves."""
+
+from budgetproof.proving.conditions import draws_checked
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.sums import OCCUPANCY, history, occupancy, resident, spent
+from budgetproof.terms import Bool, all_of, implies, not_, when
+from budgetproof.vocabulary import Phase, Stage
+
+
+@always
+def stages_are_those_of_the_spec(state: State, agent: Node) -> Bool:
+    """The number that stands for a stage is one of the five."""
+    return state[agent].stage <= Stage.HALTED
+
+
+@always
+def only_looping_agents_have_turns(state: State, agent: Node) -> Bool:
+    """An agent that does not loop stays `opening`, and has nothing unread."""
+    me = state[agent]
+    return agent.figures.loops | ((me.stage == Stage.OPENING) & not_(me.unread))
+
+
+@always
+def looping_agents_neither_work_nor_join(state: State, agent: Node) -> Bool:
+    """A looping agent has no work and no join, and calls only in a turn."""
+    me = state[agent]
+    in_turn = (me.stage == Stage.CALLED) | (me.stage == Stage.COMPACTED)
+    plain = all_of(me.work == 0, not_(me.joined | me.unjoined), implies(me.flying, in_turn))
+    return implies(agent.figures.loops, plain)
+
+
+@always
+def nothing_is_sent_while_opening(state: State, agent: Node) -> Bool:
+    """An agent that is `opening` has no transcript, and has sent nothing."""
+    me = state[agent]
+    sent = me.transcript + me.room + me.sent + me.seen + me.cached
+    return implies(me.stage == Stage.OPENING, sent == 0)
+
+
+@always
+def only_calls_in_flight_hold_room(state: State, agent: Node) -> Bool:
+    """Between calls an agent holds no room for output."""
+    me = state[agent]
+    return me.flying | (me.room + me.sent == 0)
+
+
+@always
+def transcripts_are_debited(state: State, agent: Node) -> Bool:
+    """Under any rules, a looping agent's debits include its transcript and its room."""
+    me = state[agent]
+    return implies(agent.figures.loops & me.live, me.debits >= me.transcript + me.room)
+
+
+@always
+def checked_calls_fit_the_window(state: State, agent: Node) -> Bool:
+    """If draws are checked, a looping agent fits its window while its call is in flight."""
+    checked = draws_checked(state.world) & agent.figures.loops & state[agent].flying
+    return implies(checked, OCCUPANCY.fits_window(state, agent))
+
+
+@always
+def compactions_keep_little(state: State, agent: Node) -> Bool:
+    """A compaction leaves at most the overhead and `keep`, and then adds its summary."""
+    me, it = state[agent], agent.figures
+    most = it.overhead + it.keep + when(not_(me.flying), it.summary_most)
+    return implies(me.running & (me.stage == Stage.COMPACTED), history(me) <= most)
+
+
+@always
+def loops_stay_within_their_bounds(state: State, agent: Node) -> Bool:
+    """If no event takes a looping agent past its bounds, it is within them in every state."""
+    me, it = state[agent], agent.figures
+    within = all_of(
+        implies(
+            me.live | (me.phase == Phase.CANCELLED),
+            resident(me.but(phase=Phase.RUNNING)) <= it.loop_own,
+        ),
+        implies(me.flying, occupancy(me) <= it.loop_need),
+        me.maximum <= it.loop_call,
+        implies(it.loop_has_bill, spent(me) <= it.loop_bill),
+        implies(it.loop_call == 0, spent(me) == 0),
+        implies(me.stage == Stage.COMPACTED, it.loop_compacts),
+    )
+    return implies(state.world.premises["loops-within-bounds"] & it.loops, within)
