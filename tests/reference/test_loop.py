@@ -151,3 +151,14 @@ def test_with_yield_slot_a_first_child_takes_over_its_parents_slot():
     keeper.deliver("x", 0)
     assert refusal(SlotsFullError, keeper.spawn, child("b")) == ("slots", "lead", 2, 1)
     keeper.spawn("y")
+
+
+def test_spend_is_worded_in_dollars_where_it_is_counted_in_them():
+    agents, cent = [lead(dollars=True, spend=10**12)], 10**10
+    _, outcome = play(agents, f"spawn lead; begin lead {125 * cent}")
+    assert str(outcome.refusal) == (
+        "lead cannot begin a call of up to $1.25: $1.25 would be settled or reserved against "
+        "lead's spend of $1.00, $0.25 too many (call-check)"
+    )
+    _, outcome = play(agents, f"spawn lead; begin lead 0; settle lead {101 * cent}")
+    assert outcome.breaches[0].reason == "lead's subtree was billed $1.01 on a spend of $1.00"

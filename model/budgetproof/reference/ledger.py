@@ -137,7 +137,7 @@ class ItemDraw(Draw):
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if account.agent.loops and account.stage != OPENING:
             return f"{account.name} loops, and reads only before its first call"
-        reads = event.item in account.agent.reads or event.item in account.handles
+        reads = event.item in truth.reads or event.item in account.handles
         return None if reads else f"{account.name} does not read {event.item}"
 
     def resident(self, holder: Account | Truth) -> set[str]:

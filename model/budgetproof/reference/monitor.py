@@ -1,5 +1,7 @@
 """Works out the truth of a run from its events, and judges it. It never sees the books."""
 
+from functools import cache
+
 from budgetproof.reference import breaches
 from budgetproof.reference.figures import check_agent, check_item
 from budgetproof.reference.machine import KINDS
@@ -22,6 +24,7 @@ class Monitor(Reality):
             if item.name in self.items:
                 raise InputError(f"two items are called {item.name!r}")
             self.items[item.name] = item
+        as_set = cache(frozenset[str])  # Copies of an agent share one.
         for agent in tree.agents:
             check_agent(agent)
             if agent.name in self.truths:
@@ -29,7 +32,7 @@ class Monitor(Reality):
             if agent.parent is not None and agent.parent not in self.truths:
                 raise InputError(f"{agent.name}: its parent {agent.parent!r} must come before it")
             parent = None if agent.parent is None else self.truths[agent.parent]
-            truth = self.truths[agent.name] = Truth(agent, parent)
+            truth = self.truths[agent.name] = Truth(agent, parent, as_set(tuple(agent.reads)))
             self.unmet[agent.parent, truth.role] = self.unmet.get((agent.parent, truth.role), 0) + 1
 
     def observe(

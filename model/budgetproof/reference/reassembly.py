@@ -168,7 +168,7 @@ def work_left(books: Books, account: Account, truth: Truth) -> Reason:
     if truth.work < agent.work.least:
         return f"{agent.name} has done {truth.work:,} of its least work, {agent.work.least:,}"
     held = sum(books.items[item].tokens for item in truth.holds)
-    read = sum(books.items[item].tokens for item in set(agent.reads))
+    read = sum(books.items[item].tokens for item in truth.reads)
     return f"{agent.name} holds {held:,} of the {read:,} that it reads" if held < read else None
 
 

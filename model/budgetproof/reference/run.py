@@ -90,8 +90,8 @@ class Run:
             breaches += self._in_books(above)
         return Outcome(refusal, breaches)
 
-    def snapshot(self, agent: str) -> dict[str, Any]:
-        """An agent's state by SPEC.md's names, with its sums."""
+    def snapshot(self, agent: str, *, items: bool = True) -> dict[str, Any]:
+        """An agent's state by SPEC.md's names, with its sums. `items` adds what it holds."""
         if agent not in self._machine.accounts:
             raise InputError(f"no agent is called {agent!r}")
         account, truth = self._machine.accounts[agent], self.monitor.truths[agent]
@@ -99,8 +99,7 @@ class Run:
             **{name: getattr(account, name) for name in _BOOKS + _BOOK_SUMS},
             **{name: getattr(truth, name) for name in _TRUTH + _TRUE_SUMS},
             "notes": account.notes.total,
-            "holds": frozenset(truth.holds),
-            "handles": frozenset(truth.handles),
+            **{name: frozenset(getattr(truth, name)) for name in ("holds", "handles") if items},
             "received": truth.context.received,
             "transcript": truth.context.transcript,
             "started": account.started.copy(),

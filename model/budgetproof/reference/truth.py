@@ -26,6 +26,8 @@ class Truth:
 
     agent: Agent
     parent: "Truth | None"
+    reads: frozenset[str]
+    """Its figure `reads`, as a set."""
     context: Context = Context()  # noqa: RUF009 (a tuple)
     ended: bool = False
     work: int = 0
