@@ -7,7 +7,6 @@ import argparse
 import itertools
 import json
 import resource
-import runpy
 import signal
 import subprocess
 import sys
@@ -15,12 +14,13 @@ import tempfile
 from pathlib import Path
 from string import Template
 
+import peers_loop
+
 HERE = Path(__file__).resolve().parent
 UNIT = 1_000
 OVERHEAD, SYNTHESIS, LEAST, MOST = 60, 20, 4, 20
 MOST_CHILDREN = 200  # Spin runs at most 255 processes.
-MEGABYTES = 6_000
-TARGET = 100
+MEGABYTES = 2_000
 
 
 def window(n, safe):
@@ -28,6 +28,8 @@ def window(n, safe):
 
 
 def design(n, safe):
+    if not isinstance(n, int):
+        return peers_loop.design(n, safe)
     return (
         f"[agents.lead]\nwindow = {window(n, safe) * UNIT}\noverhead = {OVERHEAD * UNIT}\n"
         f'synthesis = {SYNTHESIS * UNIT}\n[agents.child]\nparent = "lead"\ncount = {n}\n'
@@ -55,11 +57,15 @@ def spin(n, safe, *defines):
         synthesis=SYNTHESIS,
         returns=" ".join(f":: d_step {{ hold({size}); done++ }}" for size in sizes),
     )
+    return run_spin(model, defines, vector=1_024 + 8 * n, depth=10 * n + 100)
+
+
+def run_spin(model, defines=(), *, vector=1_024, depth=2_000_000):
     Path("model.pml").write_text(model)
     output("spin", *defines, "-a", "model.pml")
     flags = ["-O2", "-w", "-DSAFETY", "-DNOFAIR", "-DNOBOUNDCHECK", f"-DMEMLIM={MEGABYTES}"]
-    output("gcc", *flags, f"-DVECTORSZ={1_024 + 8 * n}", "-o", "pan", "pan.c")
-    report = output("./pan", "-n", f"-m{10 * n + 100}")
+    output("gcc", *flags, f"-DVECTORSZ={vector}", "-o", "pan", "pan.c")
+    report = output("./pan", "-n", f"-m{depth}")
     if "assertion violated" in report:
         return True
     if "MEMLIM bound" in report or "out of memory" in report:
@@ -141,6 +147,10 @@ def random_schedules(n, safe):
 
 PEERS = {"Spin": spin, "Z3": unrolling, "Hypothesis": random_schedules}
 BY_HAND = {"Spin, children counted": lambda n, safe: spin(n, safe, "-DCOUNTED")}
+LOOP_PEERS = {
+    "Spin": lambda size, safe: run_spin(peers_loop.promela(size, safe)),
+    "Z3": peers_loop.unrolling,
+}
 CHECKS = {"check": [], "check --no-fixes": ["--no-fixes"]}
 
 
@@ -217,32 +227,57 @@ def compare(safe, limit):
     return times
 
 
+def compare_fan_ins(limit, unsafe_limit):
+    times = compare(True, limit)
+    finished = [(n, -times[x][n], x) for x in PEERS if x in times for n in times[x]]
+    if not finished:
+        sys.exit("No peer finished a safe design: raise --limit.")
+    n, _, best = max(finished)
+    print(f"\nThe best peer is {best}, at {n} children.")
+    for tool in CHECKS:
+        ours = times[tool][n]
+        print(f"{tool}: {f'{times[best][n] / ours:.0f} times' if ours else 'no answer'}")
+    for tool in BY_HAND:
+        seconds = measure(tool, n, True, limit)
+        print(f"{tool}: {f'{seconds:.2f} s' if seconds else 'no answer'}", flush=True)
+    compare(False, unsafe_limit)
+
+
+def compare_loops(safe, limit):
+    """Spin is not run at a size that is larger, in both ways, than one that it has missed."""
+    tools, missed = [*LOOP_PEERS, "check"], []
+    print(f"\n| Turns, {'safe' if safe else 'unsafe'} | Unit | {' | '.join(tools)} |")
+    print("|---" * (2 + len(tools)) + "|")
+    for turns, unit in peers_loop.SIZES:
+        cells = []
+        for tool in tools:
+            if tool == "Spin" and any(turns >= t and unit <= u for t, u in missed):
+                cells.append("")
+            elif seconds := measure(tool, (turns, unit), safe, limit):
+                cells.append(f"{seconds:.2f}")
+            else:
+                cells.append(f"over {limit}")
+                missed += [(turns, unit)] * (tool == "Spin")
+        print(f"| {turns} | {unit:,} | {' | '.join(cells)} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=int, default=300, help="CPU seconds per run (300)")
+    parser.add_argument("--limit", type=int, default=20, help="CPU seconds per run (20)")
+    parser.add_argument("--only", choices=["fan-in", "loop"], help="one of the two designs")
     parser.add_argument("--unsafe-limit", type=int, help="another limit for the unsafe designs")
     parser.add_argument("--answer", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.answer:
         peer, n, safe = options.answer
-        print(json.dumps((PEERS | BY_HAND)[peer](n, safe)))
+        peers = PEERS | BY_HAND if isinstance(n, int) else LOOP_PEERS
+        print(json.dumps(peers[peer](n, safe)))
         return
-
-    times = compare(True, options.limit)
-    finished = [(n, -times[x][n], x) for x in PEERS if x in times for n in times[x]]
-    if not finished:
-        sys.exit("No peer finished a safe design: raise --limit.")
-    n, _, best = max(finished)
-    print(f"\nThe best peer is {best}, at {n} children. The target is {TARGET} times faster.")
-    for tool in CHECKS:
-        ours = times[tool][n]
-        print(f"{tool}: {f'{times[best][n] / ours:.0f} times' if ours else 'no answer'}")
-    for tool in BY_HAND:
-        seconds = measure(tool, n, True, options.limit)
-        print(f"{tool}: {f'{seconds:.2f} s' if seconds else 'no answer'}", flush=True)
-    compare(False, options.unsafe_limit or options.limit)
-    print("\nThe reference:")
-    runpy.run_path(str(HERE / "keeper.py"), run_name="__main__")
+    if options.only != "loop":
+        compare_fan_ins(options.limit, options.unsafe_limit or options.limit)
+    if options.only != "fan-in":
+        compare_loops(True, options.limit)
+        compare_loops(False, options.unsafe_limit or options.limit)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
-"""Time and memory of the whole `check` command: python tests/benchmarks/scale.py [TEXT]"""
+"""The whole `check` command against its targets for time and memory. Fails if one is missed."""
 
+import argparse
 import json
+import math
 import os
 import random
 import subprocess
@@ -9,7 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import peers_loop
+
 ROOT = Path(__file__).parents[2]
+MEGABYTES = 500
+OLD_EXAMPLES = ("over-return", "parallel-calls", "pipeline", "rehydration", "seven-researchers")
 
 
 def five_levels(fanouts, *, differ, safe, unit=1, rules=""):
@@ -38,11 +44,8 @@ def five_levels(fanouts, *, differ, safe, unit=1, rules=""):
     return "".join(tables) + rules
 
 
-def designs():
-    for path in sorted(ROOT.glob("examples/*.toml")):
-        yield path.stem, path.read_text(), []
-        yield f"{path.stem}, all rules", path.read_text(), ["--rules", "all"]
-    for fanouts in ((3, 2, 4, 3), (4, 2, 4, 5), (5, 5, 5, 7)):
+def large_trees():
+    for fanouts in ((3, 2, 4, 3), (5, 5, 5, 7)):
         for differ in (False, True):
             siblings = "all different" if differ else "alike"
             for kind, safe, flags in (
@@ -59,29 +62,91 @@ def designs():
     yield "1031 agents, alike, unsafe, figures × 1,000", text, []
 
 
-def measure(path, flags):
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "budgetproof", "check", path, "--json", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        output = child.stdout.read()
-        usage = os.wait4(child.pid, 0)[2]
+def case(name):
+    return (ROOT / "tests" / "cases" / f"{name}.toml").read_text()
+
+
+def copies(count):
+    """One token too many for the lead's window."""
+    window = 80_000 + 100 * count - 1
+    text = case("slow/a-hundred-thousand").replace("10079900", str(window))
+    return text.replace("99999", str(count))
+
+
+def calls(count):
+    text = case("undecided/8-a-million-calls").replace("9999999", str(10 * count - 1))
+    return text.replace("1000000]", f"{count}]")
+
+
+def items(count, readers):
+    """Each reader has its share of the items, and the pool is one token short of them all."""
+    text = f"[agents.lead]\npool = {10 * count - 1}\n"
+    for reader in range(readers):
+        names = json.dumps([f"doc{n}" for n in range(reader, count, readers)])
+        text += f'[agents.reader{reader}]\nparent = "lead"\nreads = {names}\n'
+    return text + "".join(f"[items.doc{n}]\ntokens = 10\n" for n in range(count))
+
+
+def loop(turns):
+    return peers_loop.design((turns, 1), safe=False)
+
+
+def targets():
+    """Each design with its most seconds, or the most times as long as the design before it."""
+    for name in OLD_EXAMPLES:
+        yield name, (ROOT / "examples" / f"{name}.toml").read_text(), 2, None
+    for name in ("slow/a-hundred-thousand", "slow/deep-research", "slow/many-calls"):
+        yield name.removeprefix("slow/"), case(name), 15, None
+    for noun, make, counts in (
+        ("copies", copies, (9, 99, 999, 9_999, 99_999)),
+        ("calls", calls, (100, 1_000, 10_000, 100_000, 1_000_000)),
+    ):
+        for count in counts:
+            yield f"{count:,} {noun}", make(count), 15, 3 if count > counts[0] else None
+    for readers in (1, 10):
+        yield f"1,000 items, {readers} reading", items(1_000, readers), None, None
+        yield f"10,000 items, {readers} reading", items(10_000, readers), None, 10
+    yield "a loop of 500 turns", loop(500), 5, None
+
+
+def measure(text, flags=()):
+    """Seconds, CPU seconds, the megabytes of the largest process, and the verdicts left open."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "design.toml")).write_text(text)
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "budgetproof", "check", path, "--json", *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+            output = child.stdout.read()
+            usage = os.wait4(child.pid, 0)[2]
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     verdicts = [result["verdict"] for result in json.loads(output)["results"]]
     undecided = sum(verdict not in ("proved", "violated") for verdict in verdicts)
-    cpu = usage.ru_utime + usage.ru_stime
-    return time.perf_counter() - start, cpu, usage.ru_maxrss / 1024, undecided
+    return wall, cpu, usage.ru_maxrss / 1024, undecided
 
 
 def main():
-    print("| Design | Seconds | CPU seconds | MB | Undecided |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "design.toml")
-        for name, text, flags in designs():
-            if "".join(sys.argv[1:]) in name:
-                path.write_text(text)
-                wall, cpu, memory, undecided = measure(path, flags)
-                print(
-                    f"| {name} | {wall:.1f} | {cpu:.1f} | {memory:.0f} | {undecided} |", flush=True
-                )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", nargs="?", default="", help="only designs with this in their name")
+    parser.add_argument("--large", action="store_true", help="trees of five levels, not targets")
+    parser.add_argument("--cpu", action="store_true", help="judge CPU time, for a busy machine")
+    options = parser.parse_args()
+    rows = [(*row, []) for row in targets()]
+    if options.large:
+        rows = [(name, text, None, None, flags) for name, text, flags in large_trees()]
+    print("| Design | Seconds | CPU seconds | MB | Target | Met |\n|---|---|---|---|---|---|")
+    missed, before = 0, math.inf
+    for name, text, seconds, factor, flags in rows:
+        if options.text in name:
+            wall, cpu, memory, undecided = measure(text, [*flags, "--within", "600"])
+            taken = cpu if options.cpu else wall
+            most = min(seconds or math.inf, (factor or math.inf) * before)
+            met = taken <= most and memory <= MEGABYTES and not undecided
+            aims = [f"{seconds} s"] * bool(seconds) + [f"{factor} × the row above"] * bool(factor)
+            verdict = "yes" if met else f"no: {undecided} undecided" if undecided else "no"
+            cells = [name, f"{wall:.1f}", f"{cpu:.1f}", f"{memory:.0f}", ", ".join(aims), verdict]
+            print(f"| {' | '.join(cells)} |", flush=True)
+            missed, before = missed + (not met), taken
+    sys.exit(f"{missed} missed" if missed else 0)
 
 
 if __name__ == "__main__":
