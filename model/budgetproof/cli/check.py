@@ -1,5 +1,6 @@
 """`budgetproof check`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,8 +10,11 @@ from budgetproof.checking.designs import NAMES, Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import announcing, finish
+from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.designs import load_design
 from budgetproof.files import check_outputs
+from budgetproof.proving.induction import Prover
+from budgetproof.results import Summary
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import ALL, NONE, InputError, suggestion
 
@@ -37,9 +41,11 @@ def command(
             max=1e6,
             metavar="SECONDS",
             help="The most that the whole run may take. What is left is unknown."
-            f" Default: {WITHIN:g} for each design.",
+            f" Default: {WITHIN:g} for each design, or none with --recheck or --export.",
         ),
     ] = None,
+    recheck: Recheck = None,
+    export: Export = None,
     as_json: Json = False,
     html: Html = None,
     junit: Junit = None,
@@ -56,19 +62,40 @@ def command(
     designs = [load_design(file) for file in dict.fromkeys(files)]
     if rules:
         designs = [design.with_rules(ALL if rules == "all" else NONE) for design in designs]
-    with (
-        Solvers(jobs, seconds=timeout, within=within or WITHIN * len(designs)) as solvers,
-        announcing(sources=len(designs) > 1) as announce,
-    ):
-        checker = Checker(solvers, tasks_of(designs), waive=waive or (), announce=announce)
-        with solvers.until_stopped():
-            checker.run(folder.prover(solvers), fixes=fixes)
+    second = SecondOpinion(recheck, export)
+    if within is None and not second.wanted:
+        within = WITHIN * len(designs)
+    with Solvers(jobs, seconds=timeout, within=within, record=second.wanted) as solvers:
+        with announcing(sources=len(designs) > 1) as announce:
+            checker = Checker(solvers, tasks_of(designs), waive=waive or (), announce=announce)
+            with solvers.until_stopped():
+                checker.run(Prover(folder.library(solvers, afresh=second.wanted)), fixes=fixes)
+        # An empty proof that is in doubt may not be empty.
+        found = checker.results
+        results = [
+            after if after is before else replace(after, applies=True)
+            for before, after in zip(found, second.on(solvers, found), strict=True)
+        ]
     finish(
-        checker.results,
-        summaries=checker.summaries,
-        title="check",
+        results,
+        summaries=[_doubted(summary, second) for summary in checker.summaries],
+        title=second.title("check"),
+        extra=second.json(),
         as_json=as_json,
         html=html,
         junit=junit,
         markdown=markdown,
+    )
+
+
+def _doubted(summary: Summary, second: SecondOpinion) -> Summary:
+    """Bounds rest on the lemmas and on verdicts too, so any open obligation voids them."""
+    if not second.undecided:
+        return summary
+    return replace(
+        summary,
+        peaks={kind: replace(peak, at_most=None) for kind, peak in summary.peaks.items()},
+        tokens=replace(summary.tokens, at_most=None),
+        dollars=summary.dollars and replace(summary.dollars, at_most=None),
+        reason=f"{second.backend} does not confirm {next(iter(second.undecided))}",
     )

@@ -90,11 +90,6 @@ class Solver:
             self._record(name, formula, "sat")
         return possible
 
-    def consult(self, name: str, script: str, *, effort: int = EFFORT) -> str:
-        """Z3's output for a script of its own. Nothing may rest on it until it has been checked."""
-        self._sent = None
-        return self._ask(name, f"(reset)(set-option :rlimit {effort}){script}")
-
     def _record(self, name: str, formula: Formula, answer: Literal["sat", "unsat"]) -> None:
         if self._obligations is not None:
             self._obligations.append(Obligation(name, (*self._facts, formula), answer))
