@@ -14,7 +14,8 @@ Why that is sound:
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from heapq import heappop, heappush
+from itertools import cycle, product
 from typing import Any
 
 from budgetproof.proving.symmetry import Symmetry, Values
@@ -23,9 +24,9 @@ from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.semantics.machine import move_of, step
 from budgetproof.semantics.state import State
 from budgetproof.solver import checkpoint
-from budgetproof.terms import Term
+from budgetproof.terms import Term, subterms, variables
 from budgetproof.terms.python import function
-from budgetproof.terms.rewriting import bounds, conjuncts, subterms, variables
+from budgetproof.terms.rewriting import bounds, conjuncts
 from budgetproof.vocabulary import Event
 
 MOST_STATES = 50_000
@@ -43,11 +44,11 @@ class _Compiled:
         self.move = move
         self.written = [position[name] for name in move.updates]
         conditions, free = list(conjuncts(move.guard)), {*move.amounts, MARGIN.op}
-        early = [x for x in conditions if not variables(x) & free]
-        late = [x for x in conditions if variables(x) & free]
+        early = [x for x in conditions if not variables([x]) & free]
+        late = [x for x in conditions if variables([x]) & free]
         self.marks = [_marks(move, name) for name in move.amounts]
         ends = [
-            [x for x in side if not variables(x) & free]
+            [x for x in side if not variables([x]) & free]
             for name in move.amounts
             for side in bounds(late, name)
         ]
@@ -61,7 +62,7 @@ def _marks(move: Move, name: str) -> Sequence[int] | None:
     marks = {0}
     if any(isinstance(x, Term) and x.op == name for x in move.updates.values()):
         return None
-    for term in subterms(move.guard, *move.updates.values()):
+    for term in subterms([move.guard, *move.updates.values()]):
         if any(isinstance(arg, Term) and arg.op == name for arg in term.args):
             constants = [arg for arg in term.args if isinstance(arg, int)]
             if term.op not in ("=", "<=") or not constants:
@@ -171,29 +172,41 @@ class Search:
     most: int = MOST_STATES
     pick: Callable[[int], int] = lambda _: 0
     """Which of so many waiting states is next. 0 is the oldest, which gives shortest paths."""
+    ranks: Sequence[Callable[[Values], Any]] = ()
+    """Other orders, which take turns with `pick`: the waiting state of the least rank is next."""
 
-    complete: bool = field(default=False, init=False)
-    """Whether the iteration has ended, and left out nothing."""
     successors: dict[Values, list[Values]] = field(default_factory=dict, init=False)
     """The graph so far, over canonical states. It leaves out events that change nothing kept."""
     _parents: dict[Values, tuple[Values, Values | None]] = field(default_factory=dict, init=False)
 
     def __iter__(self) -> Iterator[Values]:
-        first = self.space.canonical(self.start)
+        first, self.successors = self.space.canonical(self.start), {}
         known = self._parents = {first: (first, None)}
         waiting = [first]
+        ranked: list[list[tuple[Any, int, Values]]] = [[] for _ in self.ranks]
         yield first
-        while waiting and len(known) <= self.most:
+        for heap in cycle([None, *ranked]):
+            if len(known) == len(self.successors) or len(known) > self.most:
+                break
             checkpoint()
-            state = waiting.pop(self.pick(len(waiting)))
+            while True:
+                state = heappop(heap)[2] if heap else waiting.pop(self.pick(len(waiting)))
+                if state not in self.successors:
+                    break
             onward = self.space.successors(state)
             for each in onward:
                 if each not in known:
                     known[each] = each, state
                     waiting.append(each)
+                    for rank, queue in zip(self.ranks, ranked, strict=True):
+                        heappush(queue, (rank(each), -len(known), each))
                     yield each
             self.successors[state] = [known[each][0] for each in onward]  # One tuple for a state.
-        self.complete = not waiting and not self.space.sampled
+
+    @property
+    def complete(self) -> bool:
+        """Whether the iteration has ended, and left out no state and no amount."""
+        return 0 < len(self._parents) == len(self.successors) and not self.space.sampled
 
     def path(self, state: Values) -> tuple[list[Event], Values]:
         """Events from the start to a state that was visited, and the real state after them.

@@ -11,11 +11,13 @@ Two things make no difference to what can happen next, or to the goal:
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from budgetproof.proving.system import System, owner
-from budgetproof.terms import Term
-from budgetproof.terms.rewriting import Substitution, outcomes, variables
+from budgetproof.solver import checkpoint
+from budgetproof.terms import Term, any_of, ite, variables
+from budgetproof.terms.rewriting import Substitution, outcomes
 from budgetproof.vocabulary import Phase
 
 Values = tuple[Any, ...]
@@ -24,6 +26,7 @@ Values = tuple[Any, ...]
 
 class Symmetry:
     def __init__(self, system: System) -> None:
+        self._system = system
         self._position = {name: n for n, name in enumerate(system.initial)}
         self._own: dict[int | None, list[str]] = defaultdict(list)
         for name in system.initial:
@@ -40,6 +43,18 @@ class Symmetry:
             for block, part in zip(blocks, sorted([values[x] for x in blocks]), strict=True):
                 values[block] = part
         return tuple(values)
+
+    @cached_property
+    def alive(self) -> Substitution:
+        """Makes a term read a dead variable as its first value, as it is in a canonical state."""
+        terms: list[Any] = [self._system.model.terms[name] for name in self._position]
+        read = dict(zip(self._position, terms, strict=True))
+        for phase, dead in self._dead:
+            possible = self._system.model.values.get(terms[phase].op, Phase)
+            for position, first in {x for each in possible for x in dead[each]}:
+                gone = (terms[phase] == x for x in possible if (position, first) in dead[x])
+                read[terms[position].op] = ite(any_of(*gone), first, terms[position])
+        return Substitution(read)
 
     def _dead_by_phase(self, system: System) -> Iterator[tuple[int, list[list[tuple[int, Any]]]]]:
         """For each agent, where its phase is, and what to put back in each phase."""
@@ -76,20 +91,21 @@ class Symmetry:
 def _read_later(system: System, phase: str, own: set[str]) -> Mapping[int, set[str]]:
     """For each phase of one agent, the fields of its own whose present value may yet be read."""
     read: dict[int, set[str]] = {each: {phase} for each in Phase}
-    flows: list[tuple[int, int, Mapping[str, set[str]]]] = []
+    flows: list[tuple[int, int, dict[str, set[str]]]] = []
     moves = [
         move
         for move in (*system.moves, *system.breaches)
-        if own & (variables(move.guard, *move.updates.values()) | move.updates.keys())
+        if own & (variables([move.guard, *move.updates.values()]) | move.updates.keys())
     ]
     for now in system.model.values.get(phase, set(Phase)):
+        checkpoint()
         new = Substitution({phase: now})
         for move in moves:
             if (guard := new(move.guard)) is not False:
                 updates = {name: new(term) for name, term in move.updates.items()}
                 elsewhere = (term for name, term in updates.items() if name not in own)
-                read[now] |= own & variables(guard, *elsewhere)
-                sources = {name: own & variables(updates[name]) for name in own & updates.keys()}
+                read[now] |= own & variables([guard, *elsewhere])
+                sources = {name: own & variables([updates[name]]) for name in own & updates.keys()}
                 for then in outcomes(updates.get(phase, now)):
                     flows += [
                         (now, x, sources) for x in (Phase if isinstance(then, Term) else [then])

@@ -1,6 +1,6 @@
 """One known tree as a transition system, cut down to what one goal depends on.
 
-Both general engines work on this. It is made by applying each event of the model to a state of
+The general engines work on this. It is made by applying each event of the model to a state of
 variables, so it knows no event's meaning. Two cuts make it small, and neither changes a verdict:
 
 - A variable that no possible event changes is a constant. That is found as an induction: suppose
@@ -24,8 +24,9 @@ from budgetproof.semantics.state import State
 from budgetproof.semantics.step import NO_ITEM, Step
 from budgetproof.semantics.trees import one_tree, traits_of
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, IntTerm, Term, Value, all_of, any_of, not_
-from budgetproof.terms.rewriting import Substitution, bounds, conjuncts, outcomes, variables
+from budgetproof.solver import checkpoint
+from budgetproof.terms import Bool, IntTerm, Term, Value, all_of, any_of, not_, variables
+from budgetproof.terms.rewriting import Substitution, bounds, conjuncts, outcomes
 from budgetproof.vocabulary import EVENTS, Event, Rules, Tree
 
 MISHAPS = ("fail", "abort", "cancel")
@@ -96,7 +97,8 @@ class TreeModel:
         smooth: bool = False,
     ) -> None:
         self.tree, self.rules, self.faults, self.smooth = tree, rules, faults, smooth
-        self.scene = one_tree(tree, World.of(rules, traits_of(tree.agents, tree.items), faults))
+        self.traits = traits_of(tree.agents, tree.items)
+        self.scene = one_tree(tree, World.of(rules, self.traits, faults))
         self.state = State.any(self.scene)
         self.terms = dict(self.state.entries())
         self.initial: dict[str, Any] = {
@@ -104,18 +106,20 @@ class TreeModel:
             for name, value in State.initial(self.scene).entries()
         }
         self._steps = [x for node in self.scene.nodes for x in self._steps_of(node)]
-        self._moves = [move for taken in self._steps for move in self._branches(taken)]
+        self.values = {name: {value} for name, value in self.initial.items()}
+        """Every value that a variable can have, for those that have only a few."""
+        self._moves, self.simplify = self._spread()
 
     def system(self, goal: Property, *, anonymous: bool = True) -> System:
         """Say that the goal is not `anonymous` if it singles out an agent by its name."""
-        moves, known = self.reachable
-        breaches = [x for move in self._breaches(goal) if (x := move.under(known))]
+        moves = self._moves
+        breaches = [x for move in self._breaches(goal) if (x := move.under(self.simplify))]
         kept: set[str] = set()
-        wanted = variables(*(move.guard for move in breaches))
+        wanted = variables(move.guard for move in breaches)
         while new := {x for name in wanted - kept for x in self.alike.get(name, ())}:
             kept |= new
             changed = [(x, [x.updates[name] for name in new & x.updates.keys()]) for x in moves]
-            wanted = variables(*(y for x, terms in changed if terms for y in (x.guard, *terms)))
+            wanted = variables(y for x, terms in changed if terms for y in (x.guard, *terms))
         cut = [
             replace(move, updates=updates)
             for move in moves
@@ -146,14 +150,14 @@ class TreeModel:
             found[key].append(name)
         return {name: names for names in found.values() for name in names}
 
-    @cached_property
-    def reachable(self) -> tuple[Sequence[Move], Substitution]:
-        """The moves that may happen, and a substitution by what is known of every state."""
-        values = self.values = {name: {value} for name, value in self.initial.items()}
+    def _spread(self) -> tuple[Sequence[Move], Substitution]:
+        """Complete `values`. This gives the moves that may happen, and a substitution by them."""
+        values, every = self.values, [x for taken in self._steps for x in self._branches(taken)]
         while True:
+            checkpoint()
             constants = {name: min(cases) for name, cases in values.items() if len(cases) == 1}
             known = Substitution(constants, {name: set(x) for name, x in values.items()})
-            moves = [x for move in self._moves if (x := move.under(known))]
+            moves = [x for move in every if (x := move.under(known))]
             grew = False
             for name, term in (each for move in moves for each in move.updates.items()):
                 for value in outcomes(term) if name in values else ():
@@ -180,6 +184,7 @@ class TreeModel:
 
     def _steps_of(self, node: Node) -> Iterator[Step]:
         for kind in TRANSITIONS:
+            checkpoint()
             if not (self.smooth and kind in MISHAPS):
                 for move in every_move(self.scene, node, kind, "event"):
                     fields = (x for x in EVENTS[kind] if isinstance(getattr(move, x), IntTerm))

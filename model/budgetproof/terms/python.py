@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from budgetproof.terms import Bool, Term, Value
-from budgetproof.terms.rewriting import subterms
+from budgetproof.terms import Bool, Term, Value, subterms
 
 _INFIX = {
     "and": "and",
@@ -34,7 +33,7 @@ def function(
     It takes a sequence with each variable of `state` at its position, and then the `others`.
     """
     roots = [*conditions, *results]
-    uses = Counter(id(arg) for term in subterms(*roots) for arg in term.args)
+    uses = Counter(id(arg) for term in subterms(roots) for arg in term.args)
     uses.update(map(id, roots))
     names: dict[int, str] = {}
     lines = [f"def compiled(s, {', '.join(f'x{n}' for n in range(len(others)))}):"]

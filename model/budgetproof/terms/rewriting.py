@@ -4,7 +4,19 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from budgetproof.terms import Bool, Int, IntTerm, Term, Value, all_of, any_of, ite, not_, total
+from budgetproof.terms import (
+    Bool,
+    Int,
+    IntTerm,
+    Term,
+    Value,
+    all_of,
+    any_of,
+    ite,
+    not_,
+    total,
+    variables,
+)
 
 _BUILD: Mapping[str, Callable[..., Any]] = {
     "and": all_of,
@@ -65,20 +77,6 @@ class Substitution:
         return self._among.get(term.op, ()) if isinstance(term, Term) else (term,)
 
 
-def subterms(*roots: Value) -> Iterator[Term]:
-    """Each once."""
-    seen, stack = set(), list(roots)
-    while stack:
-        if isinstance(term := stack.pop(), Term) and id(term) not in seen:
-            seen.add(id(term))
-            stack += term.args
-            yield term
-
-
-def variables(*roots: Value) -> set[str]:
-    return {term.op for term in subterms(*roots) if not term.args}
-
-
 def conjuncts(term: Bool) -> Iterator[Bool]:
     """Terms that all hold exactly if this one does."""
     if isinstance(term, Term) and term.op == "and":
@@ -126,7 +124,7 @@ def _slope(term: Value, name: str) -> int | None:
         return None if isinstance(term, bool) else 0
     if not isinstance(term, IntTerm):
         return None
-    if name not in variables(term):
+    if name not in variables([term]):
         return 0
     slopes: list[Any] = [_slope(arg, name) for arg in term.args]
     if not slopes:
