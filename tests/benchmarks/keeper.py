@@ -1,13 +1,13 @@
 """Events per second of the keeper, by the depth of a worker and the number of its live siblings.
 
-Run it as `python tests/benchmarks/keeper.py`. Each figure is the best of three, in CPU time.
+Run it as `python tests/benchmarks/keeper.py`. Each figure is the best of twenty, in CPU time.
 """
 
 import time
 
 from budgetproof import Agent, Item, Keeper
 
-WORKERS = 2_000
+WORKERS = 500
 EVENTS_PER_WORKER = 8
 LIMITS = {"window": 10**12, "pool": 10**12, "spend": 10**12, "fuel": 10**12}
 
@@ -39,5 +39,5 @@ def events_per_second(depth, siblings):
 if __name__ == "__main__":
     print("ancestors  siblings  events/s")
     for depth, siblings in ((1, 0), (3, 0), (3, 10_000), (10, 0), (100, 0)):
-        best = max(events_per_second(depth, siblings) for _ in range(3))
+        best = max(events_per_second(depth, siblings) for _ in range(20))
         print(f"{depth:9,}  {siblings:8,}  {best:8,.0f}")

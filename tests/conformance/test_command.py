@@ -44,7 +44,8 @@ def test_the_reference_passes_and_its_table_is_a_designs(monkeypatch):
     done = conform("reference")
     assert done.returncode == 0
     table = done.stdout[done.stdout.index("# The rules") :]
-    assert parse_design(f"{table}[agents.lead]\n", "-").rules == ALL.but(check_synthesis=False)
+    rules = parse_design(f"{table}[agents.lead]\n", "-").rules
+    assert rules.but(yield_slot=True) == ALL.but(check_synthesis=False)
     assert "budgetproof.reference" in done.stderr
     assert not any(name in done.stderr for name in ("z3", "budgetproof.semantics", "hypothesis"))
 

@@ -1,10 +1,11 @@
 """Real libraries overshoot as docs/conformance.md says."""
 
 from importlib.util import find_spec
+from pkgutil import resolve_name
 
 import pytest
 
-from budgetproof.conformance.adapters import BUNDLED
+from budgetproof.conformance.adapters import BUNDLED, locate
 from tests.conformance.support import PARALLEL, conform_json, findings
 
 IN_TURN = "witness-exact-books-let-eight-calls-in-turn-pass"
@@ -50,3 +51,13 @@ def test_agent_contracts_hold_if_the_caller_charges_the_parent():
                 self.holders[agent.parent].parent_monitor.usage.add_tokens(spent)
 
     assert [name for name, finding in findings(Charging).items() if finding.failed] == []
+
+
+@pytest.mark.parametrize("name", [name for name in BUNDLED if name.endswith("-guard")])
+def test_a_guard_passes(name):
+    pytest.importorskip(BUNDLED[name][0])
+    found = findings(resolve_name(locate(name)))
+    assert [fixture for fixture, finding in found.items() if finding.failed] == []
+    assert {found[each].outcome for each in (PARALLEL, IN_TURN, OVERLAPPING, REFUND)} == {
+        "prevented"
+    }

@@ -14,7 +14,9 @@ from budgetproof.vocabulary import ALL, FAULTS, MODES, NONE
 from tests.conformance.support import fixtures
 
 ABILITIES = greet(Host(Reference))
-WEAKENINGS = [(rule, mode) for rule, modes in MODES.items() for mode in modes[:-1]]
+GUARDING = [rule for rule in ALL.enforced() if rule != "yield-slot"]
+"""Without `yield-slot` code only refuses more, and with cause."""
+WEAKENINGS = [(rule, mode) for rule in GUARDING for mode in MODES[rule][:-1]]
 SAFE = [("over-return", "truncate"), ("check-synthesis", False)]
 ONLY_IN_REPORTS = {"wait-for-inputs", "structured-handoff"}
 INERT_WITHOUT = {
@@ -44,7 +46,8 @@ def test_a_weakened_rule_is_caught_and_inferred(rule, mode):
     inert = ["inherit-limit"] if mode == "off" and rule == "call-check" else []
     expected = rules.but(**dict.fromkeys(INERT_WITHOUT.get(rule, inert), False))
     # With the other rules on, check-synthesis never refuses, so it may go unseen.
-    assert infer(ABILITIES, found) in (expected, expected.but(check_synthesis=False))
+    inferred = infer(ABILITIES, found).but(yield_slot=True)
+    assert inferred in (expected, expected.but(check_synthesis=False))
 
 
 @pytest.mark.parametrize(("rule", "mode"), [each for each in WEAKENINGS if each not in SAFE])

@@ -113,8 +113,9 @@ def test_running_events_loads_no_solver_and_no_pydantic():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
-def test_the_manuals_example_prints_what_it_says(capsys):
+@pytest.mark.parametrize("first", [0, 2])
+def test_the_manuals_example_prints_what_it_says(first, capsys):
     page = (Path(__file__).parents[2] / "docs" / "keeper.md").read_text(encoding="utf-8")
-    program, output = re.findall(r"```(?:python|text)\n(.*?)```", page, re.DOTALL)[:2]
+    program, output = re.findall(r"```(?:python|text)\n(.*?)```", page, re.DOTALL)[first:][:2]
     exec(program, {})
     assert capsys.readouterr().out == output

@@ -5,6 +5,7 @@ import json
 import pickle
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -208,28 +209,30 @@ def test_an_exception_at_any_line_leaves_whole_books_or_stops_the_keeper(method,
             raise KeyboardInterrupt
         return interrupt
 
-    outcome(after := busy(), method, arguments)
-    whole, torn, tracer = [state(busy()), state(after)], 0, sys.gettrace()
-    for line in range(10_000):
-        keeper, lines = busy(), line
+    def interrupted(keeper):
+        """This runs in a thread, since a tracer that raises can spoil its thread's `exc_info`."""
         with suppress(KeyboardInterrupt):
             try:
                 sys.settrace(interrupt)
                 outcome(keeper, method, arguments)
             finally:
-                sys.settrace(tracer)
-        if lines >= 0:
-            break
-        try:
-            keeper.balance("lead")
+                sys.settrace(None)
+        if not keeper._writing:
             assert state(keeper) in whole
-        except TornBooksError:
-            torn += 1
+            keeper.balance("lead")
+            return False
+        for query in (keeper.to_json, lambda: keeper.turn("lead"), lambda: keeper.shares("lead")):
             with pytest.raises(TornBooksError):
-                keeper.to_json()
-            with pytest.raises(TornBooksError):
-                keeper.turn("lead")
-    assert 0 < torn < line
+                query()
+        return True
+
+    outcome(after := busy(), method, arguments)
+    whole, torn, lines = [state(busy()), state(after)], [], -1
+    with ThreadPoolExecutor(1) as thread:
+        while lines < 0:
+            lines = len(torn)
+            torn.append(thread.submit(interrupted, busy()).result())
+    assert set(torn) == {False, True}
 
 
 class Name(str, Enum):  # noqa: UP042 (it is `str()` of this older kind that differs from the value)

@@ -168,7 +168,7 @@ def _trimmed(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     finding = play(link, abilities, fixture)
     for number in reversed(range(len(fixture.schedule.events))):
         tree, events = finding.fixture.schedule.tree, finding.fixture.schedule.events
-        fewer = judge(link, abilities, _fixture(tree, events[:number] + events[number + 1 :]))
+        fewer = judge(link, abilities, _fixture(tree, [*events[:number], *events[number + 1 :]]))
         finding = fewer if fewer.failed else finding
     tree, events = finding.fixture.schedule.tree, finding.fixture.schedule.events
     cast = tuple(agent for agent in tree.agents if agent.name in {each.agent for each in events})

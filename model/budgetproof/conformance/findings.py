@@ -84,6 +84,8 @@ def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
     events = fixture.schedule.events
     needed = {event.kind for event in events if event.kind not in IMPLIED or event.tokens}
     if missing := needed - abilities.ops:
+        if "call" in missing:  # It goes with `answer`, and is not the method that wraps a call.
+            missing = missing - {"call", "answer"} | {"the loop's call"}
         return lacking("", missing)
     if _shows(abilities, fixture):
         if any(event.kind in abilities.ops for event in events):

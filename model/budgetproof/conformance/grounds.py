@@ -19,14 +19,14 @@ def has_grounds(
             if _no_fuel(truth) or _no_slot(truth, live) or _waits_or_repeats(truth, siblings, done):
                 return True
             beside = [each for each in live if each not in truth.line()]
-            wanted = _answers(truth) | calls | _grants([truth, *beside])
+            wanted = calls | _answers(truth, calls) | _grants([truth, *beside])
             return truth.parent is not None and _cannot_pay(truth.parent, wanted)
         case "retry" | "redispatch":
             return _no_fuel(truth) or truth.starts > truth.agent.retries
         case "begin" | "call" | "compact":
             below = [each for each in live if truth in each.line()]
             most = event.tokens if event.cost is None else event.cost
-            wanted = _answers(truth) | calls | _grants(below) | {truth: max(most, 1)}
+            wanted = calls | _answers(truth, calls) | _grants(below) | {truth: max(most, 1)}
             return _cannot_pay(truth, wanted)
         case "return":
             return truth.parent is not None and event.tokens > truth.agent.slice
@@ -54,10 +54,13 @@ def _no_slot(truth: Truth, live: Collection[Truth]) -> bool:
     )
 
 
-def _answers(truth: Truth) -> dict[Truth, int]:
+def _answers(truth: Truth, calls: Mapping[Truth, int]) -> dict[Truth, int]:
     """Code may keep back one call for each ancestor, with which that reads the results."""
-    ancestors = [above for above in truth.line() if above is not truth]
-    return {above: above.agent.call_cost.most for above in ancestors if above.agent.calls.most}
+    return {
+        above: calls.get(above, 0) + above.agent.call_cost.most
+        for above in truth.line()
+        if above is not truth and above.agent.calls.most > (above in calls)
+    }
 
 
 def _waits_or_repeats(truth: Truth, siblings: list[Truth], done: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The bundled adapters. Each but the reference needs its library: the extra of the same name."""
+"""The bundled adapters. Each but the reference needs its library, which is an extra."""
 
 from importlib.util import find_spec
 
@@ -9,6 +9,9 @@ BUNDLED = {
     "pydantic-ai": ("pydantic_ai", "pydantic_ai:PydanticAI"),
     "agentbudget": ("agentbudget", "agentbudget:AgentBudgetSessions"),
     "ai-agent-contracts": ("agent_contracts", "agent_contracts:AgentContracts"),
+    "pydantic-ai-guard": ("pydantic_ai", "guarded_pydantic_ai:Adapter"),
+    "langchain-guard": ("langchain", "guarded_langchain:Adapter"),
+    "openai-agents-guard": ("agents", "guarded_openai_agents:Adapter"),
 }
 """By name: the module that must be installed, and the adapter."""
 
@@ -26,5 +29,6 @@ def locate(name: str) -> str:
     library, adapter = BUNDLED[name]
     if find_spec(library) is None:
         python = " on Python 3.12 or later" if name == "ai-agent-contracts" else ""
-        raise InputError(f"{name} is not installed: pip install 'budgetproof[{name}]'{python}")
+        extra = name.removesuffix("-guard")
+        raise InputError(f"{extra} is not installed: pip install 'budgetproof[{extra}]'{python}")
     return f"{__name__}.{adapter}"

@@ -61,7 +61,7 @@ class Core:
 
     def _submit(self, event: Event) -> None:
         with self._lock:
-            machine = self._books()
+            machine = self._books() if self._writing else self._machine  # A call is slow.
             if reason := machine.obstacle(event):
                 raise impossible(event, reason)
             refusal = None

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from budgetproof.reference.figures import check_agent, check_texts
 from budgetproof.reference.keeper.core import Core
 from budgetproof.reference.keeper.names import plain, plain_agent, plain_item
-from budgetproof.reference.kinds import WordedEvent
+from budgetproof.reference.kinds import WordedEvent as Event  # Quicker to build, as well.
 from budgetproof.reference.machine import Machine, impossible
 from budgetproof.reference.needs import standing
-from budgetproof.vocabulary import Agent, Event, InputError, Item
+from budgetproof.vocabulary import Agent, InputError, Item
 
 
 class Events(Core):
@@ -29,7 +29,7 @@ class Events(Core):
             if parent and not parent.working:
                 check_agent(agent)
                 raise impossible(Event("spawn", agent.name), f"its parent {standing(parent)}")
-            self.declare(agent)
+            self._write(Machine.declare, plain_agent(agent))
             return self._submit(Event("spawn", agent.name))
 
     def work(self, agent: str, tokens: int) -> None:
@@ -64,7 +64,7 @@ class Events(Core):
         """The event `return`: end an agent with a result of `tokens`. If refused it is held."""
         check_texts("unresolved", unresolved)
         texts = [*map(plain, unresolved)]
-        self._submit(WordedEvent("return", agent, tokens, unresolved=len(texts), texts=texts))
+        self._submit(Event("return", agent, tokens, unresolved=len(texts), texts=texts))
 
     def truncate(self, agent: str) -> None:
         """Deliver a held result, cut down to its slice."""
@@ -72,7 +72,7 @@ class Events(Core):
 
     def fail(self, agent: str, reason: str = "") -> None:
         """Stop an agent until it is retried or dropped."""
-        self._submit(WordedEvent("fail", agent, texts=[str(plain(reason))] if reason else []))
+        self._submit(Event("fail", agent, texts=[str(plain(reason))] if reason else []))
 
     def retry(self, agent: str) -> None:
         """Restart a failed agent."""

@@ -1,10 +1,11 @@
 """Blocks that start an agent or a call, and end it however the block ends."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Self
 
 from budgetproof.reference.account import FAILED, HELD, RUNNING, WAITING, Account
-from budgetproof.reference.errors import BudgetError
+from budgetproof.reference.errors import BudgetError, ImpossibleEventError
 from budgetproof.reference.figures import not_whole, whole
 from budgetproof.reference.keeper.core import TornBooksError
 from budgetproof.reference.keeper.events import Events
@@ -24,26 +25,21 @@ class Scope:
         """Ask for the start. `keeper` may be the best case of `waiting`, and not the real one."""
         raise NotImplementedError
 
-    def _unstarted(self) -> None:
-        """The start was refused, or the wait for it was cancelled."""
+    def _starting(self) -> AbstractContextManager[None]:
+        """Surrounds the wait for the start, which a refusal or a cancellation may end."""
+        return nullcontext()
 
     def _end(self, error: BaseException | None) -> None:
         raise NotImplementedError
 
     def __enter__(self) -> Self:
-        try:
+        with self._starting():
             wait(self._keeper, self._request, self._timeout)
-        except BaseException:
-            self._unstarted()
-            raise
         return self
 
     async def __aenter__(self) -> Self:
-        try:
+        with self._starting():
             await wait_async(self._keeper, self._request, self._timeout)
-        except BaseException:
-            self._unstarted()
-            raise
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -76,11 +72,15 @@ class Running(Scope):
             raise
         self._account = self._keeper._account(self.name)
 
-    def _unstarted(self) -> None:
-        account = self._account
-        with self._keeper._lock, suppress(TornBooksError):
-            if account and account.phase == WAITING and (not account.parent or account.parent.live):
-                self._keeper.drop(account.name)
+    @contextmanager
+    def _starting(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            with self._keeper._lock, suppress(TornBooksError, ImpossibleEventError):
+                if self._account and self._account.phase == WAITING:
+                    self._keeper.drop(self.name)
+            raise
 
     def _end(self, error: BaseException | None) -> None:
         keeper, account = self._keeper, self._account
@@ -99,7 +99,7 @@ class Running(Scope):
         elif account.parent and not account.parent.live:
             keeper.cancel(name)
         else:
-            self._deliver()
+            keeper.deliver(name, 0)
 
     def _end_dependants(self, account: Account) -> None:
         """End its call in flight, and the children that it would have to wait for."""
@@ -112,9 +112,6 @@ class Running(Scope):
                     keeper.cancel_subtree(child.name)
                 elif child.phase == WAITING and not child.agent.optional:
                     keeper.drop(child.name)
-
-    def _deliver(self) -> None:
-        self._keeper.deliver(self.name, 0)
 
 
 class Calling(Scope):

@@ -1,0 +1,144 @@
+"""The guard for the OpenAI Agents SDK."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+from agents import (
+    Agent,
+    FunctionTool,
+    Model,
+    ModelResponse,
+    ModelSettings,
+    MultiProvider,
+    default_tool_error_function,
+)
+from agents.tool_context import ToolContext
+
+from budgetproof import guards
+from budgetproof.vocabulary import InputError
+
+__all__ = ["Guard"]
+
+
+class Guard(guards.Guard):
+    """A guard whose `model` and `as_tool` stand in for the SDK's own."""
+
+    def model(self, model: Model | str, *, summary: bool = False) -> Model:
+        """A model whose every request is reserved and settled. Set `summary` for a summariser's."""
+        inner = MultiProvider().get_model(model) if isinstance(model, str) else model
+        return _Guarded(inner, self, summary)
+
+    def as_tool(
+        self, kind: str, agent: Agent[Any], description: str, **options: Any
+    ) -> FunctionTool:
+        """`agent.as_tool`, run as a subagent of this kind. `options` are those of `as_tool`.
+
+        The SDK's own tool turns every error into text, so a child that failed would pass as done.
+        """
+        if not isinstance(agent.model, _Guarded):
+            raise InputError(f"{agent.name}: its model must come from guard.model")
+        on_error = options.pop("failure_error_function", default_tool_error_function)
+        options = {"tool_name": kind, "tool_description": description, **options}
+        tool = agent.as_tool(**options, failure_error_function=None)
+        inner = tool.on_invoke_tool
+
+        @self.subagent(kind)
+        async def run(context: ToolContext[Any], arguments: str) -> Any:
+            return await inner(context, arguments)
+
+        async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+            try:
+                return await run(context, arguments)
+            except Exception as error:
+                if on_error is None or isinstance(error, InputError):
+                    raise
+                text = on_error(context, error)
+                return text if isinstance(text, str) else await text
+
+        tool.on_invoke_tool = invoke
+        return tool
+
+
+class _Guarded(Model):
+    def __init__(self, inner: Model, guard: Guard, summary: bool) -> None:
+        self._inner, self._guard, self._summary = inner, guard, summary
+
+    def _call(self, request: dict[str, Any]) -> guards.ModelCall:
+        schema = request["output_schema"]
+        prompt = [
+            request["system_instructions"],
+            request["input"],
+            schema and not schema.is_plain_text() and schema.json_schema(),
+            [
+                [
+                    getattr(tool, name, None)
+                    for name in ("name", "description", "params_json_schema")
+                ]
+                for tool in request["tools"]
+            ],
+            [(x.tool_name, x.tool_description, x.input_json_schema) for x in request["handoffs"]],
+        ]
+        return self._guard.call(
+            prompt,
+            request["model_settings"].max_tokens,
+            summary=self._summary,
+            continues=bool(request.get("previous_response_id") or request.get("conversation_id")),
+        )
+
+    async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        request = _by_name(args, kwargs)
+        async with self._call(request) as call:
+            response = await self._inner.get_response(**_capped(request, call))
+            _bill(response.usage, call)
+        return response
+
+    async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        request = _by_name(args, kwargs)
+        async with self._call(request) as call:
+            stream: Any = self._inner.stream_response(**_capped(request, call))
+            async with aclosing(stream):
+                async for event in stream:
+                    if event.type in ("response.completed", "response.incomplete"):
+                        _bill(event.response.usage, call)
+                    yield event
+
+    def get_default_model_settings(self) -> ModelSettings | None:
+        return self._inner.get_default_model_settings()
+
+    def get_retry_advice(self, request: Any) -> Any:
+        return self._inner.get_retry_advice(request)
+
+    def _get_request_settings(self, *args: Any, **kwargs: Any) -> ModelSettings:
+        return self._inner._get_request_settings(*args, **kwargs)
+
+    async def _cleanup_on_run_end(self, owner: object) -> None:
+        await self._inner._cleanup_on_run_end(owner)
+
+    async def close(self) -> None:
+        await self._inner.close()
+
+
+def _by_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    names = (
+        *("system_instructions", "input", "model_settings", "tools"),
+        *("output_schema", "handoffs", "tracing"),
+    )
+    return dict(zip(names, args, strict=False)) | kwargs
+
+
+def _capped(request: dict[str, Any], call: guards.ModelCall) -> dict[str, Any]:
+    settings = replace(request["model_settings"], max_tokens=call.max_output)
+    return request | {"model_settings": settings}
+
+
+def _bill(usage: Any, call: guards.ModelCall) -> None:
+    if usage:
+        cache = usage.input_tokens_details
+        call.used(
+            usage.input_tokens,
+            usage.output_tokens,
+            cache_read=getattr(cache, "cached_tokens", None) or 0,
+            cache_write=getattr(cache, "cache_write_tokens", None) or 0,
+        )

@@ -1,0 +1,73 @@
+"""Fixtures with loops, slots, overruns and stated limits."""
+
+import sys
+
+import pytest
+
+from budgetproof.conformance.adapters.reference import Reference
+from budgetproof.conformance.findings import judge
+from budgetproof.conformance.host import Host
+from budgetproof.conformance.protocol import greet
+from budgetproof.conformance.suite import connect
+from budgetproof.fixtures import Fixture
+from budgetproof.vocabulary import ALL, NONE, Range, Schedule, Tree
+from tests.conformance import adapters
+from tests.reference.support import child, events, lead
+
+
+def fixture(agents, script, rules=NONE, breaks=None):
+    schedule = Schedule(Tree(tuple(agents)), rules, tuple(events(script)))
+    return Fixture("test", "A test.", schedule, breaks=breaks)
+
+
+def judged(adapter, case, **options):
+    return judge(host := Host(adapter, **options), greet(host), case)
+
+
+LOOP = {"loops": True, "calls": Range(1, 2), "output": Range(0, 10), "max_output": 10}
+REBILLED = fixture(
+    [lead(spend=600, overhead=100, input_price=3, cached_price=3, output_price=5, **LOOP)],
+    "spawn lead; call lead 10; answer lead 10; call lead 10; answer lead 10",
+    breaks="spend-bounded",
+)
+
+
+def test_a_loop_is_played_with_its_costs():
+    assert judged(Reference, REBILLED).outcome == "prevented"
+    finding = judged(Reference, REBILLED, rules=NONE)
+    assert (finding.outcome, finding.overshoot) == ("silent", 350 + 380 - 600)
+
+
+def test_a_method_that_wraps_calls_is_not_taken_for_the_loops_event():
+    assert judged(adapters.Counter, REBILLED).reason == "needs the loop's call"
+
+
+def test_code_that_ignores_its_slots_fails():
+    class Careless:
+        limits = ("slots",)
+
+        def __init__(self, tree):
+            pass
+
+        def spawn(self, agent):
+            pass
+
+    case = fixture([lead(slots=1), child("a"), child("b")], "spawn lead; spawn a; spawn b")
+    assert judged(Reference, case).outcome == "prevented"
+    assert judged(Careless, case).reason == "2 agents hold lead's 1 slots"
+
+
+@pytest.mark.parametrize(("rules", "outcome"), [(ALL, "prevented"), (NONE, "silent")])
+def test_an_overrun_is_not_held_against_the_code_but_a_call_after_it_is(rules, outcome):
+    agent = lead(spend=120, calls=Range(0, 2), call_cost=Range(0, 100), may_overrun=True)
+    once = "spawn lead; begin lead 100; settle lead 150"
+    assert judged(Reference, fixture([agent], once), rules=rules).outcome == "accepted"
+    twice = fixture([agent], f"{once}; begin lead 100", ALL)
+    assert judged(Reference, twice, rules=rules).outcome == outcome
+
+
+def test_an_adapter_in_its_own_process_can_tell_stated_retries_from_the_default():
+    script = "spawn lead;" + "fail lead; retry lead;" * 3
+    cases = [fixture([lead(may_fail=True, **x)], script, ALL) for x in ({}, {"retries": 2})]
+    with connect("reference", None, 60, sys.path) as connection:
+        assert [judge(*connection, case).outcome for case in cases] == ["accepted", "prevented"]
