@@ -10,7 +10,21 @@ from typer.testing import CliRunner
 from budgetproof.cli.audit import command
 from budgetproof.designs import load_design
 from budgetproof.vocabulary import InputError, Range
-from tests.audit.logs import SECRET, agent, answer, call, chat, fan_out, span, subagent, task, write
+from tests.audit.logs import (
+    SECRET,
+    agent,
+    answer,
+    audit,
+    call,
+    chat,
+    fan_out,
+    line,
+    prompt,
+    span,
+    subagent,
+    task,
+    write,
+)
 
 
 def run(*arguments):
@@ -40,22 +54,37 @@ def handoff(main):
     return write(main, [*spans, span("B", None, 3, 4, agent("billing", 300, 30))])
 
 
-def fullest(parent, agents):
-    results = sum(each.returns.most for each in agents if each.parent == parent.name)
-    return parent.overhead + parent.work.most + results
+def compacting(main):
+    boundary = line("system", subtype="compact_boundary", compactMetadata={"preTokens": 950})
+    summary = prompt("x" * 200, isCompactSummary=True)
+    subagent(main, "acompact-1", call("s", 960, 5))
+    return write(main, call("a", 100), call("b", 900), boundary, summary, call("c", 180))
 
 
-@pytest.mark.parametrize("log", [fan_out, chain, uneven, handoff])
+def refused(main):
+    subagent(main, "a", call("a1", 150_000))
+    return write(main, call("m", 100, 10, task("t")), answer("t", "a", "Prompt is too long"))
+
+
+def advised(main):
+    record = call("m", 100)
+    steps = [("message", 100), ("advisor_message", 9_000), ("message", 150)]
+    iterations = [{"type": type, "input_tokens": n, "output_tokens": 5} for type, n in steps]
+    record["message"]["usage"]["iterations"] = iterations
+    return write(main, record)
+
+
+@pytest.mark.parametrize("log", [fan_out, chain, uneven, handoff, compacting, refused, advised])
 def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
     draft, page = main.with_name("draft.toml"), main.with_name("page.html")
-    drafted = run(log(main), "--draft", draft, "--html", page)
+    drafted = run(log(main), "--draft", draft, "--html", page, "--json")
     judged = run(main, "--design", draft, "--json")
     found = json.loads(judged.stdout)
-    assert (drafted.exit_code, found["departures"], found["breach"]) == (0, [], None)
-    agents = load_design(draft).tree().agents
-    assert len(agents) >= len(found["agents"])
-    assert max(fullest(each, agents) for each in agents) >= found["highest_context"]
-    assert sum(each.calls.most * each.call_cost.most for each in agents) >= found["total_tokens"]
+    assert (drafted.exit_code, found["departures"]) == (log is refused, [])
+    assert len(load_design(draft).tree().agents) >= len(found["agents"])
+    worst = json.loads(drafted.stdout)["draft"]
+    assert worst["estimated_tokens"] >= found["total_tokens"]
+    assert worst["estimated_highest_context"] >= found["highest_context"]
     assert SECRET not in drafted.output + judged.output + draft.read_text() + page.read_text()
 
 
@@ -69,13 +98,90 @@ def test_agents_of_one_kind_become_a_count_and_ranges(main):
     draft = main.with_name("draft.toml")
     run(fan_out(main), "--draft", draft, "--spend", "20k")
     lead, scout = load_design(draft).kinds
-    assert (lead.agent.overhead, lead.agent.work.most, lead.agent.spend) == (2_000, 690, 20_000)
+    assert (lead.agent.overhead, lead.agent.spend) == (2_000, 20_000)
+    assert (lead.agent.output, lead.agent.tool_results) == (Range(30, 50), Range(150, 460))
     assert (scout.count, scout.agent.overhead, scout.agent.window) == (2, 600, 200_000)
-    assert (scout.agent.work, scout.agent.returns) == (Range(300, 2_400), Range(100, 200))
+    assert (scout.agent.tool_results, scout.agent.returns) == (Range(380, 2_380), Range(100, 200))
+    assert scout.agent.per_turn == 2
     comments = {text.split()[0]: text for text in draft.read_text().splitlines() if " = " in text}
     assert "# assumed" in comments["window"]
     assert "# observed" in comments["overhead"]
     assert "# estimated" in comments["returns"]
+
+
+def drafted(main, *arguments):
+    draft = main.with_name("draft.toml")
+    result = run(*arguments, "--draft", draft)
+    return tomllib.loads(draft.read_text())["agents"], result.stdout
+
+
+def test_a_draft_says_how_far_its_worst_run_is_and_why(main):
+    # The lead sends 2,000, 2,910 and 3,420, and each scout 600 and 3,180. They generate 950.
+    _, said = drafted(main, fan_out(main))
+    assert "Estimate, not a proof: the worst run in these ranges is about 16,800 tokens" in said
+    assert "1.3 times the 12,960 observed" in said
+    assert "The range that adds most is agents.scout.tool_results" in said
+
+
+def test_a_draft_has_the_compaction_that_was_seen(main):
+    agents, _ = drafted(main, compacting(main))
+    assert agents["main"]["compaction"] == {"at": 950, "keep": 30, "summary": 50}
+    assert (agents["main"]["calls"], agents["main"]["tool_results"]) == (3, [50, 790])
+
+
+def test_a_draft_holds_a_call_that_was_refused(main):
+    agents, _ = drafted(main, refused(main))
+    assert (agents["scout"]["calls"], 150_010 + agents["scout"]["tool_results"]) == (2, 200_001)
+
+
+def test_several_runs_give_one_draft_that_holds_them_all(main):
+    subagent(other := main.with_name("other.jsonl"), "a", call("a1", 900, 5))
+    write(other, call("m", 3_000, 70, task("t")), answer("t", "a"), call("n", 3_100, 1))
+    agents, _ = drafted(main, fan_out(main).parent)
+    assert [agents["main"][key] for key in ("overhead", "calls", "output")] == [
+        3_000,
+        [2, 3],
+        [1, 70],
+    ]
+    assert [agents["scout"][key] for key in ("count", "optional", "calls")] == [2, True, [1, 2]]
+    judged = json.loads(run(main, other, "--design", main.with_name("draft.toml"), "--json").stdout)
+    assert [each["departures"] for each in judged["runs"]] == [[], []]
+
+
+def test_a_draft_names_the_dearest_model_and_keeps_a_spend_in_dollars(main):
+    models = "claude-opus-4-5-20251101", "claude-haiku-4-5"
+    write(main, *(call(model, 100_000, model=model) for model in models))
+    agents, _ = drafted(main, main, "--spend", "$0.10")
+    assert (agents["main"]["model"], agents["main"]["spend"]) == ("claude-opus-4-5", "$0.1")
+    assert "price" not in agents["main"]
+    judged = run(main, "--design", main.with_name("draft.toml"))
+    assert (judged.exit_code, "the whole run used $0.41 of $0.10" in judged.stdout) == (1, True)
+
+
+def test_a_draft_states_a_price_that_the_models_would_not_cover(main):
+    record = call("m", 1, model="claude-haiku-4-5")
+    hour = {
+        "cache_creation_input_tokens": 900,
+        "cache_creation": {"ephemeral_1h_input_tokens": 900},
+    }
+    record["message"]["usage"] |= hour
+    agents, _ = drafted(main, write(main, record))
+    assert agents["main"]["price"] == {"input": 1, "output": 5, "cache_read": 0.1, "cache_write": 2}
+
+
+@pytest.mark.parametrize(
+    ("log", "key", "value"),
+    [
+        (fan_out, "agents.main.output", 49),
+        (fan_out, "agents.scout.tool_results", 2_379),
+        (fan_out, "agents.scout.per_turn", 1),
+        (compacting, "agents.main.compaction.at", 900),
+    ],
+)
+def test_a_run_can_leave_a_loops_ranges(main, log, key, value):
+    drafted(main, log(main))
+    design = load_design(main.with_name("draft.toml")).with_value(key, value)
+    assert [each["key"] for each in audit(main, design=design)["departures"]] == [key]
 
 
 def test_a_draft_marks_what_the_log_lacks(main):

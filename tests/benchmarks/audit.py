@@ -50,7 +50,7 @@ class Session:
         }
         for block in ({"type": "text", "text": "word " * 100}, use):
             message = {"id": id, "content": [block], "stop_reason": "tool_use", "usage": usage}
-            self.write(file, "assistant", message)
+            self.write(file, "assistant", message | {"model": "claude-sonnet-4-5"})
         return use["id"]
 
     def result(self, file, use, **fields):

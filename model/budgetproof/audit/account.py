@@ -82,7 +82,7 @@ def accounts(log: Log) -> dict[str, Account]:
     found: dict[str, Account] = {}
     for agent in log.agents:
         depth = 0 if agent.parent is None else found[agent.parent].depth + 1
-        found[agent.id] = _account(agent, depth, results)
+        found[agent.id] = account_of(agent, depth, results)
     return found
 
 
@@ -105,7 +105,7 @@ def over_subtrees(
     return combined
 
 
-def _account(agent: LoggedAgent, depth: int, results: dict[str, int]) -> Account:
+def account_of(agent: LoggedAgent, depth: int, results: dict[str, int]) -> Account:
     calls = agent.calls
     own_calls = [call for call in calls if call.own_window]
     contexts = [call.context for call in own_calls if call.context is not None]

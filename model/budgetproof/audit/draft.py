@@ -1,116 +1,139 @@
-"""The smallest ranges that hold a run, as a design file."""
+"""A design that holds some runs, as the text of its file."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import count
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from textwrap import wrap
 
-from budgetproof.audit.account import Account
-from budgetproof.audit.ranges import Observed, observe
+from budgetproof.audit.estimate import Estimate, estimate
+from budgetproof.audit.judge import Dollars
+from budgetproof.audit.sketch import Entry, Sketch, sketch
+from budgetproof.audit.summary import Summary
 from budgetproof.designs.places import dotted, quoted
-
-_USUAL_WINDOW = 200_000
-_LARGE_WINDOW = 1_000_000
+from budgetproof.fixtures.phrases import counted, one_line
+from budgetproof.prices import DOLLAR, dollars_json, dollars_text
 
 _HEADER = """\
-# Drafted by `budgetproof audit` from one run.
+# Drafted by `budgetproof audit` from {runs}.
 #   observed     read from the log
 #   at least     read from a log that has only part of it
-#   estimated    derived from the length of a result
+#   estimated    derived from other figures, or from the length of a text
 #   assumed      not in the log: put in your own figure
 # Another run may go beyond these ranges. Widen them to what you expect, then run `check`.
 """
+_NOTABLE = 0.95
+"""A range is named if the worst run would fall below this share without its upper part."""
 _PARTIAL = "# The log is partial, so the run may have used more than this.\n"
 _RULES = """
 # assumed: a log does not say what the orchestrator enforces, so no limit is. Spend stays counted.
 [rules]
 refund-unspent-only = true
 """
-_MEANINGS = {
-    "overhead": "the largest context of a first call",
-    "work": "peak context, less overhead and children's results",
-    "returns": "the result in its parent's context",
-    "calls": "model calls",
-    "call_cost": "input, cache included, and output of a call",
-}
 
 
-@dataclass(eq=False)
-class _Group:
-    """The agents of one kind under the agents of one other."""
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    estimate: Estimate
+    outlook: list[str]
+    """The estimate beside the observed runs, in sentences."""
 
-    name: str
-    parent: "_Group | None"
-    members: list[Account] = field(default_factory=list)
-
-
-def draft(
-    accounts: dict[str, Account], *, partial: bool, window: int | None, spend: int | None
-) -> str:
-    tables = ("\n".join(_table(group, window, spend)) for group in _groups(accounts))
-    return _HEADER + _PARTIAL * partial + "".join(f"\n{table}\n" for table in tables) + _RULES
-
-
-def _groups(accounts: dict[str, Account]) -> list[_Group]:
-    logged = {account.agent.kind for account in accounts.values()}
-    numbers: dict[str, Iterator[int]] = {}
-    groups: dict[tuple[_Group | None, str], _Group] = {}
-    group_of: dict[str | None, _Group] = {}
-    for account in accounts.values():
-        kind, parent = account.agent.kind, group_of.get(account.agent.parent)
-        if (parent, kind) not in groups:
-            name = kind
-            while kind in numbers and name in logged:
-                name = f"{kind} ({next(numbers[kind])})"
-            numbers.setdefault(kind, count(2))
-            groups[parent, kind] = _Group(name, parent)
-        group_of[account.agent.id] = groups[parent, kind]
-        groups[parent, kind].members.append(account)
-    return list(groups.values())
+    def document(self) -> dict[str, object]:
+        worst, cause = self.estimate, self.estimate.cause
+        return {
+            "estimated_tokens": worst.tokens,
+            "estimated_dollars": None if worst.cost is None else dollars_json(worst.cost),
+            "estimated_highest_context": worst.peak,
+            "main_cause": cause and cause.key,
+        }
 
 
-def _table(group: _Group, window: int | None, spend: int | None) -> Iterator[str]:
-    yield f"[{dotted('agents', group.name)}]"
-    if group.parent:
-        yield f"parent = {quoted(group.parent.name)}"
-        copies = Counter(member.agent.parent for member in group.members)
-        most = max(copies.values())
-        yield _line("count", most, most, "observed: the most under one parent")
-        if most * len(group.parent.members) > len(group.members):
-            yield f"{'optional = true':<32}  # observed: some parents had fewer"
-    elif spend is not None:
-        yield _line("spend", spend, spend, "given with --spend")
-    if group.members[0].agent.grouping:
-        yield "# assumed: stands for the whole run, above the agents that have no parent in the log"
+def draft(runs: Sequence[Summary], window: int | None, spend: int | Dollars | None) -> Draft:
+    sketches = sketch([run.accounts for run in runs], window)
+    worst = estimate(sketches)
+    outlook = list(_outlook(worst, runs))
+    priced = not any(kind.unpriced for kind in sketches)
+    tables = ("\n".join(_table(kind, spend, priced)) for kind in sketches)
+    text = (
+        _HEADER.format(runs=counted(len(runs), "run"))
+        + _PARTIAL * any(run.log.partial for run in runs)
+        + "#\n" * bool(outlook)
+        + "".join(f"# {line}\n" for line in wrap(one_line(" ".join(outlook)), 98))
+        + "".join(f"\n{table}\n" for table in tables)
+        + _RULES
+    )
+    return Draft(text, worst, outlook)
+
+
+def _outlook(worst: Estimate, runs: Sequence[Summary]) -> Iterator[str]:
+    tokens = max(run.total_tokens.value or 0 for run in runs)
+    if not tokens:
         return
-    if window is None:
-        window = _assumed_window(max(member.peak_context.value or 0 for member in group.members))
-        yield _line("window", window, window, "assumed: the log gives no window")
-    else:
-        yield _line("window", window, window, "given with --window")
-    overhead = max(member.overhead.value or 0 for member in group.members)
-    members = [observe(member, overhead) for member in group.members]
-    for key in _MEANINGS:
-        if key != "returns" or group.parent:
-            yield _figure(key, [seen[key] for seen in members if key in seen], len(members))
+    seen = "observed" if len(runs) == 1 else "of the largest run"
+    yield (
+        f"Estimate, not a proof: the worst run in these ranges is about {_about(worst.tokens)} "
+        f"tokens, {worst.tokens / tokens:,.1f} times the {tokens:,} {seen}."
+    )
+    if worst.cost and (paid := max(run.dollars.value or 0 for run in runs)):
+        cost = dollars_text(worst.cost)
+        yield f"With no cache hits it costs about {cost}, against {dollars_text(paid)} {seen}."
+    if worst.peak:
+        highest = max(run.highest_context.value or 0 for run in runs)
+        peak = f"{_about(worst.peak)}, in {worst.peak_kind}"
+        yield f"Its highest context is about {peak}, against {highest:,} observed."
+    if worst.tokens < tokens:
+        yield "The draft may not hold the run: a part of its usage is in no call."
+    elif (cause := worst.cause) and cause.tokens < _NOTABLE * worst.tokens:
+        yield (
+            f"The range that adds most is {cause.key}. If it ended at its mean of {cause.mean:,}, "
+            f"and not at {cause.most:,}, the worst run would be about {_about(cause.tokens)}."
+        )
 
 
-def _figure(key: str, seen: list[Observed], members: int) -> str:
-    if not seen:
-        return _line(key, 0, 0, "assumed: the log does not give it")
-    marks = {each.mark for each in seen}
-    how = "estimated" if "estimate" in marks else "observed" if marks == {"exact"} else "at least"
-    gaps = f" (known for {len(seen):,} of {members:,})" if len(seen) < members else ""
-    most = max(each.most for each in seen)
-    least = most if key == "overhead" else min(each.least for each in seen)
-    return _line(key, least, most, f"{how}: {_MEANINGS[key]}{gaps}")
+def _about(tokens: int) -> str:
+    return f"{round(tokens, 3 - len(str(tokens))):,}"
 
 
-def _line(key: str, least: int, most: int, comment: str) -> str:
-    value = f"{most:_}" if least == most else f"[{least:_}, {most:_}]"
-    return f"{f'{key} = {value}':<32}  # {comment}"
+def _table(kind: Sketch, spend: int | Dollars | None, priced: bool) -> Iterator[str]:
+    yield f"[{dotted('agents', kind.name)}]"
+    if kind.parent:
+        yield f"parent = {quoted(kind.parent.name)}"
+    elif isinstance(spend, Dollars):
+        setting = f'spend = "${_decimal(spend.picodollars, DOLLAR)}"'
+        yield _line(setting, "given with --spend") if priced else f"# {setting} needs every price"
+    elif spend is not None:
+        yield _line(f"spend = {spend:_}", "given with --spend")
+    if kind.grouping:
+        yield "# assumed: stands for the whole run, above the agents that have no parent in the log"
+    if kind.optional:
+        yield _line("optional = true", "observed: some parents had fewer")
+    if kind.model:
+        yield _line(f"model = {quoted(kind.model.name)}", "observed: the dearest that it used")
+    elif kind.unpriced:
+        yield "# No price is known for its calls. For a bill in dollars, give `model` or `price`."
+    if kind.price:
+        keys = ("input", "output", "cache_read", "cache_write")
+        prices = (f"{key} = {_decimal(getattr(kind.price, key), 10**6)}" for key in keys)
+        yield "# observed: it paid more than the model's usual prices of today allow"
+        yield f"price = {{ {', '.join(prices)} }}"
+    yield from _entries(kind.entries)
+    if kind.compaction:
+        yield from (
+            "",
+            f"[{dotted('agents', kind.name, 'compaction')}]",
+            *_entries(kind.compaction),
+        )
 
 
-def _assumed_window(peak: int) -> int:
-    """A run that worked did fit its window."""
-    return _USUAL_WINDOW if peak <= _USUAL_WINDOW else -(-peak // _LARGE_WINDOW) * _LARGE_WINDOW
+def _entries(entries: dict[str, Entry]) -> Iterator[str]:
+    for key, (least, most, comment, _) in entries.items():
+        value = f"{most:_}" if least == most else f"[{least:_}, {most:_}]"
+        yield _line(f"{key} = {value}", comment)
+
+
+def _line(setting: str, comment: str) -> str:
+    return f"{setting:<32}  # {comment}"
+
+
+def _decimal(amount: int, unit: int) -> str:
+    return f"{(Decimal(amount) / unit).normalize():f}"

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime
 
 from budgetproof.audit import text
 from budgetproof.audit.account import Account
 from budgetproof.audit.record import Call, Compaction, Overflow
-from budgetproof.audit.summary import Summary, clock
+from budgetproof.audit.summary import Summary
 from budgetproof.audit.timeline import Moment
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import render_page
@@ -40,7 +40,9 @@ class _Axis:
             return f"step {round(offset) + 1:,}"
         if offset < 60:
             return f"{round(offset, 1 if self.length > 1 else 3):g} s"
-        return str(timedelta(seconds=round(offset)))
+        minutes, seconds = divmod(round(offset), 60)
+        parts = zip((*divmod(minutes, 60), seconds), ("h", "min", "s"), strict=True)
+        return " ".join(f"{amount:,} {unit}" for amount, unit in parts if amount)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -89,7 +91,7 @@ def page(summary: Summary) -> str:
         columns=text.columns(summary),
         charts=[_chart(summary, id, placed[id], axis) for id in summary.accounts],
         ticks=axis.ticks,
-        start=clock(axis.start),
+        start=timed and f"{datetime.fromtimestamp(axis.start, UTC):%Y-%m-%d %H:%M:%S} UTC",
     )
 
 

@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
 
 from budgetproof.audit.account import Account, Figure, Mark
+from budgetproof.audit.loop import Loop, Observed, loop_of, observed
 from budgetproof.audit.record import Bill, Call
 from budgetproof.designs import Design, Kind
 from budgetproof.designs.places import dotted
@@ -14,12 +15,6 @@ from budgetproof.vocabulary import Range
 
 _LAYER = re.compile(r"( \(\d+\)|/\d+)$")
 """What sets apart the kinds that one kind of the log becomes under different parents."""
-
-
-class Observed(NamedTuple):
-    least: int
-    most: int
-    mark: Mark
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +37,15 @@ def observe(account: Account, resident: int) -> dict[str, Observed]:
         "calls": account.calls,
     }
     seen = {
-        key: Observed(figure.value, figure.value, figure.mark)
+        key: observed([figure.value], figure.mark)
         for key, figure in figures.items()
         if figure.value is not None
     }
     paid = [step for step in account.agent.steps if isinstance(step, Call | Bill)]
     if costs := [step.tokens for step in paid if step.tokens is not None]:
         exact = all(isinstance(step, Call) and step.exact for step in paid)
-        seen["call_cost"] = Observed(min(costs), max(costs), "exact" if exact else "lower-bound")
-        seen.setdefault("calls", Observed(len(costs), len(costs), "lower-bound"))
+        seen["call_cost"] = observed(costs, "exact" if exact else "lower-bound")
+        seen.setdefault("calls", observed([len(costs)], "lower-bound"))
     return seen
 
 
@@ -86,9 +81,23 @@ def departures(accounts: dict[str, Account], design: Design) -> list[Departure]:
             copies[agent.parent][kinds[agent.id].agent.name] += 1
         else:
             strangers[agent.parent][agent.kind] += 1
+    below = {
+        (accounts[id].agent.parent, accounts[id].agent.kind): kind.agent
+        for id, kind in kinds.items()
+    }
     found: list[Departure] = []
     for id, kind in kinds.items():
-        found += _figures(accounts[id], kind, sum(sizes[item] for item in kind.agent.reads))
+        reads = sum(sizes[item] for item in kind.agent.reads)
+        if kind.agent.loops:
+            loop = loop_of(accounts[id], accounts)
+            found += _loop(accounts[id], kind, reads, loop)
+            for logged, batch in loop.batches.items():
+                child = below.get((id, logged))
+                if child and child.per_turn is not None:
+                    key = dotted("agents", child.name, "per_turn")
+                    found += _outside(id, key, observed([batch], "exact"), Range(0, child.per_turn))
+        else:
+            found += _figures(accounts[id], kind, reads)
         mark: Mark = "exact" if accounts[id].agent.complete else "lower-bound"
         counts = [
             (
@@ -100,7 +109,7 @@ def departures(accounts: dict[str, Account], design: Design) -> list[Departure]:
         ]
         counts += [(name, strangers[id], Range()) for name in strangers[id]]
         for name, spawned, allowed in counts:
-            seen = Observed(spawned[name], spawned[name], mark)
+            seen = observed([spawned[name]], mark)
             found += _outside(id, dotted("agents", name, "count"), seen, allowed)
     return found
 
@@ -115,12 +124,39 @@ def _figures(account: Account, kind: Kind, reads: int) -> Iterator[Departure]:
         "calls": agent.calls,
         "call_cost": agent.call_cost,
     }
-    if agent.calls == agent.call_cost == Range():
+    if agent.calls == agent.call_cost == Range() or agent.dollars:
         del allowed["call_cost"]
     for key, seen in observe(account, agent.overhead + reads).items():
         if key in allowed:
             place = dotted("agents", agent.name, key)
             yield from _outside(account.agent.id, place, seen, allowed[key])
+
+
+def _loop(account: Account, kind: Kind, reads: int, loop: Loop) -> Iterator[Departure]:
+    agent, id = kind.agent, account.agent.id
+    allowed = {
+        "overhead": Range(0, agent.overhead + reads),
+        "calls": agent.calls,
+        "output": agent.output,
+        "tool_results": agent.tool_results,
+        "returns": agent.returns,
+    }
+    seen = loop.figures(account)
+    if account.result.value is not None:
+        seen["returns"] = observed([account.result.value], account.result.mark)
+    for key in seen:
+        yield from _outside(id, dotted("agents", agent.name, key), seen[key], allowed[key])
+    if agent.compact_at and loop.turns:
+        # Each turn that was not compacted first had a count below the trigger.
+        restarts = {each.after for each in loop.compactions}
+        counts = [
+            (earlier.tokens if agent.counts_last_call else later.context) or 0
+            for earlier, later in pairwise(loop.turns)
+            if later.context not in restarts
+        ]
+        key = dotted("agents", agent.name, "compaction", "at")
+        below = Range(0, agent.compact_at - 1)
+        yield from _outside(id, key, observed(counts or [0], "exact"), below)
 
 
 def _outside(agent: str, key: str, seen: Observed, allowed: Range) -> Iterator[Departure]:

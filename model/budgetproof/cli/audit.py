@@ -62,15 +62,10 @@ def command(
         print(f"budgetproof: warning: {one_line(warning)}", file=sys.stderr)
     outcomes = {run.judgement.outcome for run in runs if run.judgement}
     outcome = next((each for each in _EXITS if each in outcomes), None)
-    if draft_file:
-        drafted = draft(
-            runs[0].accounts,
-            partial=runs[0].log.partial,
-            window=window_limit,
-            spend=None if isinstance(spend_limit, Dollars) else spend_limit,
-        )
-        parse_design(drafted, f"{draft_file}: not written, as the run is too large for a design")
-        files.write_text(draft_file, drafted)
+    drafted = draft(runs, window_limit, spend_limit) if draft_file else None
+    if draft_file and drafted:
+        parse_design(drafted.text, f"{draft_file}: not written, as no design can hold the run")
+        files.write_text(draft_file, drafted.text)
     if html:
         from budgetproof.audit.page import page
 
@@ -78,11 +73,13 @@ def command(
     if as_json:
         several = len(runs) > 1 or len(logs) > 1
         documents = [document(run) for run in runs]
-        print_json({"outcome": outcome, "runs": documents} if several else documents[0])
+        whole = {"outcome": outcome, "runs": documents} if several else documents[0]
+        print_json({**whole, "draft": drafted and drafted.document()})
     else:
         lines = _lines(runs)
-        if draft_file:
+        if drafted:
             lines += ["", f"Wrote {draft_file}. Review its assumed figures, then run `check`."]
+            lines += [f"  {sentence}" for sentence in drafted.outlook]
         print("\n".join(map(one_line, lines)))
     raise typer.Exit(_EXITS[outcome] if outcome else Exit.OK)
 

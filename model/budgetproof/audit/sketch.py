@@ -1,0 +1,245 @@
+"""The narrowest ranges that hold some runs, for each kind of agent, and where each comes from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from itertools import count
+from typing import NamedTuple
+
+from budgetproof.audit.account import Account, account_of
+from budgetproof.audit.cost import cost_of, rates_of
+from budgetproof.audit.loop import Loop, Observed, loop_of, merged, observed
+from budgetproof.audit.ranges import observe
+from budgetproof.audit.record import LoggedAgent
+from budgetproof.prices import Model, Rates, find_model
+
+_USUAL_WINDOW = 200_000
+_LARGE_WINDOW = 1_000_000
+_USUAL_TRIGGER = 85
+_SOURCES = {"exact": "observed", "estimate": "estimated", "lower-bound": "at least"}
+_MEANINGS = {
+    "overhead": "the largest context of a first call",
+    "calls": "model calls",
+    "output": "what a call generates",
+    "tool_results": "what else is added between two calls",
+    "call_cost": "input, cache included, and output of a call",
+    "returns": "the result in its parent's context",
+}
+
+
+class Entry(NamedTuple):
+    least: int
+    most: int
+    comment: str
+    mean: int | None = None
+
+
+def _fixed(value: int, comment: str) -> Entry:
+    return Entry(value, value, comment)
+
+
+class _Member(NamedTuple):
+    run: int
+    account: Account
+    loop: Loop
+
+
+@dataclass(eq=False)
+class Sketch:
+    """The agents of one kind under the agents of one other."""
+
+    name: str
+    parent: "Sketch | None"
+    members: list[_Member] = field(default_factory=list)
+    grouping: bool = False
+    optional: bool = False
+    entries: dict[str, Entry] = field(default_factory=dict)
+    compaction: dict[str, Entry] = field(default_factory=dict)
+    model: Model | None = None
+    price: Rates | None = None
+    """Stated where the model's prices of today would not cover what a member paid."""
+    unpriced: bool = False
+
+    def most(self, key: str, otherwise: int = 0) -> int:
+        return self.entries[key].most if key in self.entries else otherwise
+
+    def worst_cost(self, sent: int, generated: int) -> int:
+        """Of a call whose input all misses the cache, as `check` assumes."""
+        rates = self.price or (self.model and self.model.rates_at(sent))
+        return sent * max(rates.input, rates.cache_write) + generated * rates.output if rates else 0
+
+
+def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketch]:
+    """Parents first."""
+    sketches = _groups(runs)
+    for each in sketches:
+        if each.parent:
+            _copies(each, each.parent, len(runs))
+        if not each.grouping:
+            _model(each)
+            each.entries["window"] = _window(each, window)
+            _ranges(each)
+            _compaction(each)
+    return sketches
+
+
+def _groups(runs: Sequence[dict[str, Account]]) -> list[Sketch]:
+    logged = {account.agent.kind for run in runs for account in run.values()}
+    numbers: dict[str, Iterator[int]] = {}
+    groups: dict[tuple[Sketch | None, str], Sketch] = {}
+
+    def group(parent: Sketch | None, kind: str) -> Sketch:
+        key = (parent, kind if parent else "")  # A design has one root, whatever the runs call it.
+        if key not in groups:
+            name = kind
+            while kind in numbers and (name == kind or name in logged):
+                name = f"{kind} ({next(numbers[kind])})"
+            numbers.setdefault(kind, count(2))
+            groups[key] = Sketch(name, parent)
+        return groups[key]
+
+    top = None
+    if any(account.agent.grouping for run in runs for account in run.values()):
+        top = group(None, "run")
+        top.grouping = True
+    for run, accounts in enumerate(runs):
+        group_of: dict[str | None, Sketch | None] = {None: top}
+        for id, account in accounts.items():
+            agent = account.agent
+            if agent.grouping:
+                group_of[id] = top
+                continue
+            own = group_of[id] = group(group_of[agent.parent], agent.kind)
+            own.members.append(_Member(run, account, loop_of(account, accounts)))
+            for advisor in _advisors(agent):
+                group(own, "advisor").members.append(_Member(run, advisor, loop_of(advisor, {})))
+    return list(groups.values())
+
+
+def _advisors(agent: LoggedAgent) -> Iterator[Account]:
+    """A loop has no calls on the side, so each becomes a child that makes one."""
+    for call in agent.calls:
+        if call.purpose == "advice":
+            turn = replace(call, purpose="turn", own_window=True)
+            child = LoggedAgent(id="", kind="advisor", parent=agent.id, steps=[turn], result=0)
+            yield account_of(child, 0, {})
+
+
+def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
+    copies = Counter((member.run, member.account.agent.parent) for member in kind.members)
+    most, parents = max(copies.values()), runs if parent.grouping else len(parent.members)
+    mean = -(-len(kind.members) // parents)
+    kind.entries["count"] = Entry(most, most, "observed: the most under one parent", mean)
+    kind.optional = most * parents > len(kind.members)
+    if "output" not in parent.entries:
+        return
+    logged = kind.members[0].account.agent.kind
+    batch = max(member.loop.batches.get(logged, 0) for member in parent.members) or most
+    comment = "observed: the most that start, or return, between two calls"
+    kind.entries["per_turn"] = _fixed(batch, comment)
+    calls, needed = parent.entries["calls"], 1 - (-most // batch)
+    if calls.most < needed:
+        comment = "assumed: model calls, and enough to take in its children's results"
+        parent.entries["calls"] = calls._replace(most=needed, comment=comment)
+
+
+def _model(kind: Sketch) -> None:
+    """The dearest of the models that its members used."""
+    accounts = [member.account for member in kind.members]
+    paid = [use for each in accounts for use in each.agent.usages if use.purpose != "advice"]
+    names = sorted({usage.model for usage in paid if usage.tokens})
+    models = [find_model(name) if name else None for name in names]
+    priced = [(each.rates.output, each.rates.input, each) for each in models if each and each.rates]
+    kind.unpriced = len(priced) < len(models)
+    if kind.unpriced or not priced:
+        return
+    kind.model = max(priced, key=lambda each: each[:2])[2]
+    for account in accounts:
+        calls = [call for call in account.agent.calls if call.purpose != "advice"]
+        worst = sum(kind.worst_cost(call.context or 0, call.output or 0) for call in calls)
+        if sum(cost_of(call) or 0 for call in calls) > worst:
+            columns = zip(*map(astuple, filter(None, set(map(rates_of, paid)))), strict=True)
+            sent, generated, read, *writes = (max(each or 0 for each in c) for c in columns)
+            kind.price = Rates(sent, generated, read, max(writes))
+            return
+
+
+def _window(kind: Sketch, given: int | None) -> Entry:
+    if given is not None:
+        return _fixed(given, "given with --window")
+    if logged := [w for member in kind.members if (w := member.account.agent.window)]:
+        return _fixed(min(logged), "observed: the log gives it")
+    # A call that was answered did fit its window.
+    peak = max(member.account.peak_context.value or 0 for member in kind.members)
+    if kind.model and kind.model.window and peak <= kind.model.window:
+        compacted = any(not each.manual for _, _, loop in kind.members for each in loop.compactions)
+        if compacted and peak <= _USUAL_WINDOW < kind.model.window:
+            return _fixed(_USUAL_WINDOW, "assumed: less than the model's, as it compacted early")
+        return _fixed(kind.model.window, "assumed: the model's; your harness may use less")
+    window = _USUAL_WINDOW if peak <= _USUAL_WINDOW else -(-peak // _LARGE_WINDOW) * _LARGE_WINDOW
+    return _fixed(window, "assumed: the log gives no window")
+
+
+def _ranges(kind: Sketch) -> None:
+    """A loop, if the log has any member's contexts. Otherwise what it has of their bills."""
+    loops = any(member.loop.turns for member in kind.members)
+    seen: dict[str, list[Observed]] = defaultdict(list)
+    for _, account, loop in kind.members:
+        figures = observe(account, 0)
+        if loops:
+            figures = loop.figures(account) | {k: figures[k] for k in figures.keys() & {"returns"}}
+        if loop.refused_at:
+            # The refused call is a part of the run. Its tool results took it past the window.
+            sizes = [max(0, kind.most("window") + 1 - known) for known in loop.refused_at]
+            figures["tool_results"] = observed([*loop.tool_results, *sizes], "estimate")
+        for key, each in figures.items():
+            seen[key].append(each)
+    keys = ["overhead", "calls", *(["output", "tool_results"] if loops else ["call_cost"])]
+    for key in keys + ["returns"] * bool(kind.parent):
+        kind.entries[key] = _entry(key, seen[key], len(kind.members))
+
+
+def _entry(key: str, parts: list[Observed], members: int) -> Entry:
+    if not parts:
+        return _fixed(0, "assumed: the log does not give it")
+    seen = merged(parts)
+    gaps = f" (known for {len(parts):,} of {members:,})" if len(parts) < members else ""
+    comment = f"{_SOURCES[seen.mark]}: {_MEANINGS[key]}{gaps}"
+    if key == "overhead":
+        return _fixed(seen.most, comment)
+    return Entry(seen.least, seen.most, comment, seen.mean)
+
+
+def _compaction(kind: Sketch) -> None:
+    seen = [each for member in kind.members for each in member.loop.compactions]
+    if not seen or "output" not in kind.entries:
+        return
+    overhead = kind.most("overhead")
+    sent = max(turn.context or 0 for member in kind.members for turn in member.loop.turns)
+    if automatic := [each.before for each in seen if not each.manual]:
+        at = _fixed(min(automatic), "estimated: the least history that was compacted")
+    else:
+        usual = kind.most("window") * _USUAL_TRIGGER // 100
+        at = _fixed(usual, f"assumed: {_USUAL_TRIGGER}% of the window; the one seen was manual")
+    if at.most <= sent:
+        at = _fixed(sent + 1, "estimated: just above the most that was sent uncompacted")
+    summaries = [each.summary for each in seen]
+    kept = max(max(0, (each.after or 0) - overhead - each.summary) for each in seen)
+    known = "estimated: from its length" if any(summaries) else "assumed: the log does not give it"
+    kind.compaction = {
+        "at": at,
+        "keep": _fixed(kept, "estimated: the next context, less overhead and summary"),
+        "summary": Entry(min(summaries), max(summaries), known),
+    }
+    # A compaction that this trigger would not have caused is billed as one more turn.
+    early = max(
+        min(
+            sum(each.before < at.most for each in member.loop.compactions),
+            sum(call.purpose == "summary" for call in member.account.agent.calls),
+        )
+        for member in kind.members
+    )
+    if early:
+        calls = kind.entries["calls"]
+        comment = f"{calls.comment}, and summaries written below the trigger"
+        kind.entries["calls"] = calls._replace(most=calls.most + early, comment=comment)
