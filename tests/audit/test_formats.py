@@ -81,7 +81,11 @@ def test_a_codex_subagent_is_billed_only_its_own_calls(tmp_path, own):
 
 @pytest.mark.parametrize(
     ("lines", "warning"),
-    [([FIRST, *SPAWN], "only 0 of the 1 subagents"), ([SECOND], "own total is 430 tokens")],
+    [
+        ([event("agent_message")], "no count of its tokens"),
+        ([FIRST, *SPAWN], "only 0 of the 1 subagents"),
+        ([SECOND], "own total is 430 tokens"),
+    ],
 )
 def test_what_a_rollout_lacks_is_named(main, lines, warning):
     found = audit(write(main, meta("p"), *lines), window=350)
@@ -107,7 +111,7 @@ def gemini(id, sent, generated, thoughts, **more):
 
 @pytest.mark.parametrize("layout", ["object", "lines"])
 def test_gemini_counts_thoughts_and_no_empty_call(main, layout):
-    messages = [gemini("a", 100, 10, 5), gemini("b", 0, 0, 0), gemini("c", 200, 20, 0)]
+    messages = [gemini("a", 100, 10, 5), gemini("b", 0, 0, 0), gemini("c", 200, 20, 0, type="new")]
     header = {"sessionId": "s", "projectHash": "h"}
     if layout == "object":
         main.write_text(json.dumps(header | {"messages": messages}, indent=2))

@@ -38,6 +38,13 @@ class Call:
     def exact(self) -> bool:
         return self.final and self.context is not None and self.output is not None
 
+    def add_left_out_cache(self) -> bool:
+        """If its input is too small to include its cached tokens, add them. Whether it was."""
+        cached = self.cache_read + self.cache_write
+        if left_out := cached > (self.context or 0):
+            self.context = (self.context or 0) + cached
+        return left_out
+
 
 @dataclass(slots=True)
 class Bill:

@@ -32,6 +32,7 @@ from budgetproof.audit.record import (
 )
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+_OUTPUTS = ("agent_message", "reasoning", "function_call", "custom_tool_call")
 
 
 class Header(NamedTuple):
@@ -69,12 +70,14 @@ class _Rollout:
     """By the id of each call of `spawn_agent`, whether it started one."""
     answer: int | None = None
     has_called: bool = False
+    has_output: bool = False
 
     def add(self, line: Record) -> None:
         payload = table(line.get("payload"))
         kind = payload.get("type") if line.get("type") != "compacted" else "compacted"
         self.end = seconds(line.get("timestamp")) or self.end
         self.start = self.start or self.end
+        self.has_output |= kind in _OUTPUTS or payload.get("role") == "assistant"
         if line.get("type") == "turn_context":
             self.model = name(payload.get("model")) or self.model
         elif kind == "token_count":
@@ -111,16 +114,15 @@ class _Rollout:
         inherited = self.parent.totals if self.parent and not self.has_called else set()
         if total in inherited:
             self.agent.steps.clear()
-            self.answer = None
+            self.answer, self.has_output = None, False
             return
         before = _Usage(*(now - added for now, added in zip(total, last, strict=True)))
         if before.tokens and total.tokens > previous.tokens and before not in inherited:
             self.unaccounted += before.tokens - previous.tokens
         if last.tokens:
             self.has_called = True
-            self.agent.doubtful |= last.cached > last.input
-            sent = last.input + last.cached * (last.cached > last.input)
-            call = Call(self.end, sent, last.output, model=self.model, cache_read=last.cached)
+            call = Call(self.end, last.input, last.output, model=self.model, cache_read=last.cached)
+            self.agent.doubtful |= call.add_left_out_cache()
             self.agent.steps.append(call)
 
     def _overflow(self) -> None:
@@ -152,6 +154,8 @@ def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
         known = len(warnings) if rollout.parent else 0
         for line in records(file, warnings) if rollout.parent else lines:
             rollout.add(table(line))
+        if rollout.has_output and not rollout.has_called:
+            warnings.append(f"{file}: has the model's output, but no count of its tokens")
         rollout.agent.complete = len(warnings) == known
         children = {child: each for child, each in files.get(id, {}).items() if child not in seen}
         seen |= children.keys()

@@ -28,7 +28,7 @@ def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
             time = seconds(message.get("timestamp")) or 0.0
             if message.get("type") == "error" and tells_of_overflow(str(message.get("content"))):
                 steps[key] = Overflow(time)
-            elif message.get("type") == "gemini" and (message.get("tokens") or key not in steps):
+            elif message.get("tokens") or (message.get("type") == "gemini" and key not in steps):
                 steps[key], gaps[key] = _call(message, time)
             for index, tool in enumerate(tables(message.get("toolCalls"))):
                 if tool.get("agentId") or tool.get("name") in _DELEGATES:
@@ -39,6 +39,10 @@ def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
     agent.steps = [
         step for step in steps.values() if not isinstance(step, Call) or step.tokens != 0
     ]
+    for call in agent.calls:
+        agent.doubtful |= call.add_left_out_cache()
+    if agent.doubtful:
+        warnings.append(f"{path}: a call has more cached tokens than input, so they were added")
     return Log(
         source=str(path),
         format="gemini-cli",
@@ -57,7 +61,7 @@ def _call(message: Record, time: float) -> tuple[Call, int]:
         None if sent is None else sent + (tool or 0),
         None if generated is None else generated + (thoughts or 0),
         model=name(message.get("model")),
-        cache_read=min(count(tokens.get("cached")) or 0, sent or 0),
+        cache_read=count(tokens.get("cached")) or 0,
     )
     total = count(tokens.get("total"))
     return call, total - (call.tokens or 0) if total else 0

@@ -134,10 +134,9 @@ def parse(span: Record) -> Span:
     )
     total, cached = count(_first(attributes, *_TOTAL)) or 0, usage.cache_read + usage.cache_write
     # Some exporters leave cached tokens out of the input. Their total may show it.
-    shown = total == (usage.tokens or 0) + cached
-    left_out = not shown and cached > (usage.context or 0)
-    if cached and (shown or left_out):
+    if cached and total == (usage.tokens or 0) + cached:
         usage.context = (usage.context or 0) + cached
+    left_out = usage.add_left_out_cache()
     used = usage.tokens and not operation.startswith("embedding")
     role = _ROLES.get(operation, "other")
     if role == "other" and used and usage.model:
