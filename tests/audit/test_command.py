@@ -61,6 +61,13 @@ def compacting(main):
     return write(main, call("a", 100), call("b", 900), boundary, summary, call("c", 180))
 
 
+def compacting_in_vain(main):
+    """One summary is never used, and the context after a compaction is larger than before."""
+    subagent(main, "acompact-1", call("s", 150, 5, at=2))
+    boundary = line("system", 4, subtype="compact_boundary")
+    return write(main, call("a", 100, at=1), call("b", 140, at=3), boundary, call("c", 900, at=5))
+
+
 def refused(main):
     subagent(main, "a", call("a1", 150_000))
     return write(main, call("m", 100, 10, task("t")), answer("t", "a", "Prompt is too long"))
@@ -74,7 +81,9 @@ def advised(main):
     return write(main, record)
 
 
-@pytest.mark.parametrize("log", [fan_out, chain, uneven, handoff, compacting, refused, advised])
+@pytest.mark.parametrize(
+    "log", [fan_out, chain, uneven, handoff, compacting, compacting_in_vain, refused, advised]
+)
 def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
     draft, page = main.with_name("draft.toml"), main.with_name("page.html")
     drafted = run(log(main), "--draft", draft, "--html", page, "--json")

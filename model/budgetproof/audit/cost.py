@@ -8,7 +8,7 @@ from budgetproof.prices import Rates, find_model
 
 def rates_of(call: Call, *, lump: bool = False) -> Rates | None:
     """`None` if its model has no known price. A sum of calls says nothing of their tier."""
-    day = datetime.fromtimestamp(call.time, UTC).date() if 0 < call.time < 1e10 else date.max
+    day = datetime.fromtimestamp(call.time, UTC).date() if call.time else date.max
     model = find_model(call.model, day) if call.model else None
     return model.rates_at(0 if lump else call.context or 0) if model else None
 

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, Mark
-from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn
+from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn, Step
 
 
 class Observed(NamedTuple):
@@ -82,10 +83,11 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
     compacted = False
 
     def grow_to(history: int) -> None:
-        if loop.turns and not compacted:
+        if loop.turns and (not compacted or history > known):
             loop.tool_results.append(max(0, history - known))
             loop.estimated |= not exact
 
+    summaries = _summaries(account.agent.steps)
     for step in account.agent.steps:
         if isinstance(step, Spawn | Return):
             child = accounts[step.child].agent
@@ -104,9 +106,9 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
             summary = max(step.summary or 0, written or 0)
             loop.compactions.append(Compacted(before, summary, None, step.manual))
             summariser, compacted = None, True
-        elif isinstance(step, Call) and step.purpose == "summary":
+        elif isinstance(step, Call) and id(step) in summaries:
             summariser = step
-        elif isinstance(step, Call) and step.purpose == "turn" and step.context is not None:
+        elif isinstance(step, Call) and step.purpose != "advice" and step.context is not None:
             grow_to(step.context)
             if compacted:
                 loop.compactions[-1] = loop.compactions[-1]._replace(after=step.context)
@@ -114,3 +116,15 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
             known, exact, compacted = step.tokens or 0, step.exact, False
             moved.clear()
     return loop
+
+
+def _summaries(steps: list[Step]) -> set[int]:
+    """The identities of the calls whose summary was used. Any other counts as a turn."""
+    pairs = pairwise(step for step in steps if isinstance(step, Call | Compaction))
+    return {
+        id(step)
+        for step, following in pairs
+        if isinstance(step, Call)
+        and step.purpose == "summary"
+        and isinstance(following, Compaction)
+    }

@@ -16,6 +16,7 @@ LINE_LIMIT = 64_000_000
 """The most characters in a line, or in a file whose JSON is spread over several lines."""
 NAME_LIMIT = 100
 _TOKEN_LIMIT = 10**12
+_LAST_TIME = 1e10
 _NAMED_LINES = 5
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
@@ -122,8 +123,11 @@ def seconds(value: object) -> float | None:
     try:
         if isinstance(value, str) and ":" in value:
             moment = datetime.fromisoformat(value)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return time if 0 < time < _LAST_TIME else None
         number = float(value)
     except (ValueError, OverflowError):
         return None
-    return next((number / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < number / unit < 1e10), None)
+    return next(
+        (number / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < number / unit < _LAST_TIME), None
+    )
