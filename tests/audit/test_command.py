@@ -157,6 +157,18 @@ def test_several_runs_give_one_draft_that_holds_them_all(main):
     assert [each["departures"] for each in judged["runs"]] == [[], []]
 
 
+def test_runs_with_one_top_agent_and_with_several_share_a_draft(main):
+    logs = fan_out(main), handoff(main.with_name("trace.json"))
+    agents, _ = drafted(main, *logs)
+    assert [agents[name].get("parent") for name in ("run", "main", "triage")] == [
+        None,
+        "run",
+        "run",
+    ]
+    design = load_design(main.with_name("draft.toml"))
+    assert [audit(log, design=design)["departures"] for log in logs] == [[], []]
+
+
 def test_a_draft_names_the_dearest_model_and_keeps_a_spend_in_dollars(main):
     models = "claude-opus-4-5-20251101", "claude-haiku-4-5"
     write(main, *(call(model, 100_000, model=model) for model in models))
@@ -199,7 +211,7 @@ def test_a_draft_marks_what_the_log_lacks(main):
     agents = tomllib.loads(draft.read_text())["agents"]
     assert (agents["scout"]["window"], agents["main (2)"]["optional"]) == (1_000_000, True)
     lost = draft.read_text().partition("[agents.lost]")[2].partition("\n\n")[0]
-    assert lost.count("assumed: the log does not give it") == 4
+    assert lost.count("assumed: the log does not give it") == 3
     assert "The log is partial" in draft.read_text()
 
 

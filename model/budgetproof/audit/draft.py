@@ -106,7 +106,7 @@ def _table(kind: Sketch, spend: int | Dollars | None, priced: bool) -> Iterator[
     if kind.grouping:
         yield "# assumed: stands for the whole run, above the agents that have no parent in the log"
     if kind.optional:
-        yield _line("optional = true", "observed: some parents had fewer")
+        yield _line("optional = true", kind.optional)
     if kind.model:
         yield _line(f"model = {quoted(kind.model.name)}", "observed: the dearest that it used")
     elif kind.unpriced:

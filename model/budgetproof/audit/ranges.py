@@ -60,6 +60,10 @@ def match(accounts: dict[str, Account], design: Design) -> dict[str, Kind]:
         if agent.parent is not None and agent.parent not in kinds:
             continue
         choices = offered[None if agent.parent is None else kinds[agent.parent].agent.name]
+        if agent.parent is None and not agent.grouping:
+            # A draft of several runs may have a root `run` that this one has no need of.
+            tops = offered["run"] if choices[0].agent.name == "run" != agent.kind else []
+            choices = [kind for kind in tops if kind.agent.name == agent.kind] or choices
         found = (
             [kind for kind in choices if kind.agent.name == agent.kind]
             or [kind for kind in choices if _LAYER.sub("", kind.agent.name) == agent.kind]

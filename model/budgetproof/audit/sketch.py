@@ -52,7 +52,8 @@ class Sketch:
     parent: "Sketch | None"
     members: list[_Member] = field(default_factory=list)
     grouping: bool = False
-    optional: bool = False
+    optional: str = ""
+    """Why its parent may do without it."""
     entries: dict[str, Entry] = field(default_factory=dict)
     compaction: dict[str, Entry] = field(default_factory=dict)
     model: Model | None = None
@@ -112,7 +113,9 @@ def _groups(runs: Sequence[dict[str, Account]]) -> list[Sketch]:
             own = group_of[id] = group(group_of[agent.parent], agent.kind)
             own.members.append(_Member(run, account, loop_of(account, accounts)))
             for advisor in _advisors(agent):
-                group(own, "advisor").members.append(_Member(run, advisor, loop_of(advisor, {})))
+                below = group(own, "advisor")
+                below.members.append(_Member(run, advisor, loop_of(advisor, {})))
+                below.optional = "assumed: stands for its parent's calls to an advisor"
     return list(groups.values())
 
 
@@ -130,7 +133,8 @@ def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
     most, parents = max(copies.values()), runs if parent.grouping else len(parent.members)
     mean = -(-len(kind.members) // parents)
     kind.entries["count"] = Entry(most, most, "observed: the most under one parent", mean)
-    kind.optional = most * parents > len(kind.members)
+    if most * parents > len(kind.members):
+        kind.optional = "observed: some parents had fewer"
     if "output" not in parent.entries:
         return
     logged = kind.members[0].account.agent.kind

@@ -1,6 +1,6 @@
 """A Claude Code session: its main transcript, its subagents' files, and the links between them."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_right, insort
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -138,7 +138,7 @@ def _adopt_summaries(transcript: Transcript) -> None:
     threads = transcript.threads
     summaries = [threads.pop(agent) for agent in list(threads) if agent.startswith("acompact-")]
     compactions = [
-        (entry.time, agent)
+        (entry, agent)
         for agent, thread in threads.items()
         for entry in thread.entries
         if isinstance(entry, Compaction)
@@ -148,11 +148,12 @@ def _adopt_summaries(transcript: Transcript) -> None:
             entry.purpose = "summary"
         elif not isinstance(entry, Overflow):
             continue
-        time, owner = min(
-            compactions, key=lambda each: abs(each[0] - entry.time), default=(entry.time, ROOT)
+        nearest, owner = min(
+            compactions, key=lambda each: abs(each[0].time - entry.time), default=(None, ROOT)
         )
         entries = threads.setdefault(owner, Thread()).entries
-        entries.insert(bisect_left(entries, min(time, entry.time), key=_TIME), entry)
+        boundary = next((n for n, each in enumerate(entries) if each is nearest), len(entries))
+        entries.insert(bisect_right(entries, entry.time, hi=boundary, key=_TIME), entry)
 
 
 def _add_endings(transcript: Transcript) -> set[str]:
