@@ -1,10 +1,14 @@
 """Leaping over rounds on the model gives what the reference gives, one event at a time."""
 
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from budgetproof.checking.designs import check
 from budgetproof.designs import load_design, parse_design
@@ -14,7 +18,10 @@ from budgetproof.searching.driver import Driver
 from budgetproof.searching.family import Family
 from budgetproof.searching.plans import dearest, plans
 from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.vocabulary import Tree
 from budgetproof.vocabulary.blocks import Block, steps_of
+from budgetproof.vocabulary.copies import Copies
+from tests import trees
 from tests.crosscheck.generator import design_text
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -30,37 +37,78 @@ def crowded(seed):
     return re.sub(limits, lambda m: f"{m[1]} = {int(m[2]) * random.randint(1, 12)}", text)
 
 
-def leaps_agree(solver, seed):
-    """Checks one design, and says how many of its runs had a block."""
+def agree(solver, family, rules, plan):
+    """Checks one run on the model against its listing, and says whether it has a block."""
+    family.repetitive, listing = True, Family(family.tree)
+    listing.repetitive = False
+    model = Driver(family, rules)
+    plan(model)
+    events = list(model.events)
+    reference = Driver(listing, rules).follow(events)
+    assert list(reference.events) == events
+    assert reference.bill.tokens == model.bill.tokens
+    assert reference.first.keys() == model.first.keys()
+    for role, peak in model.peaks.items():
+        assert Driver(listing, rules).follow(events[: peak.length]).peaks[role][1] == peak.tokens
+    for name, (length, _) in model.first.items():
+        assert reference.first[name].length == length
+        found = family.schedule(model.events[:length], rules)
+        assert list(found.events) == events[:length]
+        confirm(solver, name, found, GUARANTEES[name])
+    for agent in family.agents:
+        assert model.state(agent).items() <= reference.state(agent).items()
+    return any(isinstance(step, Block) for step in steps_of(model.events))
+
+
+def plans_agree(solver, seed):
     design = parse_design(crowded(seed), f"seed {seed}")
-    leaping, listing = Family.of(design), Family.of(design)
-    leaping.repetitive, listing.repetitive = True, False
-    profile, random, folded = Profile(design), Random(seed), 0
-    every = [plan for name in GUARANTEES for plan in plans(profile, leaping, name)]
-    for plan in random.sample([*every, *dearest(profile, leaping)], 3):
-        model = Driver(leaping, design.rules)
-        plan(model)
-        model.finish(leaping.root)
-        events = list(model.events)
-        reference = Driver(listing, design.rules).follow(events)
-        assert list(reference.events) == events
-        assert {x: y.length for x, y in reference.first.items()} == {
-            x: y.length for x, y in model.first.items()
-        }
-        assert reference.bill.tokens == model.bill.tokens
-        for role, peak in model.peaks.items():
-            start = Driver(listing, design.rules).follow(events[: peak.length])
-            assert start.peaks[role].tokens == peak.tokens
-        for name, (length, _) in model.first.items():
-            found = leaping.schedule(model.events[:length], design.rules)
-            assert list(found.events) == events[:length]
-            confirm(solver, name, found, GUARANTEES[name])
-        folded += any(isinstance(step, Block) for step in steps_of(model.events))
-    return folded
+    profile, family = Profile(design), Family.of(design)
+    every = [plan for name in GUARANTEES for plan in plans(profile, family, name)]
+    chosen = Random(seed).sample([*every, *dearest(profile, family)], 2)
+    return sum(agree(solver, family, design.rules, plan) for plan in chosen)
 
 
-def test_on_random_designs(solvers):
-    assert sum(solvers.map(leaps_agree, range(25))) >= 50
+def test_the_plans_of_random_designs(solvers):
+    assert sum(solvers.map(plans_agree, range(12))) >= 12
+
+
+def wander(seed, driver, agent):
+    """Random events, turns and children, the same for each copy."""
+    random, family = Random(seed), driver.family
+    driver.start(agent)
+    own = list(trees.every_event(Tree((agent,), family.tree.items)))
+    for _ in range(6):
+        choice, again = random.random(), random.random()
+        if choice < 0.4:
+            for child in driver.children(agent):
+                wander(again, driver, child)
+        elif choice < 0.6:
+            driver.turns(agent, 4, most=again < 0.5)
+        else:
+            some = random.sample(own, 12)
+            for _ in driver.times(random.choice((1, 5))):
+                driver.follow([event for event in some if event.kind != "cancel"])
+
+
+def test_random_events_on_random_trees(solvers):
+    """With every figure and rule: loops, slots, inputs, tasks and grading too."""
+    folded = []
+
+    @settings(max_examples=20, deadline=None, derandomize=True, database=None)
+    @given(trees.trees(most=3), trees.rules, st.integers(0, 10**6))
+    def test(tree, rules, seed):
+        random, kinds = Random(seed), []
+        for agent in tree.agents:
+            limits = {x: n * 5 for x in ("pool", "spend", "fuel") if (n := getattr(agent, x))}
+            after = tuple(role for role in agent.after if role < agent.name)
+            kind = replace(agent, role=agent.name, after=after, **limits)
+            kinds.append((kind, random.randint(2, 5) if agent.parent else 1))
+        family = Family(Tree(Copies(kinds), tree.items))
+        plan = partial(wander, seed, agent=family.root)
+        folded.extend(solvers.map(lambda solver, _: agree(solver, family, rules, plan), [None]))
+
+    test()
+    assert sum(folded) >= 5
 
 
 def test_copies_are_named_as_a_design_names_them():

@@ -24,6 +24,8 @@ from budgetproof.vocabulary import ALL, ContradictionError, Event, Rules, Schedu
 from budgetproof.vocabulary.blocks import REPLAYED, Blocks, Note, length, listed_if_short
 from budgetproof.vocabulary.copies import Copies
 
+_FEW_ITEMS = 100
+
 
 class Lockstep:
     """Raises `ContradictionError` at the first difference."""
@@ -52,8 +54,10 @@ class Lockstep:
         judged = {breach.guarantee for breach in outcome.breaches if breach.guarantee in watch}
         self._agree(event, "the broken guarantees", broken, judged)
         self.state = taken.after.commit()
+        # While many items are drawn, only their sizes are compared. Their names would cost n * n.
+        items = event.item is None or len(self.state.scene.items) <= _FEW_ITEMS
         for _, node in move.agent.line:
-            for what, mine, theirs in _differences(self.state, node, self.reference):
+            for what, mine, theirs in _differences(self.state, node, self.reference, items=items):
                 self._agree(event, what, mine, theirs)
         self.events.append(replace(event, refused=refused))
         return broken
@@ -66,9 +70,11 @@ class Lockstep:
             )
 
 
-def _differences(state: State, node: Node, run: Run) -> Iterator[tuple[str, object, object]]:
-    me, theirs = state[node], run.snapshot(node.name)
-    held = {name: {i.name for i, has in getattr(me, name).items() if has} for name in PER_ITEM}
+def _differences(
+    state: State, node: Node, run: Run, *, items: bool = True
+) -> Iterator[tuple[str, object, object]]:
+    me, theirs = state[node], run.snapshot(node.name, items=items)
+    held = {x: {i.name for i, has in getattr(me, x).items() if has} for x in PER_ITEM if items}
     for name, mine in (snapshot(state, node) | held).items():
         if mine != theirs[name]:
             yield f"{name} of {node.name!r}", mine, theirs[name]

@@ -45,7 +45,7 @@ class OnReference:
         return Seen(refused, broken, held, self._root.billed_subtree)
 
     def state(self, agent: str) -> Mapping[str, Any]:
-        return self._run.snapshot(agent)
+        return self._run.snapshot(agent, items=False)
 
 
 class OnModel:
