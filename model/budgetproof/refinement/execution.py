@@ -8,143 +8,24 @@ outcomes, such as "it returns `None`" and "it returns an `Excess`", each with it
 term. Its caller only has one path for each outcome. So three checks of 100 paths each cost 300
 runs, and not a million.
 
-That is sound if all the state that the code changes is in `Execution.store`. What these classes
-cannot do raises an error, and so never ends in a proof.
+That is sound if all the state that the code changes is in `Execution.store`.
 """
 
-import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, NamedTuple
 
-from budgetproof.reference import BudgetError
+from budgetproof.refinement.values import (
+    CURRENT,
+    UnsupportedError,
+    changeable,
+    current,
+    either,
+    shape_of,
+)
 from budgetproof.solver import UndecidedError, checkpoint
-from budgetproof.terms import Bool, BoolTerm, Int, Term, Value, any_of, ite, not_, when
-from budgetproof.vocabulary import Breach
-
-
-class UnsupportedError(UndecidedError):
-    """The code does something that cannot be followed on symbolic values."""
-
-    def __init__(self, what: str) -> None:
-        super().__init__("", f"cannot follow {what}")
-
-
-class Symbol:
-    """A number or a truth value that is not known. In a message it reads as a question mark."""
-
-    __slots__ = ("term",)
-    __hash__ = None  # type: ignore[assignment]
-    name = "?"
-    """For a message that names a phase."""
-
-    def __init__(self, term: Term) -> None:
-        self.term = _CURRENT.get().canonical(term)
-
-    def __bool__(self) -> bool:
-        return _CURRENT.get().decide(truth(self))
-
-    def __neg__(self) -> Any:
-        return lift(0 - number(self))
-
-    def __format__(self, _: str) -> str:
-        return "?"
-
-
-def lift(value: Any) -> Any:
-    """A term as a value for Python code. A constant stays as it is."""
-    return Symbol(value) if isinstance(value, Term) else value
-
-
-def term_of(value: Any) -> Value:
-    if not isinstance(value, Symbol | int):
-        raise UnsupportedError(f"{type(value).__name__} as a number")
-    return value.term if isinstance(value, Symbol) else value  # type: ignore[return-value]
-
-
-def is_flag(value: Any) -> bool:
-    return isinstance(term_of(value), bool | BoolTerm)
-
-
-def number(value: Any) -> Int:
-    """As in Python, true counts as 1."""
-    term: Any = term_of(value)
-    return when(term) if is_flag(value) else term
-
-
-def truth(value: Any) -> Bool:
-    term: Any = term_of(value)
-    flag: Bool = term if is_flag(value) else term != 0
-    return flag
-
-
-def _flag(value: Any) -> Bool:
-    if not is_flag(value):
-        raise UnsupportedError("& or | of numbers")
-    return truth(value)
-
-
-def _define(name: str, operand: Callable[[Any], Value], *, reflected: bool) -> None:
-    apply = getattr(operator, f"__{name}__")
-    setattr(Symbol, f"__{name}__", lambda x, y: lift(apply(operand(x), operand(y))))
-    if reflected:
-        setattr(Symbol, f"__r{name}__", lambda x, y: lift(apply(operand(y), operand(x))))
-
-
-for _name in ("add", "sub", "mul", "lt", "le", "gt", "ge", "eq", "ne"):
-    _define(_name, number, reflected=len(_name) == 3)
-for _name in ("and", "or"):
-    _define(_name, _flag, reflected=True)
-
-
-class OneOf:
-    """One of a few strings, such as a rule's mode, each with the condition under which it is."""
-
-    __slots__ = ("cases",)
-    __hash__ = None  # type: ignore[assignment]
-
-    def __init__(self, cases: Mapping[str, Bool]) -> None:
-        self.cases = cases
-
-    def __eq__(self, other: object) -> Any:
-        if not isinstance(other, str):
-            raise UnsupportedError(f"a comparison of a string with {type(other).__name__}")
-        return lift(self.cases.get(other, False))
-
-    def __bool__(self) -> bool:
-        return bool(lift(any_of(*(test for text, test in self.cases.items() if text))))
-
-    def __format__(self, _: str) -> str:
-        return "?"
-
-
-def cases(text: str | OneOf) -> Mapping[str, Bool]:
-    return {text: True} if isinstance(text, str) else text.cases
-
-
-class Broken(NamedTuple):
-    """A breach that is in a list only if its condition holds. Such lists may only be added up."""
-
-    guarantee: str
-    test: Bool
-
-
-def broken(breaches: list[Any]) -> dict[str, Bool]:
-    """Each guarantee in a list of breaches, with the condition under which it is there."""
-    found: dict[str, Bool] = {}
-    for each in breaches:
-        test = each.test if isinstance(each, Broken) else True
-        found[each.guarantee] = found.get(each.guarantee, False) | test
-    return found
-
-
-@dataclass(frozen=True)
-class Refused:
-    """One of several `BudgetError`s. Only its rule is known."""
-
-    rule: Any
+from budgetproof.terms import Bool, BoolTerm, Term, ite, not_
 
 
 class Outcome(NamedTuple):
@@ -192,7 +73,7 @@ class Execution:
         self._path = _Path([], {}, {})
         self._by_id: dict[int, tuple[Term, Term]] = {}
         self._by_parts: dict[tuple[object, ...], Term] = {}
-        _CURRENT.set(self)
+        CURRENT.set(self)
 
     @property
     def store(self) -> Mapping[Hashable, Any]:
@@ -248,7 +129,9 @@ class Execution:
             outcome = Outcome(True, error, True, path.writes)
         finally:
             self._path = caller
-        found: Outcomes = {id(outcome.value) if outcome.raised else _shape(outcome.value): outcome}
+        found: Outcomes = {
+            id(outcome.value) if outcome.raised else shape_of(outcome.value): outcome
+        }
         for position in reversed(range(len(replayed), len(path.trace))):
             test = path.trace[position][0]
             if isinstance(test, BoolTerm):
@@ -263,16 +146,12 @@ class Execution:
                 merged[shape] = no._replace(test=not_(test) & no.test)
                 continue
             writes = {
-                place: _either(test, *(x.writes.get(place, self.store[place]) for x in (yes, no)))
+                place: either(test, *(x.writes.get(place, self.store[place]) for x in (yes, no)))
                 for place in {**yes.writes, **no.writes}
             }
-            value = _either(test, yes.value, no.value)
+            value = either(test, yes.value, no.value)
             merged[shape] = Outcome(ite(test, yes.test, no.test), value, yes.raised, writes)
         return merged
-
-
-_CURRENT: ContextVar[Execution] = ContextVar("execution")
-current = _CURRENT.get
 
 
 def summarised(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -281,57 +160,8 @@ def summarised(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
         execution, given = current(None), (*args, *keywords.values())
-        if execution and execution.merging and not any(map(_changeable, given)):
+        if execution and execution.merging and not any(map(changeable, given)):
             return execution.call(function, *args, **keywords)
         return function(*args, **keywords)
 
     return call
-
-
-def _changeable(value: object) -> bool:
-    return isinstance(value, list | set | dict | Iterator)
-
-
-def _are_breaches(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, Breach | Broken) for each in value)
-
-
-def _shape(value: Any) -> Hashable:
-    """Values of the same shape can be merged."""
-    if isinstance(value, int | Symbol):
-        return int
-    if isinstance(value, str | OneOf):
-        return str
-    if _are_breaches(value):
-        return Breach
-    if isinstance(value, BudgetError | Refused):
-        return Refused
-    if isinstance(value, tuple | list):
-        return type(value), *map(_shape, value)
-    if _changeable(value):
-        raise UnsupportedError(f"a {type(value).__name__} as a result")
-    return id(value)
-
-
-def _either(test: Bool, then: Any, otherwise: Any) -> Any:
-    """If-then-else on two values of the same shape."""
-    if then is otherwise:
-        return then
-    if _shape(then) != _shape(otherwise):
-        raise UnsupportedError("a field that holds values of two types")
-    if isinstance(then, int | Symbol):
-        operand: Any = truth if is_flag(then) and is_flag(otherwise) else number
-        return lift(ite(test, operand(then), operand(otherwise)))
-    if isinstance(then, str | OneOf):
-        texts = _either_case(test, cases(then), cases(otherwise))
-        return OneOf(texts) if len(texts) > 1 else then
-    if _are_breaches(then):
-        return [Broken(*x) for x in _either_case(test, broken(then), broken(otherwise)).items()]
-    if isinstance(then, BudgetError | Refused):
-        return Refused(_either(test, then.rule, otherwise.rule))
-    parts = [_either(test, x, y) for x, y in zip(then, otherwise, strict=True)]
-    return parts if isinstance(then, list) else tuple.__new__(type(then), parts)
-
-
-def _either_case(test: Bool, yes: Mapping[str, Bool], no: Mapping[str, Bool]) -> dict[str, Bool]:
-    return {key: ite(test, yes.get(key, False), no.get(key, False)) for key in {**yes, **no}}

@@ -13,7 +13,8 @@ from importlib.resources import files
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-from budgetproof.refinement.execution import OneOf, Symbol, UnsupportedError, is_flag, summarised
+from budgetproof.refinement.execution import summarised
+from budgetproof.refinement.values import OneOf, Symbol, UnsupportedError, is_flag
 from budgetproof.vocabulary import Unstated
 
 _PACKAGE = "budgetproof.reference"

@@ -5,21 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from budgetproof.proving.lockstep import breaks
-from budgetproof.refinement.execution import (
-    Execution,
-    Outcome,
-    broken,
-    cases,
-    is_flag,
-    lift,
-    number,
-    term_of,
-    truth,
-)
+from budgetproof.refinement.execution import Execution, Outcome
 from budgetproof.refinement.image import Place, image, unmatched
 from budgetproof.refinement.invariants import INVARIANTS
 from budgetproof.refinement.loading import Reference
 from budgetproof.refinement.products import linear
+from budgetproof.refinement.values import broken, cases, is_flag, lift, number, term_of, truth
 from budgetproof.refinement.views import initial_values, run_in
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.guarantees import GUARANTEES

@@ -1,14 +1,13 @@
-"""A `Run` of the reference whose figures and rules are the model's terms, and whose whole state is
-in the store of the current execution."""
+"""A `Run` whose figures and rules are the model's terms, and whose state is in the store."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType, SimpleNamespace
 from typing import Any, NoReturn
 
-from budgetproof.refinement.execution import OneOf, UnsupportedError, current, lift
 from budgetproof.refinement.image import FIELDS, STRUCTURE, Place
 from budgetproof.refinement.loading import Reference, UnstatedSymbol, unwritable
+from budgetproof.refinement.values import OneOf, UnsupportedError, current, lift
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.scene import Scene
 from budgetproof.terms import BoolTerm, IntTerm, Value
