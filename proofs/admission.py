@@ -4,6 +4,7 @@ from budgetproof.claims import (
     ALL,
     DUE,
     NONE,
+    OCCUPANCY,
     Bool,
     Bounds,
     Figures,
@@ -24,12 +25,11 @@ from budgetproof.claims import (
     no_overflow,
     not_,
     refuted,
+    share,
     synthesis_fits,
     theorem,
     when,
 )
-from budgetproof.semantics.admission import share
-from budgetproof.semantics.sums import OCCUPANCY
 
 ONE_BALANCE = NONE.but(conservation=True)
 THREE_AGENTS = Bounds(agents=3)

@@ -12,6 +12,7 @@ from budgetproof.claims import (
     Figures,
     Int,
     Node,
+    Phase,
     Record,
     State,
     Step,
@@ -26,8 +27,7 @@ from budgetproof.claims import (
     refuted,
     theorem,
 )
-from budgetproof.semantics.sums import billed, exposure
-from budgetproof.vocabulary import Phase
+from budgetproof.claims.measures import billed, exposure
 
 SETTLED = NONE.but(call_check="settled", inherit_limit=True, refund_unspent_only=True)
 RESERVING = SETTLED.but(call_check="reserve")

@@ -2,6 +2,7 @@
 
 from budgetproof.claims import (
     ALL,
+    ENDINGS,
     Bool,
     Bounds,
     Figures,
@@ -21,15 +22,13 @@ from budgetproof.claims import (
     not_,
     nothing_silent,
     refuted,
+    report,
     summable,
     terminates,
     theorem,
     when,
 )
-from budgetproof.semantics.contracts import spawned
-from budgetproof.semantics.ending import report
-from budgetproof.semantics.guarantees import ENDINGS
-from budgetproof.semantics.sums import billed, live, losses, promised
+from budgetproof.claims.measures import billed, live, losses, promised, spawned
 
 SIGNATURES = ALL.but(breaker="signature")
 THREE_AGENTS = Bounds(agents=3)

@@ -1,10 +1,9 @@
 """The ledger: what is charged, to whom, and when it is checked."""
 
-from dataclasses import replace
-
 from budgetproof.claims import (
     ALL,
     CHARGED,
+    DRAWS,
     NONE,
     OCCUPANCY,
     Bool,
@@ -17,6 +16,7 @@ from budgetproof.claims import (
     always,
     each_step,
     implies,
+    instead,
     ledger_exact,
     no_needless_refusal,
     no_overflow,
@@ -24,9 +24,7 @@ from budgetproof.claims import (
     refuted,
     theorem,
 )
-from budgetproof.semantics import machine
-from budgetproof.semantics.guarantees import DRAWS
-from budgetproof.semantics.sums import charged, occupancy, promised, resident
+from budgetproof.claims.measures import charged, occupancy, promised, resident
 
 FOUR = NONE.but(
     charge_on_materialize=True, charge_each_window=True, record_eviction=True, conservation=True
@@ -279,7 +277,7 @@ def a_resolved_handle_costs_more() -> None:
 @each_step("take-handle")
 def a_handle_saves_the_difference(step: Step) -> Bool:
     agent, item = step.move.agent, step.move.item
-    hydrated = machine.step(step.before, replace(step.move, kind="hydrate")).attempt
+    hydrated = instead(step, "hydrate").attempt
     return occupancy(hydrated[agent]) - occupancy(step.attempt[agent]) == item.tokens - item.handle
 
 

@@ -1,23 +1,32 @@
 """The machine is not vacuous: with every rule on, each event can fire and each check can refuse."""
 
-from budgetproof.claims import ALL, Bool, Bounds, Step, each_step, not_, reachable
-from budgetproof.claims.claim import MachineClaim
-from budgetproof.claims.declare import named
-from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Rules
+from budgetproof.claims import (
+    ALL,
+    EVENT_KINDS,
+    Bool,
+    Bounds,
+    Claim,
+    Rules,
+    Step,
+    each_step,
+    named,
+    not_,
+    reachable,
+)
 
 _BOUNDS = Bounds(agents=3, items=1)
 
 
-def _fires(kind: str) -> MachineClaim:
+def _fires(kind: str) -> Claim:
     @each_step(kind)
     def accepted(step: Step) -> Bool:
-        return step.accepted & ("tokens" not in EVENTS[kind] or step.move.tokens > 0)
+        return step.accepted & ("tokens" not in EVENT_KINDS[kind].fields or step.move.tokens > 0)
 
     declare = reachable(witness=accepted, traits=EVENT_KINDS[kind].traits, bounds=_BOUNDS)
     return declare(named(f"{kind}-can-fire", f"Some schedule has an accepted {kind}."))
 
 
-def _refuses(rule: str, kind: str, *traits: str, rules: Rules = ALL) -> MachineClaim:
+def _refuses(rule: str, kind: str, *traits: str, rules: Rules = ALL) -> Claim:
     @each_step(kind)
     def refused(step: Step) -> Bool:
         if rule == "inherit-limit":
@@ -30,7 +39,7 @@ def _refuses(rule: str, kind: str, *traits: str, rules: Rules = ALL) -> MachineC
 
 
 CLAIMS = [
-    *(_fires(kind) for kind in EVENTS),
+    *(_fires(kind) for kind in EVENT_KINDS),
     _refuses("conservation", "spawn"),
     _refuses("conservation", "hydrate", "items"),
     _refuses("conservation", "turn", rules=ALL.but(conservation="turn")),

@@ -24,8 +24,8 @@ from budgetproof.claims import (
     synthesis_fits,
     theorem,
 )
+from budgetproof.claims.measures import done_slice, resident
 from budgetproof.claims.witnesses import a_join_fills_the_window
-from budgetproof.semantics.sums import done_slice, resident
 
 STATIC = NONE.but(conservation=True, admit_by_floor=True, guard_draws=True, reserve_synthesis=True)
 """Static partitioning: slices and the reserve are booked, and results are taken on trust."""

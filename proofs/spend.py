@@ -20,8 +20,7 @@ from budgetproof.claims import (
     spend_bounded,
     theorem,
 )
-from budgetproof.semantics.spend import committed
-from budgetproof.semantics.sums import exposure
+from budgetproof.claims.measures import committed, exposure
 
 CALLS, CANCELS = ["calls"], ["calls", "cancellation"]
 THREE_AGENTS = Bounds(agents=3)

@@ -22,13 +22,13 @@ from budgetproof.claims import (
     no_overflow,
     not_,
     refuted,
+    split,
     summable,
     terminates,
     theorem,
     when,
 )
-from budgetproof.semantics.contracts import split
-from budgetproof.semantics.sums import promised_or_slot
+from budgetproof.claims.measures import promised_or_slot
 
 KEEP, DECAY, LEAF_FLOOR = Fraction(35, 100), Fraction(55, 100), 8_000
 

@@ -1,8 +1,16 @@
-"""The public API for stating claims: all that `proofs/` and a file of your own need."""
+"""The public API for stating claims: all that `proofs/` and a file of your own need.
 
-from budgetproof.claims.declare import arithmetic, reachable, refuted, theorem
+It is this module, `measures` and `witnesses`. docs/claims.md is the guide.
+"""
+
+from budgetproof.claims import measures, witnesses
+from budgetproof.claims.claim import Claim
+from budgetproof.claims.declare import arithmetic, instead, named, reachable, refuted, theorem
 from budgetproof.proving.lemmas import summable
 from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics.admission import share
+from budgetproof.semantics.contracts import split
+from budgetproof.semantics.ending import ENDINGS, report
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import (
     floors_honoured,
@@ -17,6 +25,7 @@ from budgetproof.semantics.guarantees import (
     synthesis_fits,
     terminates,
 )
+from budgetproof.semantics.ledger import DRAWS
 from budgetproof.semantics.properties import always, each_step
 from budgetproof.semantics.record import AgentState as Record
 from budgetproof.semantics.scene import Node
@@ -24,22 +33,28 @@ from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import CHARGED, DUE, OCCUPANCY, PROMISED
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, not_, when
-from budgetproof.vocabulary import ALL, NONE
+from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller, when
+from budgetproof.vocabulary import ALL, EVENT_KINDS, NONE, Phase, Rules
 
 __all__ = [
     "ALL",
     "CHARGED",
+    "DRAWS",
     "DUE",
+    "ENDINGS",
+    "EVENT_KINDS",
     "NONE",
     "OCCUPANCY",
     "PROMISED",
     "Bool",
     "Bounds",
+    "Claim",
     "Figures",
     "Int",
     "Node",
+    "Phase",
     "Record",
+    "Rules",
     "State",
     "Step",
     "Subtree",
@@ -51,8 +66,12 @@ __all__ = [
     "each_step",
     "floors_honoured",
     "implies",
+    "instead",
     "ite",
+    "larger",
     "ledger_exact",
+    "measures",
+    "named",
     "no_false_pass",
     "no_leak",
     "no_needless_refusal",
@@ -62,10 +81,15 @@ __all__ = [
     "nothing_silent",
     "reachable",
     "refuted",
+    "report",
+    "share",
+    "smaller",
     "spend_bounded",
+    "split",
     "summable",
     "synthesis_fits",
     "terminates",
     "theorem",
     "when",
+    "witnesses",
 ]

@@ -1,6 +1,7 @@
 """The decorators that turn a function's name and docstring into a claim."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from inspect import getdoc
 from textwrap import dedent
 from typing import TypedDict, Unpack
@@ -12,7 +13,9 @@ from budgetproof.proving.induction import Assumption
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.results import Verdict
 from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics import machine
 from budgetproof.semantics.properties import Always, EachStep, Property, name_of
+from budgetproof.semantics.step import Step
 from budgetproof.semantics.world import TRAITS
 from budgetproof.terms import Bool
 from budgetproof.vocabulary import ALL, FAULTS, InputError, Rules, suggestion
@@ -67,6 +70,11 @@ def reachable(*, witness: Property, **setting: Unpack[Setting]) -> Declaration:
 def arithmetic(holds: Callable[..., Bool]) -> ArithmeticClaim:
     """Claim that a function is true whenever its arguments are whole and not negative."""
     return ArithmeticClaim(id=name_of(holds), statement=_statement(holds), holds=holds)
+
+
+def instead(step: Step, kind: str) -> Step:
+    """Another event from the same state, by the same agent and with the same fields."""
+    return machine.step(step.before, replace(step.move, kind=kind))
 
 
 def named(name: str, statement: str) -> Callable[[], None]:
