@@ -11,6 +11,7 @@ from budgetproof.proving.conditions import (
     releases,
 )
 from budgetproof.proving.lemmas import summable, transitive
+from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
@@ -45,7 +46,7 @@ def work_is_within_its_range(state: State, agent: Node) -> Bool:
 def agents_hold_only_what_they_read(state: State, agent: Node) -> Bool:
     """Each item in a window is one that the agent reads."""
     me, it = state[agent], agent.figures
-    named = (implies(has, it.reads.get(item, False)) for item, has in me.holds.items())
+    named = (implies(has, it.reads.get(item, False)) for item, has in per_item(me.holds))
     return all_of(*named, me.other_items <= it.other_reads)
 
 
@@ -55,7 +56,7 @@ def handles_are_to_what_agents_read(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     named = (
         implies(has, it.reads.get(item, False) & item.has_handle)
-        for item, has in me.handles.items()
+        for item, has in per_item(me.handles)
     )
     return all_of(*named, me.other_handles <= it.other_handles)
 

@@ -2,6 +2,7 @@
 
 from budgetproof.proving.conditions import orphans
 from budgetproof.proving.lemmas import summable
+from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.reassembly import join_due
 from budgetproof.semantics.record import AgentState
@@ -24,7 +25,7 @@ def nothing_is_negative(state: State, agent: Node) -> Bool:
 def waiting_agents_are_untouched(state: State, agent: Node) -> Bool:
     """A waiting agent is as it started, except that it may be deferred."""
     me = state[agent]
-    items = list(me.figures.reads)
+    items = [item for item, _ in per_item(me.figures.reads)]
     fresh = dict(AgentState(me.figures).entries(items))
     same = (value == fresh[name] for name, value in me.entries(items) if name != "deferred")  # type: ignore[operator]
     return implies(me.waiting, all_of(*same))

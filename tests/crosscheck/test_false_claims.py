@@ -1,5 +1,6 @@
 """Claims that are false, each in a way that a proof could overlook. None may be proved."""
 
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,12 +11,14 @@ from budgetproof.claims import (
     NONE,
     OCCUPANCY,
     Bounds,
+    Stage,
     all_of,
     always,
     any_of,
     arithmetic,
     each_step,
     implies,
+    instead,
     ledger_exact,
     no_overflow,
     not_,
@@ -25,8 +28,10 @@ from budgetproof.claims import (
 )
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.declare import named
+from budgetproof.claims.load import load_claims
 from budgetproof.designs import parse_design
 from budgetproof.proving.induction import Trees
+from budgetproof.proving.library import root_failures
 from budgetproof.semantics.sums import done, live
 from budgetproof.semantics.world import PREMISES
 from budgetproof.vocabulary import InputError
@@ -129,7 +134,7 @@ def test_a_lemma_cannot_count_on_two_items(verdict):
     def items_are_tiny(agent):
         return all_of(*(item.tokens == 1 for item in agent.reads))
 
-    with pytest.raises(InputError, match="holds-only-named-items: only the items of a design"):
+    with pytest.raises(InputError, match="only the items of a design"):
         verdict(holds_two_tokens_at_most, lemmas=[holds_only_named_items], given=[items_are_tiny])
 
 
@@ -300,3 +305,110 @@ def test_an_assumed_premise_is_about_the_past_and_not_about_the_next_step(solver
         lambda solver, goal: prover.proves(solver, goal, trees, name="assumed"),
         [nobody_is_deferred, work_is_never_refused],
     ) == [True, False]
+
+
+CASES = Path(__file__).parents[1] / "cases/proofs"
+
+
+def test_a_grader_far_down_has_a_sibling_to_grade(solvers, prover):
+    claim = load_claims(CASES / "fourth_agent.py", "on-any-tree")
+    assert [x.verdict for x in decide_all(solvers, prover, claim)] == ["violated"]
+
+
+def test_a_line_is_listed_only_in_a_design(solvers, prover):
+    any_tree, chain = load_claims(CASES / "whole_line.py")
+    assert [x.verdict for x in decide_all(solvers, prover, [chain])] == ["violated"]
+    with pytest.raises(InputError, match="known one by one; use a sum, or along_line"):
+        decide_all(solvers, prover, [any_tree])
+
+
+def far_up(agent, node):
+    return not_((node == agent) | (node == agent.parent))
+
+
+@each_step("spawn")
+def one_ancestor_is_far_up_at_most(step):
+    along, agent = step.before.along_line, step.move.agent
+    return along(
+        agent,
+        lambda x: along(agent, lambda y: not_(far_up(agent, x) & far_up(agent, y)) | (x == y)),
+    )
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        one_ancestor_is_far_up_at_most,
+        each_step("hydrate")(lambda step: step.move.item in step.move.agent.figures.reads),
+        each_step("spawn")(lambda step: len(list(step.move.agent.figures.reads)) <= 2),
+        each_step("spawn")(lambda step: len(step.before.scene.items) <= 2),
+        each_step("spawn")(lambda step: len(step.after.changed) == 2),
+        each_step("spawn")(lambda step: step.after[step.move.agent.parent].started["role"] == 0),
+        always(lambda state, agent: state[agent].other_items <= state[agent].item_tokens),
+    ],
+)
+def test_what_differs_between_the_frame_and_a_tree_raises(verdict, goal):
+    with pytest.raises(InputError, match="NeedsTreeError"):
+        verdict(goal)
+
+
+def test_two_references_to_one_agent_are_equal(verdict):
+    assert verdict(each_step("grade")(lambda x: x.move.subject != x.move.agent)) == "bounded"
+
+
+def test_a_measure_above_0_for_some_need_not_add_up_to_more(verdict):
+    def above_one(agent):
+        return agent.work - 1
+
+    @always
+    def adds_up(state, agent):
+        some = state.some("children", agent, above_one)
+        return implies(some, state.sum("children", agent, above_one) > 0)
+
+    assert verdict(adds_up) == "bounded"
+
+
+def test_a_measure_that_is_0_of_its_own_agent_is_not_0_of_others(verdict):
+    @cache
+    def larger_than(parent):
+        return lambda child: when(child.figures.overhead > parent.figures.overhead)
+
+    @always
+    def no_child_is_larger(state, agent):
+        return state.sum("children", agent, larger_than(agent)) == 0
+
+    assert verdict(no_child_is_larger, lemmas=[no_child_is_larger]) == "bounded"
+
+
+def test_another_event_has_its_own_price_and_may_wait_for_its_wave(verdict):
+    @each_step("call")
+    def compacting_costs_the_same(step):
+        other, agent = instead(step, "compact").attempt, step.move.agent
+        return other[agent].maximum == step.attempt[agent].maximum
+
+    @each_step("drop")
+    def a_deferred_child_can_try_again(step):
+        parent = step.before[step.move.agent.parent]
+        ready = step.before[step.move.agent].waiting & parent.working & not_(parent.flying)
+        ready &= (parent.stage == Stage.CALLED) & (parent.calls >= 1)
+        ready &= parent.calls < parent.figures.calls_most
+        return implies(ready, instead(step, "spawn").possible)
+
+    assert verdict(compacting_costs_the_same) == "bounded"
+    assert verdict(a_deferred_child_can_try_again) == "bounded"
+
+
+def test_a_lemma_about_inputs_cannot_rest_on_itself(solvers, prover):
+    """Two agents that are each other's inputs would each have it from the other."""
+
+    def big(agent):
+        return when(agent.figures.overhead > 0)
+
+    @always
+    def big_agents_have_big_inputs(state, agent):
+        return implies(agent.figures.overhead > 0, state.sum("inputs", agent, big) > 0)
+
+    none_is_big = summable(big, over=("inputs",))(lambda _, count: count == 0)
+    lemmas = [big_agents_have_big_inputs, none_is_big]
+    (failure,) = root_failures(solvers, lemmas, [none_is_big])
+    assert failure.goal.name == "one-agent"

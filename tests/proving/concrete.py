@@ -41,7 +41,8 @@ def random_tree(random, parents, traits, *, roomy=False):
             for key, figure in FIGURES.items()
             if figure.form in forms and figure.about.trait in (None, "", *traits)
         }
-        figures.pop("has_parent", None)
+        if parent is None or not agents[parent].loops:
+            figures["per_turn"] = None
         if "over-returns" not in traits:
             figures["slice"] = figures["returns"].most
         agents.append(
@@ -58,10 +59,11 @@ def random_tree(random, parents, traits, *, roomy=False):
     return Tree(tuple(agents), tuple(Item(x, n, random.choice(handles)) for x, n in sizes.items()))
 
 
-def take(state, kind, agent, *, item=NO_ITEM, subject=NO_AGENT, **amounts):
+def take(state, kind, agent, *, item=NO_ITEM, subject=NO_AGENT, cost=None, **amounts):
     """An event with those of the fields that its kind has."""
     given = {"item": item, "subject": subject, **amounts}
-    return step(state, SymbolicEvent(kind, agent, **{x: given[x] for x in EVENTS[kind]}))
+    fields = {x: given[x] for x in EVENTS[kind]}
+    return step(state, SymbolicEvent(kind, agent, cost=cost, **fields))
 
 
 def random_run(random, scene, tries):

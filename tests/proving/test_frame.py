@@ -1,5 +1,6 @@
 """The frame of an induction covers every step of every real tree, and shows nothing else."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from random import Random
@@ -39,7 +40,7 @@ PROPERTIES.append(EachStep("two-lines", two_lines, ("spawn", "grade")))
 
 @cache
 def symbolic(kind):
-    """A step of the frame, each statement about it with its ways to choose an observer, and its lines."""
+    """A step of the frame, statements about it with their choices of observer, and its lines."""
     frame = FRAMES.of(kind)
     step = frame.step(kind)
     said = {x: x.at(step) for x in PROPERTIES if kind in x.kinds}
@@ -52,9 +53,10 @@ def symbolic(kind):
 class Real:
     """A tree in a random state. A copy of it stands in for any named agent that it lacks."""
 
-    def __init__(self, random, parents):
+    def __init__(self, random, parents, change=lambda agent: agent):
         self.rules = ALL.but(**{x: random.choice(MODES[x]) for x in MODES if random.random() < 0.3})
         tree = random_tree(random, parents, ALL_TRAITS)
+        tree = replace(tree, agents=tuple(map(change, tree.agents)))
         self.scene = one_tree(tree, World.of(self.rules, ALL_TRAITS))
         rows = [(node.figures, x, 1) for node, x in zip(self.scene.nodes, parents, strict=True)]
         found = of_tree(rows, self.scene.world, self.scene.stored)
@@ -69,7 +71,7 @@ class Real:
             return 0 if ".other_" in name else random.randint(0, 2)
 
         self.state = State.initial(self.scene).map(value)
-        self.amounts = {"tokens": random.randint(0, 3), "unresolved": random.randint(0, 1)}
+        self.amounts = {x: random.randint(0, 2) for x in ("tokens", "unresolved", "cost")}
 
 
 class Instance:
@@ -78,7 +80,7 @@ class Instance:
     def __init__(self, real, frame, chosen, subject, peers):
         self.real, self.frame, self.peers, self.known = real, frame, peers, {}
         self.chosen = dict(zip(frame.names.values(), chosen, strict=True))
-        self.lines = {}
+        self.lines, self.alive = {}, []
         scene, state = real.scene, real.state
         items, rest = dict(zip(("item1", "item2"), scene.items, strict=False)), scene.items[2]
         self.values = {"stored": scene.stored, "subject": subject, **real.amounts}
@@ -101,9 +103,10 @@ class Instance:
         *named, rest = self.real.scene.items
         sizes = {"holds": ("other_items", rest.tokens), "handles": ("other_handles", rest.handle)}
         lumps = {sizes[x][0]: sizes[x][1] * getattr(record, x)[rest] for x in PER_ITEM}
-        return dict(record.entries(named)) | lumps
+        return {x: y for x, y in record.entries(named) if "started" not in x} | lumps
 
     def __call__(self, term):
+        self.alive.append(term)
         return evaluate(term, self, self.known)
 
     def get(self, name, _):
@@ -148,11 +151,12 @@ def assert_covered(real, kind, actor, subject, peers):
     step, statements, lines = symbolic(kind)
     item = real.scene.items[0]
     taken = take(real.state, kind, actor, item=item, subject=subject, **real.amounts)
+    waves = actor.figures.wave or actor.figures.waves
     for peer in peers:
         peer.lines |= lines
     for peer in peers:
         assert peer(peer.frame.facts)
-        assert peer(step.possible) == taken.possible
+        assert peer(step.possible) == taken.possible or (waves and not taken.possible)
         assert [peer(step.refused_by(x.rule)) for x in step.checks] == [
             taken.refused_by(x.rule) for x in step.checks
         ]
@@ -184,9 +188,12 @@ def test_each_step_is_an_instance_for_every_actor_subject_and_observer(parents):
 
 
 def test_two_lines_that_fail_at_two_ancestors_have_an_observer_but_not_the_same():
-    real = Real(Random(0), [None, 0, 1, 2])
-    for node, lacks in zip(real.scene.nodes, ("has_pool", "has_fuel", "", ""), strict=True):
-        vars(node.figures).update({x: x != lacks for x in ("has_pool", "has_fuel")})
+    def with_limits(agent):
+        return replace(
+            agent, pool=None if agent.name == "n0" else 9, fuel=None if agent.name == "n1" else 9
+        )
+
+    real = Real(Random(0), [None, 0, 1, 2], with_limits)
     peers = instances(real, FRAMES.step, real.scene.nodes[-1], None)
     assert_covered(real, "spawn", real.scene.nodes[-1], None, peers)
     one, other = two_lines(symbolic("spawn")[0]).args

@@ -5,7 +5,8 @@ It is this module, `measures` and `witnesses`. docs/claims.md is the guide.
 
 from budgetproof.claims import measures, witnesses
 from budgetproof.claims.claim import Claim
-from budgetproof.claims.declare import arithmetic, instead, named, reachable, refuted, theorem
+from budgetproof.claims.declare import arithmetic, named, reachable, refuted, theorem
+from budgetproof.proving.frame import instead
 from budgetproof.proving.lemmas import summable
 from budgetproof.searching.smallest import Bounds
 from budgetproof.semantics.admission import share
@@ -13,6 +14,7 @@ from budgetproof.semantics.contracts import split
 from budgetproof.semantics.ending import ENDINGS, report
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import (
+    compaction_helps,
     floors_honoured,
     ledger_exact,
     no_false_pass,
@@ -32,9 +34,9 @@ from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import CHARGED, DUE, OCCUPANCY, PROMISED
-from budgetproof.semantics.world import World
+from budgetproof.semantics.world import TRAITS, World
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller, when
-from budgetproof.vocabulary import ALL, EVENT_KINDS, NONE, Phase, Rules
+from budgetproof.vocabulary import ALL, EVENT_KINDS, NONE, Phase, Rules, Stage
 
 __all__ = [
     "ALL",
@@ -46,6 +48,7 @@ __all__ = [
     "NONE",
     "OCCUPANCY",
     "PROMISED",
+    "TRAITS",
     "Bool",
     "Bounds",
     "Claim",
@@ -55,6 +58,7 @@ __all__ = [
     "Phase",
     "Record",
     "Rules",
+    "Stage",
     "State",
     "Step",
     "Subtree",
@@ -63,6 +67,7 @@ __all__ = [
     "always",
     "any_of",
     "arithmetic",
+    "compaction_helps",
     "each_step",
     "floors_honoured",
     "implies",

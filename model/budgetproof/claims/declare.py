@@ -1,7 +1,6 @@
 """The decorators that turn a function's name and docstring into a claim."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from inspect import getdoc
 from textwrap import dedent
 from typing import TypedDict, Unpack
@@ -13,12 +12,11 @@ from budgetproof.proving.induction import Assumption
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.results import Verdict
 from budgetproof.searching.smallest import Bounds
-from budgetproof.semantics import machine
 from budgetproof.semantics.properties import Always, EachStep, Property, name_of
-from budgetproof.semantics.step import Step
 from budgetproof.semantics.world import TRAITS
 from budgetproof.terms import Bool
 from budgetproof.vocabulary import ALL, FAULTS, InputError, Rules, suggestion
+from budgetproof.vocabulary.figures import ALL_TRAITS
 
 Declaration = Callable[[Callable[[], None]], MachineClaim]
 
@@ -72,11 +70,6 @@ def arithmetic(holds: Callable[..., Bool]) -> ArithmeticClaim:
     return ArithmeticClaim(id=name_of(holds), statement=_statement(holds), holds=holds)
 
 
-def instead(step: Step, kind: str) -> Step:
-    """Another event from the same state, by the same agent and with the same fields."""
-    return machine.step(step.before, replace(step.move, kind=kind))
-
-
 def named(name: str, statement: str) -> Callable[[], None]:
     """A function to decorate, for claims that are made in a loop."""
 
@@ -97,7 +90,7 @@ def _declare(
 ) -> Declaration:
     traits = setting.get("traits", TRAITS)
     _known("option", setting, Setting.__annotations__)
-    _known("trait", traits, TRAITS)
+    _known("trait", traits, ALL_TRAITS)
     _known("fault", faults, FAULTS)
     if not all(isinstance(each, Always | EachStep) for each in (*goals, witness or goals[0])):
         raise InputError("a property is a guarantee, or a function under @always or @each_step()")
@@ -116,7 +109,7 @@ def _declare(
             goals=goals,
             rules=design.rules if design else setting.get("rules", ALL),
             faults=frozenset(faults),
-            traits=frozenset({"work", *traits}),
+            traits=frozenset({"work", *traits, *(["calls"] if "loops" in traits else [])}),
             given=tuple(setting.get("given", ())),
             design=design,
             bounds=setting.get("bounds", Bounds()),

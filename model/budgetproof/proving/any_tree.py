@@ -6,7 +6,9 @@ answer is either right for every tree or a `NeedsTreeError`:
 - A sum is the named members plus a variable for the rest. No event changes that variable, since an
   event writes only named agents.
 - A statement along a line is its named part and a variable for the rest: see `Line`.
-- Whatever would list agents or items raises, since the list would hold only the named ones.
+- Whatever would list agents, items or roles raises, since the list would hold only the named ones.
+- Agents have no roles, so none waits for its wave: an event is possible whenever it is in the real
+  tree, and perhaps more often. `frame.instead` allows for that.
 
 Of the named agents nothing is assumed but `_tree_facts` and that their figures are well formed.
 A tree with too few agents is covered too: take the missing ones from a copy of it beside it.
@@ -22,7 +24,7 @@ from typing import Any, NoReturn
 
 from budgetproof.proving.tree_ceilings import any_ceilings, ceilings_defined
 from budgetproof.semantics.figures import Figures, ItemFigures, NeedsTreeError, PerItem, labelled
-from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Relation, Scene
 from budgetproof.semantics.state import Base, Local, Measure, State, Subtree, counting
 from budgetproof.semantics.world import World
@@ -55,6 +57,15 @@ def _unknown(why: str) -> Any:
         raise NeedsTreeError(why)
 
     return property(refuse)
+
+
+class _UnknownCounts(Counts):
+    def __missing__(self, _: str) -> Int:
+        raise NeedsTreeError("only the roles of a design are known")
+
+
+def _blank(figures: Figures) -> AgentState:
+    return AgentState(figures, started=_UnknownCounts())
 
 
 class AnyAgent(Node):
@@ -118,6 +129,9 @@ class AnyState(State):
     scene: AnyTree
     changed = commit = _unknown(_AGENTS)
 
+    def _blank(self, figures: Figures) -> AgentState:
+        return _blank(figures)
+
     def along_line(self, agent: Ref, holds: Callable[[Node], Bool]) -> Bool:
         sample = self.scene._sample
         if any(node not in sample.lines for _, node in agent.options):
@@ -145,7 +159,7 @@ class AnyState(State):
     def others(self, group: Group, measure: Measure) -> Int:
         if self._base.initial:
             local = measure.of if isinstance(measure, Subtree) else measure
-            each = local(AgentState(self.scene._sample.anyone.figures))
+            each = local(_blank(self.scene._sample.anyone.figures))
             if isinstance(each, int) and each == 0:
                 return 0
         return super().others(group, measure)
@@ -174,7 +188,7 @@ class Sample:
         self._link(parent, above)
         self.scene = AnyTree(self)
         self.state = self._any_state()
-        records = {node: AgentState(node.figures) for node in self.agents}
+        records = {node: _blank(node.figures) for node in self.agents}
         self.initial = AnyState(self.scene, Base(records, initial=True), {}, {})
         self.products = all_of(*products)
         """The definitions of the variables that stand for products of figures."""
@@ -205,7 +219,7 @@ class Sample:
         return figures
 
     def _any_record(self, figures: Figures, prefix: str) -> AgentState:
-        return AgentState(figures).map(self.items, lambda x, like: variable(f"{prefix}.{x}", like))
+        return _blank(figures).map(self.items, lambda x, like: variable(f"{prefix}.{x}", like))
 
     def _any_state(self) -> AnyState:
         records = {x: self._any_record(x.figures, f"s{n}") for n, x in enumerate(self.agents)}

@@ -20,17 +20,31 @@ An invariant has no such freedom, as its observer is whoever it is being shown o
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from budgetproof.proving.any_tree import Line, Sample
+from budgetproof.proving.any_tree import AnyState, Line, Sample
 from budgetproof.semantics.figures import ItemFigures
 from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds
 from budgetproof.semantics.machine import TRANSITIONS, step
-from budgetproof.semantics.record import PER_ITEM
-from budgetproof.semantics.scene import Ref
+from budgetproof.semantics.record import PER_ITEM, AgentState
+from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.step import NO_AGENT, NO_ITEM, Step, SymbolicEvent
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, IntTerm, Lump, Value, all_of, implies, not_, subterms, variables
+from budgetproof.terms import (
+    Bool,
+    BoolTerm,
+    Int,
+    IntTerm,
+    Lump,
+    Value,
+    all_of,
+    implies,
+    not_,
+    subterms,
+    variables,
+    when,
+)
 from budgetproof.vocabulary import EVENTS
 
 _PREMISES = PREMISES | {loops_within_bounds.name: loops_within_bounds}
@@ -43,13 +57,18 @@ class Frame(Sample):
         super().__init__(world, names)
         self._steps: dict[str, Step] = {}
 
+    @property
+    def involved(self) -> Sequence[Node]:
+        """All but the observer."""
+        return self.agents[:-1]
+
     def step(self, kind: str) -> Step:
         """An event of a kind, with arbitrary fields. If it has an item, that is the first."""
         if kind not in self._steps:
             fields = EVENTS[kind]
             amounts = {x: IntTerm(x) for x in fields if x not in ("item", "subject")}
             amounts["cost"] = IntTerm("cost")
-            involved = [(IntTerm("subject") == n, x) for n, x in enumerate(self.agents[:-1])]
+            involved = [(IntTerm("subject") == n, x) for n, x in enumerate(self.involved)]
             subject = Ref(involved) if "subject" in fields else NO_AGENT
             item = self.items[0] if "item" in fields else NO_ITEM
             move = SymbolicEvent(kind, self.agents[0], item=item, subject=subject, **amounts)
@@ -128,6 +147,22 @@ class Frames:
 
     def of(self, kind: str) -> Frame:
         return self.with_subject if "subject" in EVENTS[kind] else self.step
+
+
+def instead(taken: Step, kind: str) -> Step:
+    """Another event from the same state, by the same agent and with the same fields."""
+    state, agent = taken.before, taken.move.agent
+    if not isinstance(state, AnyState):
+        return step(state, replace(taken.move, kind=kind))
+    # In a real tree it has a price of its own, and may have to wait for its wave.
+    other = step(state, replace(taken.move, kind=kind, cost=IntTerm(f"cost.{kind}")))
+    in_waves = agent.figures.has_per_turn | state.some("children", agent, _has_per_turn)
+    waits = kind in ("spawn", "call", "compact") and in_waves
+    return other.needs(implies(waits, BoolTerm(f"waves_allow.{kind}")))
+
+
+def _has_per_turn(agent: AgentState) -> Int:
+    return when(agent.figures.has_per_turn)
 
 
 def _observer_is_culprit(candidates: Sequence[tuple[Bool, Line]]) -> Bool:

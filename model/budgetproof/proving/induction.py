@@ -150,7 +150,7 @@ class Prover:
 
 def _assumptions(single: Frame, trees: Trees) -> Always:
     """What is given of each agent's figures. To leave one out only makes the proof harder."""
-    given = [x for x in trees.given if not single.singles_out_items(x(single.agents[0].figures))]
+    given = [each for each in trees.given if _is_usable(single, each)]
     conditions = [each for each in FIT_CONDITIONS if each in trees.fit_conditions]
 
     def assumed(_: State, agent: Node) -> Bool:
@@ -158,6 +158,14 @@ def _assumptions(single: Frame, trees: Trees) -> Always:
         return all_of(*(each(agent.figures) for each in given), *fits)
 
     return Always("assumed", assumed)
+
+
+def _is_usable(single: Frame, assumption: Assumption) -> bool:
+    """One about each item is not: a tree may lack the two items that a frame names."""
+    try:
+        return not single.singles_out_items(assumption(single.agents[0].figures))
+    except NeedsTreeError:
+        return False
 
 
 def _follows_from(known: Knowledge, goal: Property, assumed: frozenset[str]) -> list[list[Goal]]:

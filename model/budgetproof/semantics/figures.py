@@ -1,6 +1,6 @@
 """An agent's and an item's constants, as terms."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,10 +62,61 @@ def labelled(items: Sequence[ItemFigures]) -> Iterator[tuple[str, ItemFigures]]:
 
 
 class PerItem(dict[ItemFigures, Bool]):
-    """A truth value for each item that a scene names. How many those are says nothing."""
+    """A truth value for each item that a scene names. Which items those are says nothing.
+
+    Of an arbitrary tree it has only two, so a statement cannot go through it. The model can, with
+    `per_item`, since it also keeps a total for the rest.
+    """
+
+    sizes: tuple[int, int] | None = None
+    """The sums of `tokens` and of `handle` over the true ones, if those are known numbers."""
 
     def __len__(self) -> int:
         raise NeedsTreeError("items cannot be counted; use item_tokens or read_tokens")
+
+    def __contains__(self, _: object) -> bool:
+        raise NeedsTreeError("`in` does not say whether it has an item; use .get(item, False)")
+
+    def _known(self) -> dict[ItemFigures, Bool]:
+        if any(item.known_as is None for item, _ in per_item(self)):
+            raise NeedsTreeError(
+                "only the items of a design are known one by one;"
+                " use item_tokens, read_tokens or the item of the event"
+            )
+        return dict(per_item(self))
+
+    def __iter__(self) -> Iterator[ItemFigures]:
+        return iter(self._known())
+
+    def keys(self) -> Any:
+        return self._known().keys()
+
+    def values(self) -> Any:
+        return self._known().values()
+
+    def items(self) -> Any:
+        return self._known().items()
+
+
+def per_item(values: Mapping[ItemFigures, Bool]) -> Iterable[tuple[ItemFigures, Bool]]:
+    """Each named item with its truth value."""
+    return dict.items(values)  # type: ignore[arg-type]
+
+
+def having(
+    values: Mapping[ItemFigures, Bool], item: ItemFigures, value: Bool
+) -> Mapping[ItemFigures, Bool]:
+    """The same values, but for one item's. Known sums are carried along, and not added again."""
+    changed, was = PerItem(per_item(values)), values.get(item, False)
+    changed[item] = value
+    sizes = getattr(values, "sizes", None) if any(per_item(values)) else (0, 0)
+    if sizes and isinstance(was, bool) and isinstance(value, bool):
+        tokens, handles = (
+            x + (value - was) * y for x, y in zip(sizes, (item.tokens, item.handle), strict=True)
+        )
+        if isinstance(tokens, int) and isinstance(handles, int):
+            changed.sizes = tokens, handles
+    return changed
 
 
 class LoopBounds(NamedTuple):
@@ -171,11 +222,11 @@ class Figures:
 
     @cached_property
     def read_tokens(self) -> Int:
-        return lump(self.other_reads, (when(read, i.tokens) for i, read in self.reads.items()))
+        return lump(self.other_reads, (when(read, i.tokens) for i, read in per_item(self.reads)))
 
     @cached_property
     def handle_tokens(self) -> Int:
-        return lump(self.other_handles, (when(read, i.handle) for i, read in self.reads.items()))
+        return lump(self.other_handles, (when(read, i.handle) for i, read in per_item(self.reads)))
 
     def scalars(self) -> dict[str, Value]:
         return {name: getattr(self, name) for name in SCALARS}

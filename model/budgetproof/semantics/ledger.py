@@ -1,6 +1,6 @@
 """The ledger: bringing tokens into a window, and taking them out."""
 
-from budgetproof.semantics.figures import ItemFigures
+from budgetproof.semantics.figures import ItemFigures, having
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
@@ -26,7 +26,7 @@ def hydrate(state: State, move: SymbolicEvent) -> Step:
     """Bring an item into an agent's window."""
     agent, item, me = move.agent, move.item, state[move.agent]
     debit = _charge(state, item)
-    filled = state.set(agent, holds={**me.holds, item: True}).charge(item)
+    filled = state.set(agent, holds=having(me.holds, item, True)).charge(item)
     return (
         draw(state, move, filled, size=item.tokens, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)))
@@ -38,7 +38,7 @@ def hydrate(state: State, move: SymbolicEvent) -> Step:
 def take_handle(state: State, move: SymbolicEvent) -> Step:
     """Bring a reference to an item into an agent's window."""
     item, me = move.item, state[move.agent]
-    filled = state.set(move.agent, handles={**me.handles, item: True})
+    filled = state.set(move.agent, handles=having(me.handles, item, True))
     debit = when(state.world.rule("meter-handles"), item.handle)
     return (
         draw(state, move, filled, size=item.handle, debit=debit)
@@ -51,7 +51,7 @@ def take_handle(state: State, move: SymbolicEvent) -> Step:
 def resolve(state: State, move: SymbolicEvent) -> Step:
     """Follow a handle, and bring in its item."""
     item, me, metered = move.item, state[move.agent], state.world.rule("meter-handles")
-    filled = state.set(move.agent, holds={**me.holds, item: True}).charge(item, only=metered)
+    filled = state.set(move.agent, holds=having(me.holds, item, True)).charge(item, only=metered)
     debit = when(metered, _charge(state, item))
     return (
         draw(state, move, filled, size=item.tokens, debit=debit)
@@ -67,7 +67,7 @@ def evict(state: State, move: SymbolicEvent) -> Step:
     credited = rule("record-eviction") & rule("charge-on-materialize") & rule("charge-each-window")
     after = state.set(
         move.agent,
-        holds={**me.holds, item: False},
+        holds=having(me.holds, item, False),
         debits=larger(me.debits - when(credited, item.tokens), 0),
     )
     return (

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.ledger import check_room, draw, within_floor
 from budgetproof.semantics.record import Counts
 from budgetproof.semantics.spend import check_spend, close_call, open_call, within_maximum
@@ -44,8 +45,8 @@ def compact(state: State, move: SymbolicEvent) -> Step:
     room = larger(sent - stays, 0) + figures.summary_most
     emptied = state.set(agent, work=0, received=0, results=0, cached=0).set(
         agent,
-        holds=dict.fromkeys(me.holds, False),
-        handles=dict.fromkeys(me.handles, False),
+        holds={item: False for item, _ in per_item(me.holds)},
+        handles={item: False for item, _ in per_item(me.handles)},
         other_items=0,
         other_handles=0,
     )

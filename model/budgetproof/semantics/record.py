@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from budgetproof.semantics.figures import Figures, ItemFigures, PerItem, labelled
+from budgetproof.semantics.figures import Figures, ItemFigures, PerItem, labelled, per_item
 from budgetproof.terms import Bool, Int, Value, ite, lump, not_, when
 from budgetproof.vocabulary import Phase, Stage
 
@@ -78,10 +78,10 @@ class AgentState:
     def but(self, **changes: Any) -> "AgentState":
         copy = object.__new__(AgentState)
         for name in PER_ITEM:
-            if name in changes:
-                changes[name] = PerItem(changes[name])
+            if name in changes and not isinstance(changes[name], PerItem):
+                changes[name] = PerItem(per_item(changes[name]))
         if "started" in changes:
-            changes["started"] = Counts(changes["started"])
+            changes["started"] = type(self.started)(changes["started"])
         copy.__dict__ = self.__dict__ | changes | {"memo": {}}
         if len(copy.__dict__) != len(self.__dict__):
             raise AttributeError(f"no such field among {', '.join(changes)}")
@@ -100,12 +100,12 @@ class AgentState:
     def map(self, items: Sequence[ItemFigures], new: Callable[[str, Value], Value]) -> "AgentState":
         """A record with each of its `entries` replaced."""
         values = {name: new(name, value) for name, value in self.entries(items)}
-        per_item = {
+        sets = {
             name: {item: values.pop(f"{name}.{label}") for label, item in labelled(items)}
             for name in PER_ITEM
         }
         started = {x: values.pop(f"started.{n}") for n, x in enumerate(self.figures.waves)}
-        return self.but(**values, **per_item, started=started)
+        return self.but(**values, **sets, started=started)
 
     def where(self, test: Bool, other: "AgentState") -> "AgentState":
         """The other record where the test holds, and else this one."""
@@ -154,11 +154,15 @@ class AgentState:
 
     @property
     def item_tokens(self) -> Int:
-        return lump(self.other_items, (when(has, i.tokens) for i, has in self.holds.items()))
+        if sizes := getattr(self.holds, "sizes", None):
+            return lump(self.other_items, sizes[:1])
+        return lump(self.other_items, (when(has, i.tokens) for i, has in per_item(self.holds)))
 
     @property
     def handle_tokens(self) -> Int:
-        return lump(self.other_handles, (when(has, i.handle) for i, has in self.handles.items()))
+        if sizes := getattr(self.handles, "sizes", None):
+            return lump(self.other_handles, sizes[1:])
+        return lump(self.other_handles, (when(has, i.handle) for i, has in per_item(self.handles)))
 
 
 def choose(test: Bool, then: Any, otherwise: Any) -> Any:
@@ -168,7 +172,7 @@ def choose(test: Bool, then: Any, otherwise: Any) -> Any:
     if isinstance(then, dict):
         return {
             item: ite(test, then.get(item, False), otherwise.get(item, False))
-            for item in then | otherwise
+            for item, _ in (*per_item(then), *per_item(otherwise))
         }
     return ite(test, then, otherwise)
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Literal
 
-from budgetproof.semantics.figures import SCALARS, Figures, ItemFigures, NeedsTreeError, PerItem
+from budgetproof.semantics.figures import (
+    SCALARS,
+    Figures,
+    ItemFigures,
+    NeedsTreeError,
+    PerItem,
+    per_item,
+)
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, any_of, ite, not_
 
@@ -78,7 +85,7 @@ class Ref:
         reads = {
             item: self.test(lambda n, item=item: n.figures.reads.get(item, False))  # type: ignore[misc]
             for figures in nodes
-            for item in figures.reads
+            for item, _ in per_item(figures.reads)
         }
         return Figures(reads=PerItem(reads), **values)
 

@@ -6,7 +6,7 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-from budgetproof.semantics.figures import ItemFigures, labelled
+from budgetproof.semantics.figures import Figures, ItemFigures, PerItem, having, labelled
 from budgetproof.semantics.record import AgentState, choose
 from budgetproof.semantics.scene import Group, Node, Ref, Relation, Scene
 from budgetproof.terms import (
@@ -17,7 +17,6 @@ from budgetproof.terms import (
     all_of,
     any_of,
     implies,
-    ite,
     total,
     variable,
     when,
@@ -123,11 +122,14 @@ class State:
         if isinstance(agent, Node):
             return self._changed.get(agent) or self._base.records[agent]
         if agent not in self._picked:
-            record = self[agent.options[0][1]] if agent.certain else AgentState(agent.figures)
+            record = self[agent.options[0][1]] if agent.certain else self._blank(agent.figures)
             for test, node in agent.options:
                 record = record.where(test, self[node])
             self._picked[agent] = record.but(figures=agent.figures)
         return self._picked[agent]
+
+    def _blank(self, figures: Figures) -> AgentState:
+        return AgentState(figures)
 
     def set(self, agent: Ref, *, only: Bool = True, **values: Any) -> "State":
         """The state with some of an agent's fields set, if `only` holds."""
@@ -155,7 +157,7 @@ class State:
 
     def charge(self, item: ItemFigures, only: Bool = True) -> "State":
         """The state with an item marked as charged, if `only` holds."""
-        charged = {**self.charged, item: self.charged.get(item, False) | only}
+        charged = having(self.charged, item, self.charged.get(item, False) | only)
         return type(self)(self.scene, self._base, self._changed, charged)
 
     def where(self, test: Bool, other: "State") -> "State":
@@ -164,10 +166,7 @@ class State:
             return other if test is True else self
         nodes = {**self._changed, **other._changed}
         changed = {node: self[node].where(test, other[node]) for node in nodes}
-        charged = {
-            item: ite(test, other.charged.get(item, False), self.charged.get(item, False))
-            for item in {**self.charged, **other.charged}
-        }
+        charged = PerItem(choose(test, other.charged, self.charged))
         return type(self)(self.scene, self._base, changed, charged)
 
     def commit(self) -> "State":
