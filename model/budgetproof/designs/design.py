@@ -10,6 +10,7 @@ from budgetproof.designs.forms import Dollars
 from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of, unique
 from budgetproof.designs.loops import Table, loop_figures
 from budgetproof.designs.places import dotted, error_at
+from budgetproof.designs.reserves import with_reserves
 from budgetproof.designs.schema import KEYS
 from budgetproof.prices import Model
 from budgetproof.vocabulary import FIGURES, InputError, Item, Range, Rules, Tree, suggestion
@@ -69,7 +70,7 @@ class Design:
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """Every kind, depth-first, with defaults applied."""
-        return tuple(chain.from_iterable(self._layers.values()))
+        return with_reserves(list(chain.from_iterable(self._layers.values())), self.rules)
 
     @cached_property
     def items(self) -> tuple[Item, ...]:

@@ -51,7 +51,7 @@ def ledger_exact(state: State, agent: Node) -> Bool:
 @each_step(*DRAWS, "join", "call")
 def floors_honoured(step: Step) -> Bool:
     owed = step.move.kind == "join" or within_floor(step.before, step.move, step.size)
-    return not_(owed & step.refused_for_room)
+    return not_(owed & (step.refused_for_room if step.move.kind == "call" else step.refused))
 
 
 @each_step("join")

@@ -49,6 +49,8 @@ class AgentState:
     grant: Int = 0
     reserve: Int = 0
     slot: Int = 0
+    awaited: Int = 0
+    earmarked: Int = 0
     settled: Int = 0
     reserved: Int = 0
     overrun: Int = 0

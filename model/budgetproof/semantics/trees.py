@@ -87,6 +87,10 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     unread += [*(x for x in SCALARS if x.endswith(("_price", "tier")))]
     if world.rule("breaker", "signature") is False:
         unread += ["has_task", "repeats", "retries"]
+    if world.rule("reserve-children") is False:
+        unread += ["child_results", "child_room"]
+    if world.rule("reserve-calls") is False:
+        unread += ["spend_floor", "child_spend"]
     known: dict[str, Value] = {name: SCALARS[name] for name in unread}
     for name in ["root", *(chr(ord("a") + n) for n in range(agents - 1))]:
         links = [BoolTerm(f"{name}.child_of.{node.name}") for node in nodes]

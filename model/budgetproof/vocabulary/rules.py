@@ -60,6 +60,8 @@ class Rules:
     release_on_cancel: Annotated[bool, Rule("cancellation")] = False
     cancel_descendants: Annotated[bool, Rule("cancellation")] = False
     yield_slot: Annotated[bool, Rule("slots")] = False
+    reserve_children: Annotated[bool, Rule(in_all=False)] = False
+    reserve_calls: Annotated[bool, Rule("calls", in_all=False)] = False
 
     def __post_init__(self) -> None:
         for rule, modes in MODES.items():

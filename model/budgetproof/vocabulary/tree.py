@@ -93,6 +93,12 @@ class Agent:
     repeats: Annotated[int, About("The most siblings with its task. Default: 3.")] = _REPEATS
     retries: Annotated[int, About("The most restarts that it gets. Default: 2.")] = _RETRIES
 
+    # What `reserve-children` and `reserve-calls` keep for it. A design works these out.
+    child_results: int = 0
+    child_room: int = 0
+    spend_floor: int = 0
+    child_spend: int = 0
+
     # How the agent behaves, which only limits the schedules that are considered.
     work: Annotated[Range, About("What its work adds to its context.", "work", tunable=True)] = (
         Range()
