@@ -13,6 +13,7 @@ from budgetproof.semantics.admission import share
 from budgetproof.semantics.contracts import split
 from budgetproof.semantics.ending import ENDINGS, report
 from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import (
     compaction_helps,
     floors_honoured,
@@ -77,6 +78,7 @@ __all__ = [
     "ledger_exact",
     "measures",
     "named",
+    "never_stuck",
     "no_false_pass",
     "no_leak",
     "no_needless_refusal",

@@ -33,6 +33,8 @@ class MachineClaim(Claim):
     design: Design | None
     """If there is one, the only tree that the claim is about."""
     bounds: Bounds
+    any_rules: bool = False
+    """Whether a proof is for every mode of every rule. A search is under `rules`."""
     lemmas: tuple[Lemma, ...] = ()
     witness: Property | None = None
     """What some schedule must reach."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from inspect import signature
 
 from budgetproof.checking import guarantees as design_checks
+from budgetproof.checking import stuck
 from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
@@ -15,13 +16,14 @@ from budgetproof.proving.induction import Prover, Trees
 from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Minimal, Result
 from budgetproof.searching.smallest import smallest
+from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.trees import small_trees
 from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver, Solvers, UndecidedError
 from budgetproof.terms import IntTerm, all_of, implies, not_
-from budgetproof.vocabulary import InputError, Schedule
+from budgetproof.vocabulary import MODES, InputError, Schedule
 
 
 def decide_all(
@@ -98,7 +100,8 @@ class _Decision:
 
     def _of_any_tree(self, claim: MachineClaim) -> Result:
         self._check_assumptions(claim)
-        trees = Trees(claim.rules, claim.traits, given=claim.given)
+        free = frozenset(MODES if claim.any_rules else ())
+        trees = Trees(claim.rules, claim.traits, given=claim.given, free=free)
 
         def proved(goal: Property) -> bool:
             name = f"{self.name}.{goal.name}"
@@ -124,7 +127,12 @@ class _Decision:
         assert claim.design
         case = Case(self.solver, self.prover, claim.design, self.name, claim.faults)
         for goal in claim.goals:
-            if GUARANTEES.get(goal.name) is goal:
+            if goal is never_stuck:
+                found = stuck.decide(case)
+                if found.verdict != "proved":
+                    outcome = {x: getattr(found, x) for x in ("verdict", "scope", "reason")}
+                    return replace(self.result, counterexample=found.counterexample, **outcome)
+            elif GUARANTEES.get(goal.name) is goal:
                 found = design_checks.decide(case, goal.name)
                 if found.counterexample:
                     return self._violated(goal, found.counterexample, "design", found.minimal)

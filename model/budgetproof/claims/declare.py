@@ -12,6 +12,7 @@ from budgetproof.proving.induction import Assumption
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.results import Verdict
 from budgetproof.searching.smallest import Bounds
+from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.properties import Always, EachStep, Property, name_of
 from budgetproof.semantics.world import TRAITS
 from budgetproof.terms import Bool
@@ -25,6 +26,8 @@ class Setting(TypedDict, total=False):
     """What a claim is about. By default: every tree, under all rules."""
 
     rules: Rules
+    any_rules: bool
+    """Prove it for every mode of every rule. `rules` are then only those of its witness."""
     traits: Collection[str]
     """What the trees may have besides work, such as "items" or "failure". Default: everything."""
     given: Sequence[Assumption]
@@ -96,6 +99,10 @@ def _declare(
         raise InputError("a property is a guarantee, or a function under @always or @each_step()")
     if "design" in setting and (lemmas or setting.keys() & {"traits", "given", "bounds"}):
         raise InputError("a claim about a design takes no traits, given, bounds or lemmas")
+    if "design" in setting and setting.get("any_rules"):
+        raise InputError("a claim about a design is under its own rules, and not under any")
+    if never_stuck in (*goals, witness) and (witness or faults or "design" not in setting):
+        raise InputError("never_stuck is claimed of a design, without faults or a witness")
 
     def declare(function: Callable[[], None]) -> MachineClaim:
         name, design = name_of(function), None
@@ -113,6 +120,7 @@ def _declare(
             given=tuple(setting.get("given", ())),
             design=design,
             bounds=setting.get("bounds", Bounds()),
+            any_rules=setting.get("any_rules", False),
             lemmas=tuple(lemmas),
             witness=witness or (None if design else usual_witness(goals[0])),
         )

@@ -1,0 +1,139 @@
+"""The verdict on `never-stuck`: no accepted event spoils a design's chance to finish."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from budgetproof.checking.case import Case
+from budgetproof.checking.waiting import blocked, story
+from budgetproof.proving.acceptance import assumptions_of, needed_steps_are_accepted
+from budgetproof.proving.dead_end import nothing_finishes
+from budgetproof.proving.deadlock import Deadlock, TooManyKindsError
+from budgetproof.proving.lockstep import replayed
+from budgetproof.proving.profile import Profile
+from budgetproof.results import Result
+from budgetproof.searching.dead_states import DeadStates
+from budgetproof.searching.hoarding import dead_ends, trimmed
+from budgetproof.searching.walk import Sample, Walk, first_copies
+from budgetproof.semantics.properties import each_step
+from budgetproof.semantics.step import Step
+from budgetproof.solver import GaveUpError
+from budgetproof.terms import Bool
+from budgetproof.vocabulary import NEVER_STUCK, Agent, ContradictionError
+
+STATEMENT = "From every state reached with nothing refused or failed, the run can still finish."
+
+_PROVED = Result(id=NEVER_STUCK, statement=STATEMENT, verdict="proved", scope="design")
+_ALL_NAMED = 16
+_SEARCHED = 16
+
+
+class Progress:
+    """The ways to prove that one design is never stuck, or to show that it can be."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.profile = Profile(case.design, smooth=True)
+        self._lemmas = case.prover.library.proved
+
+    def for_any_tree(self) -> bool:
+        """A proof for every tree that has these rules, and is as roomy as this one."""
+        case, given = self.case, assumptions_of(self.profile)
+        if given is None:
+            return False
+        trees = replace(self.profile.trees(endless=case.endless), given=given)
+        return case.prover.proves(case.solver, needed_steps_are_accepted, trees, name=case.name)
+
+    def by_kinds(self, *, wide: bool = False) -> bool:
+        """A proof on a few copies of each kind. If `wide`, on as many as can be live at once."""
+        case = self.case
+        with suppress(GaveUpError, TooManyKindsError):
+            deadlock = Deadlock(self.profile)
+            if wide:
+                narrow, deadlock = deadlock, Deadlock(self.profile, self._width)
+                if deadlock.size == narrow.size:
+                    return False
+            proved = not case.endless and deadlock.impossible(case.solver, case.name, self._lemmas)
+            return self._confirmed(proved)
+        return False
+
+    def _confirmed(self, proved: bool) -> bool:
+        """A proof on stand-ins rests on the ceilings that Python has worked out."""
+        if proved:
+            self.profile.confirm(self.case.solver, self.case.name)
+        return proved
+
+    def _width(self, kind: Agent) -> int:
+        """One more than a pool can hold, which shows what that many leave of it."""
+        if self.case.design.size <= _ALL_NAMED:
+            return _ALL_NAMED
+        agents = self.profile.agents
+        pools = [agent.pool for agent in agents if agent.pool is not None]
+        least = max(kind.floor, kind.overhead) + kind.synthesis
+        waits = any(agent.parent == kind.name for agent in agents)
+        return 1 + max(pools) // least if pools and least and waits else 1
+
+    def proved(self) -> bool:
+        return self.by_kinds() or self.by_kinds(wide=True) or self.for_any_tree()
+
+    def stuck(self, *, trim: bool = False) -> Walk | None:
+        """A plan's run to a state from which it is proved that nothing finishes."""
+        for found in dead_ends(self.profile):
+            for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
+                if self._is_doomed(walk):
+                    return walk
+        return None
+
+    def _is_doomed(self, walk: Walk) -> bool:
+        case, agents = self.case, walk.sample.tree.agents
+        with suppress(GaveUpError):
+            return self._confirmed(
+                nothing_finishes(
+                    case.solver, case.name, self.profile, agents, walk.state, self._lemmas
+                )
+            )
+        return False
+
+
+def quickly(case: Case) -> Result | None:
+    """A verdict from the ways whose cost does not grow with the figures or the counts."""
+    progress = Progress(case)
+    if progress.by_kinds() or progress.for_any_tree():
+        return _PROVED
+    if walk := progress.stuck(trim=True):
+        return _violated(case, walk)
+    return _PROVED if progress.by_kinds(wide=True) else None
+
+
+def thoroughly(case: Case) -> Result:
+    """A verdict from visiting every state, if there are few enough."""
+    if case.design.size <= _SEARCHED and not case.endless:
+        states = DeadStates(case.family.listed, case.design.rules)
+        if (events := states.find()) is not None:
+            profile = Profile(case.design, smooth=True)
+            walk = Walk(Sample(profile, first_copies(profile, _SEARCHED)), events)
+            if len(walk.events) < len(events) or walk.finish():
+                raise ContradictionError(f"{case.name}: the stuck run of the search is not stuck")
+            return _violated(case, walk)
+        if states.complete:
+            return _PROVED
+    scope = f"the schedules tried on {case.design.size:,} agents"
+    reason = "delegation has no end" if case.endless else "a deadlock could not be ruled out"
+    return replace(_PROVED, verdict="bounded", scope=scope, reason=reason)
+
+
+def decide(case: Case) -> Result:
+    return quickly(case) or thoroughly(case)
+
+
+@each_step()
+def _is_refused(step: Step) -> Bool:
+    """What any schedule breaks whose last event is accepted."""
+    return step.refused
+
+
+def _violated(case: Case, walk: Walk) -> Result:
+    schedule = case.schedule(walk.events)
+    if walk.events:
+        schedule = replayed(case.solver, case.name, schedule, _is_refused)
+    reason = "\n".join(story(walk, blocked(walk, case.design.rules)))
+    return replace(_PROVED, verdict="violated", counterexample=schedule, reason=reason)

@@ -1,0 +1,90 @@
+"""A scene in which a few agents stand in for all the copies of a design.
+
+Of 1,000 parents, one or two are named, and the others appear only as a variable in each sum. So
+a formula about this scene is as large for 1,000 copies as for 10.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from budgetproof.proving.ceilings import SUMMED, ceiling
+from budgetproof.proving.facts import facts
+from budgetproof.proving.lemmas import Lemma
+from budgetproof.proving.profile import Profile
+from budgetproof.proving.system import MISHAPS
+from budgetproof.semantics.machine import TRANSITIONS, every_move, step
+from budgetproof.semantics.scene import Group, Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.trees import one_tree
+from budgetproof.terms import Bool, all_of
+from budgetproof.vocabulary import Agent, Tree
+
+
+class StandIn(NamedTuple):
+    """A named copy of a kind."""
+
+    kind: Agent
+    parent: int | None
+    """The position of the stand-in for its parent, which comes before it."""
+    unnamed: int = 0
+    """How many more children of that parent it stands in for, each with its whole subtree."""
+
+
+class StandIns:
+    """An arbitrary state of a design, seen through some stand-ins."""
+
+    def __init__(self, profile: Profile, cast: Sequence[StandIn]) -> None:
+        agents = (
+            replace(x.kind, name=str(n), parent=None if x.parent is None else str(x.parent))
+            for n, x in enumerate(cast)
+        )
+        self.scene = one_tree(Tree(tuple(agents), profile.design.items), profile.world)
+        self.nodes = self.scene.nodes
+        self.cast = dict(zip(self.nodes, cast, strict=True))
+        self.unnamed: dict[Group, dict[Node, int]] = {}
+        """For each sum, how many unnamed members each named one stands in for."""
+        for position, node in enumerate(self.nodes):
+            node.figures.ceilings = profile.ceilings[self.cast[node].kind.name]
+            for relation, group in node.groups.items():
+                counts = {
+                    member: self._copies(member, below=node if relation == "below" else None) - 1
+                    for member in group.members
+                }
+                if any(counts.values()):
+                    group.others = group.others or f"standin{position}.{relation}"
+                    self.unnamed[group] = counts
+        self.state = State.any(self.scene)
+
+    def _copies(self, member: Node, below: Node | None) -> int:
+        """How many agents like it there are below an ancestor, or else among its siblings."""
+        copies = 1
+        for _, node in member.line:
+            if node is below:
+                break
+            copies *= 1 + self.cast[node].unnamed
+            if below is None:
+                break
+        return copies
+
+    def events(self) -> Iterator[tuple[Bool, State]]:
+        """Each event of a smooth run: the condition under which it happens, and the state after.
+
+        An event of an unnamed agent is one of its stand-in, with the two copies swapped.
+        """
+        for actor in self.nodes:
+            for number, kind in enumerate(x for x in TRANSITIONS if x not in MISHAPS):
+                for move in every_move(self.scene, actor, kind, f"event{actor.name}.{number}"):
+                    taken = step(self.state, move)
+                    happens = taken.possible & taken.accepted & (move.unresolved == 0)
+                    if happens is not False:
+                        yield happens, taken.attempt
+
+    def known(self, lemmas: Sequence[Lemma]) -> Bool:
+        """What the lemmas say of every state that the design reaches."""
+        sums = (
+            node.figures.ceilings.below[name] == self.state.sum("children", node, ceiling(name))
+            for node in self.nodes
+            for name in SUMMED
+        )
+        return all_of(*sums, facts(lemmas, self.state, self.nodes))
