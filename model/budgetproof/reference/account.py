@@ -75,6 +75,11 @@ class Account:
     settled_subtree: int = 0
     reserved_subtree: int = 0
     burned_subtree: int = 0
+    kept: int = 0
+    kept_subtree: int = 0
+    pledged: int = 0
+    pledged_subtree: int = 0
+    """These four are 0 unless a rule of progress is on. Only `retotal` writes them."""
     live_children: int = 0
     live_below: int = 0
     live_leaves_below: int = 0
@@ -183,7 +188,10 @@ class Account:
             above = above.parent
 
     def release(self) -> None:
-        """Set its context figures to 0."""
+        """Set what it is charged and promised to 0."""
+        if self.parent and self.parent.awaited:
+            self.parent.awaited = max(self.parent.awaited - self.slot, 0)
+        self.awaited = self.earmarked = 0
         self.post(-self.debits, -self.results, -self.grant, -self.reserve, -self.slot)
 
     def tally(self, settled: int = 0, reserved: int = 0, burned: int = 0) -> None:
@@ -197,6 +205,17 @@ class Account:
             above.reserved_subtree += reserved
             above.burned_subtree += burned
             above = above.parent
+
+    def retotal(self) -> None:
+        """Work out what it keeps and has pledged, and bring the totals of its line up to date."""
+        least = self.agent.spend_floor if self.live else 0
+        kept = self.own + self.awaited - self.kept
+        pledged = max(self.settled + self.reserved, least) + self.earmarked - self.pledged
+        self.kept += kept
+        self.pledged += pledged
+        for above in self.line():
+            above.kept_subtree += kept
+            above.pledged_subtree += pledged
 
     def note(self, text: str, times: int = 1) -> None:
         """Record a loss."""

@@ -20,6 +20,13 @@ from budgetproof.reference.limits import (
     over_window,
 )
 from budgetproof.reference.needs import Reason, in_phase, standing
+from budgetproof.reference.progress import (
+    newly_awaited,
+    no_longer_earmarked,
+    over_kept,
+    over_pledged,
+)
+from budgetproof.reference.spend import overspent
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Event
 
@@ -45,11 +52,20 @@ class Spawn(Kind, name="spawn"):
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
         if excess := over_slots(account, books.rules.yield_slot):
             return Refusal(SlotsFullError, "slots", "start", excess)
-        return _inputs(books, account) or _breaker(books, account) or self._room(books, account)
+        refusal = _inputs(books, account) or _breaker(books, account) or self._room(books, account)
+        return refusal or _room_ahead(books, account) or _spend_ahead(books, account)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         agent = account.agent
         debits, grant, reserve, slot = _opening(books, account)
+        if books.rules.reserve_children:
+            account.awaited = agent.child_results
+            if account.parent:
+                account.parent.awaited += newly_awaited(account, slot)
+        if books.rules.reserve_calls:
+            account.earmarked = agent.child_spend
+            if account.parent:
+                account.parent.earmarked -= no_longer_earmarked(account)
         account.post(debits, 0, grant, reserve, slot)
         account.enter(RUNNING)
         account.tally(burned=1)
@@ -153,6 +169,26 @@ def _breaker(books: Books, account: Account) -> Refusal | None:
     if books.rules.breaker == "fuel" and (excess := over_fuel(account)):
         return Refusal(BreakerOpenError, "breaker", "start", excess)
     return None
+
+
+def _room_ahead(books: Books, account: Account) -> Refusal | None:
+    if not books.rules.reserve_children:
+        return None
+    debits, grant, reserve, slot = _opening(books, account)
+    kept = account.own_after(debits, 0, grant, reserve) + account.agent.child_results
+    awaited = newly_awaited(account, slot)
+    excess = over_kept(account, kept, above=awaited)
+    if not excess and account.parent and awaited:
+        excess = over_kept(account.parent, awaited, below=kept)
+    return excess and Refusal(ContextBudgetInvariantError, "reserve-children", "start", excess)
+
+
+def _spend_ahead(books: Books, account: Account) -> Refusal | None:
+    if not books.rules.reserve_calls:
+        return None
+    pledged = account.agent.spend_floor + account.agent.child_spend
+    excess = over_pledged(account, pledged, above=-no_longer_earmarked(account))
+    return excess and overspent(account, "reserve-calls", "start", excess)
 
 
 def shares(books: Books, parent: Account) -> dict[str, int | None]:

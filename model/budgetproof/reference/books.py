@@ -64,6 +64,7 @@ class Books:
         self.items[item.name] = item
         if not self.rules.charge_on_materialize and self.root and self.root.live:
             self.root.post(debits=item.tokens)
+            self.retotal(self.root)
 
     def forget(self, account: Account) -> None:
         """Delete an ended agent's subtree, in which none is live.
@@ -78,6 +79,13 @@ class Books:
                 self.unfinished_roles.pop((each.agent.parent, each.role), 0)
                 self.degraded_roles.pop((each.agent.parent, each.role), 0)
                 self.spawned_tasks.pop((each.agent.parent, each.agent.task or ""), 0)
+
+    def retotal(self, account: Account) -> None:
+        """After an event of this agent, renew the totals that only the rules of progress read."""
+        if self.rules.reserve_children or self.rules.reserve_calls:
+            account.retotal()
+            if account.parent:
+                account.parent.retotal()
 
     def counts_against(self, limit: int) -> bool:
         """Whether the breaker enforces this `repeats` or `retries`."""

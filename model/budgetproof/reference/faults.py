@@ -99,10 +99,12 @@ class FaultyMachine(Machine):
         kind, account = self.kinds[event.kind], self.accounts[event.agent]
         if self._admits_again(event):
             account.post(grant=-account.grant)
-            return None
-        refusal = super().decide(event)
+            refusal = None
+        else:
+            refusal = super().decide(event)
         if refusal and "debit-then-raise" in self.faults and isinstance(kind, Draw):
             account.post(kind.size_and_debit(self, event)[1])
+        self.retotal(account)
         return refusal
 
     def releases(self, phase: Phase) -> bool:

@@ -9,6 +9,7 @@ from budgetproof.reference.errors import ContextBudgetInvariantError, SharedWork
 from budgetproof.reference.kinds import Found, Kind
 from budgetproof.reference.limits import Excess, Refusal, over_charged, over_promised
 from budgetproof.reference.needs import Reason, running, working
+from budgetproof.reference.progress import over_kept
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Breach, Event, Item
 
@@ -51,6 +52,16 @@ def check_room(
     return None
 
 
+def check_room_ahead(
+    books: Books, account: Account, debits: int, results: int = 0
+) -> Excess | None:
+    """The check of `reserve-children`, if these postings would raise what the agent keeps."""
+    if not (books.rules.reserve_children and books.rules.conservation == "operation"):
+        return None
+    more = account.own_after(debits, results) - account.own
+    return over_kept(account, more) if more > 0 else None
+
+
 def within_floor(truth: Truth, size: int) -> bool:
     return truth.used + size <= truth.agent.floor
 
@@ -82,6 +93,8 @@ class Draw(Kind):
         size, debit = self.size_and_debit(books, event)
         if debit and (failed := check_room(books, account, debit)):
             return self.refusal(*failed, size, event)
+        if debit and (excess := check_room_ahead(books, account, debit)):
+            return self.refusal("reserve-children", excess, size, event)
         return None
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
@@ -111,7 +124,7 @@ class Draw(Kind):
         return floor_denied(truth, self.true_size(reality, truth, event))
 
     def for_room(self, rule: str) -> bool:
-        return True
+        return rule != "reserve-children"
 
 
 class Work(Draw, name="work"):

@@ -119,7 +119,7 @@ def over_slots(account: Account, yielding: bool) -> Excess | None:
 
 
 def over_spend(account: Account, maximum: int, mode: str, inherit: bool) -> Excess | None:
-    """Where `call-check`, at `settled` or at `reserve`, cannot pay for one more call."""
+    """Where `call-check`, in this mode, cannot pay for one more call."""
     worst, above = None, account
     while True:
         limit, settled = above.agent.spend, above.settled_subtree

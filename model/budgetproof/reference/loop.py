@@ -12,7 +12,13 @@ from budgetproof.reference.account import (
 from budgetproof.reference.books import Books
 from budgetproof.reference.errors import ContextBudgetInvariantError
 from budgetproof.reference.kinds import Found, Kind
-from budgetproof.reference.ledger import Draw, check_room, floor_denied, within_floor
+from budgetproof.reference.ledger import (
+    Draw,
+    check_room,
+    check_room_ahead,
+    floor_denied,
+    within_floor,
+)
 from budgetproof.reference.limits import Refusal
 from budgetproof.reference.needs import (
     Reason,
@@ -92,9 +98,14 @@ class Open(Kind):
         raise NotImplementedError
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
-        if failed := check_room(books, account, *self.postings(account, event)):
-            return Refusal(ContextBudgetInvariantError, failed[0], event.kind, failed[1])
-        return check_call(books, account, self.maximum(account, event))
+        error, postings = ContextBudgetInvariantError, self.postings(account, event)
+        if failed := check_room(books, account, *postings):
+            return Refusal(error, failed[0], event.kind, failed[1])
+        refusal = check_call(books, account, self.maximum(account, event))
+        comes_next = not refusal or refusal.rule == "reserve-calls"
+        if comes_next and (excess := check_room_ahead(books, account, *postings)):
+            return Refusal(error, "reserve-children", event.kind, excess)
+        return refusal
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         open_call(books, account, self.maximum(account, event))

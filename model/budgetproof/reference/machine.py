@@ -53,6 +53,7 @@ class Machine(Books):
             kind.refuse(self, account, event, refusal.rule)
         else:
             kind.accept(self, account, event)
+            self.retotal(account)
         return refusal
 
     def apply(self, event: Event) -> None:

@@ -25,6 +25,7 @@ from budgetproof.reference.needs import (
     running,
     working,
 )
+from budgetproof.reference.progress import over_kept
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Breach, Event
 
@@ -99,7 +100,13 @@ class Return(Kind, name="return"):
         else:
             excess = Excess(account.name, "slice", "returned", tokens, agreed)
         action = f"return {tokens:,} tokens on a slice of {agreed:,}"
-        return Refusal(OverReturnError, "over-return", action, excess) if excess else None
+        if excess:
+            return Refusal(OverReturnError, "over-return", action, excess)
+        if books.rules.reserve_children:
+            kept, slot = (account.kept, account.slot) if books.releases(DONE) else (0, 0)
+            more = tokens - min(slot, account.parent.awaited)
+            excess = over_kept(account.parent, more, below=-kept)
+        return excess and Refusal(OverReturnError, "reserve-children", action, excess)
 
     def over_claimed(
         self, books: Books, account: Account, parent: Account, tokens: int

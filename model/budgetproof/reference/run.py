@@ -14,18 +14,10 @@ from budgetproof.reference.monitor import Monitor
 from budgetproof.vocabulary import Breach, Event, InputError, Rules, Tree
 
 _PROGRESS = ("phase", "joined", "deferred", "unjoined", "unpaid", "shortfall", "calls", "flying")
-_RESERVATIONS = (
-    "debits",
-    "results",
-    "grant",
-    "reserve",
-    "slot",
-    "reserved",
-    "awaited",
-    "earmarked",
-)
+_RESERVATIONS = ("debits", "results", "grant", "reserve", "slot", "reserved")
 _LOOP = ("maximum", "stage", "sent", "room", "seen", "cached", "unread", "overrun")
-_BOOKS = (*_PROGRESS, *_LOOP, *_RESERVATIONS, "settled", "burned", "degraded", "tokens_used", "ok")
+_OTHER_BOOKS = ("awaited", "earmarked", "settled", "burned", "degraded", "tokens_used", "ok")
+_BOOKS = (*_PROGRESS, *_LOOP, *_RESERVATIONS, *_OTHER_BOOKS)
 _BOOK_SUMS = ("charged_window", "charged_pool", "promised_window", "promised_pool", "live_children")
 _TRUTH = ("work", "billed", "starts", "losses", "starved", "unsound")
 _TRUE_SUMS = ("occupancy", "occupancy_pool", "billed_subtree")
@@ -81,8 +73,10 @@ class Run:
         if reason := self.obstacle(event, behaviour):
             raise impossible(event, reason)
         refusal = self._decide(event)
-        for_room = self.rules.over_return == "claim" if event.kind == "return" else None
-        breaches = self.monitor.observe(event, refusal.rule if refusal else None, for_room=for_room)
+        rule, for_room = refusal.rule if refusal else None, None
+        if refusal and rule == "over-return":
+            for_room = self.rules.over_return == "claim"
+        breaches = self.monitor.observe(event, rule, for_room=for_room)
         account = self._machine.accounts[event.agent]
         if account.ended:
             breaches += self._in_ending(account)

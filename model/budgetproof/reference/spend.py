@@ -18,6 +18,7 @@ from budgetproof.reference.figures import spend_text
 from budgetproof.reference.kinds import Kind
 from budgetproof.reference.limits import Excess, Refusal, over_spend
 from budgetproof.reference.needs import Need, Reason, in_call, in_phase, no_call, running
+from budgetproof.reference.progress import over_pledged
 from budgetproof.reference.truth import Moves, Reality, Truth
 from budgetproof.vocabulary import Agent, Event
 
@@ -33,16 +34,21 @@ def price(agent: Agent, sent: int, cached: int, generated: int) -> int:
 
 
 def check_call(books: Books, account: Account, maximum: int) -> Refusal | None:
-    """`call-check`, for a call that may cost `maximum`."""
-    mode, inherit = books.rules.call_check, books.rules.inherit_limit
-    if mode == "off" or not (excess := over_spend(account, maximum, mode, inherit)):
+    """The checks of `begin`, for a call that may cost `maximum`."""
+    agent, mode = account.agent, books.rules.call_check
+    rule, excess = "call-check", over_spend(account, maximum, mode, books.rules.inherit_limit)
+    if excess and mode == "settled":
+        settled, limit = spend_text(agent, excess.tokens), spend_text(agent, excess.limit)
+        why = f"{settled} is already settled against {excess.owner}'s spend of {limit}"
+        return Refusal(SpendLimitError, rule, "begin a call", excess, lambda: why)
+    if not excess and books.rules.reserve_calls:
+        booked = account.settled + account.reserved + (maximum if mode == "reserve" else 0)
+        pledged = max(booked, agent.spend_floor) + account.earmarked
+        rule, excess = "reserve-calls", over_pledged(account, pledged)
+    if not excess:
         return None
-    if mode == "reserve":
-        action = f"begin a call of up to {spend_text(account.agent, maximum, ' tokens')}"
-        return overspent(account, "call-check", action, excess)
-    settled, limit = (spend_text(account.agent, x) for x in (excess.tokens, excess.limit))
-    why = f"{settled} is already settled against {excess.owner}'s spend of {limit}"
-    return Refusal(SpendLimitError, "call-check", "begin a call", excess, lambda: why)
+    action = f"begin a call of up to {spend_text(agent, maximum, ' tokens')}"
+    return overspent(account, rule, action, excess)
 
 
 def overspent(account: Account, rule: str, action: str, excess: Excess) -> Refusal:

@@ -59,6 +59,14 @@ def _own(me: AgentState) -> Int:
     return larger(me.debits, me.grant) + me.results + me.reserve
 
 
+def _kept(me: AgentState) -> Int:
+    return _own(me) + me.awaited
+
+
+def _pledged(me: AgentState) -> Int:
+    return larger(me.settled + me.reserved, when(me.live, me.figures.spend_floor)) + me.earmarked
+
+
 def _due_own(me: AgentState) -> Int:
     unjoined = larger(_used(me), me.figures.floor) + me.received + me.figures.synthesis
     return when(me.live, ite(me.joined, _occupancy(me), unjoined))
@@ -73,8 +81,8 @@ _Measure = Callable[[AgentState], Any]
 _OF_ONE: Mapping[str, _Measure] = {
     "history": lambda me: when(me.live, _occupancy(me) - me.room),
     "own": _own,
-    "awaited": lambda me: 0,
-    "earmarked": lambda me: 0,
+    "kept": _kept,
+    "pledged": _pledged,
     "drawn": _drawn,
     "used": _used,
     "occupancy": _occupancy,
@@ -89,6 +97,8 @@ _SUMS: Mapping[str, tuple[Relation | None, _Measure]] = {  # `None` is over its 
     "settled_subtree": (None, lambda me: me.settled),
     "reserved_subtree": (None, lambda me: me.reserved),
     "burned_subtree": (None, lambda me: me.burned),
+    "kept_subtree": (None, _kept),
+    "pledged_subtree": (None, _pledged),
     "live_below": ("below", lambda me: when(me.live)),
     "live_leaves_below": ("below", lambda me: when(me.live & (me.live_children == 0))),
     "awaited_children": ("children", lambda me: when(me.waiting & not_(me.figures.optional))),
@@ -99,6 +109,9 @@ _SUMS: Mapping[str, tuple[Relation | None, _Measure]] = {  # `None` is over its 
     "starts_subtree": (None, lambda me: me.starts),
     "losses_subtree": (None, lambda me: me.losses),
 }
+
+_FOR_PROGRESS = ("kept", "kept_subtree", "pledged", "pledged_subtree")
+"""These are 0 unless a rule of progress is on."""
 
 _AMONG_SIBLINGS: Mapping[tuple[str, str], tuple[str, Callable[[AgentState], Bool]]] = {
     ("books", "unfinished_roles"): ("role", lambda me: not_(me.done)),
@@ -145,6 +158,9 @@ def _parts(state: State, node: Node, name: str) -> Iterator[tuple[object, Value]
         yield from ((x.name, getattr(me, name).get(x, False)) for x in state.scene.items)
     elif name == "started":
         yield from ((role, me.started[role]) for role in node.figures.waves)
+    elif name in _FOR_PROGRESS:
+        on = state.world.rule("reserve-children") | state.world.rule("reserve-calls")
+        yield None, when(on, _value(state, node, name))
     else:
         yield None, _value(state, node, name)
 

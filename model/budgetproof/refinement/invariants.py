@@ -107,6 +107,13 @@ def results_are_charged_as_received(state: State, agent: Node) -> Bool:
     return implies(state[agent].live, state[agent].results == state[agent].received)
 
 
+@always
+def nothing_is_kept_without_its_rule(state: State, agent: Node) -> Bool:
+    me, rule = state[agent], state.world.rule
+    awaited = rule("reserve-children") | (me.awaited == 0)
+    return awaited & (rule("reserve-calls") | (me.earmarked == 0))
+
+
 INVARIANTS = (
     phase_and_stage_have_names,
     amounts_are_not_negative,
@@ -124,4 +131,5 @@ INVARIANTS = (
     only_a_looping_agent_leaves_opening,
     an_opening_agent_has_no_history,
     results_are_charged_as_received,
+    nothing_is_kept_without_its_rule,
 )
