@@ -1,13 +1,15 @@
 """Events per second of the keeper, by the depth of a worker and the number of its live siblings.
 
-Run it as `python tests/benchmarks/keeper.py`. Each figure is the best of twenty, in CPU time.
+Run it as `python tests/benchmarks/keeper.py`. Each figure is the best of many short rounds, in CPU
+time, since a shared machine slows most of them.
 """
 
 import time
 
 from budgetproof import Agent, Item, Keeper
 
-WORKERS = 500
+WORKERS = 100
+ROUNDS = 100
 EVENTS_PER_WORKER = 8
 LIMITS = {"window": 10**12, "pool": 10**12, "spend": 10**12, "fuel": 10**12}
 
@@ -21,8 +23,11 @@ def events_per_second(depth, siblings):
     figures = {"parent": parent, "overhead": 500, "floor": 6_000, "slice": 300, **LIMITS}
     for number in range(siblings):
         keeper.spawn(Agent(name=f"sibling-{number}", **figures))
-    workers = [Agent(name=f"worker-{number}", **figures) for number in range(WORKERS)]
+    return max(one_round(keeper, number, figures) for number in range(ROUNDS))
 
+
+def one_round(keeper, number, figures):
+    workers = [Agent(name=f"worker-{number}-{n}", **figures) for n in range(WORKERS)]
     started = time.process_time()
     for worker in workers:
         keeper.spawn(worker)
@@ -39,5 +44,5 @@ def events_per_second(depth, siblings):
 if __name__ == "__main__":
     print("ancestors  siblings  events/s")
     for depth, siblings in ((1, 0), (3, 0), (3, 10_000), (10, 0), (100, 0)):
-        best = max(events_per_second(depth, siblings) for _ in range(20))
+        best = events_per_second(depth, siblings)
         print(f"{depth:9,}  {siblings:8,}  {best:8,.0f}")

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pytest
 
 from budgetproof.conformance.adapters import BUNDLED, locate
-from tests.conformance.support import PARALLEL, conform_json, findings
+from tests.conformance.support import PARALLEL, conform_json, findings, fixtures
 
 IN_TURN = "witness-exact-books-let-eight-calls-in-turn-pass"
 OVERLAPPING = "three-overlapping-children-each-fit-alone"
@@ -56,7 +56,8 @@ def test_agent_contracts_hold_if_the_caller_charges_the_parent():
 @pytest.mark.parametrize("name", [name for name in BUNDLED if name.endswith("-guard")])
 def test_a_guard_passes(name):
     pytest.importorskip(BUNDLED[name][0])
-    found = findings(resolve_name(locate(name)))
+    names = [name for name, fixture in fixtures().items() if fixture.breaks]
+    found = findings(resolve_name(locate(name)), *names, PARALLEL, IN_TURN, REFUND)
     assert [fixture for fixture, finding in found.items() if finding.failed] == []
     assert {found[each].outcome for each in (PARALLEL, IN_TURN, OVERLAPPING, REFUND)} == {
         "prevented"

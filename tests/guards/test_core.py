@@ -194,6 +194,8 @@ def test_misuse_is_named():
         guard.agent("child")
     with guard.agent("lead"), pytest.raises(InputError, match="lead is not a child of lead"):
         guard.agent("lead")
+    with guard.agent("lead"), guard.call("a"), pytest.raises(InputError, match="guarded twice"):
+        ask(guard, 1)
     with pytest.raises(InputError, match=r"absent\.toml"):
         Guard("absent.toml")
     bare = Guard(parse_design("[agents.lead]", "-"))

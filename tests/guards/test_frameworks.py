@@ -135,17 +135,18 @@ def test_pydantic_ai_pays_for_a_summary_made_with_the_conversations_model():
     assert run.spent == provider.tokens > 2 * 35
 
 
-def test_pydantic_ai_bills_a_stream_that_is_left_early_at_its_maximum():
+@pytest.mark.parametrize(("early", "billed"), [(False, 35), (True, 3_000)])
+def test_pydantic_ai_bills_a_stream_that_is_left_early_at_its_maximum(early, billed):
     guard = guard_for(PydanticAI)
     from pydantic_ai import Agent
 
     async def main():
         agent = Agent(guard.model(PydanticAI.model(Provider(), "summary")))
         async with guard.agent("lead") as run, agent.run_stream("Go.") as stream:
-            await stream.cancel()
+            await (stream.cancel() if early else stream.get_output())
         return run
 
-    assert asyncio.run(main()).spent == 3_000
+    assert asyncio.run(main()).spent == billed
 
 
 @pytest.mark.parametrize("sync", [True, False])
@@ -164,6 +165,26 @@ def test_langchain_pays_for_its_summaries(sync):
         agent.invoke(question) if sync else asyncio.run(agent.ainvoke(question))
     assert provider.caps == {"summary": 400, "researcher": 1_000}
     assert run.spent == provider.tokens == 6_735
+
+
+@pytest.mark.parametrize(("own", "sent"), [(None, 1_000), (-1, 1_000), (9_000, 1_000), (50, 50)])
+def test_langchain_lowers_the_models_own_limit_on_a_copy(own, sent):
+    guard = guard_for(LangChain)
+    from langchain.agents import create_agent
+    from langchain_core.language_models import GenericFakeChatModel
+
+    class Local(GenericFakeChatModel):
+        num_predict: int | None
+
+        def _generate(self, messages, stop=None):
+            self.messages = iter([str(self.num_predict)])
+            return super()._generate(messages)
+
+    model = Local(messages=iter(()), num_predict=own)
+    with guard.agent("lead") as run:
+        state = create_agent(model, middleware=[guard.middleware()]).invoke({"messages": "Go."})
+    assert (state["messages"][-1].text, model.num_predict) == (str(sent), own)
+    assert run.spent == 2_000 + sent  # It reported no usage.
 
 
 def test_langchain_without_asyncio():

@@ -1,6 +1,8 @@
 """One model call under a guard."""
 
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from budgetproof.guards.runs import AgentRun
 from budgetproof.reference import BudgetError, SpendLimitError
@@ -12,6 +14,7 @@ from budgetproof.vocabulary import InputError
 
 _REJECTED = set(range(400, 499)) - {408}
 """HTTP statuses of a request that the provider turned away, and so did not bill."""
+_INNERMOST: "ContextVar[ModelCall | None]" = ContextVar("budgetproof call", default=None)
 
 
 class ModelCall(Calling):
@@ -36,6 +39,7 @@ class ModelCall(Calling):
             else run.last_call.next_input(estimated, overhead, continues=continues)
         )
         self._wanted = run.role.max_output(self._sent, asked, summary=summary)
+        self._open = False
         self.max_output = self._wanted
 
     def used(self, input: int, output: int, *, cache_read: int = 0, cache_write: int = 0) -> None:
@@ -97,10 +101,21 @@ class ModelCall(Calling):
             keeper.compact(self._name, history - overhead, cost=0)
             keeper.answer(self._name, 0, cost=0)
 
-    def _starting(self) -> AbstractContextManager[None]:
-        return self._run.tree.noting_refusal()
+    @contextmanager
+    def _starting(self) -> Iterator[None]:
+        if (outer := _INNERMOST.get()) and outer._run is self._run and outer._open:
+            raise InputError(
+                f"a call of {self._name} is inside another, and would wait for it for ever; "
+                "is a model guarded twice?"
+            )
+        with self._run.tree.noting_refusal():
+            yield
+        self._open = True
+        _INNERMOST.set(self)
 
     def _end(self, error: BaseException | None) -> None:
+        self._open = False
+        _INNERMOST.set(None)
         if self._bill is None and getattr(error, "status_code", None) in _REJECTED:
             self.bill(0, cost=0)
         before = self._account.overrun

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from budgetproof.reference.account import WAITING, Account
 from budgetproof.reference.books import count
-from budgetproof.reference.errors import BudgetError
+from budgetproof.reference.errors import BudgetError, SlotsFullError
 from budgetproof.reference.keeper.core import Core, WaitTimeoutError
 from budgetproof.vocabulary import InputError
 
@@ -95,8 +95,7 @@ class Waiter:
                 if self._timeout == 0:
                     raise
                 self._account = self._keeper._account(refusal.agent)
-                self._keeper._waiters[self] = None
-                self._give_up_if_hopeless(refusal)
+                self._queue_unless_hopeless(refusal)
                 if not self.seconds_left:
                     raise self._timed_out(refusal) from refusal
                 self._asleep = True
@@ -109,12 +108,17 @@ class Waiter:
         self._keeper._waiters.pop(self, None)
         return queued
 
-    def _give_up_if_hopeless(self, refusal: BudgetError) -> None:
-        if lasting := self._refusal_in(best_case(self._keeper, [self._account])):
+    def _queue_unless_hopeless(self, refusal: BudgetError) -> None:
+        waiters = self._keeper._waiters
+        # A long queue for slots is common, and its best case is the same at every try.
+        known = isinstance(refusal, SlotsFullError) and self in waiters
+        waiters[self] = None
+        if not known and (lasting := self._refusal_in(best_case(self._keeper, [self._account]))):
             lasting.add_note("Waiting cannot help: it is refused even if every other agent ends.")
             raise lasting from None
-        waiters = self._keeper._waiters
-        if len(waiters) > 1 and all(each._asleep for each in waiters if each is not self):
+        if (known or len(waiters) > 1) and all(
+            each._asleep for each in waiters if each is not self
+        ):
             books = best_case(self._keeper, [each._account for each in waiters])
             if all(each._refusal_in(books) for each in waiters):
                 refusal.add_note("Waiting cannot help: those who hold what it needs wait as well.")
