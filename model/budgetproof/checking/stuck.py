@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.waiting import blocked, story
+from budgetproof.fixtures.phrases import one_line
 from budgetproof.proving.acceptance import assumptions_of, needed_steps_are_accepted
 from budgetproof.proving.dead_end import nothing_finishes
 from budgetproof.proving.deadlock import Deadlock, TooManyKindsError
@@ -23,6 +24,11 @@ from budgetproof.vocabulary import NEVER_STUCK, Agent, ContradictionError
 STATEMENT = "From every state reached with nothing refused or failed, the run can still finish."
 
 _PROVED = Result(id=NEVER_STUCK, statement=STATEMENT, verdict="proved", scope="design")
+MOOT = replace(
+    _PROVED, verdict="violated", notes=("It is only judged where can-finish holds.",), applies=False
+)
+"""The result for a design that cannot finish, and so is stuck from the start."""
+
 _ALL_NAMED = 16
 _SEARCHED = 16
 
@@ -135,5 +141,5 @@ def _violated(case: Case, walk: Walk) -> Result:
     schedule = case.schedule(walk.events)
     if walk.events:
         schedule = replayed(case.solver, case.name, schedule, _is_refused)
-    reason = "\n".join(story(walk, blocked(walk, case.design.rules)))
+    reason = "\n".join(map(one_line, story(walk, blocked(walk, case.design.rules))))
     return replace(_PROVED, verdict="violated", counterexample=schedule, reason=reason)

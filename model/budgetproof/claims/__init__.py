@@ -1,9 +1,9 @@
 """The public API for stating claims: all that `proofs/` and a file of your own need.
 
-It is this module, `measures` and `witnesses`. docs/claims.md is the guide.
+It is this module, `measures`, `progress` and `witnesses`. docs/claims.md is the guide.
 """
 
-from budgetproof.claims import measures, witnesses
+from budgetproof.claims import measures, progress, witnesses
 from budgetproof.claims.claim import Claim
 from budgetproof.claims.declare import arithmetic, named, reachable, refuted, theorem
 from budgetproof.proving.frame import instead
@@ -86,6 +86,7 @@ __all__ = [
     "no_self_grading",
     "not_",
     "nothing_silent",
+    "progress",
     "reachable",
     "refuted",
     "report",

@@ -13,7 +13,7 @@ from budgetproof.proving.induction import Assumption
 from budgetproof.proving.profile import Profile
 from budgetproof.semantics.admission import unready
 from budgetproof.semantics.figures import Figures
-from budgetproof.semantics.finishing import FINISHING, can_loop, needed
+from budgetproof.semantics.finishing import FINISHING, can_loop, needed, starts_when_it_likes
 from budgetproof.semantics.properties import each_step
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.step import Step
@@ -135,7 +135,7 @@ def assumptions_of(profile: Profile) -> tuple[Assumption, ...] | None:
         it, parent = figures[agent.name], figures[agent.parent or ""]
         inputs = agent.after if rules.wait_for_inputs else ()
         always_possible = all_of(
-            agent.per_turn is None,
+            starts_when_it_likes(it),
             implies(parent.loops, parent.calls_most >= 2),
             *(not_(figures[role].optional) for role in inputs),
         )

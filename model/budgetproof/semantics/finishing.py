@@ -123,6 +123,11 @@ def can_loop(it: Figures) -> Bool:
     )
 
 
+def starts_when_it_likes(it: Figures) -> Bool:
+    """No mandatory child has a `per_turn`. A design that has one is proved by itself."""
+    return implies(it.has_per_turn, it.optional)
+
+
 @each_step("turn", "retry", "redispatch")
 def a_needed_step_is_possible(step: Step) -> Bool:
     """These three events are possible for any live agent, so this speaks of every one.
