@@ -38,6 +38,8 @@ class Fix:
     """Whether the key is a range whose lower end must fall to the value too."""
     dollars: bool = False
     """Whether the value is in picodollars."""
+    starts_compacting: bool = False
+    """Whether the key is the trigger of an agent that has no compaction yet."""
 
 
 @dataclass(frozen=True, kw_only=True)

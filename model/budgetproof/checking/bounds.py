@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.reached import Runs
+from budgetproof.checking.relevance import speaks_of
 from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.conditions import checks_joins, counts_spend
 from budgetproof.results import Bound, Peak, Result, Summary
@@ -65,21 +66,34 @@ def summarise(case: Case, results: Iterable[Result]) -> Iterator[Summary]:
     found = {result.id: result for result in results}
     most_held = _peak_bounds(case, _excess(found.get("no-overflow")))
     most_billed = _bill_bound(case, _excess(found.get("spend-bounded")))
+    design = case.design
+    view = design.in_tokens() if design.dollars else design.in_dollars()
+    other = case.but(view) if view else None
+    most_in_other = _bill_bound(other, None) if other else None
 
-    def summary(billed: int, held: Mapping[str, int]) -> Summary:
+    def summary(held: Mapping[str, int], spent: int, in_other: int) -> Summary:
         peaks = {
             x.name: Peak(at_most=most_held[x.name], reached=held.get(x.name, 0), limit=x.window)
             for x in case.profile.agents
         }
-        bill = Bound(at_most=most_billed, reached=billed)
-        return _consistent(Summary(source=case.design.source, peaks=peaks, tokens=bill))
+        bills = {design.dollars: Bound(at_most=most_billed, reached=spent)}
+        if other:
+            bills[not design.dollars] = Bound(at_most=most_in_other, reached=in_other)
+        return _consistent(
+            Summary(source=design.source, peaks=peaks, tokens=bills[False], dollars=bills.get(True))
+        )
 
-    yield summary(0, {})
+    yield summary({}, 0, 0)
     runs = Runs(case)
     for name in ("no-overflow", "spend-bounded"):
         if name in found and (schedule := found[name].counterexample):
             runs.follow(schedule.events)
-    yield summary(runs.bill(most_billed), runs.peaks(most_held))
+    spent, in_other = runs.bill(most_billed), 0
+    if other:
+        # The other view has no spend limit, so its own runs are the design's only if none binds.
+        binds = design.rules.call_check != "off" and speaks_of(design, "spend-bounded")
+        in_other = runs.bill_in(other) if binds else Runs(other).bill(most_in_other)
+    yield summary(runs.peaks(most_held), spent, in_other)
 
 
 def _consistent(summary: Summary) -> Summary:

@@ -61,6 +61,8 @@ class Case:
     def endless(self) -> bool:
         """Whether delegation may go on below the tree, which is then only a part of the design."""
         lemmas, profile = self.prover.lemmas, self.profile
+        if self.design.frontier:
+            profile.confirm(self.solver, self.name)
         return not all(
             never_accepted(self.solver, self.name, profile.line(x), profile.stored, "spawn", lemmas)
             for x in sorted(self.design.frontier)
@@ -69,11 +71,16 @@ class Case:
     def schedule(self, events: Sequence[Event]) -> Schedule:
         return self.family.schedule(events, self.design.rules, self.faults)
 
-    def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
-        """A proof for every tree that is as roomy as this one. A fault voids every lemma."""
+    def proves_by_ceilings(
+        self, goal: Property, margin: int = 0, *, tentative: bool = False
+    ) -> bool:
+        """A proof for every tree that is as roomy as this one. A fault voids every lemma.
+
+        A `tentative` one takes the design's ceilings on trust, so it may only steer a search.
+        """
         if self.faults:
             return False
-        trees = self.profile.trees(margin, endless=self.endless)
+        trees = self.profile.trees(margin, endless=self.endless, tentative=tentative)
         # The margin is a variable of the proof, which only a goal about limits shares.
         return self.prover.proves(self.solver, WITHIN_MARGIN.get(goal, goal), trees, name=self.name)
 

@@ -1,10 +1,15 @@
 """What a design leaves unsaid, where that makes a proof say less than it seems to."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from budgetproof.checking.relevance import limited
+from budgetproof.checking.case import Case
+from budgetproof.checking.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
+from budgetproof.proving.profile import Profile
 from budgetproof.results import Result
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.vocabulary.blocks import written
 
 _NAMED = 3
 
@@ -23,6 +28,41 @@ def caveats(design: Design, result: Result) -> Iterator[str]:
         yield from _about("Without both calls and call_cost, nothing is billed to", half)
         if not any(x.calls.most or x.call_cost.most for x in agents):
             yield "Nothing is billed: spend counts calls and call_cost, not work."
+
+
+def assumptions(design: Design) -> Iterator[str]:
+    """What the whole report rests on that the design does not spell out."""
+    yield from design.assumptions
+    if _default_fuel_binds(design):
+        root = design.kinds[0].agent
+        yield f"{root.name}: the breaker allows the default fuel, {root.fuel:,} spawns and restarts."
+
+
+def default_fuel(case: Case, result: Result) -> Iterator[str]:
+    """A note, if the verdict could change with a fuel that nobody stated."""
+    design, root = case.design, case.family.root
+    if design.states_fuel or not result.decided:
+        return
+    if result.id == "terminates":
+        rests = speaks_of(design, result.id)
+    elif not _default_fuel_binds(design):
+        rests = False
+    elif result.counterexample:
+        rests = any(event.refused == "breaker" for event in written(result.counterexample.events))
+    else:
+        unlimited = Profile(design, narrow=lambda x: x if x.parent else replace(x, fuel=None))
+        without = Case(case.solver, case.prover, design, case.name, profile=unlimited)
+        rests = not without.proves_by_ceilings(GUARANTEES[result.id])
+    if rests:
+        yield (
+            f"This is with the default fuel: at most {root.fuel:,} spawns and restarts below"
+            f" {root.name}. State a `fuel` to choose."
+        )
+
+
+def _default_fuel_binds(design: Design) -> bool:
+    repeats = can_restart(design) or bool(design.frontier)
+    return repeats and design.rules.breaker == "fuel" and not design.states_fuel
 
 
 def _unlimited(design: Design) -> list[str]:

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 from budgetproof.checking import finishing, guarantees
 from budgetproof.checking.bounds import summarise
 from budgetproof.checking.case import Case
-from budgetproof.checking.caveats import caveats
-from budgetproof.checking.fixes import rule_fixes, value_fixes
+from budgetproof.checking.caveats import assumptions, caveats, default_fuel
 from budgetproof.checking.relevance import applies
+from budgetproof.checking.rule_fixes import rule_fixes
+from budgetproof.checking.value_fixes import value_fixes
 from budgetproof.designs import Design
 from budgetproof.proving.induction import Prover
 from budgetproof.proving.profile import Profile
@@ -144,7 +145,7 @@ class Checker:
             source=design.source,
             notes=tuple(notes),
             applies=applies(design, result),
-            waived=result.id in self._waive,
+            waived=result.id in self._waive or result.id in design.waive,
         )
 
     def _summary(self, design: Design) -> Summary:
@@ -152,7 +153,12 @@ class Checker:
         blank = Summary(source=design.source, peaks=peaks, tokens=Bound())
         trouble = self._troubles.get(design) or self._solvers.stopped
         reason = "" if design in self._summarised else trouble
-        return replace(self._summaries.get(design, blank), reason=reason)
+        return replace(
+            self._summaries.get(design, blank),
+            warnings=design.warnings,
+            assumptions=tuple(assumptions(design)),
+            reason=reason,
+        )
 
 
 def _unknown(name: str) -> Result:
@@ -163,11 +169,16 @@ def _unknown(name: str) -> Result:
 def _quickly(case: Case, result: Result) -> Result | None:
     if result.id == CAN_FINISH:
         return finishing.can_finish(case)
-    return guarantees.quickly(case, result.id)
+    found = guarantees.quickly(case, result.id)
+    return found and _with_fuel_note(case, found)
 
 
 def _thoroughly(case: Case, result: Result) -> Result:
-    return guarantees.thoroughly(case, result.id)
+    return _with_fuel_note(case, guarantees.thoroughly(case, result.id))
+
+
+def _with_fuel_note(case: Case, result: Result) -> Result:
+    return replace(result, notes=(*result.notes, *default_fuel(case, result)))
 
 
 def _with_worst_case(case: Case, result: Result) -> Result:
@@ -177,8 +188,7 @@ def _with_worst_case(case: Case, result: Result) -> Result:
 
 
 def _with_value_fixes(case: Case, result: Result) -> Result:
-    assert result.counterexample
-    found, complete = value_fixes(case, result.id, result.counterexample.events)
+    found, complete = value_fixes(case, result)
     notes = () if complete else ("Only the keys nearest the root were tried.",)
     if complete and result.worst and not found:
         endless = any(each.endless_bills for each in case.profile.ceilings.values())

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 from budgetproof.checking.case import Case
 from budgetproof.checking.relevance import speaks_of
 from budgetproof.prices import dollars_text
-from budgetproof.proving import tree_ceilings
-from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.lockstep import confirm, replayed
+from budgetproof.proving.profile import Profile
 from budgetproof.results import Result
 from budgetproof.searching.driver import Driver, Family
-from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.guarantees import root_never_returns
-from budgetproof.semantics.world import World
 from budgetproof.vocabulary import CAN_FINISH, FIGURES, Agent, Phase, Range
 
 STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
@@ -77,17 +74,16 @@ def _together(case: Case, load: _Load) -> Driver:
         return agent.parent is None or ((load.optional or not agent.optional) and not agent.after)
 
     def callers() -> Iterator[Agent]:
-        return (x for x in driver.subtree(root, early) if early(x) and x.calls[load.most])
+        """A loop's last call has to wait for its children."""
+        calling = (x for x in driver.subtree(root, early) if early(x) and x.calls[load.most])
+        return (x for x in calling if not (x.loops and case.family.kinds(x)))
 
     driver.spawn(filter(early, driver.subtree(root, early)))
     for agent in callers():
-        for _ in driver.times(agent.calls[load.most] - 1):
-            if not driver.do("begin", agent, agent.call_cost.most):
-                break
-            driver.do("settle", agent, agent.call_cost[load.most])
-    for kind, end in (("begin", True), ("settle", load.most)):
+        driver.turns(agent, agent.calls[load.most] - 1, most=load.most)
+    for half in (driver.begin, driver.end):
         for agent in callers():
-            driver.do(kind, agent, agent.call_cost[end])
+            half(agent, most=load.most)
     return _in_turns(driver, case, load)
 
 
@@ -96,12 +92,18 @@ def _in_turns(driver: Driver, case: Case, load: _Load) -> Driver:
     order = _order(case, load)
 
     def run(agent: Agent) -> None:
-        driver.do("spawn", agent)
-        for first in order(agent):
-            for child in driver.each(first):
-                if driver.refusals:
-                    return
-                run(child)
+        if not driver.do("spawn", agent) and driver.phase(agent) == Phase.WAITING:
+            return
+        place = {kind.role: number for number, kind in enumerate(order(agent))}
+        for child in driver.waves(
+            agent,
+            most=load.most,
+            wanted=lambda x: x.role in place,
+            key=lambda x: place.get(x.role, 0),
+        ):
+            if driver.refusals:
+                return
+            run(child)
         for item in agent.reads:
             driver.do("hydrate", agent, item=item)
         driver.do("work", agent, agent.work[load.most])
@@ -135,42 +137,34 @@ def _order(case: Case, load: _Load) -> Callable[[Agent], list[Agent]]:
 
 def _cannot_finish(case: Case, refused: Agent, load: _Load) -> bool:
     """Every agent that is not optional must start, join and return. Prove that one cannot."""
-    found = _smooth_ceilings(case, load)
-    needed = list(takewhile(lambda x: load.optional or not x.optional, case.family.line(refused)))
-    line = [found[agent.role] for agent in needed]
-    if not line:
-        return False
+    profile = _under(case, load)
+    profile.confirm(case.solver, case.name)
+    *_, last = takewhile(
+        lambda x: load.optional or not x.optional or x.parent is None, case.family.line(refused)
+    )
+    line = profile.line(last.role or "")
     steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]
-    steps += [(line, "join")] if needed[-1].synthesis else []
+    steps += [(line, "join")] if last.synthesis else []
     return any(
-        never_accepted(case.solver, case.name, part, case.profile.stored, kind, case.prover.lemmas)
+        never_accepted(case.solver, case.name, part, profile.stored, kind, case.prover.lemmas)
         for part, kind in steps
     )
 
 
-def _smooth_ceilings(case: Case, load: _Load) -> dict[str | None, Ceilings]:
-    """By kind, of the runs under a load in which nothing is refused, fails or is cancelled."""
-    profile = case.profile
-    traits = profile.traits - {"failure", "cancellation"}
-    world = World.of(case.design.rules, traits, premises=["never-refused", "floors-honoured"])
-    items = {item.name: ItemFigures.of(item) for item in case.design.items}
-    position: dict[str | None, int] = {agent.name: n for n, agent in enumerate(profile.agents)}
-    rows = [
-        (Figures.of(_smooth(kind.agent, load), items), position.get(kind.agent.parent), kind.count)
-        for kind in case.design.kinds
-    ]
-    return dict(zip(position, tree_ceilings.of_tree(rows, world, profile.stored), strict=True))
+def _under(case: Case, load: _Load) -> Profile:
+    """The runs under a load in which nothing is refused, fails or is cancelled."""
+    return Profile(case.design, smooth=True, narrow=lambda agent: _loaded(agent, load))
 
 
-def _smooth(agent: Agent, load: _Load) -> Agent:
-    """An agent to which nothing happens, and that asks for no less than the load."""
+def _loaded(agent: Agent, load: _Load) -> Agent:
+    """An agent that asks for no less than the load."""
     ranges: dict[str, Any] = {
         name: Range(getattr(agent, name)[load.most], getattr(agent, name).most)
         for name, figure in FIGURES.items()
         if figure.form == "range"
     }
     optional = agent.optional and not load.optional
-    return replace(agent, may_fail=False, may_cancel=False, optional=optional, **ranges)
+    return replace(agent, optional=optional, **ranges)
 
 
 def _notes(case: Case) -> Iterator[str]:
@@ -183,7 +177,7 @@ def _heavier_loads(case: Case) -> Iterator[str]:
     """Whether it finishes under the heaviest load and, if not, without its optional agents."""
     agents = case.profile.agents
     upper = _Load(most=True, optional=False)
-    ranged = [x for x in agents if _smooth(x, upper) != _smooth(x, _LEAST)]
+    ranged = [x for x in agents if _loaded(x, upper) != _loaded(x, _LEAST)]
     ends = "at the upper end of every range"
     loads = {}
     if optional := any(agent.optional for agent in agents):
@@ -208,9 +202,9 @@ def _heavier_loads(case: Case) -> Iterator[str]:
 
 def _overspend(case: Case, refused: Agent, load: _Load) -> str:
     """The whole bill of such a run, if it passes a limit above the agent that was refused."""
-    found = _smooth_ceilings(case, load)
+    found = _under(case, load).ceilings
     for agent in case.family.line(refused):
-        bill = found[agent.role].least_bill
+        bill = found[agent.role or ""].least_bill
         if agent.spend is not None and isinstance(bill, int) and bill > agent.spend:
             bills, limit = map(
                 dollars_text if agent.dollars else "{:,}".format, (bill, agent.spend)

@@ -1,12 +1,13 @@
 """The most that any replayed run holds and is billed: the lower side of each bound."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from budgetproof.checking.case import Case
 from budgetproof.proving.lockstep import replayed
-from budgetproof.searching.driver import Driver, Peak
+from budgetproof.searching.driver import Driver, Family, Peak
 from budgetproof.searching.plans import Plan, dearest, fullest
 from budgetproof.semantics.properties import Always
 from budgetproof.semantics.scene import Node
@@ -14,7 +15,7 @@ from budgetproof.semantics.state import State
 from budgetproof.semantics.sums import billed, occupancy
 from budgetproof.terms import Bool
 from budgetproof.vocabulary import Agent, Event
-from budgetproof.vocabulary.blocks import Blocks
+from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
 
 _AIMED = 50
 """Of how many kinds each gets runs of its own, if the run of them all falls short of its bound."""
@@ -33,7 +34,7 @@ class Runs:
         self._peaks = {agent.name: _Record() for agent in case.profile.agents}
         self._bill = _Record()
 
-    def follow(self, events: Sequence[Event]) -> None:
+    def follow(self, events: Steps) -> None:
         self._note(self._case.driver().follow(events))
 
     def bill(self, bound: int | None) -> int:
@@ -41,16 +42,21 @@ class Runs:
         for plan in dearest(self._case.profile, self._case.family):
             if self._bill.tokens != bound:
                 self._play(plan)
+        return self._replayed_bill()
+
+    def bill_in(self, other: Case) -> int:
+        """What the dearest run so far is billed in another unit."""
+        runs = Runs(other)
+        runs.follow(list(_repriced(self._bill.events, self._case.family, other.family)))
+        return runs._replayed_bill()
+
+    def _replayed_bill(self) -> int:
         most = self._bill.tokens
         self._replay(self._bill, lambda state, agent: state.subtree(agent, billed) < most)
         return most
 
-    @property
-    def dearest(self) -> Sequence[Event]:
-        return self._bill.events
-
     def peaks(self, bounds: Mapping[str, int | None]) -> dict[str, int]:
-        """The same for each kind."""
+        """For each kind, try plans until one reaches its bound."""
 
         def short() -> list[str]:
             return [kind for kind, bound in bounds.items() if self._peaks[kind].tokens != bound]
@@ -91,10 +97,23 @@ class Runs:
             replayed(case.solver, f"{case.name}.reached", case.schedule(record.events), goal)
 
 
+def _repriced(events: Steps, old: Family, new: Family) -> Iterator[Event | Block]:
+    """The accepted events. A declared cost keeps its share of the most that it can be."""
+    for step in steps_of(events):
+        if isinstance(step, Block):
+            if steps := tuple(_repriced(step.steps, old, new)):
+                yield Block(step.times, steps, step.each)
+        elif not step.refused and step.kind in ("begin", "settle", "abort"):
+            before, after = (family.named[step.agent].call_cost.most for family in (old, new))
+            yield replace(step, tokens=step.tokens * after // max(before, 1))
+        elif not step.refused:
+            yield step
+
+
 def _fill(driver: Driver, agent: Agent) -> None:
     """One agent after another takes all that it can. With no rules, each reaches its peak."""
-    if driver.do("spawn", agent):
-        for child in driver.children(agent):
+    if driver.start(agent):
+        for child in driver.waves(agent, most=True):
             _fill(driver, child)
         driver.draw(agent, most=True)
         driver.finish(agent)

@@ -9,7 +9,18 @@ import typer
 from budgetproof.cli.common import Exit, print_json, printable
 from budgetproof.vocabulary import ContradictionError, InputError
 
-COMMANDS = ("prove", "check", "init", "fixtures", "replay", "matrix", "diff", "conform", "audit")
+COMMANDS = (
+    "prove",
+    "check",
+    "init",
+    "fixtures",
+    "replay",
+    "matrix",
+    "refine",
+    "diff",
+    "conform",
+    "audit",
+)
 
 
 def run(arguments: list[str]) -> None:

@@ -20,7 +20,6 @@ _FINISHING: Mapping[Verdict, str] = {
     "unknown": " (not shown to finish)",
 }
 _GLOSSES = {
-    "the books say": "(The books are the orchestrator's own count of the tokens.)",
     "fuel": "(Fuel is a limit on the spawns, retries and re-dispatches below an agent.)",
 }
 
@@ -149,6 +148,8 @@ def _amount(amount: int, dollars: bool) -> str:
 def _fix(fix: Fix) -> str:
     key, value = fix.key.removeprefix("agents."), _amount(fix.value, fix.dollars)
     bound = f"{key} {'>=' if fix.raises else '<='} {value}"
+    if fix.starts_compacting:
+        bound += " (it does not compact now; this is with nothing kept and no summary)"
     bound += " (the low end of its range too)" * fix.both_ends
     return bound + ("" if fix.nearest else " (a nearer value may do)") + _FINISHING[fix.can_finish]
 
