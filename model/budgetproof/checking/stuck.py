@@ -43,7 +43,7 @@ class Progress:
 
     def for_any_tree(self) -> bool:
         """A proof for every tree that has these rules, and is as roomy as this one."""
-        case, given = self.case, assumptions_of(self.profile)
+        case, given = self.case, assumptions_of(self.profile, endless=self.case.endless)
         if given is None:
             return False
         trees = replace(self.profile.trees(endless=case.endless), given=given)

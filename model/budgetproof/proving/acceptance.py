@@ -109,6 +109,28 @@ ASSUMPTIONS: Sequence[Assumption] = (
 """What the theorem for any tree assumes of each agent. A design's proof uses those that hold."""
 
 
+def _only_the_root_must_start(it: Figures) -> Bool:
+    return implies(it.has_parent, it.optional)
+
+
+def _fuel_starts_everyone(it: Figures) -> Bool:
+    return implies(it.has_fuel, it.ceilings.agents - 1 <= it.fuel)
+
+
+def _spend_pays_everyone(it: Figures) -> Bool:
+    most = it.ceilings
+    ample = (most.endless_bills == 0) & (most.bill + most.loop_calls <= it.spend)
+    return implies(it.has_spend, ample)
+
+
+def _shares_no_task(it: Figures) -> Bool:
+    return it.optional | not_(it.has_task)
+
+
+_AT_ANY_DEPTH = (*ASSUMPTIONS, _only_the_root_must_start, _shares_no_task)
+_OF_A_WHOLE_TREE = (*_AT_ANY_DEPTH, _fuel_starts_everyone, _spend_pays_everyone)
+
+
 @each_step(*FINISHING)
 def only_the_breaker_refuses_a_needed_step(step: Step) -> Bool:
     """`needed_steps_are_accepted`, with its assumptions written out."""
@@ -119,7 +141,7 @@ def only_the_breaker_refuses_a_needed_step(step: Step) -> Bool:
     return implies(premise, needed_steps_are_accepted.holds(step) | step.refused_by("breaker"))
 
 
-def assumptions_of(profile: Profile) -> tuple[Assumption, ...] | None:
+def assumptions_of(profile: Profile, *, endless: bool) -> tuple[Assumption, ...] | None:
     """Those that hold of a design. `None` if it is not a tree of which the theorems speak."""
     rules, kinds = profile.design.rules, profile.design.kinds
     figures = {name: copy(most.figures) for name, most in profile.ceilings.items()}
@@ -147,4 +169,5 @@ def assumptions_of(profile: Profile) -> tuple[Assumption, ...] | None:
             return None
     if profile.agents[0].optional or not all(map(can_loop, figures.values())):
         return None
-    return tuple(holds for holds in ASSUMPTIONS if all(map(holds, figures.values())))
+    tried = _AT_ANY_DEPTH if endless else _OF_A_WHOLE_TREE
+    return tuple(holds for holds in tried if all(map(holds, figures.values())))

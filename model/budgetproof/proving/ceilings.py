@@ -37,6 +37,7 @@ SUMMED = (
     "bill",
     "one_call",
     "loop_calls",
+    "agents",
     "starts",
     "endless",
     "endless_bills",
@@ -122,6 +123,7 @@ class Ceilings:
         self.restarts = self.fails | held
         self.unbounded = self.restarts & not_(counts(self.world, it.states_retries))
         self.tries = 1 + when(self.restarts, it.retries)
+        self.agents = 1 + below["agents"]
         self.starts = self.tries + below["starts"]
         self.endless = when(self.unbounded) + below["endless"]
         self.own_call = ite(it.loops, it.loop_call, when(it.calls_most > 0, it.call_cost_most))

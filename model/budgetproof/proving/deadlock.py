@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from budgetproof.proving.ceilings import Ceilings, delivered
+from budgetproof.proving.ceilings import delivered
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.standins import StandIn, StandIns
 from budgetproof.semantics.admission import childless, unready
-from budgetproof.semantics.contracts import burned, spawned
+from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
 from budgetproof.semantics.machine import step
 from budgetproof.semantics.record import AgentState
@@ -38,11 +38,6 @@ _EFFORT = 10_000_000
 
 _GIVEN_BACK = ("pool", "slots")
 """The limits for which it matters who is live. For the others the ceilings are bound enough."""
-
-_FIRST_TRY: dict[Local, Callable[[Ceilings], Int]] = {
-    burned: lambda _: 1,
-    committed: lambda most: most.own_bill // most.tries,
-}
 
 
 @dataclass
@@ -110,23 +105,22 @@ class Deadlock:
                 kept = (implies(x, _keeps_pace(after, after.changed)) for x, after in seen.events())
                 if not solver.prove(f"{name}.pace", implies(pace, all_of(*kept)), effort=_EFFORT):
                     pace = True
-            once = self._without_restarts(solver, name, seen)
+            once = all_of(*self._one_try_each(solver, name, seen))
             chosen = all_of(once, pace, *self._order(seen), *self._counts(seen), *self._loads(seen))
             return solver.prove(f"{name}.no-deadlock", implies(chosen, goes_on), effort=_EFFORT)
 
-    def _without_restarts(self, solver: Solver, name: str, seen: StandIns) -> Bool:
-        """Closer bounds than the ceilings, which allow for the re-dispatch of a refused result.
+    def _one_try_each(self, solver: Solver, name: str, seen: StandIns) -> Iterator[Bool]:
+        """A closer bound on spend than the ceilings, which allow for re-dispatches.
 
         What is proved of the stand-ins, whichever copies they are, holds of the unnamed ones too.
         """
-        found = []
-        for load, most in _FIRST_TRY.items() if "over-returns" in self._profile.traits else ():
-            each = (seen.state.value(x, load) <= most(x.figures.ceilings) for x in seen.nodes)
-            if solver.prove(f"{name}.first-try", all_of(*each), effort=_EFFORT):
+        if {"over-returns", "calls"} <= self._profile.traits:
+            most = {x: x.figures.ceilings.own_bill // x.figures.ceilings.tries for x in seen.nodes}
+            each = all_of(*(seen.state.value(x, committed) <= most[x] for x in seen.nodes))
+            if solver.prove(f"{name}.one-try", each, effort=_EFFORT):
                 for group, copies in seen.unnamed.items():
-                    bound = total(n * most(x.figures.ceilings) for x, n in copies.items())
-                    found.append(seen.state.others(group, load) <= bound)
-        return all_of(*found)
+                    bound = total(n * most[x] for x, n in copies.items())
+                    yield seen.state.others(group, committed) <= bound
 
     def _order(self, seen: StandIns) -> Iterator[Bool]:
         """No copy is further from its end than one that was chosen before it."""
