@@ -57,7 +57,7 @@ def test_agent_contracts_hold_if_the_caller_charges_the_parent():
 def test_a_guard_passes(name):
     pytest.importorskip(BUNDLED[name][0])
     names = [name for name, fixture in fixtures().items() if fixture.breaks]
-    found = findings(resolve_name(locate(name)), *names, PARALLEL, IN_TURN, REFUND)
+    found = findings(resolve_name(locate(name)), *names, PARALLEL, IN_TURN, OVERLAPPING, REFUND)
     assert [fixture for fixture, finding in found.items() if finding.failed] == []
     assert {found[each].outcome for each in (PARALLEL, IN_TURN, OVERLAPPING, REFUND)} == {
         "prevented"
