@@ -2,7 +2,7 @@
 
 import json
 
-from budgetproof.checking import designs
+from budgetproof.checking import designs, steps
 from tests.command import ROOT, budgetproof
 
 OVERFLOWS = "[agents.a]\nwindow = 5\nwork = [0, 9]"
@@ -22,7 +22,7 @@ def test_a_stop_keeps_the_verdicts_so_far(checked, solvers):
 
 def test_every_verdict_is_announced_before_any_fix_is_looked_for(checked, monkeypatch):
     order = []
-    monkeypatch.setattr(designs, "rule_fixes", lambda *_: order.append("fix") or [])
+    monkeypatch.setattr(steps, "rule_fixes", lambda *_: order.append("fix") or [])
     checked(OVERFLOWS, fixes=True, announce=lambda result: order.append(result.id))
     assert order == [*designs.NAMES, "fix"]
 

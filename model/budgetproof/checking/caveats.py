@@ -6,6 +6,7 @@ from dataclasses import replace
 from budgetproof.checking.case import Case
 from budgetproof.checking.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
+from budgetproof.fixtures.phrases import counted
 from budgetproof.proving.profile import Profile
 from budgetproof.results import Result
 from budgetproof.semantics.guarantees import GUARANTEES
@@ -30,12 +31,26 @@ def caveats(design: Design, result: Result) -> Iterator[str]:
             yield "Nothing is billed: spend counts calls and call_cost, not work."
 
 
+def warnings(design: Design) -> Iterator[str]:
+    """Figures that cannot be what their owner meant."""
+    yield from design.warnings
+    agents = (kind.agent for kind in design.in_tokens().kinds)
+    cheap = [x for x in agents if x.calls.most and 0 < x.call_cost.most < x.overhead]
+    for x in cheap[:_NAMED]:
+        yield (
+            f"{x.name}: call_cost is at most {x.call_cost.most:,}, but each call sends the overhead"
+            f" of {x.overhead:,}, so {counted(x.calls.most, 'call')} would be billed"
+            f" {x.calls.most * x.overhead:,} or more. Count the input too, or give it an `output`."
+        )
+    yield from _about("The same holds of", [x.name for x in cheap[_NAMED:]])
+
+
 def assumptions(design: Design) -> Iterator[str]:
     """What the whole report rests on that the design does not spell out."""
     yield from design.assumptions
     if _default_fuel_binds(design):
         root = design.kinds[0].agent
-        yield f"{root.name}: the breaker allows the default fuel, {root.fuel:,} spawns and restarts."
+        yield f"{root.name}: the breaker uses the default fuel, {root.fuel:,} spawns and restarts."
 
 
 def default_fuel(case: Case, result: Result) -> Iterator[str]:

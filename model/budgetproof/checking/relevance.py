@@ -9,7 +9,7 @@ from functools import lru_cache
 from budgetproof.designs import Design
 from budgetproof.results import Result
 from budgetproof.semantics.trees import traits_of
-from budgetproof.vocabulary import CAN_FINISH, Agent, Rules
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Agent, Rules
 
 _WITHOUT_BOOKS = {
     *("wait-for-inputs", "breaker", "structured-handoff", "isolate-failure"),
@@ -67,12 +67,13 @@ def _subjects(design: Design) -> dict[str, bool]:
 
     denies_room = bool(confined) and (rules.conservation == "operation" or rules.check_synthesis)
     claims = "over-returns" in traits and rules.over_return == "claim"
-    refuses_room = denies_room or (bool(confined) and (rules.admit_by_floor or claims))
+    admits = rules.admit_by_floor or rules.reserve_children
+    refuses_room = denies_room or (bool(confined) and (admits or claims))
     spend_limits = any(agent.spend is not None for agent in agents) and "calls" in traits
     refuses = (
         refuses_room
         or (bool(confined) and rules.conservation != "off")
-        or (spend_limits and rules.call_check != "off")
+        or (spend_limits and (rules.call_check != "off" or rules.reserve_calls))
         or ("over-returns" in traits and rules.over_return != "accept")
         or ("inputs" in traits and rules.wait_for_inputs)
         or rules.breaker != "off"
@@ -96,5 +97,5 @@ def _subjects(design: Design) -> dict[str, bool]:
         or any(x.fuel is not None and x.fuel < design.size - 1 for x in agents),
         "compaction-helps": any(agent.compact_at is not None for agent in agents),
         CAN_FINISH: waits,
-        "never-stuck": waits,
+        NEVER_STUCK: waits,
     }

@@ -9,14 +9,14 @@ from budgetproof.prices import dollars_json, dollars_text
 from budgetproof.reports.rows import URGENCY
 from budgetproof.reports.verdicts import status_of
 from budgetproof.results import Bound, Peak, Result, Summary
-from budgetproof.vocabulary import CAN_FINISH
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK
 
 _FAULTS = {
     "no-overflow": "can overflow",
     "synthesis-fits": "can overflow",
     "spend-bounded": "can overspend",
     CAN_FINISH: "cannot finish",
-    "never-stuck": "can get stuck",
+    NEVER_STUCK: "can get stuck",
     "terminates": "can start agents too often",
     "compaction-helps": "can compact in vain",
     "floors-honoured": "can starve an agent",

@@ -10,7 +10,7 @@ from budgetproof.fixtures.phrases import counted, how_far, one_line, setting
 from budgetproof.prices import dollars_json, dollars_text
 from budgetproof.reports.rows import Row, Status
 from budgetproof.results import Fix, Result, RuleFix, Verdict, Worst
-from budgetproof.vocabulary import CAN_FINISH, Schedule
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Schedule
 
 _SCOPES = {"any-tree": "every schedule of any tree", "design": "every schedule of this design"}
 _FINISHING: Mapping[Verdict, str] = {
@@ -127,7 +127,7 @@ def _summary(result: Result) -> str:
 
 def _advice(result: Result) -> Iterator[str]:
     if result.counterexample and result.reason:
-        yield result.reason
+        yield from result.reason.split("\n") if result.id == NEVER_STUCK else [result.reason]
     if worst := result.worst:
         opening = "Worst case" if worst.exact else "Worst found (a worse one may exist)"
         used, limit, excess = (
