@@ -1,34 +1,29 @@
 """One design, and the ways to prove or break a property of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 from budgetproof.designs import Design
-from budgetproof.proving.explicit import OneTree
 from budgetproof.proving.induction import Prover
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.profile import Profile
-from budgetproof.searching.candidates import candidates
+from budgetproof.proving.system import TreeModel
+from budgetproof.searching import general
 from budgetproof.searching.driver import Driver, Family
 from budgetproof.searching.plans import plans
 from budgetproof.searching.search import Unrolling
 from budgetproof.searching.smallest import shortest
-from budgetproof.searching.sweep import EFFORT, sweep
 from budgetproof.semantics.figures import NeedsTreeError
-from budgetproof.semantics.guarantees import PREMISES, WITHIN_MARGIN, gains_from_premises
+from budgetproof.semantics.guarantees import WITHIN_MARGIN
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.scene import Scene
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
-from budgetproof.solver import GaveUpError, Solver
+from budgetproof.solver import Solver
 from budgetproof.vocabulary import Event, Schedule
 
-EXPLICIT_AGENTS = 40
-STRENGTHENED_AGENTS = 20
-SWEPT_AGENTS = 12
-SWEEP_ROUNDS = 2
-UNROLLED_AGENTS = 3
 UNROLLED_EVENTS = 8
 
 
@@ -84,35 +79,29 @@ class Case:
         # The margin is a variable of the proof, which only a goal about limits shares.
         return self.prover.proves(self.solver, WITHIN_MARGIN.get(goal, goal), trees, name=self.name)
 
+    def answer(
+        self, goal: Property, steps: general.Steps = general.THOROUGH, *, smooth: bool = False
+    ) -> general.Answer:
+        """What the general engines make of a goal. A `smooth` run is one where all goes well."""
+        return self._ask(partial(general.decide, steps=steps), goal, smooth=smooth)
+
+    def highest(self, goal: Property, reached: int) -> general.Answer:
+        """The worst case of a goal about `MARGIN`, which some run is known to need so much of."""
+        return self._ask(partial(general.highest, reached=reached), goal, smooth=False)
+
     def proves_explicitly(self, goal: Property, margin: int = 0) -> bool:
-        """A proof about exactly this tree, if it is small."""
-        if self.faults or self.design.size > EXPLICIT_AGENTS or self.endless:
-            return False
+        """A quick proof about exactly this tree, if it is small."""
+        return self.answer(goal.within(margin) if margin else goal, general.QUICK).proved
 
-        def follows(goal: Property, premises: Sequence[str] = ()) -> bool:
-            with suppress(GaveUpError):
-                return self._one_tree(premises).proves(self.solver, self.name, goal)
-            return False
-
-        exact = goal.within(margin) if margin else goal
-        if follows(exact):
-            return True
-        tried = PREMISES if gains_from_premises(goal) else {}
-        premises = [name for name, each in tried.items() if follows(each)]
-        return bool(premises) and follows(exact, premises)
-
-    def proves_with_new_invariants(self, goal: Property) -> bool:
-        """The same, after a search for invariants that only this tree has."""
-        if self.faults or self.design.size > STRENGTHENED_AGENTS or self.endless:
-            return False
-        with suppress(GaveUpError):
-            tree = self._one_tree()
-            tree.strengthen(self.solver, self.name, candidates)
-            return tree.proves(self.solver, self.name, goal)
-        return False
-
-    def _one_tree(self, premises: Sequence[str] = ()) -> OneTree:
-        return OneTree(self.profile.tree, self.design.rules, self.prover.lemmas, premises)
+    def _ask(
+        self, engines: Callable[..., general.Answer], goal: Property, *, smooth: bool
+    ) -> general.Answer:
+        if self.design.size > general.MOST_AGENTS:
+            return general.Answer()
+        model = TreeModel(self.profile.tree, self.design.rules, self.faults, smooth=smooth)
+        system = model.system(goal)
+        found = engines(self.solver, self.name, system, self.prover.library.proved)
+        return replace(found, proved=False) if found.proved and self.endless else found
 
     def proves(self, goal: Property, margin: int = 0) -> bool:
         with suppress(NeedsTreeError):
@@ -132,24 +121,9 @@ class Case:
     def driver(self) -> Driver:
         return Driver(self.family, self.design.rules, self.faults)
 
-    def search(self, goal: Property, *, thorough: bool = True) -> Sequence[Event] | None:
-        """A schedule that the solver finds, if the tree is small."""
-        if self.design.size > SWEPT_AGENTS:
-            return None
-        for rounds in range(1, 1 + (SWEEP_ROUNDS if thorough else 1)):
-            with suppress(GaveUpError):
-                if events := sweep(self.solver, self.name, self._scene, goal, rounds):
-                    return events
-        if thorough and self.design.size <= UNROLLED_AGENTS:
-            with suppress(GaveUpError):
-                return self.shortest(goal, effort=EFFORT)
-        return None
-
-    def shortest(self, goal: Property, *, effort: int = 20 * EFFORT) -> Sequence[Event] | None:
+    def shortest(self, goal: Property) -> Sequence[Event] | None:
         run = Unrolling(self._scene, interchangeable=False)
-        found = shortest(
-            self.solver, self.name, run, goal, UNROLLED_EVENTS, canonical=True, effort=effort
-        )
+        found = shortest(self.solver, self.name, run, goal, UNROLLED_EVENTS, canonical=True)
         return found and found[0]
 
     @cached_property

@@ -1,6 +1,6 @@
 """Whether a design can finish: a schedule that does, or a proof that none does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
@@ -12,9 +12,11 @@ from budgetproof.proving.line import never_accepted
 from budgetproof.proving.lockstep import confirm, replayed
 from budgetproof.proving.profile import Profile
 from budgetproof.results import Result
+from budgetproof.searching import general
 from budgetproof.searching.driver import Driver, Family
+from budgetproof.searching.shrink import shrink
 from budgetproof.semantics.guarantees import root_never_returns
-from budgetproof.vocabulary import CAN_FINISH, FIGURES, Agent, Phase, Range
+from budgetproof.vocabulary import CAN_FINISH, FIGURES, Agent, Event, Phase, Range
 
 STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
 _NAMED = 6
@@ -36,22 +38,32 @@ def can_finish(case: Case, *, brief: bool = False) -> Result:
     """A `brief` result has the verdict alone."""
     result = Result(id=CAN_FINISH, statement=STATEMENT, verdict="proved", scope="design")
     driver = _attempt(case, _LEAST)
-    if _finished(driver):
-        schedule = case.schedule(driver.events)
-        if brief:
-            confirm(case.solver, case.name, schedule, root_never_returns)
-            return result
-        witness = replayed(case.solver, case.name, schedule, root_never_returns)
-        return replace(result, witness=witness, notes=tuple(_notes(case)))
-    if not driver.refusals:
-        return replace(
-            result, verdict="bounded", scope="one schedule", reason="it does not reach the end"
-        )
-    event, refusal = driver.refusals[0]
-    if _cannot_finish(case, case.family.named[event.agent], _LEAST):
-        return replace(result, verdict="violated", reason=f"even at the least figures, {refusal}")
-    scope = "the schedules in which children take turns"
-    return replace(result, verdict="bounded", scope=scope, reason=str(refusal))
+    if not _finished(driver):
+        event, refusal = driver.refusals[0] if driver.refusals else (None, "it stops short")
+        if event and _cannot_finish(case, case.family.named[event.agent], _LEAST):
+            reason = f"even at the least figures, {refusal}"
+            return replace(result, verdict="violated", reason=reason)
+        steps = general.QUICK if brief else general.THOROUGH
+        found = case.answer(root_never_returns, steps, smooth=True)
+        if found.proved:
+            reason = f"no order avoids a refusal; with children one at a time, {refusal}"
+            return replace(result, verdict="violated", reason=reason)
+        if not found.events:
+            scope = "the schedules tried"
+            return replace(result, verdict="bounded", scope=scope, reason=str(refusal))
+        events, _ = shrink(found.events, lambda part: _up_to_the_end(case, part))
+        driver = case.driver().follow(events)
+    schedule = case.schedule(driver.events)
+    if brief:
+        confirm(case.solver, case.name, schedule, root_never_returns)
+        return result
+    witness = replayed(case.solver, case.name, schedule, root_never_returns)
+    return replace(result, witness=witness, notes=tuple(_notes(case)))
+
+
+def _up_to_the_end(case: Case, events: Sequence[Event]) -> Sequence[Event] | None:
+    driver = case.driver().follow(events)
+    return driver.events if _finished(driver) else None
 
 
 def _finished(driver: Driver) -> bool:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from budgetproof.checking.case import EXPLICIT_AGENTS, Case
+from budgetproof.checking.case import Case
 from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result, Worst
 from budgetproof.searching.driver import Driver
+from budgetproof.searching.general import MOST_AGENTS
 from budgetproof.searching.shrink import shrink
-from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.guarantees import GUARANTEES, WITHIN_MARGIN
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 from budgetproof.vocabulary import Event
-
-_IMPROVEMENTS = 40
 
 
 def decide(case: Case, name: str) -> Result:
@@ -29,11 +28,11 @@ def quickly(case: Case, name: str) -> Result | None:
 
 def thoroughly(case: Case, name: str) -> Result:
     """A proof about this very tree, or a search of it."""
-    goal = GUARANTEES[name]
-    if case.proves_explicitly(goal) or case.proves_with_new_invariants(goal):
+    found = case.answer(GUARANTEES[name])
+    if found.proved:
         return _proved(name)
-    if events := case.search(goal):
-        return _violated(case, name, events)
+    if found.events:
+        return _violated(case, name, found.events)
     return replace(_proved(name), verdict="bounded", scope=_bounds(case), reason=_why_not(case))
 
 
@@ -78,16 +77,9 @@ def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
             best = driver
             if exact := case.proves_by_ceilings(goal, excess(best)):
                 break
-    stride = 1
-    for _ in range(_IMPROVEMENTS):
-        if exact or (exact := stride == 1 and case.proves_explicitly(goal, excess(best))):
-            break
-        if events := case.search(goal.within(excess(best) + stride - 1), thorough=False):
-            best, stride = played(case, events), 4 * stride
-        elif stride > 1:
-            stride = max(stride // 16, 1)
-        else:
-            break
+    if not exact:
+        found = case.highest(WITHIN_MARGIN[goal], excess(best))
+        best, exact = played(case, found.events) if found.events else best, found.proved
     length, breach = best.worst[name]
     if length != len(known) or excess(best) != excess(played(case, known)):
         schedule = case.schedule(best.events[:length])
@@ -110,8 +102,6 @@ def _bounds(case: Case) -> str:
 def _why_not(case: Case) -> str:
     if case.endless:
         return "delegation has no end; give it a depth, or enforce the rules that need no figures"
-    if case.design.size > EXPLICIT_AGENTS:
-        return (
-            f"the ceilings prove nothing, and a closer proof takes at most {EXPLICIT_AGENTS} agents"
-        )
+    if case.design.size > MOST_AGENTS:
+        return f"the ceilings prove nothing, and a closer proof takes at most {MOST_AGENTS} agents"
     return "no invariant was found that proves it"

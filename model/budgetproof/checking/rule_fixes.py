@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from budgetproof.checking.case import SWEPT_AGENTS, Case
+from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import played, rehearse, up_to_breach
 from budgetproof.results import RuleFix
@@ -11,6 +11,7 @@ from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE
 from budgetproof.vocabulary import MODES, Event, Mode
 
+_SEARCHED = 12
 _REHEARSED = 50
 _MOST_RULE_FIXES = 2
 
@@ -55,7 +56,7 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
             if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):
                 known.append(another)
             elif stricter.proves_by_ceilings(goal) or (
-                stricter.design.size <= SWEPT_AGENTS and stricter.proves_explicitly(goal)
+                stricter.design.size <= _SEARCHED and stricter.proves_explicitly(goal)
             ):
                 finishes = can_finish(stricter, brief=True).verdict
                 breaks = _newly_broken(case, stricter, events)

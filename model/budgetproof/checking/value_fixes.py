@@ -8,6 +8,7 @@ from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import rehearse
 from budgetproof.results import Fix, Result
+from budgetproof.searching.general import FINDING
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary import Agent
 from budgetproof.vocabulary.blocks import written
@@ -104,7 +105,7 @@ class _Search:
 
     def _broken(self, key: str, value: int) -> bool:
         case = self._at(key, value)
-        return bool(rehearse(case, self._name) or case.search(self._goal, thorough=False))
+        return bool(rehearse(case, self._name) or case.answer(self._goal, FINDING).events)
 
 
 def _nearest(bad: int, good: int, holds: Callable[[int], bool], guess: int | None = None) -> int:

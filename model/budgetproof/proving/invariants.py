@@ -25,9 +25,8 @@ def known_of(solver: Solver, name: str, model: TreeModel, lemmas: Sequence[Lemma
     scene, agents = model.scene, model.tree.agents
     if model.faults:
         return True
-    position = {agent.name: n for n, agent in enumerate(agents)}
     rows = [
-        (node.figures, None if agent.parent is None else position[agent.parent], 1)
+        (node.figures, None if agent.parent is None else model.position[agent.parent], 1)
         for node, agent in zip(scene.nodes, agents, strict=True)
     ]
     found = tree_ceilings.of_tree(rows, scene.world, scene.stored)

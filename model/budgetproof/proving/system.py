@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
 from budgetproof.semantics.machine import TRANSITIONS, every_move, step
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.scene import Node
@@ -27,7 +28,7 @@ from budgetproof.semantics.world import World
 from budgetproof.solver import checkpoint
 from budgetproof.terms import Bool, IntTerm, Term, Value, all_of, any_of, not_, variables
 from budgetproof.terms.rewriting import Substitution, bounds, conjuncts, outcomes
-from budgetproof.vocabulary import EVENTS, Event, Rules, Tree
+from budgetproof.vocabulary import EVENTS, Event, Phase, Rules, Tree
 
 MISHAPS = ("fail", "abort", "cancel")
 """A smooth run has none of these, no refusal, and nothing unresolved."""
@@ -97,6 +98,7 @@ class TreeModel:
         smooth: bool = False,
     ) -> None:
         self.tree, self.rules, self.faults, self.smooth = tree, rules, faults, smooth
+        self.position = {agent.name: n for n, agent in enumerate(tree.agents)}
         self.traits = traits_of(tree.agents, tree.items)
         self.scene = one_tree(tree, World.of(rules, self.traits, faults))
         self.state = State.any(self.scene)
@@ -110,8 +112,7 @@ class TreeModel:
         """Every value that a variable can have, for those that have only a few."""
         self._moves, self.simplify = self._spread()
 
-    def system(self, goal: Property, *, anonymous: bool = True) -> System:
-        """Say that the goal is not `anonymous` if it singles out an agent by its name."""
+    def system(self, goal: Property) -> System:
         moves = self._moves
         breaches = [x for move in self._breaches(goal) if (x := move.under(self.simplify))]
         kept: set[str] = set()
@@ -126,7 +127,7 @@ class TreeModel:
             if (updates := {name: x for name, x in move.updates.items() if name in kept})
         ]
         initial = {name: value for name, value in self.initial.items() if name in kept}
-        return System(self, initial, cut, breaches, anonymous)
+        return System(self, initial, cut, breaches, is_anonymous(goal))
 
     @cached_property
     def shapes(self) -> Sequence[int]:
@@ -157,7 +158,7 @@ class TreeModel:
             checkpoint()
             constants = {name: min(cases) for name, cases in values.items() if len(cases) == 1}
             known = Substitution(constants, {name: set(x) for name, x in values.items()})
-            moves = [x for move in every if (x := move.under(known))]
+            moves = [x for move in every if (x := move.under(known)) and self._has_phase(x)]
             grew = False
             for name, term in (each for move in moves for each in move.updates.items()):
                 for value in outcomes(term) if name in values else ():
@@ -173,6 +174,13 @@ class TreeModel:
                             values[each].add(value)
             if not grew:
                 return [self._changes(move, constants) for move in moves], known
+
+    def _has_phase(self, move: Move) -> bool:
+        """False if its guard folds to false in each phase that its agent can be in."""
+        assert move.event
+        phase = f"s{self.position[move.event.agent]}.phase"
+        cases = self.values.get(phase, Phase)
+        return any(Substitution({phase: each})(move.guard) is not False for each in cases)
 
     def _changes(self, move: Move, constants: Mapping[str, Value]) -> Move:
         updates = {
@@ -226,6 +234,12 @@ class TreeModel:
 
 
 _MOST_VALUES = 7
+
+
+def is_anonymous(goal: Property) -> bool:
+    """Whether a goal is known to treat all copies alike. A user's own may name one of them."""
+    plain = getattr(goal.holds, "func", goal.holds)
+    return any(plain is each.holds for each in (*GUARANTEES.values(), root_never_returns))
 
 
 def owner(name: str) -> int | None:

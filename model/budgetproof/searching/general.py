@@ -13,7 +13,7 @@ from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.system import System
 from budgetproof.searching import guidance
 from budgetproof.searching.learning import Learner
-from budgetproof.searching.sweeping import Sweep
+from budgetproof.searching.sweep import Sweep
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.solver import GaveUpError, Solver
 from budgetproof.terms import Bool, any_of, not_, subterms
@@ -30,6 +30,7 @@ It is all counted and not timed, so load never changes a verdict: `visit` in sta
 solver's effort, `learn` in questions to the solver, and `sweep` in passes over the tree.
 """
 
+FINDING: Steps = (("visit", 3_000), ("sweep", 2))
 QUICK: Steps = (("visit", 3_000), ("induct", 5_000_000), ("learn", 40))
 LONGER: Steps = (*QUICK, ("sweep", 2), ("learn", 100))
 THOROUGH: Steps = (
@@ -120,7 +121,7 @@ class _Engines:
         self.best = Answer(margin=margin)
         size = max(len(self.system.model.tree.agents), _SMALL)
         for engine, most in steps:
-            amount = most * _SMALL**2 // size**2 if engine in ("visit", "learn") else most
+            amount = most * _SMALL // size if engine in ("visit", "learn") else most
             with suppress(GaveUpError):
                 if getattr(self, engine)(amount):
                     return replace(self.best, proved=True)

@@ -9,7 +9,7 @@ from budgetproof.proving.exhaustive import WIDEST, Sample
 from budgetproof.proving.symmetry import Values
 from budgetproof.proving.system import System
 from budgetproof.semantics.guarantees import MARGIN
-from budgetproof.terms import Bool, Int, Term, any_of, larger, smaller, subterms, when
+from budgetproof.terms import Bool, Int, Term, any_of, larger, smaller, subterms, total, when
 from budgetproof.terms.python import function
 from budgetproof.terms.rewriting import Substitution
 
@@ -49,7 +49,10 @@ def sample(system: System) -> Sample:
 
 
 def ranks(system: System) -> list[Callable[[Values], Any]]:
-    """States whose phases and flags are new come first; and so do those nearest to a breach."""
+    """States whose phases and flags are new come first; and so do those nearest to a breach.
+
+    Of those that are as near, the one whose agents are furthest on comes first.
+    """
     control = [n for n, name in enumerate(system.initial) if name in system.model.values]
     seen: Counter[Values] = Counter()
 
@@ -62,7 +65,9 @@ def ranks(system: System) -> list[Callable[[Values], Any]]:
     broken = Substitution(fixed)(any_of(*(move.guard for move in system.breaches)))
     position = {name: n for n, name in enumerate(system.initial)}
     flag = max(_figures(system), default=1)
-    return [familiarity, function(position, (), (), [_distance(broken, True, flag, {})])]
+    phases: list[Any] = [system.model.terms[x] for x in position if x.endswith(".phase")]
+    nearness = [_distance(broken, True, flag, {}), 0 - total(phases)]
+    return [familiarity, function(position, (), (), nearness)]
 
 
 def _distance(term: Bool, wanted: bool, flag: int, known: dict[tuple[int, bool], Int]) -> Int:

@@ -1,67 +1,51 @@
-"""Searching one tree for long schedules.
+"""Having the solver find a schedule that needs exact amounts, such as a bill one token short.
 
-A sweep lays events out in a fixed order, down the tree and up again, and lets the solver choose
-which of them fire and with what amounts. Finding nothing proves nothing.
+A sweep lays a system's moves out in a fixed order, down the tree and up again, and lets the solver
+choose which of them happen and with what amounts. Finding nothing proves nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from budgetproof.searching.search import Slot, events_in
-from budgetproof.semantics.machine import every_move, kinds_to_search, step
-from budgetproof.semantics.properties import Property
-from budgetproof.semantics.scene import Node, Scene
-from budgetproof.semantics.state import State
-from budgetproof.semantics.step import SymbolicEvent
-from budgetproof.solver import Solver
-from budgetproof.terms import Bool, BoolTerm, all_of, any_of, implies
+from budgetproof.proving.system import Move, System
+from budgetproof.solver import Model
+from budgetproof.terms import Bool, BoolTerm, IntTerm, all_of, any_of, implies, ite
+from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import Event
 
-EFFORT = 10_000_000
+
+class Sweep:
+    """`condition` says that the moves which happen are possible, and that a breach follows."""
+
+    def __init__(self, system: System, start: Mapping[str, Any], passes: int) -> None:
+        state = dict(start)
+        self._places: list[tuple[Bool, Move, list[IntTerm]]] = []
+        facts = []
+        for number, move in enumerate(_layout(system, passes)):
+            amounts = {name: IntTerm(f"move{number}.{name}") for name in move.amounts}
+            at = Substitution(state | amounts)
+            if (guard := at(move.guard)) is not False:
+                happens = BoolTerm(f"move{number}.happens")
+                self._places.append((happens, move, [*amounts.values()]))
+                facts.append(implies(happens, guard))
+                state |= {x: ite(happens, at(new), state[x]) for x, new in move.updates.items()}
+        at = Substitution(state)
+        self._ends = [(at(x.guard), x, [*map(IntTerm, x.amounts)]) for x in system.breaches]
+        self.condition = all_of(*facts, any_of(*(broken for broken, _, _ in self._ends)))
+
+    def events(self, model: Model) -> list[Event]:
+        chosen = [place for place in self._places if model(place[0])]
+        chosen.append(next(place for place in self._ends if model(place[0])))
+        return [event for _, move, amounts in chosen for event in move.at([*map(model, amounts)])]
 
 
-def sweep(
-    solver: Solver, name: str, scene: Scene, goal: Property, rounds: int
-) -> tuple[Event, ...] | None:
-    """A schedule whose last event breaks the goal."""
-    state = State.initial(scene)
-    slots: list[Slot] = []
-    facts: list[Bool] = []
-    broken: list[Bool] = []
-    for move in _layout(scene, rounds):
-        taken = step(state, move)
-        if taken.possible is not False:
-            fires = BoolTerm(f"fires{len(slots)}")
-            state = state.where(fires, taken.after)
-            slots.append(Slot([(fires, taken)], state))
-            facts.append(implies(fires, taken.possible))
-            broken.append(fires & slots[-1].breaks(goal, move.agent.line))
-    model = solver.solve(f"{name}.sweep-{rounds}", all_of(*facts, any_of(*broken)), effort=EFFORT)
-    if not model:
-        return None
-    last = next(n for n, test in enumerate(broken) if model(test))
-    return events_in(slots[: last + 1], model)
+def _layout(system: System, passes: int) -> Iterator[Move]:
+    """Within one agent: its spawn, what it does while it runs, and what changes its phase."""
 
+    def place(move: Move, direction: int) -> tuple[int, bool, bool]:
+        assert move.event
+        agent = system.model.position[move.event.agent]
+        return direction * agent, move.event.kind != "spawn", f"s{agent}.phase" in move.updates
 
-def _layout(scene: Scene, rounds: int) -> Iterator[SymbolicEvent]:
-    kinds = [kind for kind in kinds_to_search(scene.world) if kind != "turn"]
-    opening = [kind for kind in kinds if kind in _OPENING]
-    closing = [kind for kind in _CLOSING if kind in kinds]
-    order = [(node, kind) for node in scene.nodes for kind in opening]
-    order += [(node, kind) for node in _children_first(scene.nodes[0]) for kind in closing]
-    for number, (node, kind) in enumerate(order * rounds):
-        yield from every_move(scene, node, kind, f"event{number}")
-
-
-def _children_first(root: Node) -> list[Node]:
-    order, stack = [], [root]
-    while stack:
-        order.append(stack.pop())
-        stack += order[-1].groups["children"].members
-    return order[::-1]
-
-
-_OPENING = ("spawn", "work", "hydrate", "take-handle", "resolve", "begin")
-_CLOSING = (
-    *("spawn", "evict", "hydrate", "work", "settle", "abort", "grade", "join", "return"),
-    *("redispatch", "truncate", "fail", "retry", "drop", "cancel"),
-)
+    for number in range(passes):
+        yield from sorted(system.moves, key=lambda move: place(move, -1 if number % 2 else 1))
