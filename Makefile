@@ -21,11 +21,13 @@ generate: $(VENV)/.installed
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json
 	$(BIN)/budgetproof matrix --spec SPEC.md
 
-# Have cvc5 confirm every proof, and fail if anything that `generate` writes is stale.
+# Have cvc5 confirm every proof, fail if anything that `generate` writes is stale, and prove that
+# the reference takes the model's steps.
 verify: $(VENV)/.installed-dev
 	$(BIN)/budgetproof prove --recheck cvc5
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
 	$(BIN)/budgetproof matrix --spec SPEC.md --check
+	$(BIN)/budgetproof refine
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

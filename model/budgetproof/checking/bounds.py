@@ -10,8 +10,9 @@ from budgetproof.checking.case import Case
 from budgetproof.checking.reached import Runs
 from budgetproof.checking.relevance import speaks_of
 from budgetproof.proving.ceilings import Ceilings
-from budgetproof.proving.conditions import checks_joins, counts_spend
+from budgetproof.proving.conditions import checks_joins, counts_spend, draws_checked
 from budgetproof.results import Bound, Peak, Result, Summary
+from budgetproof.semantics.guarantees import window_is_judged
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
@@ -27,11 +28,16 @@ def _most_held(most: Ceilings) -> Int:
     it, before_join = most.figures, most.own + most.below["result"]
     joined = before_join + it.synthesis
     checked = checks_joins(most.world) & it.has_window
-    return ite(checked, larger(before_join, smaller(joined, it.window)), joined)
+    need = ite(
+        draws_checked(most.world) & it.has_window, smaller(it.loop_need, it.window), it.loop_need
+    )
+    return ite(
+        it.loops, need, ite(checked, larger(before_join, smaller(joined, it.window)), joined)
+    )
 
 
 def _own_bill(most: Ceilings) -> Limit:
-    return not_(most.unbounded), most.own_bill
+    return not_(most.bills_without_end), most.own_bill
 
 
 def _subtree_bills(most: Ceilings) -> list[Limit]:
@@ -46,7 +52,8 @@ def _subtree_bills(most: Ceilings) -> list[Limit]:
 
 @always
 def peaks_are_bounded(state: State, agent: Node) -> Bool:
-    return occupancy(state[agent]) <= _most_held(agent.figures.ceilings)
+    me = state[agent]
+    return implies(window_is_judged(me), occupancy(me) <= _most_held(agent.figures.ceilings))
 
 
 @always

@@ -93,9 +93,9 @@ def billing_figures(table: Table, *, dollars: bool) -> dict[str, Any]:
 def assumptions(name: str, table: Table) -> Iterator[str]:
     """What an agent's window and bill rest on, beyond the figures in the file."""
     if "model" in table:
-        model = table["model"]
+        model: Model = table["model"]
         given = [f"a window of {model.window:,}"] if "window_of_model" in table else []
-        if table.get("price") is model:
+        if model.rates and table.get("price") is model:
             given.append(f"{_rates_text(model.rates)} per million tokens")
             given += [f"above {n:,} tokens {_rates_text(x)}" for n, x in model.tiers]
         yield f"{name}: {model.name} gives {'; '.join(given) or 'nothing that is used'}."

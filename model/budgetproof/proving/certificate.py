@@ -124,7 +124,7 @@ def _claims(
     for kind in kinds:
         checkpoint()
         agent, most = kind.agent, claimed[kind.agent.name]
-        own = _figures(agent, figures) | most.place._asdict()
+        own = _figures(agent, figures) | _loop_bounds(most) | most.place._asdict()
         mine = values[agent.name] = own | sums(children.get(agent.name, ()))
         at = shared | _prefixed("x", mine)
         yield f"the traits of {agent.name}", known.traits(at)
@@ -161,6 +161,11 @@ def _figures(agent: Agent, items: Mapping[str, ItemFigures]) -> Values:
         "other_handles": _sum([(1, item.handle) for item in read]),
         **{name: bool(getattr(agent, name)) for name in _RELATIONS},
     }
+
+
+def _loop_bounds(most: Ceilings) -> Values:
+    """These are no part of the design. `loop_proof` checks them."""
+    return {x: value for x, value in most.figures.scalars().items() if x.startswith("loop_")}
 
 
 def _sum(rows: Sequence[tuple[int, Int]]) -> Int:

@@ -49,7 +49,9 @@ class Trees:
     assumed: frozenset[str] = frozenset()
     """Premises that are not proved. The proof is only about states that are reached while they
     hold, and about any step from such a state, whether or not that step keeps them."""
-    confirm: Callable[[Solver, str], None] | None = field(default=None, compare=False)
+    confirm: Callable[[Solver, str, Sequence[Lemma]], None] | None = field(
+        default=None, compare=False
+    )
     """If the proof is wanted for a design: what checks that it is one of these trees, or raises."""
 
 
@@ -80,7 +82,7 @@ class Prover:
             and self._follows(solver, name, goal, trees, own, premises)
         )
         if proved and confirm:
-            confirm(solver, name)
+            confirm(solver, name, self.lemmas)
         return proved
 
     def premises(self, solver: Solver, trees: Trees, *, name: str) -> frozenset[str]:

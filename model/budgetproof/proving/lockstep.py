@@ -105,7 +105,9 @@ def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> S
         guarded = Run(tried.tree, ALL)
         for event in tried.events:
             checkpoint()
-            if not guarded.obstacle(event) and guarded.apply(event).breaches:
+            found = () if guarded.obstacle(event) else guarded.apply(event).breaches
+            # Only its own figures decide whether a compaction helps.
+            if any(breach.guarantee != "compaction-helps" for breach in found):
                 raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
     return listed_if_short(recorded)
 

@@ -4,17 +4,23 @@ What is worked out here is only a proposal. `confirm` has the solver check it be
 on it. A proof about its `trees` does that unasked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 from budgetproof.designs import Design, Kind
+from budgetproof.looping.invariant import Invariant, invariant_of
+from budgetproof.looping.shape import Children, Loop
 from budgetproof.proving import certificate
 from budgetproof.proving.ceilings import SUMMED, Ceilings
 from budgetproof.proving.fit_conditions import BY_PLACE, FIT_CONDITIONS, FitCondition
 from budgetproof.proving.induction import Trees
+from budgetproof.proving.lemmas import Lemma
+from budgetproof.proving.loop_proof import prove_loop
 from budgetproof.proving.tree_ceilings import of_tree
 from budgetproof.semantics.figures import Figures, ItemFigures
+from budgetproof.semantics.guarantees import loops_within_bounds
 from budgetproof.semantics.trees import traits_of
 from budgetproof.semantics.world import World
 from budgetproof.solver import Solver
@@ -56,20 +62,42 @@ class Profile:
         )
         """The conditions that some ceilings lack, wherever they stand."""
         self._confirmed: set[object] = set()
+        # A search for a fix makes many like profiles, and needs their bills only for a limit.
+        self._with_bills = not like or any(agent.spend is not None for agent in self.agents)
 
     @cached_property
     def ceilings(self) -> dict[str, Ceilings]:
         """By the name of the kind."""
+        return self._ceilings(self.loops)
+
+    @cached_property
+    def loops(self) -> dict[str, Invariant]:
+        """The bounds that are guessed for each looping kind, with their reasons."""
+        looping, rules, found = [x for x in self.agents if x.loops], self.design.rules, {}
+        ceilings: Mapping[str, Any] = self._ceilings({}) if looping else {}
+        for agent in looping:
+            children = (Children.of(x.agent, x.count, rules) for x in self._children(agent.name))
+            tries = None if ceilings[agent.name].unbounded else ceilings[agent.name].tries
+            loop = Loop.of(agent, self.design.items, rules, children, tries)
+            found[agent.name] = invariant_of(loop, with_bill=self._with_bills)
+        return found
+
+    def _ceilings(self, loops: Mapping[str, Invariant]) -> dict[str, Ceilings]:
         items = {item.name: ItemFigures.of(item) for item in self.design.items}
         position = {agent.name: n for n, agent in enumerate(self.agents)}
         rows = []
         for kind, agent in zip(self.design.kinds, self.agents, strict=True):
             if id(agent) not in self._figures:
                 self._figures[id(agent)] = agent, Figures.of(agent, items)
-            parent = None if agent.parent is None else position[agent.parent]
-            rows.append((self._figures[id(agent)][1], parent, kind.count))
+            figures = self._figures[id(agent)][1]
+            figures = figures.within(loops[agent.name].bounds) if agent.name in loops else figures
+            rows.append((figures, position.get(agent.parent or ""), kind.count))
         found = of_tree(rows, self.world, self.stored, self._known)
         return dict(zip(position, found, strict=True))
+
+    def _children(self, name: str) -> list[Kind]:
+        pairs = zip(self.agents, self.design.kinds, strict=True)
+        return [Kind(agent, kind.count) for agent, kind in pairs if agent.parent == name]
 
     @cached_property
     def tree(self) -> Tree:
@@ -91,7 +119,16 @@ class Profile:
         if endless:
             held = self._at_any_depth(held, margin)
         trees = replace(self._like_trees, fit_conditions=held)
-        confirm = partial(self._confirm, trees, margin, endless)
+        # Below a cut in delegation there are children that the proof of a loop has not seen.
+        if self.loops and not (endless and self.design.frontier & self.loops.keys()):
+            trees = replace(trees, assumed=trees.assumed | {loops_within_bounds.name})
+
+        def confirm(solver: Solver, name: str, lemmas: Sequence[Lemma]) -> None:
+            self._confirm(trees, margin, endless, solver, name)
+            for kind, invariant in self.loops.items():
+                children = [(x, self.ceilings[x.agent.name]) for x in self._children(kind)]
+                prove_loop(solver, name, invariant, self.ceilings[kind], children, lemmas)
+
         return trees if tentative else replace(trees, confirm=confirm)
 
     def confirm(self, solver: Solver, name: str) -> None:

@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from budgetproof.looping import runs
+from budgetproof.looping.shape import Loop
 from budgetproof.proving.profile import Profile
 from budgetproof.searching.driver import Driver, Family
+from budgetproof.searching.loop_runs import act_out
+from budgetproof.semantics.figures import LoopBounds
 from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import Agent, Phase, Unstated
 
@@ -21,7 +25,11 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     mishaps = _mishaps(profile, family)
     if guarantee == "spend-bounded":
         yield from (*_calls(profile), *mishaps)
+    elif guarantee == "compaction-helps":
+        yield from _loops(profile, family, runs.fastest, lambda agent, _: agent.compact_at)
     elif guarantee in ("no-overflow", "synthesis-fits"):
+        if guarantee == "no-overflow":
+            yield from _loops(profile, family, runs.fullest, _excess)
         yield from (*pressure, _in_turn)
     elif guarantee in ("floors-honoured", "no-false-pass", "no-needless-refusal"):
         yield from (*pressure, _together, _inputs_last, _in_turn, *mishaps, *_calls(profile))
@@ -31,6 +39,7 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
 
 def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
     """Bring one copy of a kind to the most that it holds in its own window."""
+    yield from _loops(profile, family, runs.fullest, lambda agent, _: agent.role == role)
     for late in (False, True):
         yield partial(
             _peak, profile.ceilings, family.first[role], joins=True, crowded=False, late=late
@@ -40,10 +49,33 @@ def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
 def dearest(profile: Profile, family: Family) -> Iterator[Plan]:
     """Have the whole tree billed as much as it can be."""
     root = family.root.name
-    yield partial(_call_in_turn, root)
+    yield partial(_call_in_turn, profile, root)
     if any(agent.may_fail or _may_over_return(agent) for agent in profile.agents):
-        yield partial(_call_in_turn, root, restarts=True)
+        yield partial(_call_in_turn, profile, root, restarts=True)
     yield from (partial(_all_call, root), partial(_last_moment, root))
+
+
+def _loops(
+    profile: Profile,
+    family: Family,
+    worst: Callable[[Loop], runs.Run],
+    promise: Callable[[Agent, LoopBounds], int | None],
+) -> Iterator[Plan]:
+    """One of the worst runs of each looping kind that has any promise, those with most first."""
+
+    def plan(role: str, driver: Driver) -> None:
+        agent, loop = family.first[role], profile.loops[role].loop
+        _start(driver, agent)
+        act_out(
+            driver, agent, loop, worst(loop), partial(driver.finish, optional=False, deliver=False)
+        )
+
+    found = {x: promise(family.first[x], each.bounds) or 0 for x, each in profile.loops.items()}
+    yield from (partial(plan, x) for x in sorted(found, key=lambda x: -found[x]) if found[x] > 0)
+
+
+def _excess(agent: Agent, bounds: LoopBounds) -> int:
+    return 0 if agent.window is None else bounds.need - agent.window
 
 
 def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
@@ -162,7 +194,7 @@ def _calls(profile: Profile) -> Iterator[Plan]:
     limited.sort(key=lambda agent: agent.spend - ceilings[agent.name].bill)
     for agent in limited[:_AIMS] or profile.agents[: "calls" in profile.traits]:
         yield from (partial(_all_call, agent.name), partial(_last_moment, agent.name))
-        yield partial(_call_in_turn, agent.name)
+        yield partial(_call_in_turn, profile, agent.name)
 
 
 def _start_all(driver: Driver, role: str) -> Agent:
@@ -207,19 +239,22 @@ def _last_moment(role: str, driver: Driver) -> None:
     _call_at_once(driver, top)
 
 
-def _call_in_turn(role: str, driver: Driver, *, restarts: bool = False) -> None:
+def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool = False) -> None:
     """Each agent calls and ends before the next starts."""
 
     def run(agent: Agent) -> None:
-        for child in driver.waves(agent, most=True):
+        if invariant := profile.loops.get(agent.role or ""):
+            act_out(driver, agent, invariant.loop, runs.dearest(invariant.loop), run)
+        for child in driver.waves(agent, most=True) if not agent.loops else ():
             if driver.do("spawn", child):
                 run(child)
+                driver.deliver(child)
         driver.call(agent, most=True)
         for _ in driver.times(_restarts(driver, agent) if restarts else 0):
             if not _restart(driver, agent):
                 break
             driver.call(agent, most=True)
-        driver.finish(agent)
+        driver.finish(agent, optional=not agent.loops, deliver=False)
 
     driver.spawn(driver.family.line(driver.family.first[role]))
     run(driver.family.first[role])

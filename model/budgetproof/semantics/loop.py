@@ -70,7 +70,7 @@ def answer(state: State, move: SymbolicEvent) -> Step:
     """End a call or a compaction, which generated `tokens`."""
     agent, me, figures, tokens = move.agent, state[move.agent], move.agent.figures, move.tokens
     least = ite(me.stage == Stage.COMPACTED, figures.summary_least, figures.output_least)
-    bill = price(me, move, tokens)
+    bill = price(me, tokens, move.cost)
     after = close_call(state.add(agent, transcript=tokens, debits=tokens), agent, bill)
     return (
         Step(move, state, after)
@@ -97,7 +97,7 @@ def tools(state: State, move: SymbolicEvent) -> Step:
 def _send(state: State, move: SymbolicEvent, sending: State, most_output: Int) -> Step:
     """What the two calls share. `sending` is the state with the request in the window."""
     agent, me = move.agent, state[move.agent]
-    maximum = price(sending[agent], move, most_output)
+    maximum = price(sending[agent], most_output, move.cost)
     halted = state.set(agent, unpaid=True, stage=Stage.HALTED)
     step = (
         Step(move, state, open_call(sending, agent, maximum), if_refused=halted)

@@ -56,7 +56,7 @@ def abort(state: State, move: SymbolicEvent) -> Step:
         Step(move, state, after)
         .needs(me.flying)
         .behaviour(within_maximum(me, bill), me.figures.may_cancel)
-        .behaviour(implies(me.figures.loops, bill <= price(me, move, most_generated(me))))
+        .behaviour(implies(me.figures.loops, bill <= price(me, most_generated(me), move.cost)))
     )
 
 

@@ -5,16 +5,15 @@ from functools import cache
 from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import Local, State
-from budgetproof.semantics.step import SymbolicEvent
 from budgetproof.semantics.sums import history, unsettled
 from budgetproof.terms import Bool, Int, all_of, implies, ite, not_, smaller, when
 from budgetproof.vocabulary import Stage
 
 
-def price(agent: AgentState, move: SymbolicEvent, generated: Int) -> Int:
-    """What the agent's call in flight costs if it generates so many tokens."""
-    if move.cost is not None:
-        return move.cost
+def price(agent: AgentState, generated: Int, cost: Int | None = None) -> Int:
+    """What its call in flight costs if it generates so many tokens, unless a `cost` is named."""
+    if cost is not None:
+        return cost
     figures, cached = agent.figures, smaller(agent.cached, agent.sent)
 
     def at(prefix: str) -> Int:

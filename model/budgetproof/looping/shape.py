@@ -1,0 +1,135 @@
+"""The numbers that decide how a looping agent's history and bill can grow."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from budgetproof.vocabulary import Agent, Item, Range, Rules
+
+
+class Children(NamedTuple):
+    """One kind of child."""
+
+    role: str
+    copies: int
+    per_turn: int | None
+    result: Range
+
+    @staticmethod
+    def of(agent: Agent, copies: int, rules: Rules) -> "Children":
+        most = agent.returns.most
+        most = min(most, agent.slice) if rules.over_return == "truncate" else most
+        return Children(
+            agent.name, copies, agent.per_turn, Range(min(agent.returns.least, most), most)
+        )
+
+    def landed(self, gaps: int) -> int:
+        """The most tokens that can have landed after so many gaps between calls."""
+        return min(self.copies, gaps * (self.per_turn or self.copies)) * self.result.most
+
+
+class Rates(NamedTuple):
+    """The most that a token can cost."""
+
+    cached: int
+    input: int
+    output: int
+
+
+class Loop(NamedTuple):
+    turns: int
+    overhead: int
+    first: Range
+    """Its history before its first turn, its children's results aside."""
+    output: Range
+    max_output: int
+    tools: Range
+    children: tuple[Children, ...]
+    at: int | None
+    stale: bool
+    keep: int
+    summary: Range
+    sends: int | None
+    short: Rates
+    tier: int | None
+    long: Rates
+    refusals: bool
+    """Whether it may have to go without an item or a tool result."""
+    aborts: bool
+    """Whether a call may be billed in full and add nothing to the history."""
+    tries: int | None
+    """How often it can start, or `None` if there is no end to that."""
+
+    @staticmethod
+    def of(
+        agent: Agent,
+        items: Iterable[Item],
+        rules: Rules,
+        children: Iterable[Children],
+        tries: int | None,
+    ) -> "Loop":
+        read = [item for item in items if item.name in agent.reads]
+        whole = agent.overhead + sum(item.tokens for item in read)
+        refusals, aborts = rules.conservation == "operation", agent.may_cancel
+        short = Rates(agent.cached_price, agent.input_price, agent.output_price)
+        long = Rates(agent.long_cached_price, agent.long_input_price, agent.long_output_price)
+        # A restart after a compaction finds the items gone.
+        lacks = refusals or (tries != 1 and agent.compact_at is not None)
+        return Loop(
+            turns=agent.calls.most,
+            overhead=agent.overhead,
+            first=Range(
+                agent.overhead if lacks else whole, whole + sum(item.handle or 0 for item in read)
+            ),
+            output=Range(0, agent.output.most) if aborts else agent.output,
+            max_output=agent.max_output,
+            tools=Range(0, agent.tool_results.most) if refusals else agent.tool_results,
+            children=tuple(children),
+            at=agent.compact_at,
+            stale=agent.counts_last_call,
+            keep=agent.keep,
+            summary=Range(0, agent.summary.most) if aborts else agent.summary,
+            sends=agent.sends,
+            short=short,
+            tier=agent.tier,
+            long=short if agent.tier is None else Rates(*map(max, short, long)),
+            refusals=refusals,
+            aborts=aborts,
+            tries=tries,
+        )
+
+    @property
+    def all_results(self) -> int:
+        return sum(kind.copies * kind.result.most for kind in self.children)
+
+    @property
+    def wave(self) -> int:
+        """The most tokens of results that can land between two calls."""
+        return sum(kind.landed(1) for kind in self.children)
+
+    def landed(self, gaps: int) -> int:
+        """After a restart, the results of earlier tries are there from the first call on."""
+        return (
+            sum(kind.landed(gaps) for kind in self.children)
+            if self.tries == 1
+            else self.all_results
+        )
+
+    def fullest(self, calls: int) -> int:
+        """The most history after so many calls and what follows each, if it has not compacted."""
+        return self.first.most + calls * (self.output.most + self.tools.most) + self.landed(calls)
+
+    def after_compaction(self, history: int) -> Range:
+        kept = min(history, self.overhead + self.keep)
+        return Range(self.overhead + self.summary.least, kept + self.summary.most)
+
+    def summarised(self, history: int) -> int:
+        """What the summariser is sent."""
+        return history if self.sends is None else min(history, self.sends)
+
+    def rates(self, sent: int) -> Rates:
+        return self.long if self.tier is not None and sent > self.tier else self.short
+
+    def uncached(self, sent: int, generated: int) -> int:
+        """What a call costs if nothing is cached."""
+        rates = self.rates(sent)
+        return max(rates.input, rates.cached) * sent + rates.output * generated
