@@ -38,7 +38,8 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     gaps, pruning = starts[rules], False
     while seen:
         before = rules
-        for rule, modes in MODES.items():
+        for rule in ALL.enforced():  # The others imitate these too well to be told from them.
+            modes = MODES[rule]
             for mode in modes:
                 spare = pruning and modes.index(mode) < modes.index(rules[rule])
                 if mode != rules[rule] and (bound := sum(gaps) + spare):
