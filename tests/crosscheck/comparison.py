@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 from budgetproof.checking.case import Case
-from budgetproof.checking.designs import check
+from budgetproof.checking.designs import Checker, check
 from budgetproof.reference import Run
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
-from budgetproof.vocabulary import CAN_FINISH
+from budgetproof.vocabulary import CAN_FINISH, NONE
 from tests.crosscheck.explorer import explore
+
+NAMES = (*GUARANTEES, CAN_FINISH)
+"""`dead_ends.py` compares never-stuck."""
+
+_PROVING = (("visit", 3_000), ("induct", 5_000_000))
 
 
 @dataclass(frozen=True)
@@ -17,22 +22,70 @@ class Row:
     guarantee: str
     said: str
     truth: str
-    """`right`, `wrong` or `open`; after an undecided verdict, `holds`, `fails` or `open`."""
+    """`right`, `wrong` or `open`; after an undecided verdict, `holds`, `fails` or `open`.
+
+    A bound is `short` if it is true, but should have been exact.
+    """
 
 
 def compare(solvers, prover, design, *, fixes=False):
-    """A row for each verdict, worst case and fix."""
-    tasks = [(design, name) for name in (*GUARANTEES, CAN_FINISH)]
+    """A row for each verdict, worst case, fix, peak and bill."""
     search = _search(design)
+    checker = Checker(solvers, [(design, name) for name in NAMES]).run(prover, fixes=fixes)
 
     def unproved(solver, name):
-        """`check` stops at a counterexample, which could hide that an engine proves too much."""
-        margin = search.excess[name] - 1 if GUARANTEES[name] in ABOUT_LIMITS else 0
-        proved = Case(solver, prover, design, name).proves(GUARANTEES[name], margin)
+        """`check` stops at a counterexample, which could hide that a proof shows too much."""
+        goal, case = GUARANTEES[name], Case(solver, prover, design, name)
+        margin = search.excess[name] - 1 if goal in ABOUT_LIMITS else 0
+        proved = case.proves_by_ceilings(goal, margin) or (
+            case.answer(goal.within(margin) if margin else goal, _PROVING).proved
+        )
         return Row(name, "no proof of a breach", "wrong" if proved else "right")
 
-    rows = judge(design, check(solvers, prover, tasks, fixes=fixes), search)
+    rows = judge(design, checker.results, search) + bounds(design, *checker.summaries, search)
     return rows + solvers.map(unproved, list(search.excess))
+
+
+def compare_larger(solvers, prover, design, rows):
+    """A row for each verdict on a design whose figures are a multiple of those that `rows` judge.
+
+    No search can cover it. But a run of the smaller design, multiplied, is a run of this one,
+    unless a depth split rounds its pools differently.
+    """
+    has_run = {
+        row.guarantee
+        for row in rows
+        if row.said == ("proved" if row.guarantee == CAN_FINISH else "violated")
+        and not any("/" in kind.agent.name for kind in design.kinds)
+    }
+    return [
+        Row(x.id, *_verdict(x.verdict, x.id == CAN_FINISH if x.id in has_run else None))
+        for x in check(solvers, prover, [(design, name) for name in NAMES], fixes=False)
+    ]
+
+
+def bounds(design, summary, search):
+    """With no rules a peak must be exact, and so must the bill if nothing compacts or restarts."""
+    agents = [kind.agent for kind in design.kinds]
+    free = design.rules == NONE
+    plain = free and not any(x.compact_at is not None or x.may_fail for x in agents)
+    found = [("peak", x, search.peaks[kind], search, free) for kind, x in summary.peaks.items()]
+    found.append(("bill", summary.tokens, search.bill, search, plain))
+    if summary.dollars:
+        priced = _search(design.in_dollars())
+        found.append(("dollars", summary.dollars, priced.bill, priced, plain))
+    return [Row("", *_bound(*each)) for each in found]
+
+
+def _bound(what, bound, seen, search, promised):
+    said = f"exact {what}" if bound.exact else f"inexact {what}"
+    if bound.at_most is not None and seen > bound.at_most:
+        return said, "wrong"
+    if search.complete and bound.reached > seen:
+        return said, "wrong"
+    if promised and not bound.exact:
+        return f"{said}, against a promise", "short"
+    return said, "right" if search.complete else "open"
 
 
 def judge(design, results, search):

@@ -1,26 +1,24 @@
 """Every schedule of a small tree, on the reference alone."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from operator import itemgetter
 
 from budgetproof.reference import Run
-from budgetproof.vocabulary import Phase
+from budgetproof.vocabulary import EVENTS, Phase
 from tests.trees import every_event
 
 MOST_STATES = 4_000
 MOST_STARTS = 4
-MOST_DEBITS = 24
+MOST_DEBITS = 40
 
 _LASTING = (
     *("phase", "ok", "unsound", "debits", "results", "grant", "reserve", "slot"),
-    *("settled", "reserved", "burned", "billed", "starts", "losses"),
+    *("settled", "reserved", "burned", "billed", "starts", "losses", "awaited", "earmarked"),
 )
-_PASSING = (
-    *("joined", "deferred", "unjoined", "unpaid", "shortfall", "calls", "flying", "degraded"),
-    *("notes", "work", "holds", "handles", "received", "starved"),
-)
-_ended, _not_ended = itemgetter(*_LASTING), itemgetter(*_LASTING, *_PASSING)
+_ended = itemgetter(*_LASTING)
+_UNREAD = ("tokens_used", "charged_pool", "promised_window", "promised_pool", "occupancy_pool")
+"""No event reads the first, and the others follow from the rest of the state."""
 _MISHAPS = ("fail", "abort", "cancel", "drop")
 
 
@@ -30,6 +28,9 @@ class Search:
 
     excess: dict[str, int] = field(default_factory=dict)
     """The largest excess of each guarantee that is broken, or 0 if it is not about a limit."""
+    peaks: Counter[str] = field(default_factory=Counter)
+    """By kind, the most that a window needs. A looping agent's counts while it calls."""
+    bill: int = 0
     finishes: bool = False
     complete: bool = True
     states: int = 1
@@ -39,6 +40,10 @@ class Search:
             excess = (breach.tokens or 0) - (breach.limit or 0)
             self.excess[breach.guarantee] = max(self.excess.get(breach.guarantee, 0), excess)
 
+    def measure(self, agent, snapshot):
+        if snapshot["flying"] or not agent.loops:
+            self.peaks[agent.role] = max(self.peaks[agent.role], snapshot["occupancy"])
+
 
 def explore(tree, rules, *, smooth=False, plain=False):
     """Visit every state, unless a counter or the number of states passes its bound.
@@ -47,14 +52,15 @@ def explore(tree, rules, *, smooth=False, plain=False):
     A `plain` one tries every event and tells states apart by `Run.key`, to check the shortcuts.
     """
     agents = {agent.name: agent for agent in tree.agents}
-    most = max(max(x.work.most, x.returns.most, x.call_cost.most) for x in tree.agents)
+    most = max(limit for x in tree.agents for limit in _most_tokens(x).values())
+    below = {name: [x for x in tree.agents if x.parent == name] for name in agents}
     moves = {name: [] for name in agents}
     for event in every_event(tree, range(most + 1)):
         wanted = not (smooth and (event.kind in _MISHAPS or event.unresolved))
         if wanted and (plain or _worth_trying(agents[event.agent], event, tree)):
             moves[event.agent].append(event)
 
-    search, start = Search(), Run(tree, rules)
+    search, start, root = Search(), Run(tree, rules), tree.agents[0]
     first = {name: _part(start.snapshot(name)) for name in agents}
     seen, queue = set(), deque([(start, first)])
     while queue:
@@ -70,9 +76,13 @@ def explore(tree, rules, *, smooth=False, plain=False):
                 search.finishes = True
                 return search
             changed = {**parts, event.agent: _part(own)}
-            if parent:
-                changed[parent] = _part(after.snapshot(parent))
-            key = after.key() if plain else (after.charged, *changed.values())
+            search.measure(agents[event.agent], own)
+            while parent:
+                above = after.snapshot(parent)
+                search.measure(agents[parent], above)
+                changed[parent], parent = _part(above), agents[parent].parent
+            search.bill = max(search.bill, after.monitor.truths[root.name].billed_subtree)
+            key = after.key() if plain else (after.charged, _subtree(root, below, changed))
             if key in seen:
                 continue
             if own["starts"] > MOST_STARTS or own["debits"] > MOST_DEBITS:
@@ -89,7 +99,16 @@ def explore(tree, rules, *, smooth=False, plain=False):
 
 def _part(snapshot):
     """What the rest of a run can depend on. It starts with the phase."""
-    return (_ended if snapshot["phase"] >= Phase.DONE else _not_ended)(snapshot)
+    if snapshot["phase"] >= Phase.DONE:
+        return _ended(snapshot)
+    snapshot = snapshot | {"started": frozenset(snapshot["started"].items())}
+    return tuple(value for name, value in snapshot.items() if name not in _UNREAD)
+
+
+def _subtree(agent, below, parts):
+    """It does not say which copy is in which state."""
+    children = Counter((x.role, _subtree(x, below, parts)) for x in below[agent.name])
+    return parts[agent.name], frozenset(children.items())
 
 
 def _possible(run, moves, parts):
@@ -101,20 +120,35 @@ def _possible(run, moves, parts):
             yield from (event for event in events if not run.obstacle(event))
 
 
+def _most_tokens(agent):
+    """For each event that has an amount, the most that the agent's behaviour allows."""
+    assert not (agent.loops and agent.may_cancel), "its abort is billed a price, not tokens"
+    calls = dict.fromkeys(("begin", "settle", "abort"), agent.call_cost.most)
+    loop = {
+        "call": agent.max_output,
+        "compact": agent.keep,
+        "answer": max(agent.output.most, agent.summary.most),
+        "tools": agent.tool_results.most,
+    }
+    calls = (loop if agent.loops else calls) if agent.calls.most else {}
+    return {"work": agent.work.most, "return": agent.returns.most, **calls}
+
+
 def _worth_trying(agent, event, tree):
     """False of an event that changes nothing, or that the agent's behaviour never allows."""
+    if "tokens" in EVENTS[event.kind] and event.tokens > _most_tokens(agent).get(event.kind, -1):
+        return False
     match event.kind:
         case "turn":
             return False
-        case "work":
-            return 1 <= event.tokens <= agent.work.most
         case "hydrate" | "take-handle" | "resolve" | "evict":
             return event.item in agent.reads
         case "return":
-            within = agent.returns.least <= event.tokens <= agent.returns.most
-            return within and event.unresolved <= agent.may_fail
+            return agent.returns.least <= event.tokens and event.unresolved <= agent.may_fail
         case "grade":
             return any(each.grades for each in tree.agents)
-        case "begin" | "settle" | "abort":
-            return agent.calls.most > 0 and event.tokens <= agent.call_cost.most
+        case "fail":
+            return agent.may_fail
+        case "cancel":
+            return agent.may_cancel
     return True

@@ -5,12 +5,10 @@ from random import Random
 
 from budgetproof.vocabulary import MODES
 
-MOST_AGENTS = 6
-
 _FEATURES = (
     *("work", "results", "synthesis", "floors", "over-returns", "items", "handles", "after"),
     *("calls", "failure", "retried-calls", "cancellation", "grading", "delegation", "optional"),
-    *("optional-inputs", "breaker", "nested-pools"),
+    *("optional-inputs", "breaker", "nested-pools", "slots"),
 )
 _INCLUDES = {
     "retried-calls": ("calls", "failure"),
@@ -43,11 +41,13 @@ _BEARS_ON = {
     "cancellation": ("release-on-cancel", "cancel-descendants"),
     "grading": ("independent-grader",),
     "breaker": ("breaker",),
+    "slots": ("yield-slot",),
 }
 _ROOM = ("conservation", "admit-by-floor", "guard-draws", "reserve-synthesis", "check-synthesis")
 _IN_TOKENS = (
     *("window", "pool", "spend", "overhead", "work", "returns", "slice", "synthesis", "floor"),
-    *("call_cost", "tokens", "handle", "leaf_floor"),
+    *("call_cost", "tokens", "handle", "leaf_floor", "output", "max_output", "tool_results"),
+    *("at", "summary", "sends"),
 )
 
 
@@ -63,7 +63,11 @@ def design_text(seed, *, times=1):
         handle = {"handle": random.randint(0, 2)} if "handles" in features else {}
         items[name] = {"tokens": random.randint(1, 3), **handle}
     _set_limits(random, features, agents, items)
-    tables = {"rules": _rules(random, features)}
+    return toml(_rules(random, features), agents, items, times)
+
+
+def toml(rules, agents, items, times):
+    tables = {"rules": rules}
     tables |= {f"agents.{name}": table for name, table in agents.items()}
     tables |= {f"items.{name}": table for name, table in items.items()}
     return "\n".join(_toml(name, table, times) for name, table in tables.items())
@@ -72,7 +76,7 @@ def design_text(seed, *, times=1):
 def _toml(name, table, times):
     text = f"[{name}]\n"
     for key, value in table.items():
-        if key in _IN_TOKENS:
+        if key in _IN_TOKENS or (key == "keep" and name.endswith(".compaction")):
             value = [x * times for x in value] if isinstance(value, list) else value * times
         text += "" if isinstance(value, dict) else f"{key} = {json.dumps(value)}\n"
     inner = (_toml(f"{name}.{key}", x, times) for key, x in table.items() if isinstance(x, dict))
@@ -109,7 +113,7 @@ def _shape(random, features):
     return random.choices(shapes, [_SHAPES[shape] for shape in shapes])[0]
 
 
-def _range(random, most):
+def some_range(random, most):
     upper = random.randint(1, most)
     return [random.choice((upper, upper, upper - 1, 0)), upper]
 
@@ -126,9 +130,9 @@ def _agents(random, features):
         if random.random() < 0.6:
             table["overhead"] = random.randint(1, 2)
         if has("work"):
-            table["work"] = _range(random, 2)
+            table["work"] = some_range(random, 2)
         if child and (has("results", 0.8) or "over-returns" in features):
-            table["returns"] = _range(random, 3)
+            table["returns"] = some_range(random, 3)
             if has("over-returns", 0.8):
                 table["slice"] = random.randint(0, table["returns"][1] - 1)
             elif random.random() < 0.2:
@@ -140,13 +144,15 @@ def _agents(random, features):
         if has("items") or has("handles", 0.5):
             table["reads"] = random.choice((["x"], ["x"], ["x"], ["y"], ["x", "y"]))
         if has("calls", 0.7):
-            table |= {"calls": _range(random, 2), "call_cost": _range(random, 2)}
+            table |= {"calls": some_range(random, 2), "call_cost": some_range(random, 2)}
         if has("failure", 0.5) or ("calls" in table and has("retried-calls", 0.8)):
             table |= {"may_fail": True, "retries": random.randint(0, 2)}
         if has("cancellation", 0.5):
             table["may_cancel"] = True
         if has("grading", 0.5):
             table["grades"] = [random.choice(list(agents))]
+        if not child and has("slots", 1):
+            table["slots"] = random.randint(1, 3)
         if child and (has("optional") or (name == "b" and "optional-inputs" in features)):
             table["optional"] = True
         if child and has("breaker"):
@@ -160,15 +166,16 @@ def _agents(random, features):
         table = agents[random.choice(list(agents))]
         table["delegates"] = {"fanout": fanout, "depth": depth, **split}
         if has("results", 0.8):
-            table["returns"] = _range(random, 2)
+            table["returns"] = some_range(random, 2)
     return agents
+
+
+def near(random, peak):
+    return max(peak + random.choice((-2, -1, -1, 0, 0, 0, 1)), min(peak, 1))
 
 
 def _set_limits(random, features, agents, items):
     """Most limits are between two under the peak and one over. Some pools force turns."""
-
-    def near(peak):
-        return max(peak + random.choice((-2, -1, -1, 0, 0, 1)), 0)
 
     def most(table, key):
         return table.get(key, [0, 0])[1]
@@ -196,11 +203,11 @@ def _set_limits(random, features, agents, items):
         children = [each for each in below for _ in range(each[0]["count"])]
         window, pool, bill, starts = found[name] = peaks(table, children + delegates)
         if random.random() < (0.6 if root else 0.3):
-            table["window"] = near(window)
+            table["window"] = near(random, window)
         if random.random() < (0.7 if root else 0.3) or (below and "nested-pools" in features):
-            table["pool"] = near(random.choice((pool, random.randint(window, pool))))
+            table["pool"] = near(random, random.choice((pool, random.randint(window, pool))))
         if bill and random.random() < (0.9 if root else 0.4):
-            table["spend"] = near(bill)
+            table["spend"] = near(random, bill)
         restarts = root and {"failure", "over-returns"} & {*features}
         if random.random() < (0.7 if restarts else 0.5 * ("breaker" in features)):
-            table["fuel"] = near(starts - 1 + ("over-returns" in features))
+            table["fuel"] = near(random, starts - 1 + ("over-returns" in features))
