@@ -101,6 +101,14 @@ def test_a_wait_that_cannot_help_is_told_at_once(event, arguments, error):
     assert "Waiting cannot help" in caught.value.__notes__[0]
 
 
+def test_a_reservation_that_has_leaked_is_not_waited_for():
+    keeper = started(lead(spend=100), child("a"), rules=ALL.but(release_on_cancel=False))
+    keeper.begin("a", 60)
+    keeper.cancel_subtree("a", {"a": 0})
+    with pytest.raises(SpendLimitError):
+        keeper.wait(keeper.begin, "lead", 50, timeout=LONG)
+
+
 def test_a_waiter_is_told_when_the_money_has_gone():
     keeper = started(lead(spend=100), child("a"), child("b"))
     keeper.begin("a", 60)

@@ -116,11 +116,10 @@ class Waiter:
         if not known and (lasting := self._refusal_in(best_case(self._keeper, [self._account]))):
             lasting.add_note("Waiting cannot help: it is refused even if every other agent ends.")
             raise lasting from None
-        if (known or len(waiters) > 1) and all(
-            each._asleep for each in waiters if each is not self
-        ):
-            books = best_case(self._keeper, [each._account for each in waiters])
-            if all(each._refusal_in(books) for each in waiters):
+        if all(each._asleep for each in waiters if each is not self):
+            accounts = [each._account for each in waiters]
+            books = best_case(self._keeper, accounts)
+            if _nobody_else(accounts) or all(each._refusal_in(books) for each in waiters):
                 refusal.add_note("Waiting cannot help: those who hold what it needs wait as well.")
                 raise refusal
 
@@ -138,6 +137,18 @@ class Waiter:
         )
         vars(error).update(vars(refusal))
         return error
+
+
+def _nobody_else(waiting: list[Account]) -> bool:
+    """Whether no agent is left to end, no call to settle and no input to start.
+
+    This does not rest on `best_case`, which is too hopeful under rules that leak reservations.
+    """
+    lines = {above for account in waiting for above in account.line()}
+    *_, root = waiting[0].line()
+    return sum(each.live for each in lines) == root.live + root.live_below and not any(
+        each.flying or (each.phase == WAITING and each.agent.after) for each in lines
+    )
 
 
 def best_case(keeper: K, waiting: Iterable[Account]) -> K:
