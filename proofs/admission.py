@@ -166,7 +166,7 @@ def unguarded_draws_eat_a_floor() -> None:
         work = 10
         after = ["second"]
     """,
-    rules=ONE_BALANCE.but(wait_for_inputs=True),
+    rules=ONE_BALANCE.but(wait_for_inputs=True, structured_handoff=True),
 )
 def one_balance_can_serve_dependent_children() -> None:
     """Independence and no reserve are not needed for one balance to work: slack will do."""
@@ -234,9 +234,23 @@ def a_shortfall_two_hops_upstream_passes() -> None:
     """Retrieval starves within its allowance, the draft builds on it, and the verifier says ok."""
 
 
-@theorem(holds=no_false_pass, rules=ALL.but(structured_handoff=False))
+FREE_TEXT = ALL.but(structured_handoff=False)
+
+
+def nothing_can_be_missed(agent: Figures) -> Bool:
+    """No child is mandatory, and no loop can be halted before it has read a result."""
+    return implies(agent.has_parent, agent.optional) & not_(agent.loops)
+
+
+@theorem(holds=no_false_pass, rules=FREE_TEXT, given=[nothing_can_be_missed])
 def floors_and_waiting_exclude_a_false_pass() -> None:
-    """If floors are honoured and inputs awaited, no result is unsound, whatever its status says."""
+    """If floors are honoured, inputs awaited and no child can be missed, no result is unsound,
+    whatever its status says."""
+
+
+@refuted(breaks=no_false_pass, rules=FREE_TEXT, traits=["cancellation"], bounds=Bounds(agents=3))
+def free_text_passes_a_result_that_lacks_a_child() -> None:
+    """Floors and waiting do not make up for a mandatory child that never delivers."""
 
 
 @refuted(

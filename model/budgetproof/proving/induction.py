@@ -8,7 +8,7 @@ A premise is a property of steps that some lemmas rest on, such as "nothing is r
 switched on only after it has been proved of the same trees with every premise off.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from threading import Lock
@@ -131,23 +131,31 @@ class Prover:
 
     def _obligations(
         self, goal: Property, trees: Trees, lemmas: Sequence[Lemma], premises: frozenset[str]
-    ) -> list[list[Goal]]:
-        """One of each list has to be proved."""
-        with self._building:
-            checkpoint()
-            known = self._known(trees.rules, trees.traits, trees.free, premises | trees.assumed)
-            known = Knowledge(known, [_assumptions(known.frames.single, trees)])
-            for lemma in lemmas:
-                if not isinstance(lemma, Lemma):
-                    raise InputError("a lemma is a function under @always or @summable")
-                frame = known.frames.step
-                _refuse_single_items(frame, lemma.name, facts([lemma], frame.state, frame.agents))
-            inductions = [[each] for each in known.goals(lemmas)]
-            if goal in lemmas:
-                return inductions
-            if lemmas:
-                known = Knowledge(known, known.linear(lemmas))
-            return inductions + _follows_from(known, goal, trees.assumed)
+    ) -> Iterator[list[Goal]]:
+        """One of each list has to be proved. Each is built only once those before it are."""
+        pending = self._building_each(goal, trees, lemmas, premises)
+        while True:
+            with self._building:
+                checkpoint()
+                ways = next(pending, None)
+            if ways is None:
+                return
+            yield ways
+
+    def _building_each(
+        self, goal: Property, trees: Trees, lemmas: Sequence[Lemma], premises: frozenset[str]
+    ) -> Iterator[list[Goal]]:
+        known = self._known(trees.rules, trees.traits, trees.free, premises | trees.assumed)
+        known = Knowledge(known, [_assumptions(known.frames.single, trees)])
+        for lemma in lemmas:
+            if not isinstance(lemma, Lemma):
+                raise InputError("a lemma is a function under @always or @summable")
+            frame = known.frames.step
+            _refuse_single_items(frame, lemma.name, facts([lemma], frame.state, frame.agents))
+        yield from ([each] for each in known.goals(lemmas))
+        if goal not in lemmas:
+            known = Knowledge(known, known.linear(lemmas)) if lemmas else known
+            yield from _follows_from(known, goal, trees.assumed)
 
 
 def _assumptions(single: Frame, trees: Trees) -> Always:
@@ -170,13 +178,15 @@ def _is_usable(single: Frame, assumption: Assumption) -> bool:
         return False
 
 
-def _follows_from(known: Knowledge, goal: Property, assumed: frozenset[str]) -> list[list[Goal]]:
+def _follows_from(
+    known: Knowledge, goal: Property, assumed: frozenset[str]
+) -> Iterator[list[Goal]]:
     if isinstance(goal, Always):
         frame = known.frames.single
         part = Part(goal, goal.holds(frame.state, frame.agents[0]), frame.agents[0])
         _refuse_single_items(frame, goal.name, part.holds)
-        return [[Goal("follows", frame, known.about(frame), True, [part])]]
-    found = []
+        yield [Goal("follows", frame, known.about(frame), True, [part])]
+        return
     for kind in goal.kinds:
         frame = known.frames.of(kind)
         step = frame.step(kind)
@@ -185,8 +195,7 @@ def _follows_from(known: Knowledge, goal: Property, assumed: frozenset[str]) -> 
             happens = frame.happens(step, but=assumed & PREMISES.keys())
             given = (happens & each for each in frame.observers(step, statement))
             parts = [Part(goal, statement)]
-            found.append([Goal(kind, frame, known.about(frame), x, parts, step) for x in given])
-    return found
+            yield [Goal(kind, frame, known.about(frame), x, parts, step) for x in given]
 
 
 def _refuse_single_items(

@@ -1,0 +1,333 @@
+"""Loops: the trigger at which a compacting agent never overflows, and when compacting helps.
+
+Take a window of 200,000, an overhead of 20,000, room for 32,000 of output, and turns that generate
+up to 4,000 and get up to 25,000 from tools. With the current count a call sends at most one token
+less than the trigger, so the trigger can be 168,001. The count of the last call misses the tool
+results that came after it, so that trigger can be only 143,001.
+"""
+
+from collections.abc import Callable
+
+from budgetproof.claims import (
+    NONE,
+    OCCUPANCY,
+    Bool,
+    Bounds,
+    Figures,
+    Int,
+    Node,
+    Record,
+    Stage,
+    State,
+    Step,
+    World,
+    all_of,
+    always,
+    compaction_helps,
+    each_step,
+    implies,
+    ite,
+    larger,
+    no_overflow,
+    not_,
+    refuted,
+    smaller,
+    summable,
+    theorem,
+    when,
+)
+from budgetproof.claims.measures import history, occupancy
+
+ONE_AGENT = Bounds(agents=1, items=0)
+
+
+def largest_result(agent: Record) -> Int:
+    return agent.figures.returns_most
+
+
+def largest_result_so_far(agent: Record) -> Int:
+    return when(agent.done, agent.figures.returns_most)
+
+
+def after_compaction(it: Figures) -> Int:
+    return it.overhead + it.keep + it.summary_most
+
+
+def before_first_call(it: Figures) -> Int:
+    return it.overhead + it.read_tokens + it.handle_tokens
+
+
+def most_sent(it: Figures, results: Int, trigger: Int) -> Int:
+    """By a turn's call, if its children can return `results` in all."""
+    uncounted = larger(trigger - 1 + it.tool_results_most, before_first_call(it)) + results
+    return larger(ite(it.counts_last_call, uncounted, trigger - 1), after_compaction(it))
+
+
+def most_summarised(it: Figures, results: Int, trigger: Int) -> Int:
+    """What the summariser is sent: the largest call, and all that one more turn adds."""
+    one_turn_more = most_sent(it, results, trigger) + it.output_most + it.tool_results_most
+    whole = larger(one_turn_more, before_first_call(it)) + results
+    return ite(it.has_sends, smaller(whole, it.sends), whole)
+
+
+def is_safe(state: State, agent: Node, trigger: Int) -> Bool:
+    """The condition: both kinds of call fit the window, with the room for what they generate."""
+    it, results = agent.figures, state.sum("children", agent, largest_result)
+    return all_of(
+        most_sent(it, results, trigger) + it.max_output <= it.window,
+        most_summarised(it, results, trigger) + it.summary_most <= it.window,
+    )
+
+
+def _compacts(it: Figures) -> Bool:
+    return it.loops & it.has_compact_at
+
+
+def _calls_fit(state: State, agent: Node, trigger: Int) -> Bool:
+    calling = _compacts(agent.figures) & state[agent].flying
+    return implies(calling & is_safe(state, agent, trigger), OCCUPANCY.fits_window(state, agent))
+
+
+@always
+def a_safe_trigger_keeps_calls_in_the_window(state: State, agent: Node) -> Bool:
+    """If an agent's trigger meets the condition, each of its calls fits its window."""
+    return _calls_fit(state, agent, agent.figures.compact_at)
+
+
+@always
+def one_token_higher_is_safe_too(state: State, agent: Node) -> Bool:
+    return _calls_fit(state, agent, agent.figures.compact_at - 1)
+
+
+@summable(largest_result_so_far, largest_result, over=("children",))
+def each_child_returns_once(_: World, so_far: Int, in_all: Int) -> Bool:
+    """Done children are some of all the children."""
+    return (so_far >= 0) & (so_far <= in_all)
+
+
+@always
+def results_are_within_their_range(state: State, agent: Node) -> Bool:
+    """An agent holds at most the largest result of each done child."""
+    return state[agent].received <= state.sum("children", agent, largest_result_so_far)
+
+
+@always
+def the_history_is_at_most_one_turn_past_a_call(state: State, agent: Node) -> Bool:
+    """Between calls, the history is at most the largest call and what has come since."""
+    me, it = state[agent], agent.figures
+    answered = most_sent(it, state.sum("children", agent, largest_result), it.compact_at)
+    answered += it.output_most
+    landed = state.sum("children", agent, largest_result_so_far)
+
+    def since(call: Int) -> Bool:
+        tooled = larger(call + it.tool_results_most, before_first_call(it))
+        return implies(me.stage == Stage.CALLED, history(me) <= call + landed) & implies(
+            me.stage == Stage.TOOLED, history(me) <= tooled + landed
+        )
+
+    return implies(_compacts(it) & me.live & not_(me.flying), since(answered) & since(me.seen))
+
+
+@always
+def calls_send_no_more_than_foreseen(state: State, agent: Node) -> Bool:
+    """A call in flight is within `most_sent`, or the summariser's within `most_summarised`."""
+    me, it = state[agent], agent.figures
+    figures = it, state.sum("children", agent, largest_result), it.compact_at
+    turn = (history(me) <= most_sent(*figures)) & (me.room == it.max_output)
+    needs = larger(most_summarised(*figures) + it.summary_most, after_compaction(it))
+    fits = ite(me.stage == Stage.COMPACTED, occupancy(me) <= needs, turn)
+    return implies(_compacts(it) & me.flying, fits)
+
+
+LEMMAS = (
+    each_child_returns_once,
+    results_are_within_their_range,
+    the_history_is_at_most_one_turn_past_a_call,
+    calls_send_no_more_than_foreseen,
+)
+
+
+@each_step("call")
+def a_later_call_just_fits(step: Step) -> Bool:
+    agent, state = step.move.agent, step.attempt
+    me, it = state[agent], agent.figures
+    full = it.has_window & (occupancy(me) == it.window) & (me.transcript > 0) & (me.calls > 1)
+    return all_of(step.accepted, _compacts(it), is_safe(state, agent, it.compact_at), full)
+
+
+def counts_now(agent: Figures) -> Bool:
+    return not_(agent.counts_last_call)
+
+
+def counts_the_last_call(agent: Figures) -> Bool:
+    return agent.counts_last_call
+
+
+@theorem(
+    holds=a_safe_trigger_keeps_calls_in_the_window,
+    lemmas=LEMMAS,
+    witness=a_later_call_just_fits,
+    rules=NONE,
+    given=[counts_now],
+    bounds=ONE_AGENT,
+)
+def a_safe_trigger_on_the_current_count_never_overflows() -> None:
+    """With no rule at all, a call fits if the trigger leaves room for its output, and the
+    summariser has room for one turn more."""
+
+
+@theorem(
+    holds=a_safe_trigger_keeps_calls_in_the_window,
+    lemmas=LEMMAS,
+    witness=a_later_call_just_fits,
+    rules=NONE,
+    given=[counts_the_last_call],
+    bounds=ONE_AGENT,
+)
+def a_safe_trigger_on_a_stale_count_never_overflows() -> None:
+    """The trigger must also leave room for the tool results and children's results of one turn."""
+
+
+def _one_token_higher(count: Callable[[Figures], Bool]) -> Callable[[Callable[[], None]], object]:
+    return refuted(
+        breaks=one_token_higher_is_safe_too,
+        rules=NONE,
+        traits=["loops"],
+        given=[count],
+        bounds=ONE_AGENT,
+    )
+
+
+@_one_token_higher(counts_now)
+def the_condition_on_the_current_count_is_exact() -> None:
+    """A trigger that is one token above a safe one can overflow."""
+
+
+@_one_token_higher(counts_the_last_call)
+def the_condition_on_a_stale_count_is_exact() -> None:
+    """A trigger that is one token above a safe one can overflow."""
+
+
+def coder(at: int, counts: str = "current", keep: int = 20_000) -> str:
+    """The agent at the top of this file."""
+    return f"""
+        [agents.coder]
+        window = 200_000
+        overhead = 20_000
+        calls = [1, 8]
+        output = [0, 4_000]
+        max_output = 32_000
+        tool_results = [0, 25_000]
+        [agents.coder.compaction]
+        at = {at}
+        counts = "{counts}"
+        keep = {keep}
+        summary = [0, 3_000]
+    """
+
+
+@theorem(holds=no_overflow, design=coder(168_001))
+def a_trigger_that_leaves_the_outputs_room_fits() -> None:
+    """168,000 sent and 32,000 of room fill the window."""
+
+
+@refuted(breaks=no_overflow, design=coder(168_002))
+def a_trigger_that_ignores_the_outputs_room_overflows() -> None:
+    """The history is below the trigger and the window, and its call is one token too large."""
+
+
+@theorem(holds=no_overflow, design=coder(143_001, "last-call"))
+def a_stale_trigger_that_leaves_a_turns_room_fits() -> None:
+    """143,000 counted, 25,000 from tools and 32,000 of room fill the window."""
+
+
+@refuted(breaks=no_overflow, design=coder(143_002, "last-call"))
+def a_stale_trigger_one_token_higher_overflows() -> None:
+    """The tool results come after the count, and nothing looks at them before they are sent."""
+
+
+@refuted(
+    breaks=no_overflow,
+    design="""
+        [agents.lead]
+        window = 200_000
+        overhead = 20_000
+        calls = [2, 8]
+        output = [0, 2_000]
+        max_output = 8_000
+        tool_results = [0, 25_000]
+        compaction = { at = 160_000, keep = 20_000, summary = [0, 3_000] }
+        [agents.researcher]
+        parent = "lead"
+        count = 5
+        returns = [0, 10_000]
+    """,
+)
+def a_trigger_that_ignores_a_wave_of_results_overflows() -> None:
+    """It leaves room for a turn of its own. Five results land at once, and the summariser's call
+    does not fit."""
+
+
+@refuted(
+    breaks=no_overflow,
+    design="""
+        [agents.lead]
+        window = 1_000_000
+        overhead = 20_000
+        calls = 2
+        output = [0, 2_000]
+        compaction = { at = 850_000, keep = 20_000, summary = [0, 3_000] }
+        [agents.child]
+        parent = "lead"
+        window = 200_000
+        overhead = 20_000
+        calls = [1, 8]
+        output = [0, 2_000]
+        tool_results = [0, 25_000]
+        compaction = { at = 850_000, keep = 20_000, summary = [0, 3_000] }
+    """,
+)
+def a_child_that_compacts_at_its_parents_threshold_overflows() -> None:
+    """85% of the parent's window is beyond the whole of the child's."""
+
+
+def compacts_to_below_its_trigger(agent: Figures) -> Bool:
+    return implies(agent.has_compact_at, after_compaction(agent) < agent.compact_at)
+
+
+def compacts_to_its_trigger_at_most(agent: Figures) -> Bool:
+    return implies(agent.has_compact_at, after_compaction(agent) <= agent.compact_at)
+
+
+@each_step("answer")
+def a_compaction_ends_just_below_the_trigger(step: Step) -> Bool:
+    me = step.attempt[step.move.agent]
+    just_below = history(me) == me.figures.compact_at - 1
+    return all_of(me.stage == Stage.COMPACTED, just_below, step.move.tokens > 0)
+
+
+@theorem(
+    holds=compaction_helps,
+    witness=a_compaction_ends_just_below_the_trigger,
+    rules=NONE,
+    given=[compacts_to_below_its_trigger],
+    bounds=ONE_AGENT,
+)
+def compaction_helps_if_what_stays_is_below_the_trigger() -> None:
+    """What stays is the overhead, `keep` and the longest summary."""
+
+
+@refuted(
+    breaks=compaction_helps,
+    rules=NONE,
+    traits=["loops"],
+    given=[compacts_to_its_trigger_at_most],
+    bounds=ONE_AGENT,
+)
+def the_condition_for_compaction_to_help_is_exact() -> None:
+    """If what stays can equal the trigger, the next turn compacts again."""
+
+
+@refuted(breaks=compaction_helps, design=coder(100_000, keep=80_000))
+def a_compaction_can_leave_the_history_above_its_trigger() -> None:
+    """20,000 of overhead, 80,000 kept and a summary are more than the trigger of 100,000."""
