@@ -58,5 +58,10 @@ CLAIMS = [
     _refuses("call-check", "begin", "calls"),
     _refuses("call-check", "begin", "calls", rules=ALL.but(call_check="settled")),
     _refuses("inherit-limit", "begin", "calls"),
+    _refuses("conservation", "call", "loops"),
+    _refuses("conservation", "compact", "loops"),
+    _refuses("conservation", "tools", "loops"),
+    _refuses("call-check", "call", "loops"),
+    _refuses("call-check", "compact", "loops"),
     _refuses("cancel-descendants", "cancel", "cancellation"),
 ]
