@@ -30,7 +30,11 @@ def load_claims(path: Path, containing: str | None = None) -> list[Sourced]:
     if not found:
         raise InputError(f"{path}: has no claims; declare one with @theorem or @refuted")
     text = (containing or "").replace("_", "-").casefold()
-    chosen = [(file, x) for file, x in found.values() if text in x.id or text == file.stem]
+    chosen = [
+        (file, x)
+        for file, x in found.values()
+        if text in x.id or text == file.stem.replace("_", "-")
+    ]
     if not chosen:
         raise InputError(f"{path}: no claim matches {containing!r}{suggestion(text, found)}")
     return chosen
