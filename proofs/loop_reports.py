@@ -9,6 +9,7 @@ from budgetproof.claims import (
     Step,
     compaction_helps,
     each_step,
+    never_stuck,
     no_overflow,
     refuted,
     spend_bounded,
@@ -136,9 +137,9 @@ def a_fair_cap_refuses_a_call_that_reserves_too_much() -> None:
 
 
 @theorem(
-    holds=[no_call_is_refused, spend_bounded],
+    holds=[never_stuck, spend_bounded],
     design=LARGE_RESERVATIONS.format(max_output=1_000),
     rules=RESERVING,
 )
 def asking_only_for_the_output_needed_fits_the_cap() -> None:
-    """Each call reserves about what it can cost."""
+    """Each call reserves about what it can cost, and every run can finish within the cap."""
