@@ -139,18 +139,18 @@ class Account:
 
     def enter(self, phase: Phase) -> None:
         """Change phase, and keep its ancestors' counts of agents."""
-        parent, was_live = self.parent, self.live
+        parent, was_live = self.parent, RUNNING <= self.phase <= FAILED
         if parent and self.phase == WAITING:
             parent.awaited_children -= not self.agent.optional
         self.phase = phase
-        if not (parent and (live := self.live - was_live)):
+        if not (parent and (live := (RUNNING <= phase <= FAILED) - was_live)):
             return
         leaves = 0 if self.live_children else live
         parent.live_below += live
         parent.live_leaves_below += leaves
         others = parent.live_children - was_live
         parent.live_children += live
-        if parent.live and not others:  # The parent stops being a leaf, or becomes one again.
+        if not others and parent.live:  # The parent stops being a leaf, or becomes one again.
             leaves -= live
         above = parent.parent
         while above:

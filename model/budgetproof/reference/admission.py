@@ -53,7 +53,11 @@ class Spawn(Kind, name="spawn"):
         if excess := over_slots(account, books.rules.yield_slot):
             return Refusal(SlotsFullError, "slots", "start", excess)
         refusal = _inputs(books, account) or _breaker(books, account) or self._room(books, account)
-        return refusal or _room_ahead(books, account) or _spend_ahead(books, account)
+        if not refusal and books.rules.reserve_children:
+            refusal = _room_ahead(books, account)
+        if not refusal and books.rules.reserve_calls:
+            refusal = _spend_ahead(books, account)
+        return refusal
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         agent = account.agent
@@ -172,8 +176,6 @@ def _breaker(books: Books, account: Account) -> Refusal | None:
 
 
 def _room_ahead(books: Books, account: Account) -> Refusal | None:
-    if not books.rules.reserve_children:
-        return None
     debits, grant, reserve, slot = _opening(books, account)
     kept = account.own_after(debits, 0, grant, reserve) + account.agent.child_results
     awaited = newly_awaited(account, slot)
@@ -184,8 +186,6 @@ def _room_ahead(books: Books, account: Account) -> Refusal | None:
 
 
 def _spend_ahead(books: Books, account: Account) -> Refusal | None:
-    if not books.rules.reserve_calls:
-        return None
     pledged = account.agent.spend_floor + account.agent.child_spend
     excess = over_pledged(account, pledged, above=-no_longer_earmarked(account))
     return excess and overspent(account, "reserve-calls", "start", excess)

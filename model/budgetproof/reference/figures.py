@@ -1,15 +1,13 @@
 """Checks that what a caller declares is well formed, and the words for its amounts."""
 
-from itertools import compress, count
-from operator import attrgetter, is_not
+from operator import attrgetter
 
 from budgetproof.prices import dollars_text
 from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Unstated
 
-_NUMBERS = [name for name, figure in FIGURES.items() if figure.form in ("limit", "number")]
-_WHOLE = (int, Unstated)
-_numbers = attrgetter(*_NUMBERS)
-_DEFAULTS = [FIGURES[name].default for name in _NUMBERS]
+_AMOUNTS = [name for name, figure in FIGURES.items() if figure.form == "number"]
+_LIMITS = [name for name, figure in FIGURES.items() if figure.form == "limit"]
+_amounts, _limits = attrgetter(*_AMOUNTS), attrgetter(*_LIMITS)
 
 
 def whole(value: object) -> bool:
@@ -28,10 +26,12 @@ def spend_text(agent: Agent, amount: int, unit: str = "") -> str:
 def check_agent(agent: Agent) -> None:
     if not isinstance(agent, Agent) or not isinstance(agent.name, str):
         raise InputError(f"expected an Agent whose name is text, not {agent!r}")
-    numbers = _numbers(agent)
-    for position in compress(count(), map(is_not, numbers, _DEFAULTS)):  # Those that are given.
-        if type(value := numbers[position]) not in _WHOLE or value < 0:
-            raise InputError(not_whole(f"{agent.name}: {_NUMBERS[position]}", value))
+    for value in _amounts(agent):
+        if (type(value) is not int and type(value) is not Unstated) or value < 0:
+            raise _bad_figure(agent, _AMOUNTS, value)
+    for value in _limits(agent):
+        if value is not None and (type(value) is not int or value < 0):
+            raise _bad_figure(agent, _LIMITS, value)
     if not (isinstance(agent.summary, Range) and whole(agent.summary.most)):
         raise InputError(f"{agent.name}: summary must be a Range of sizes, not {agent.summary!r}")
     for figure, value in (("parent", agent.parent), ("role", agent.role), ("task", agent.task)):
@@ -40,6 +40,11 @@ def check_agent(agent: Agent) -> None:
     if agent.after != () or agent.reads != ():
         check_texts(f"{agent.name}: after", agent.after)
         check_texts(f"{agent.name}: reads", agent.reads)
+
+
+def _bad_figure(agent: Agent, figures: list[str], value: object) -> InputError:
+    figure = next(figure for figure in figures if getattr(agent, figure) is value)
+    return InputError(not_whole(f"{agent.name}: {figure}", value))
 
 
 def check_item(item: Item) -> None:

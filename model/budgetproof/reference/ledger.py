@@ -93,7 +93,7 @@ class Draw(Kind):
         size, debit = self.size_and_debit(books, event)
         if debit and (failed := check_room(books, account, debit)):
             return self.refusal(*failed, size, event)
-        if debit and (excess := check_room_ahead(books, account, debit)):
+        if books.rules.reserve_children and (excess := check_room_ahead(books, account, debit)):
             return self.refusal("reserve-children", excess, size, event)
         return None
 
@@ -147,6 +147,9 @@ class Work(Draw, name="work"):
 class ItemDraw(Draw):
     """A draw of an item, or of a handle to it."""
 
+    by_handle: ClassVar[bool] = True
+    """Whether it is free without `meter-handles`."""
+
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if account.agent.loops and account.stage != OPENING:
             return f"{account.name} loops, and reads only before its first call"
@@ -160,16 +163,14 @@ class ItemDraw(Draw):
     def size(self, item: Item) -> int:
         return item.tokens
 
-    def metered(self, books: Books) -> bool:
-        return books.rules.meter_handles
-
     def charge(self, books: Books, item: Item) -> int:
         due = books.rules.charge_each_window or item.name not in books.charged
         return item.tokens if books.rules.charge_on_materialize and due else 0
 
     def size_and_debit(self, books: Books, event: Event) -> tuple[int, int]:
         item = books.items[event.item or ""]
-        return self.size(item), self.charge(books, item) if self.metered(books) else 0
+        metered = not self.by_handle or books.rules.meter_handles
+        return self.size(item), self.charge(books, item) if metered else 0
 
     def true_size(self, reality: Reality, truth: Truth, event: Event) -> int:
         item = reality.items[event.item or ""]
@@ -183,7 +184,7 @@ class ItemDraw(Draw):
         super().accept(books, account, event)
         item, resident = event.item or "", self.resident(account)
         resident.add(item)
-        if resident is account.holds and self.metered(books):
+        if resident is account.holds and (not self.by_handle or books.rules.meter_handles):
             books.charged.add(item)
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
@@ -194,9 +195,7 @@ class ItemDraw(Draw):
 class Hydrate(ItemDraw, name="hydrate"):
     needs = (working, _item_absent, _handle_absent)
     what = "hydrate"
-
-    def metered(self, books: Books) -> bool:
-        return True
+    by_handle = False
 
 
 class TakeHandle(ItemDraw, name="take-handle"):

@@ -60,7 +60,9 @@ def over_window(account: Account, sum_name: str, tokens: int) -> Excess | None:
 
 def over_charged(account: Account, debit: int) -> Excess | None:
     """Where charged would not fit an agent's limits, after one more debit."""
-    worst = over_window(account, "charged", account.debits + account.results + debit)
+    worst, window, tokens = None, account.agent.window, account.debits + account.results + debit
+    if window is not None and tokens > window:
+        worst = Excess(account.name, "window", "charged", tokens, window)
     above: Account | None = account
     while above:
         pool, tokens = above.agent.pool, above.charged_pool + debit
@@ -78,7 +80,9 @@ def over_promised(
     `leaving` is a child that is released in the same step.
     """
     freed, freed_slot = (max(leaving.own, leaving.slot), leaving.slot) if leaving else (0, 0)
-    worst = over_window(account, "promised", own + account.child_slots - freed_slot)
+    worst, window, tokens = None, account.agent.window, own + account.child_slots - freed_slot
+    if window is not None and tokens > window:
+        worst = Excess(account.name, "window", "promised", tokens, window)
     growth = own - account.own - freed
     before = account.own if account.own > account.slot else account.slot
     growth_above = (own if own > slot else slot) - before - freed

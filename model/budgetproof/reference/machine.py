@@ -53,7 +53,8 @@ class Machine(Books):
             kind.refuse(self, account, event, refusal.rule)
         else:
             kind.accept(self, account, event)
-            self.retotal(account)
+            if self.rules.reserve_children or self.rules.reserve_calls:  # A call is slow.
+                self.retotal(account)
         return refusal
 
     def apply(self, event: Event) -> None:

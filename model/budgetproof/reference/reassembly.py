@@ -188,10 +188,10 @@ def _deliver(books: Books, account: Account, tokens: int) -> None:
     if not account.ok:
         count(books.degraded_roles, account, account.role)
     books.end(account, DONE)
-    if account.parent:
-        account.parent.post(results=tokens)
-        account.parent.history += tokens
-        account.parent.unread |= account.parent.agent.loops
+    if parent := account.parent:
+        parent.post(results=tokens)
+        parent.history += tokens
+        parent.unread |= parent.agent.loops
 
 
 def _missing(account: Account) -> str:
