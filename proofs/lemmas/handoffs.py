@@ -10,6 +10,7 @@ from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.sums import live, losses
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, not_, when
+from budgetproof.vocabulary import Stage
 
 
 def _waits(world: World) -> Bool:
@@ -73,6 +74,14 @@ def honoured_floors_starve_nobody(state: State, agent: Node) -> Bool:
     """If floors are honoured, no agent is starved or refused its join."""
     me = state[agent]
     return implies(state.world.premises["floors-honoured"], not_(me.starved | me.unjoined))
+
+
+@always
+def only_refusals_defer_or_halt(state: State, agent: Node) -> Bool:
+    """If nobody is turned away, no mandatory agent is deferred and no loop is halted."""
+    me = state[agent]
+    marked = (me.deferred & not_(me.figures.optional)) | (me.stage == Stage.HALTED)
+    return implies(state.world.premises["nobody-turned-away"], not_(marked))
 
 
 @summable(unready, not_ok, over=("inputs",))

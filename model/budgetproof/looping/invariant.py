@@ -95,7 +95,7 @@ class Invariant:
         return memory
 
     def parts(self, view: View, memory: Memory) -> dict[str, Bool]:
-        """The invariant is all of these together."""
+        """The invariant is all of these, and its `product`."""
         me, mark = view.me, memory.mark
         going = me.running & (me.stage != Stage.HALTED)
         marked = going & not_(_fresh(me))
@@ -109,10 +109,12 @@ class Invariant:
             "history": implies(marked, all_of(*self._history(mark))),
         }
         if self.cost:
-            parts["square"] = mark.square == mark.calls * mark.calls
             parts["bill"] = implies(marked, all_of(*self._bill(self.cost, mark)))
             parts["total"] = self._bill_so_far(me) <= self.cost.total
         return parts
+
+    def product(self, memory: Memory) -> Bool:
+        return not self.cost or memory.mark.square == memory.mark.calls * memory.mark.calls
 
     def _mark(self, view: View, calls: Int, square: Int) -> Mark:
         me = view.me
@@ -233,6 +235,11 @@ class Invariant:
                 above = (high - low) * spare >= at_low * (high - size) + at_high * (size - low)
                 lines.append(implies((low <= size) & (size <= high), above))
             yield implies(calls >= potential.start, all_of(*lines))
+
+
+def needs_product(part: str, kind: str) -> bool:
+    """Whether keeping a part through an event takes the `product`, with which solvers are slow."""
+    return part == "product" or (part in ("bill", "total", "bounds") and kind in ("answer", "abort"))
 
 
 def _fresh(agent: AgentState) -> Bool:

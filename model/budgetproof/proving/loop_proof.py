@@ -22,7 +22,7 @@ from functools import cached_property
 from threading import Lock
 
 from budgetproof.designs import Kind
-from budgetproof.looping.invariant import Invariant, Memory, View
+from budgetproof.looping.invariant import Invariant, Memory, View, needs_product
 from budgetproof.proving.ceilings import Ceilings
 from budgetproof.proving.facts import facts
 from budgetproof.proving.lemmas import Lemma
@@ -47,7 +47,6 @@ from budgetproof.terms import (
     variable,
     when,
 )
-from budgetproof.terms.smtlib import to_formula
 from budgetproof.vocabulary import NONE, Phase
 from budgetproof.vocabulary.figures import ALL_TRAITS
 
@@ -94,31 +93,22 @@ def _first_failure(
     if family.actor is family.agent:
         nobody = (0,) * len(now.live)
         first = View(AgentState(family.agent.figures), nobody, nobody)
-        if not all(
-            x is True for x in invariant.parts(first, invariant.memory(lambda _: 0)).values()
-        ):
+        empty = invariant.memory(lambda _: 0)
+        if all_of(*invariant.parts(first, empty).values(), invariant.product(empty)) is not True:
             return "at first"
-    before = [to_formula(part) for part in invariant.parts(now, memory).values()]
-    products = [part for part in before if not part.linear]
+    parts, product = invariant.parts(now, memory), invariant.product(memory)
     known = family.facts & facts(lemmas, family.state, [*{family.agent: 0, family.actor: 0}])
-    with solver.assuming(known, *(part for part in before if part.linear)):
+    with solver.assuming(known, all_of(*parts.values())):
         for taken in family.steps():
             checkpoint()
-            title = f"{name}.{taken.move.kind}"
-            goals = {
-                what: implies(taken.possible & when, part)
-                for when, what, part in _to_show(invariant, family, taken, memory)
-                if what != "square" or to_formula(part) not in products
-            }
-            # Solvers are slow with a product of variables, so it is used only where it is needed.
-            linear = {x: goal for x, goal in goals.items() if to_formula(goal).linear}
-            if solver.prove(title, all_of(*linear.values())):
-                goals = {x: goal for x, goal in goals.items() if x not in linear}
-            for what, goal in goals.items():
-                if not (what in linear and solver.prove(title, goal)):
-                    with solver.assuming(*products):
-                        if not solver.prove(title, goal):
-                            return f"{what}, through {taken.move.kind}"
+            kind, goals = taken.move.kind, dict[bool, dict[str, Bool]]()
+            for condition, what, part in _to_show(invariant, family, taken, memory):
+                goals.setdefault(needs_product(what, kind), {})[what] = implies(condition, part)
+            for hard, group in goals.items():
+                given = taken.possible & (not hard or product)
+                if not solver.prove(f"{name}.{kind}", implies(given, all_of(*group.values()))):
+                    failed = (x for x in group if not solver.prove(name, implies(given, group[x])))
+                    return f"{next(failed, 'all')}, through {kind}"
     return None
 
 
@@ -130,10 +120,14 @@ def _to_show(
     if family.actor is family.agent:
         accepted = invariant.remember(memory, taken.move.kind, before, after)
         yield True, "bounds", loops_within_bounds.at(taken)
-    yield from ((taken.accepted, *part) for part in invariant.parts(after, accepted).items())
+    outcomes = [(taken.accepted, "", after, accepted)]
     if taken.if_refused and taken.refused is not False:
-        for what, part in invariant.parts(family.view(taken.if_refused), memory).items():
-            yield taken.refused, f"{what} if refused", part
+        outcomes.append((taken.refused, " if refused", family.view(taken.if_refused), memory))
+    for condition, how, view, then in outcomes:
+        for what, part in invariant.parts(view, then).items():
+            yield condition, what + how, part
+        if then is not memory:
+            yield condition, "product", invariant.product(then)
 
 
 class _Family:

@@ -134,6 +134,13 @@ def limits_hold_floors(step: Step) -> Bool:
     return not_(step.accepted & step.below_floor)
 
 
+@each_step("spawn", "call", "compact")
+def nobody_turned_away(step: Step) -> Bool:
+    """A premise: no mandatory agent is deferred, and no loop is halted."""
+    optional = step.move.kind == "spawn" and step.move.agent.figures.optional
+    return step.accepted | step.refused_by(SLOTS) | optional
+
+
 @each_step(*ENDINGS)
 def nothing_missed(step: Step) -> Bool:
     """A premise: no mandatory child is given up, and no agent delivers with its join still due."""
@@ -197,7 +204,13 @@ WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMI
 
 PREMISES = {
     premise.name: premise
-    for premise in (floors_honoured, never_refused, limits_hold_floors, nothing_missed)
+    for premise in (
+        floors_honoured,
+        never_refused,
+        limits_hold_floors,
+        nobody_turned_away,
+        nothing_missed,
+    )
 }
 """In the order in which they are proved. Each may rest on those before it."""
 

@@ -15,6 +15,7 @@ PREMISES = (
     "floors-honoured",
     "never-refused",
     "limits-hold-floors",
+    "nobody-turned-away",
     "nothing-missed",
     "loops-within-bounds",
 )
