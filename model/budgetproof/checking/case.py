@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from budgetproof.designs import Design
-from budgetproof.proving.induction import Prover
+from budgetproof.proving.induction import Prover, Trees
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.system import TreeModel
@@ -25,6 +25,7 @@ from budgetproof.solver import Solver
 from budgetproof.vocabulary import Event, Schedule
 
 UNROLLED_EVENTS = 8
+_SMALL = 50
 
 
 class Case:
@@ -66,18 +67,20 @@ class Case:
     def schedule(self, events: Sequence[Event]) -> Schedule:
         return self.family.schedule(events, self.design.rules, self.faults)
 
-    def proves_by_ceilings(
-        self, goal: Property, margin: int = 0, *, tentative: bool = False
-    ) -> bool:
-        """A proof for every tree that is as roomy as this one. A fault voids every lemma.
+    @property
+    def is_small(self) -> bool:
+        """Whether acting out all the plans is quicker than one proof."""
+        return self.design.size <= _SMALL and not (self.family.repetitive or self.profile.loops)
 
-        A `tentative` one takes the design's ceilings on trust, so it may only steer a search.
-        """
-        if self.faults:
-            return False
-        trees = self.profile.trees(margin, endless=self.endless, tentative=tentative)
+    def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
+        """A proof for every tree that is as roomy as this one."""
+        return self.proves_of(self.profile.trees(margin, endless=self.endless), goal)
+
+    def proves_of(self, trees: Trees, goal: Property) -> bool:
+        """A fault voids every lemma."""
         # The margin is a variable of the proof, which only a goal about limits shares.
-        return self.prover.proves(self.solver, WITHIN_MARGIN.get(goal, goal), trees, name=self.name)
+        goal = WITHIN_MARGIN.get(goal, goal)
+        return not self.faults and self.prover.proves(self.solver, goal, trees, name=self.name)
 
     def answer(
         self, goal: Property, steps: general.Steps = general.THOROUGH, *, smooth: bool = False

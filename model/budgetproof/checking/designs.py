@@ -74,7 +74,7 @@ class Checker:
         with self._solvers.until_stopped():
             self._decide(steps.quickly)
             if summaries:  # A hard verdict may take all the time that is left.
-                self._summarise(job.design for job in self._jobs if job.open)
+                self._summarise(x.design for x in self._jobs if x.open and self._result(x).applies)
             self._decide(steps.thoroughly)
             broken = [x for x in self._jobs if x.result.counterexample and self._result(x).applies]
             self._stage(steps.with_worst_case, broken)

@@ -9,9 +9,12 @@ from budgetproof.results import Result, Worst
 from budgetproof.searching.driver import Driver
 from budgetproof.searching.general import MOST_AGENTS
 from budgetproof.searching.shrink import shrink
-from budgetproof.semantics.guarantees import GUARANTEES, WITHIN_MARGIN
+from budgetproof.semantics.guarantees import GUARANTEES, WITHIN_MARGIN, gains_from_premises
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 from budgetproof.vocabulary import Event
+
+_BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
+_SHORT = 40
 
 
 def decide(case: Case, name: str) -> Result:
@@ -20,9 +23,13 @@ def decide(case: Case, name: str) -> Result:
 
 def quickly(case: Case, name: str) -> Result | None:
     """A proof by ceilings, or a plan's counterexample. Neither costs more for more copies."""
-    if case.proves_by_ceilings(GUARANTEES[name]):
+    goal = GUARANTEES[name]
+    # A proof that tries the premises takes long to fail.
+    plans_first = case.is_small and gains_from_premises(goal)
+    events = rehearse(case, name) if plans_first else None
+    if not events and case.proves_by_ceilings(goal):
         return _proved(name)
-    events = rehearse(case, name)
+    events = events if plans_first else rehearse(case, name)
     return _violated(case, name, events) if events else None
 
 
@@ -41,7 +48,10 @@ def _proved(name: str) -> Result:
 
 
 def _violated(case: Case, name: str, events: Sequence[Event]) -> Result:
-    events, irreducible = shrink(events, lambda part: up_to_breach(case, name, part))
+    irreducible = False
+    # A loop needs its turns to fill up. To cut them one by one is slow, and makes them uneven.
+    if not (case.profile.loops and name in _BUILT_UP and events[_SHORT:]):
+        events, irreducible = shrink(events, lambda part: up_to_breach(case, name, part))
     return replace(
         _proved(name),
         verdict="violated",

@@ -63,7 +63,8 @@ def _subjects(design: Design) -> dict[str, bool]:
 
     def has_floor(agent: Agent) -> bool:
         """Above what it holds anyway, which `no-overflow` judges."""
-        return agent.floor > agent.overhead + agent.work.least + sum(sizes[x] for x in agent.reads)
+        held = agent.overhead + agent.work.least + sum(sizes[x] for x in agent.reads)
+        return agent.floor > held + agent.max_output
 
     denies_room = bool(confined) and (rules.conservation == "operation" or rules.check_synthesis)
     claims = "over-returns" in traits and rules.over_return == "claim"

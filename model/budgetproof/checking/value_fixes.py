@@ -1,12 +1,14 @@
 """Settings of a design with which a guarantee is proved: for each key, the nearest value."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
 from budgetproof.checking.guarantees import rehearse
+from budgetproof.proving.induction import Trees
 from budgetproof.results import Fix, Result
 from budgetproof.searching.general import FINDING
 from budgetproof.semantics.guarantees import GUARANTEES
@@ -25,7 +27,7 @@ _FIGURES = {
     "no-overflow": _CONTEXT,
     "synthesis-fits": _CONTEXT,
     "floors-honoured": _CONTEXT,
-    "no-false-pass": _CONTEXT,
+    "no-false-pass": ("count", "window", "pool"),
     "spend-bounded": ("count", "call_cost", *_LOOP, "spend"),
     "compaction-helps": ("at", "keep", "summary", "overhead"),
     "terminates": ("count", "fuel"),
@@ -61,7 +63,10 @@ class _Search:
     def __init__(self, case: Case, result: Result) -> None:
         self._case, self._name, self._goal = case, result.id, GUARANTEES[result.id]
         self._excess = result.worst.tokens - result.worst.limit if result.worst else 0
+        """Only a limit that is passed is worth the general engines' time, key after key."""
         self._last = case.but(case.design)
+        self._proved: list[Trees] = []
+        self._unproved = [case.profile.trees(endless=case.endless, tentative=True)]
 
     def proved_somewhere(self, setting: _Setting) -> int | None:
         """The furthest value. Compacting is billed too, so a trigger may do better on the way."""
@@ -80,10 +85,11 @@ class _Search:
         # Many settings move the peak or the limit token for token.
         guess = now + step * self._excess
         value = _nearest(now, good, lambda value: self._seems_proved(key, value), guess)
-        if not (exact := nearest(value)) and self._at(key, value - step).proves_explicitly(goal):
+        exact = nearest(value)
+        if self._excess and not exact and self._at(key, value - step).proves_explicitly(goal):
             value = _nearest(now, value - step, lambda value: self._at(key, value).proves(goal))
             exact = nearest(value)
-        if not (fixed := self._at(key, value)).proves(goal):
+        if not self._confirmed(fixed := self._at(key, value)):
             return None
         return Fix(
             key=key,
@@ -101,11 +107,34 @@ class _Search:
         return self._last
 
     def _seems_proved(self, key: str, value: int) -> bool:
-        return self._at(key, value).proves_by_ceilings(self._goal, tentative=True)
+        """A proof needs only some of the fit conditions, so a few answers settle most values."""
+        case = self._at(key, value)
+        trees = case.profile.trees(endless=case.endless, tentative=True)
+        if any(_meets(trees, each) for each in self._proved):
+            return True
+        if any(_meets(each, trees) for each in self._unproved):
+            return False
+        broken = case.is_small and rehearse(case, self._name)
+        proved = not broken and case.proves_of(trees, self._goal)
+        (self._proved if proved else self._unproved).append(trees)
+        return proved
+
+    def _confirmed(self, case: Case) -> bool:
+        """A proof in full. It assumes no more than one that is known, and so is not made again."""
+        trees = case.profile.trees(endless=case.endless)
+        known = next((each for each in self._proved if _meets(trees, each)), trees)
+        fewer = replace(trees, fit_conditions=known.fit_conditions)
+        return case.proves_of(fewer, self._goal) or case.proves_explicitly(self._goal)
 
     def _broken(self, key: str, value: int) -> bool:
         case = self._at(key, value)
         return bool(rehearse(case, self._name) or case.answer(self._goal, FINDING).events)
+
+
+def _meets(trees: Trees, other: Trees) -> bool:
+    """Whether they are like the other trees, and meet all of their fit conditions."""
+    alike = (trees.traits, trees.assumed) == (other.traits, other.assumed)
+    return alike and trees.fit_conditions >= other.fit_conditions
 
 
 def _nearest(bad: int, good: int, holds: Callable[[int], bool], guess: int | None = None) -> int:
@@ -125,7 +154,10 @@ def _settings(case: Case, result: Result) -> list[_Setting]:
     assert result.counterexample
     design, family, figures = case.design, case.family, _FIGURES.get(result.id, ())
     named = (family.named[event.agent] for event in written(result.counterexample.events))
-    found = [(0, _Setting(design.item_key(item.name), item.tokens, 1)) for item in design.items]
+    found = [
+        (0, _Setting(design.item_key(item.name), item.tokens, _cut("tokens", item.tokens)))
+        for item in design.items
+    ]
     found = [each for each in found if each[1].now > 1]
     for agent in {agent.role: agent for agent in named}.values():
         depth = max(len(family.line(agent)) - 2, 0)
@@ -147,7 +179,7 @@ def _settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[_Setting]
         elif figure == "at" and guarantee == "compaction-helps":
             if now < (highest := agent.window or _MOST_TOKENS):
                 yield _Setting(key, now, highest)
-        elif now > (least := _least(case, agent, figure)):
+        elif now > (least := max(_least(case, agent, figure), _cut(figure, now))):
             yield _Setting(key, now, least)
         if figure == "output" and agent.compact_at is None:
             trigger, least = f"{key.removesuffix(figure)}compaction.at", _least(case, agent, "at")
@@ -155,8 +187,13 @@ def _settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[_Setting]
                 yield _Setting(trigger, agent.window, least, is_set=False)
 
 
+def _cut(figure: str, now: int) -> int:
+    """Nothing goes to 0. A size that is cut to less than a hundredth is as good as gone."""
+    return 1 if figure in ("count", "per_turn", "calls") else max(now // 100, 1)
+
+
 def _least(case: Case, agent: Agent, figure: str) -> int:
-    """The least that an owner could choose, and that a design file accepts. Nothing goes to 0."""
+    """The least that makes sense beside the other figures, and that a design file accepts."""
     family = case.family
 
     def waves(child: Agent, per_turn: int | None) -> int:
@@ -164,7 +201,7 @@ def _least(case: Case, agent: Agent, figure: str) -> int:
 
     match figure:
         case "call_cost":  # Each call sends the overhead.
-            return max(agent.overhead, 1)
+            return agent.overhead
         case "max_output":
             return agent.output.most
         case "at":  # Any lower, and compaction no longer gets below its own trigger.
@@ -172,5 +209,5 @@ def _least(case: Case, agent: Agent, figure: str) -> int:
         case "calls" if agent.loops:
             return 1 + max((waves(x, x.per_turn) for x in family.kinds(agent)), default=0)
         case "per_turn" if agent.parent:
-            return max(waves(agent, family.named[agent.parent].calls.most - 1), 1)
-    return 1
+            return waves(agent, family.named[agent.parent].calls.most - 1)
+    return 0

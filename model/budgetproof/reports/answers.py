@@ -92,8 +92,8 @@ def _verdict(results: Sequence[Result]) -> str:
 def _cost(summary: Summary) -> str:
     bill = summary.dollars or summary.tokens
 
-    def amount(figure: int) -> str:
-        return dollars_text(figure, round_up=True) if summary.dollars else f"{figure:,} tokens"
+    def amount(figure: int, *, round_up: bool = True) -> str:
+        return dollars_text(figure, round_up=round_up) if summary.dollars else f"{figure:,} tokens"
 
     if bill.at_most == 0:
         return "It has no calls to bill."
@@ -102,7 +102,7 @@ def _cost(summary: Summary) -> str:
     return f"One run costs at most {amount(bill.at_most)}" + (
         "."
         if bill.exact or not bill.reached
-        else f", and one was found that costs {amount(bill.reached)}."
+        else f", and one was found that costs {amount(bill.reached, round_up=False)}."
     )
 
 
