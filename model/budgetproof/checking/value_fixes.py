@@ -27,7 +27,7 @@ _FIGURES = {
     "no-overflow": _CONTEXT,
     "synthesis-fits": _CONTEXT,
     "floors-honoured": _CONTEXT,
-    "no-false-pass": ("count", "window", "pool"),
+    "no-false-pass": ("window", "pool"),
     "spend-bounded": ("count", "call_cost", *_LOOP, "spend"),
     "compaction-helps": ("at", "keep", "summary", "overhead"),
     "terminates": ("count", "fuel"),
@@ -128,7 +128,9 @@ class _Search:
 
     def _broken(self, key: str, value: int) -> bool:
         case = self._at(key, value)
-        return bool(rehearse(case, self._name) or case.answer(self._goal, FINDING).events)
+        if rehearse(case, self._name):
+            return True
+        return bool(self._excess and case.answer(self._goal, FINDING).events)
 
 
 def _meets(trees: Trees, other: Trees) -> bool:
@@ -175,7 +177,9 @@ def _settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[_Setting]
         figure = key.rpartition(".")[2]
         if figure in _LIMITS:
             dollars = figure == "spend" and agent.dollars
-            yield _Setting(key, now, _MOST_PICODOLLARS if dollars else _MOST_TOKENS)
+            # Other false passes come of a refusal, whose own guarantee has the settings.
+            if guarantee != "no-false-pass" or any(x.floor > now for x in case.profile.agents):
+                yield _Setting(key, now, _MOST_PICODOLLARS if dollars else _MOST_TOKENS)
         elif figure == "at" and guarantee == "compaction-helps":
             if now < (highest := agent.window or _MOST_TOKENS):
                 yield _Setting(key, now, highest)
