@@ -136,11 +136,12 @@ def each_level_leaves_its_room(state: State, agent: Node) -> Bool:
 
 
 @always
-def what_is_kept_fits_the_window(state: State, agent: Node) -> Bool:
-    """So each result that is awaited has room to land."""
+def what_is_kept_fits(state: State, agent: Node) -> Bool:
+    """It fits each window and each pool, so each result that is awaited has room to land."""
     it, me = agent.figures, state[agent]
-    checked = _checks_what_is_kept(state.world) & it.has_window & me.live
-    return implies(checked, kept(me) <= it.window)
+    window = implies(it.has_window & me.live, kept(me) <= it.window)
+    pool = implies(it.has_pool, state.subtree(agent, kept) <= it.pool)
+    return implies(_checks_what_is_kept(state.world), window & pool)
 
 
 @summable(committed, pledged, over=("below",))

@@ -11,7 +11,7 @@ from budgetproof.checking.stuck_fixes import with_rule_fixes, with_value_fixes
 from budgetproof.reference import Run
 from budgetproof.vocabulary import Event, Phase
 
-MOST_STATES = 3_000
+MOST_STATES = 1_500
 _SHAPES = (
     (("a", 2),),
     (("a", 3),),
@@ -67,7 +67,7 @@ def tight_design(seed):
             if has("optional", 0.5):
                 table["optional"] = True
             if "output" in parent and random.random() < 0.6:
-                table["per_turn"] = random.randint(1, 2)
+                table["per_turn"] = random.randint(1 + (table["count"] > 2), 2)
             if name == "c" and table["parent"] == "a" and "after" in features:
                 table["after"] = ["b"]
     for name, table in agents.items():

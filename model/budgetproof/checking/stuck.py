@@ -31,6 +31,10 @@ MOOT = replace(
 
 _ALL_NAMED = 16
 _SEARCHED = 16
+_MOST_ACTED = 20_000
+
+QUICKLY_ACTED = 150
+"""Acting out the plans on up to so many agents is quicker than a proof."""
 
 
 class Progress:
@@ -58,15 +62,8 @@ class Progress:
                 narrow, deadlock = deadlock, Deadlock(self.profile, self._width)
                 if deadlock.size == narrow.size:
                     return False
-            proved = not case.endless and deadlock.impossible(case.solver, case.name, self._lemmas)
-            return self._confirmed(proved)
+            return not case.endless and deadlock.impossible(case.solver, case.name, self._lemmas)
         return False
-
-    def _confirmed(self, proved: bool) -> bool:
-        """A proof on stand-ins rests on the ceilings that Python has worked out."""
-        if proved:
-            self.profile.confirm(self.case.solver, self.case.name)
-        return proved
 
     def _width(self, kind: Agent) -> int:
         """One more than a pool can hold, which shows what that many leave of it."""
@@ -81,9 +78,9 @@ class Progress:
     def proved(self) -> bool:
         return self.by_kinds() or self.by_kinds(wide=True) or self.for_any_tree()
 
-    def stuck(self, *, trim: bool = False) -> Walk | None:
+    def stuck(self, most_agents: int = _MOST_ACTED, *, trim: bool = False) -> Walk | None:
         """A plan's run to a state from which it is proved that nothing finishes."""
-        for found in dead_ends(self.profile):
+        for found in dead_ends(self.profile, most_agents):
             for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
                 if self._is_doomed(walk):
                     return walk
@@ -92,22 +89,23 @@ class Progress:
     def _is_doomed(self, walk: Walk) -> bool:
         case, agents = self.case, walk.sample.tree.agents
         with suppress(GaveUpError):
-            return self._confirmed(
-                nothing_finishes(
-                    case.solver, case.name, self.profile, agents, walk.state, self._lemmas
-                )
+            return nothing_finishes(
+                case.solver, case.name, self.profile, agents, walk.state, self._lemmas
             )
         return False
 
 
 def quickly(case: Case) -> Result | None:
-    """A verdict from the ways whose cost does not grow with the figures or the counts."""
+    """A verdict from the proofs and the plans, the cheapest first."""
     progress = Progress(case)
-    if progress.by_kinds() or progress.for_any_tree():
+    if progress.by_kinds():
         return _PROVED
-    if walk := progress.stuck(trim=True):
+    if walk := progress.stuck(QUICKLY_ACTED, trim=True):
         return _violated(case, walk)
-    return _PROVED if progress.by_kinds(wide=True) else None
+    if progress.by_kinds(wide=True) or progress.for_any_tree():
+        return _PROVED
+    walk = progress.stuck() if case.design.size > QUICKLY_ACTED else None
+    return walk and _violated(case, walk)
 
 
 def thoroughly(case: Case) -> Result:

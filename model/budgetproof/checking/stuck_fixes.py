@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from budgetproof.checking.case import Case
-from budgetproof.checking.stuck import Progress
+from budgetproof.checking.stuck import QUICKLY_ACTED, Progress
 from budgetproof.checking.waiting import Blocked, blocked
 from budgetproof.designs import Design
 from budgetproof.results import Fix, Result, RuleFix
@@ -14,8 +14,6 @@ from budgetproof.searching.walk import Sample, Walk, first_copies
 from budgetproof.vocabulary import MODES, Mode
 from budgetproof.vocabulary.rules import RULES
 
-_ACTED_OUT = 150
-"""Up to so many agents, acting out the plans is a quicker test of a value than a proof."""
 _MOST_KEYS = 6
 _NO_LIMIT = 10**12
 _NO_SPEND_LIMIT = 10**21
@@ -118,7 +116,7 @@ def _fix(case: Case, key: str, now: int, furthest: int, step: int) -> Fix | None
 
     @cache
     def promising(value: int) -> bool:
-        small = at(value).case.design.size <= _ACTED_OUT
+        small = at(value).case.design.size <= QUICKLY_ACTED
         return not _seems_stuck(at(value)) and (small or proved(value))
 
     if not promising(furthest):
@@ -140,7 +138,7 @@ def _fix(case: Case, key: str, now: int, furthest: int, step: int) -> Fix | None
 
 
 def _seems_stuck(progress: Progress) -> bool:
-    return any(dead_ends(progress.profile, _ACTED_OUT))
+    return any(dead_ends(progress.profile, QUICKLY_ACTED))
 
 
 def _nearest(bad: int, good: int, step: int, holds: Callable[[int], bool]) -> int:

@@ -12,18 +12,20 @@ from budgetproof.cli.generated import is_current
 from budgetproof.cli.output import progress
 from budgetproof.files import write_text
 from budgetproof.matrix.decide import Column, column
-from budgetproof.matrix.spec import read_spec, with_tables
+from budgetproof.matrix.progress import column as stuck_column
+from budgetproof.matrix.spec import INDEX, claims_page, read_spec, with_tables
 from budgetproof.matrix.tables import document, markdown
 from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solver, Solvers
-from budgetproof.vocabulary import ALL, GUARANTEES, InputError
+from budgetproof.vocabulary import ALL, GUARANTEES, NEVER_STUCK, InputError
 
-_SLOW = ("no-needless-refusal", "floors-honoured")
+_SLOW = ("no-needless-refusal", "floors-honoured", NEVER_STUCK)
 
 
 def command(
     spec: Annotated[
-        Path | None, typer.Option(metavar="SPEC.md", help="Bring this file's tables up to date.")
+        Path | None,
+        typer.Option(metavar="SPEC.md", help="Update its tables, and the index of claims."),
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="With --spec: fail if stale.")] = False,
     as_json: Json = False,
@@ -34,29 +36,45 @@ def command(
     if check and not spec:
         raise InputError("--check needs --spec, the file to check")
     old = read_spec(spec) if spec else ""
-    with Solvers(jobs, seconds=timeout) as solvers, progress(len(GUARANTEES), "matrix") as advance:
+    names = sorted([*GUARANTEES, NEVER_STUCK], key=lambda name: name not in _SLOW)
+    with Solvers(jobs, seconds=timeout) as solvers, progress(len(names), "matrix") as advance:
         prover = Prover(folder.library(solvers, afresh=True))
 
-        def decide(solver: Solver, guarantee: str) -> Column:
-            decided = column(solver, prover, guarantee)
+        def decide(solver: Solver, name: str) -> Column:
+            decided = (
+                stuck_column(solver, prover)
+                if name == NEVER_STUCK
+                else column(solver, prover, name)
+            )
             advance()
             return decided
 
-        columns = solvers.map(decide, sorted(GUARANTEES, key=lambda name: name not in _SLOW))
-    columns.sort(key=lambda each: list(GUARANTEES).index(each.guarantee))
+        found = dict(zip(names, solvers.map(decide, names), strict=True))
+    columns, stuck = [found[name] for name in GUARANTEES], found[NEVER_STUCK]
     if as_json:
-        print_json(document(columns))
+        print_json(document(columns, stuck))
     else:
-        print(markdown(columns))
-    undecided = [cell for each in columns for cell in each.cells.values() if not cell.decided]
+        print(markdown(columns, stuck))
+    undecided = [x for each in found.values() for x in each.cells.values() if not x.decided]
     for line in dict.fromkeys(f"{x.id}: {x.verdict}: {x.reason or x.scope}" for x in undecided):
         print(line, file=sys.stderr)
     if any(each.cells[ALL].verdict == "violated" for each in columns):
         raise typer.Exit(Exit.FAILED)
     if undecided:
         raise typer.Exit(Exit.UNDECIDED)
-    if spec and not is_current(spec, new := with_tables(old, columns)):
+    if spec:
+        pages = {spec: with_tables(old, columns, stuck)}
+        if (index := spec.parent / INDEX).parent.is_dir():
+            pages[index] = claims_page()
+        _bring_up_to_date(pages, check=check)
+
+
+def _bring_up_to_date(pages: dict[Path, str], *, check: bool) -> None:
+    stale = [path for path, text in pages.items() if not is_current(path, text)]
+    for path in stale:
         if check:
-            print(f"{spec} is stale; run this without --check", file=sys.stderr)
-            raise typer.Exit(Exit.FAILED)
-        write_text(spec, new)
+            print(f"{path} is stale; run this without --check", file=sys.stderr)
+        else:
+            write_text(path, pages[path])
+    if check and stale:
+        raise typer.Exit(Exit.FAILED)

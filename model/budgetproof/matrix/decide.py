@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from budgetproof.fixtures import replay
-from budgetproof.proving.induction import Prover, Trees
+from budgetproof.proving.induction import Assumption, Prover, Trees
 from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result
 from budgetproof.searching.smallest import Bounds, smallest
+from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE, TRAITS
 from budgetproof.solver import Solver, UndecidedError
+from budgetproof.terms import Bool, implies
 from budgetproof.vocabulary import ALL, MODES, Rules, Schedule
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 
@@ -19,13 +21,28 @@ LEDGER = ("charge-on-materialize", "charge-each-window", "record-eviction", "con
 
 CHECKS = "conservation"
 
-WEAKENINGS = [(rule, mode) for rule, modes in MODES.items() for mode in modes[:-1]]
-ALONE = [ALL.but(**{rule: mode}) for rule, mode in WEAKENINGS]
+IN_ALL = tuple(ALL.enforced())
+CHANGES = [(rule, mode) for rule, modes in MODES.items() for mode in modes if mode != ALL[rule]]
+"""Each weaker mode of a rule in `ALL`, and each other rule switched on."""
+ALONE = [ALL.but(**{rule: mode}) for rule, mode in CHANGES]
 LEDGERS = [
     ALL.but(**dict(zip(LEDGER, ons, strict=True))) for ons in product((True, False), repeat=4)
 ]
 
 _BOUNDS = Bounds(agents=3, items=1)
+
+
+def _compacts_below_its_trigger(it: Figures) -> Bool:
+    return implies(it.has_compact_at, it.overhead + it.keep + it.summary_most < it.compact_at)
+
+
+GIVEN: dict[str, tuple[Assumption, str]] = {
+    "compaction-helps": (
+        _compacts_below_its_trigger,
+        "`overhead` + `keep` + the most `summary` is below `compact_at`",
+    ),
+}
+"""What a guarantee that no rule can give assumes of the figures, and the same in words."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,7 @@ def column(solver: Solver, prover: Prover, guarantee: str) -> Column:
 class _Decider:
     def __init__(self, solver: Solver, prover: Prover, name: str) -> None:
         self.solver, self.prover, self.name, self.goal = solver, prover, name, GUARANTEES[name]
+        self.given = GIVEN[name][:1] if name in GIVEN else ()
         self.proofs: list[Trees] = []
         self.schedules: list[Schedule] = []
         self.cells: dict[Rules, Result] = {}
@@ -76,7 +94,7 @@ class _Decider:
                 rule in proof.free or rules[rule] == proof.rules[rule] for rule in MODES
             ):
                 return True
-        trees = Trees(rules, free=free)
+        trees = Trees(rules, given=self.given, free=free)
         if proved := self.prover.proves(self.solver, self.goal, trees, name=self.name):
             self.proofs.append(trees)
         return proved
@@ -84,7 +102,7 @@ class _Decider:
     def _least(self, kept: str = "") -> Rules:
         """Switch off as many rules as can go, halving those that cannot; then weaken the rest."""
         free: frozenset[str] = frozenset()
-        groups = [[rule for rule in MODES if rule != kept]]
+        groups = [[rule for rule in IN_ALL if rule != kept]]
         while groups:
             group = groups.pop()
             if self._proves(ALL, free | set(group)):
@@ -129,8 +147,8 @@ class _Decider:
         """First in trees that have only what the weakened rules act on, which is quicker."""
         likely = {"work", *(TRAIT_OF_RULE.get(rule, "work") for rule in weakened)}
         likely |= {"items"} if "handles" in likely else set()
-        for traits in (frozenset(likely), frozenset(TRAITS)):
+        for traits in (frozenset(likely), frozenset(TRAITS) - {"loops"}, frozenset(TRAITS)):
             arguments = (self.solver, self.name, self.goal, rules, _BOUNDS)
-            if schedule := smallest(*arguments, traits=traits, canonical=False):
+            if schedule := smallest(*arguments, traits=traits, given=self.given, canonical=False):
                 return schedule
         return None

@@ -1,4 +1,4 @@
-"""The generated parts of SPEC.md."""
+"""The generated part of SPEC.md, and the index of claims."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,10 @@ from budgetproof.files import read_text
 from budgetproof.fixtures import Fixture, bundled, replay
 from budgetproof.matrix.decide import Column
 from budgetproof.matrix.tables import markdown, table
-from budgetproof.vocabulary import GUARANTEES, MODES, InputError
+from budgetproof.vocabulary import GUARANTEES, MODES, NEVER_STUCK, InputError
+
+INDEX = Path("docs/claim-index.md")
+"""From the folder of SPEC.md."""
 
 _BLOCK = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- end -->)", re.DOTALL)
 
@@ -23,11 +26,12 @@ def read_spec(path: Path) -> str:
     return text
 
 
-def with_tables(spec: str, columns: Sequence[Column]) -> str:
-    return _BLOCK.sub(lambda _: f"\n{markdown(columns)}\n\n{_claims()}\n\n", spec)
+def with_tables(spec: str, columns: Sequence[Column], progress: Column) -> str:
+    return _BLOCK.sub(lambda _: f"\n{markdown(columns, progress)}\n\n", spec)
 
 
-def _claims() -> str:
+def claims_page() -> str:
+    """The text of `INDEX`."""
     claims = [x for _, x in load_claims(folder.PROOFS) if isinstance(x, MachineClaim)]
     counterexamples = [fixture for fixture in bundled() if fixture.breaks]
 
@@ -38,7 +42,9 @@ def _claims() -> str:
             if claim.expected == expected and name in (goal.name for goal in claim.goals)
         )
 
-    by_guarantee = ([f"`{x}`", about(x, "proved"), about(x, "violated")] for x in GUARANTEES)
+    by_guarantee = (
+        [f"`{x}`", about(x, "proved"), about(x, "violated")] for x in (*GUARANTEES, NEVER_STUCK)
+    )
     by_rule = (
         [
             f"`{rule}`",
@@ -48,13 +54,17 @@ def _claims() -> str:
         for rule in MODES
     )
     lines = [
-        "### The claims that bear on each",
+        "# The claims that bear on each guarantee and rule",
+        "",
+        "`budgetproof matrix --spec SPEC.md` writes this page. The claims are in `proofs/`, and",
+        "`budgetproof prove -k ID` decides one. A theorem is proved, a refutation has a replayed",
+        "counterexample, and a witness is a schedule in which the rule refuses something.",
         "",
         *table(["Guarantee", "Theorems", "Refutations"], by_guarantee, pad=False),
         "",
         *table(["Rule", "Counterexamples that it stops", "Witnesses"], by_rule, pad=False),
     ]
-    return "\n".join(lines)
+    return "\n".join([*lines, ""])
 
 
 def _stops(rule: str, fixture: Fixture) -> bool:

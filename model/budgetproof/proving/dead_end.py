@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from budgetproof.proving.induction import Trees
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.standins import StandIn, StandIns
@@ -53,6 +54,7 @@ def nothing_finishes(
 
     They may leave out the later copies of a kind, if those are waiting, as the last listed one is.
     """
+    profile.confirm(solver, name)
     invariant = _Invariant(profile, agents, start)
     seen = invariant.seen
     now = dict(invariant.bounds(seen.state, seen.nodes))
@@ -80,7 +82,8 @@ class _Invariant:
 
     def __init__(self, profile: Profile, agents: Sequence[Agent], start: State) -> None:
         cast, records = _alike(profile, agents, start)
-        self.seen = StandIns(profile, cast)
+        smooth = Trees(profile.design.rules, profile.traits, assumed=profile.assumed)
+        self.seen = StandIns(profile, cast, smooth)
         self._charged = [start.charged.get(item, False) for item in start.scene.items]
         self._values: dict[Node, dict[str, Any]] = {}
         self._levels: dict[tuple[Node, Local], list[Any]] = {}

@@ -91,7 +91,16 @@ class Deadlock:
 
     def impossible(self, solver: Solver, name: str, lemmas: Sequence[Lemma]) -> bool:
         """Whether some finishing step is accepted in each state in which the root is not done."""
-        seen = StandIns(self._profile, self._cast)
+        trees = self._profile.trees()
+        proved = self._impossible(solver, name, lemmas, StandIns(self._profile, self._cast, trees))
+        if proved:
+            assert trees.confirm
+            trees.confirm(solver, name, lemmas)
+        return proved
+
+    def _impossible(
+        self, solver: Solver, name: str, lemmas: Sequence[Lemma], seen: StandIns
+    ) -> bool:
         state = seen.state
         steps = (
             step(state, move)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from budgetproof.proving.ceilings import SUMMED, ceiling
 from budgetproof.proving.facts import facts
+from budgetproof.proving.induction import Trees
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.system import MISHAPS
@@ -17,6 +18,7 @@ from budgetproof.semantics.machine import TRANSITIONS, every_move, step
 from budgetproof.semantics.scene import Group, Node
 from budgetproof.semantics.state import State
 from budgetproof.semantics.trees import one_tree
+from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, all_of
 from budgetproof.vocabulary import Agent, Tree
 
@@ -32,20 +34,24 @@ class StandIn(NamedTuple):
 
 
 class StandIns:
-    """An arbitrary state of a design, seen through some stand-ins."""
+    """An arbitrary state of a design, seen through some stand-ins. It rests on these `trees`."""
 
-    def __init__(self, profile: Profile, cast: Sequence[StandIn]) -> None:
+    def __init__(self, profile: Profile, cast: Sequence[StandIn], trees: Trees) -> None:
         agents = (
             replace(x.kind, name=str(n), parent=None if x.parent is None else str(x.parent))
             for n, x in enumerate(cast)
         )
-        self.scene = one_tree(Tree(tuple(agents), profile.design.items), profile.world)
+        world = World.of(trees.rules, trees.traits, premises=trees.assumed)
+        self.scene = one_tree(Tree(tuple(agents), profile.design.items), world)
         self.nodes = self.scene.nodes
         self.cast = dict(zip(self.nodes, cast, strict=True))
         self.unnamed: dict[Group, dict[Node, int]] = {}
         """For each sum, how many unnamed members each named one stands in for."""
         for position, node in enumerate(self.nodes):
-            node.figures.ceilings = profile.ceilings[self.cast[node].kind.name]
+            kind = self.cast[node].kind
+            if kind.loops:
+                node.figures = node.figures.within(profile.loops[kind.name].bounds)
+            node.figures.ceilings = profile.ceilings[kind.name]
             for relation, group in node.groups.items():
                 counts = {
                     member: self._copies(member, below=node if relation == "below" else None) - 1

@@ -23,13 +23,12 @@ Plan = Callable[[Walk], None]
 _SMALL = 40
 """A design of up to so many agents is acted out whole. Of a larger one, a few copies come first."""
 _FEW_COPIES = 6
-_MOST_AGENTS = 20_000
 _MOST_TOO_LONG = 2
 _VICTIMS = 4
 _TRIMMING_STEPS = 2_000
 
 
-def dead_ends(profile: Profile, most_agents: int = _MOST_AGENTS) -> Iterator[Walk]:
+def dead_ends(profile: Profile, most_agents: int) -> Iterator[Walk]:
     """Runs that stop with the root unfinished and nothing needed accepted. The short come first."""
     plans, too_long = list(_plans(profile)), 0
     copies = _SMALL if profile.design.size <= _SMALL else _FEW_COPIES
