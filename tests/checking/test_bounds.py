@@ -27,6 +27,12 @@ call_cost = ["1k", "30k"]
 """
 
 
+@pytest.fixture
+def checked(checked):
+    """Only these two verdicts bear on a bound."""
+    return lambda text, **options: checked(text, "no-overflow", "spend-bounded", **options)
+
+
 def tree(lead="", worker=""):
     return TREE.format(lead=lead, worker=worker)
 
@@ -86,3 +92,16 @@ def test_a_run_that_passes_a_bound_is_a_contradiction(checked, monkeypatch):
     monkeypatch.setattr(bounds, "_bill_bound", lambda *_: 1_259_999)
     with pytest.raises(ContradictionError, match="reaches 1,260,000"):
         checked(tree())
+
+
+def test_a_search_of_a_small_tree_finds_the_bill_that_its_fuel_allows(checked):
+    child = "[agents.c]\nparent = 'a'\ncalls = 1\ncall_cost = 2_000\nmay_fail = true\n"
+    design = checked(f"[agents.a]\nfuel = 4\n{child}[rules]\nbreaker = 'fuel'").design
+    assert design["tokens"] == {"at_most": 8_000, "reached": 8_000}
+
+
+def test_a_limit_in_dollars_holds_down_what_is_reached_in_tokens(checked):
+    priced = "calls = [1, 9]\ncall_cost = '100k'\nprice = { input = 10, output = 10 }\n"
+    design = checked(f"[agents.a]\nspend = '$3'\n{priced}", rules=ALL).design
+    assert design["dollars"] == {"at_most": 3.0, "reached": 3.0}
+    assert design["tokens"] == {"at_most": 900_000, "reached": 300_000}

@@ -10,13 +10,13 @@ CALLS = "calls = 1\ncall_cost = 5\n"
 
 
 def test_a_refusal_is_a_loss_too(checked):
-    report = checked("verdicts/silent-drop")
+    report = checked("verdicts/silent-drop", "nothing-silent")
     assert "nothing-silent" in report.violated
     assert report.code == 1
 
 
 def test_an_agent_whose_window_is_below_its_floor_never_has_its_floor(checked):
-    assert checked("verdicts/floor-above-window").violated == {"no-false-pass"}
+    assert checked("verdicts/floor-above-window", "no-false-pass").violated == {"no-false-pass"}
 
 
 def test_a_finite_tree_terminates(checked):
@@ -25,23 +25,23 @@ def test_a_finite_tree_terminates(checked):
 
 
 def test_a_default_fuel_proves_no_overflow_away(checked):
-    worst = checked("verdicts/unstated-fuel").results["no-overflow"]["worst"]
+    worst = checked("verdicts/unstated-fuel", "no-overflow").results["no-overflow"]["worst"]
     assert (worst["tokens"], worst["limit"]) == (60, 30)
 
 
 def test_one_failure_is_enough(checked):
-    result = checked("verdicts/one-failure-is-enough").results["nothing-silent"]
+    result = checked("verdicts/one-failure-is-enough", "nothing-silent").results["nothing-silent"]
     assert len(result["counterexample"]["events"]) < 10
 
 
 def test_a_run_without_the_optional_agents_says_nothing_of_their_ranges(checked):
-    (note,) = checked("verdicts/no-child-runs").results["can-finish"]["notes"]
+    (note,) = checked("verdicts/no-child-runs", "can-finish").results["can-finish"]["notes"]
     assert note.startswith("With every optional agent, at the upper end of every range, it cannot")
     assert note.endswith("billed 891,000,000 of lead's 10,000,000.")
 
 
 def test_no_call_costs_less_than_the_overhead_that_it_sends(checked):
-    report = checked("verdicts/call-cheaper-than-context")
+    report = checked("verdicts/call-cheaper-than-context", "spend-bounded")
     (warning,) = report.design["warnings"]
     assert "8,192" in warning and "150,000" in warning
     assert f"Warning: {warning}" in report.text
@@ -77,8 +77,9 @@ def test_books_that_nobody_keeps_fail_no_design(checked):
 
 def test_a_waived_guarantee_is_reported_and_leaves_the_exit_code_alone(checked):
     text = LEAD + "spend = 4\n" + CALLS
-    assert checked(text).code == checked(text, waive=["no-overflow"]).code == 1
-    report = checked(text, waive=["spend-bounded"])
+    assert checked(text, "spend-bounded", waive=["no-overflow"]).code == 1
+    assert checked("waive = ['spend-bounded']\n" + text, "spend-bounded").code == 0
+    report = checked(text, "spend-bounded", waive=["spend-bounded"])
     assert (report.violated, report.code) == ({"spend-bounded"}, 0)
     assert report.text.startswith("design.toml: passes only with spend-bounded waived.")
     assert "violated but waived" in report.text and "Breaks spend-bounded" in report.text
@@ -87,8 +88,18 @@ def test_a_waived_guarantee_is_reported_and_leaves_the_exit_code_alone(checked):
 def test_the_order_of_turns_is_that_of_the_witness(checked):
     parents = "[agents.parent]\nparent = 'lead'\ncount = 5\noverhead = 1\n"
     children = "[agents.child]\nparent = 'parent'\ncount = 2\noverhead = 1\n"
-    result = checked(f"{LEAD}pool = 3\n{parents}{children}[rules]\nall = true").results[
-        "can-finish"
-    ]
+    text = f"{LEAD}pool = 3\n{parents}{children}[rules]\nall = true"
+    result = checked(text, "can-finish").results["can-finish"]
     order = "The children of lead take turns: parent[1] to parent[5] one at a time."
     assert result["notes"] == [order]
+
+
+def test_a_verdict_says_if_it_rests_on_a_fuel_that_nobody_stated(checked):
+    def notes(fuel):
+        text = f"{LEAD}spend = 30\n{fuel}{CHILD}{CALLS}may_fail = true\n[rules]\nbreaker = 'fuel'"
+        report = checked(text, "spend-bounded", "no-leak", "terminates")
+        assert (report.code, bool(report.design["assumptions"])) == (0, not fuel)
+        return {name for name, x in report.results.items() if "default fuel" in "".join(x["notes"])}
+
+    assert notes("") == {"spend-bounded", "terminates"}
+    assert notes("fuel = 6\n") == set()

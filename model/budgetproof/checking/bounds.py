@@ -23,6 +23,8 @@ from budgetproof.vocabulary import ContradictionError
 Limit = tuple[Bool, Int]
 """An amount, with the condition under which it is a bound."""
 
+_SEARCHED = 8
+
 
 def _most_held(most: Ceilings) -> Int:
     it, before_join = most.figures, most.own + most.below["result"]
@@ -95,12 +97,27 @@ def summarise(case: Case, results: Iterable[Result]) -> Iterator[Summary]:
     for name in ("no-overflow", "spend-bounded"):
         if name in found and (schedule := found[name].counterexample):
             runs.follow(schedule.events)
-    spent, in_other = runs.bill(most_billed), 0
+    spent, in_other, held = runs.bill(most_billed), 0, runs.peaks(most_held)
+    # The general engines can close a gap that matters: a tenth of the bill, or whether a kind fits.
+    if design.size <= _SEARCHED and not case.profile.loops:
+        yield summary(held, spent, in_other)
+        capped = most_billed is not None or design.rules.breaker != "off"
+        if capped and (most_billed is None or 10 * most_billed > 11 * spent):
+            most_billed = _least(most_billed, runs.highest(None))
+        for x in case.profile.agents:
+            bound = most_held[x.name]
+            if (
+                x.window is not None
+                and held[x.name] <= x.window
+                and (bound is None or bound > x.window)
+            ):
+                most_held[x.name] = _least(bound, runs.highest(x.name))
+        spent, held = runs.bill(most_billed), runs.peaks(most_held)
     if other:
         # The other view has no spend limit, so its own runs are the design's only if none binds.
         binds = design.rules.call_check != "off" and speaks_of(design, "spend-bounded")
         in_other = runs.bill_in(other) if binds else Runs(other).bill(most_in_other)
-    yield summary(runs.peaks(most_held), spent, in_other)
+    yield summary(held, spent, in_other)
 
 
 def _consistent(summary: Summary) -> Summary:

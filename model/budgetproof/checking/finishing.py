@@ -34,8 +34,8 @@ class _Load(NamedTuple):
 _LEAST = _Load(most=False, optional=False)
 
 
-def can_finish(case: Case, *, brief: bool = False) -> Result:
-    """A `brief` result has the verdict alone."""
+def can_finish(case: Case, *, brief: bool = False, search: bool = True) -> Result:
+    """A `brief` result has the verdict alone. Without `search`, only the plans are tried."""
     result = Result(id=CAN_FINISH, statement=STATEMENT, verdict="proved", scope="design")
     driver = _attempt(case, _LEAST)
     if not _finished(driver):
@@ -44,7 +44,7 @@ def can_finish(case: Case, *, brief: bool = False) -> Result:
             reason = f"even at the least figures, {refusal}"
             return replace(result, verdict="violated", reason=reason)
         steps = general.QUICK if brief else general.THOROUGH
-        found = case.answer(root_never_returns, steps, smooth=True)
+        found = case.answer(root_never_returns, steps, smooth=True) if search else general.Answer()
         if found.proved:
             reason = f"no order avoids a refusal; with children one at a time, {refusal}"
             return replace(result, verdict="violated", reason=reason)

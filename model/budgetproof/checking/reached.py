@@ -1,6 +1,6 @@
 """The most that any replayed run holds and is billed: the lower side of each bound."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,11 +9,12 @@ from budgetproof.checking.case import Case
 from budgetproof.proving.lockstep import replayed
 from budgetproof.searching.driver import Driver, Family, Peak
 from budgetproof.searching.plans import Plan, dearest, fullest
+from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.semantics.properties import Always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
 from budgetproof.semantics.sums import billed, occupancy
-from budgetproof.terms import Bool
+from budgetproof.terms import Bool, Int
 from budgetproof.vocabulary import Agent, Event
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
 
@@ -50,10 +51,16 @@ class Runs:
         runs.follow(list(_repriced(self._bill.events, self._case.family, other.family)))
         return runs._replayed_bill()
 
+    def highest(self, kind: str | None) -> int | None:
+        """Search for a higher peak of a kind, or else bill. The most, if that is then proved."""
+        goal = Always("highest", partial(self._within, kind, MARGIN))
+        found = self._case.highest(goal, (self._bill if kind is None else self._peaks[kind]).tokens)
+        self.follow(found.events or ())
+        return found.margin if found.proved else None
+
     def _replayed_bill(self) -> int:
-        most = self._bill.tokens
-        self._replay(self._bill, lambda state, agent: state.subtree(agent, billed) < most)
-        return most
+        self._replay(None, self._bill)
+        return self._bill.tokens
 
     def peaks(self, bounds: Mapping[str, int | None]) -> dict[str, int]:
         """For each kind, try plans until one reaches its bound."""
@@ -68,11 +75,14 @@ class Runs:
                 if self._peaks[kind].tokens != bounds[kind]:
                     self._play(plan)
         for kind, record in self._peaks.items():
-            self._replay(record, partial(self._below, kind, record.tokens))
+            self._replay(kind, record)
         return {kind: record.tokens for kind, record in self._peaks.items()}
 
-    def _below(self, kind: str, tokens: int, state: State, agent: Node) -> Bool:
-        return self._case.family.named[agent.name].role != kind or occupancy(state[agent]) < tokens
+    def _within(self, kind: str | None, most: Int, state: State, agent: Node) -> Bool:
+        """That an agent of a kind holds no more than so much, or else the root is billed."""
+        if kind is None:
+            return agent.figures.has_parent | (state.subtree(agent, billed) <= most)
+        return self._case.family.named[agent.name].role != kind or occupancy(state[agent]) <= most
 
     def _play(self, plan: Plan) -> None:
         plan(driver := self._case.driver())
@@ -90,10 +100,11 @@ class Runs:
         for kind, peak in driver.peaks.items():
             self._peaks[kind or ""] = better(self._peaks[kind or ""], peak)
 
-    def _replay(self, record: _Record, below: Callable[[State, Node], Bool]) -> None:
+    def _replay(self, kind: str | None, record: _Record) -> None:
         """A driver plays a short run on the reference itself, and only proposes a long one."""
         if isinstance(record.events, Blocks):
-            case, goal = self._case, Always("reached", below)
+            case = self._case
+            goal = Always("reached", partial(self._within, kind, record.tokens - 1))
             replayed(case.solver, f"{case.name}.reached", case.schedule(record.events), goal)
 
 

@@ -28,7 +28,8 @@ def unknown(name: str) -> Result:
 def quickly(case: Case, result: Result) -> Result | None:
     """By the ways whose cost does not grow with the counts or the figures."""
     if result.id == CAN_FINISH:
-        return finishing.can_finish(case)
+        planned = finishing.can_finish(case, search=False)
+        return planned if planned.decided else None
     if result.id == NEVER_STUCK:
         return stuck.quickly(case)
     found = guarantees.quickly(case, result.id)
@@ -36,6 +37,8 @@ def quickly(case: Case, result: Result) -> Result | None:
 
 
 def thoroughly(case: Case, result: Result) -> Result:
+    if result.id == CAN_FINISH:
+        return finishing.can_finish(case)
     if result.id == NEVER_STUCK:
         return stuck.thoroughly(case)
     found = guarantees.thoroughly(case, result.id)

@@ -29,6 +29,7 @@ _FAULTS = {
 }
 """What each violation means for the design, the gravest first."""
 
+_NO_BOUND = "No bound on its cost was found: look for retries or delegation without a limit."
 _MOST_FAULTS = 3
 _MOST_KINDS = 20
 
@@ -98,7 +99,7 @@ def _cost(summary: Summary) -> str:
     if bill.at_most == 0:
         return "It has no calls to bill."
     if bill.at_most is None:
-        return "" if summary.reason else "No bound on the cost of a run was found."
+        return "" if summary.reason else _NO_BOUND
     return f"One run costs at most {amount(bill.at_most)}" + (
         "."
         if bill.exact or not bill.reached
