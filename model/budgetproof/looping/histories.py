@@ -41,6 +41,8 @@ def histories(loop: Loop) -> Histories:
     most_left = loop.overhead + loop.keep + loop.summary.most
     swelling = loop.summary.most if most_left > loop.at else 0
     cap = loop.fullest(loop.turns - 1) + swelling * (loop.turns - 1 - ramp)
+    if loop.stale:
+        cap = min(cap, loop.unseen + loop.tools.most + loop.all_results)
     layers = _layers(loop)
     if layers is None:
         passed = loop.tools.most + loop.wave if loop.stale else 0
@@ -97,7 +99,7 @@ def _turn(loop: Loop, seen: Range | None) -> tuple[list[Range], int | None]:
 
 
 def _peaks(loop: Loop, sizes: Iterable[Range], cap: int) -> Peaks:
-    """`cap` is the most history that its turns leave time for."""
+    """`cap` is the most history that its turns and its children can add up to."""
     turns = [_turn(loop, seen) for seen in (None, *sizes)]
     compacted = min(max(above or 0 for _, above in turns), cap)
     plain = (x.most for sent, above in turns for x in (sent[:-1] if above else sent))

@@ -214,6 +214,8 @@ class Invariant:
         yield size <= most + self._landed(done) + known.swelling * larger(calls - known.ramp, 0)
         least = loop.first.least + calls * loop.output.least + gaps * loop.tools.least
         yield implies(calls <= known.ramp, size >= least)
+        if known.sizes and loop.stale:
+            yield size <= loop.unseen + self._landed(done)
         if known.sizes:
             within = (all_of(x.least <= size, size <= x.most, calls >= n) for x, n in known.sizes)
             yield any_of(calls == 0, *within)
@@ -228,7 +230,9 @@ class Invariant:
             yield implies((start < calls) & (calls <= end), 2 * owed <= twice)
         if potential := cost.potential:
             unused = self.loop.all_results - self._landed(mark.done)
-            allowed = potential.credit + potential.rate * (calls - potential.start)
+            allowed = (
+                cost.ramp[-1].total + potential.credit + potential.rate * (calls - potential.start)
+            )
             spare, size = allowed - owed - potential.result_price * unused, mark.history
             lines: list[Bool] = [spare >= min(value for _, value in potential.points)]
             for (low, at_low), (high, at_high) in pairwise(potential.points):
@@ -239,7 +243,9 @@ class Invariant:
 
 def needs_product(part: str, kind: str) -> bool:
     """Whether keeping a part through an event takes the `product`, with which solvers are slow."""
-    return part == "product" or (part in ("bill", "total", "bounds") and kind in ("answer", "abort"))
+    return part == "product" or (
+        part in ("bill", "total", "bounds") and kind in ("answer", "abort")
+    )
 
 
 def _fresh(agent: AgentState) -> Bool:
@@ -248,7 +254,7 @@ def _fresh(agent: AgentState) -> Bool:
 
 
 def _either(test: Bool, then: Mark, otherwise: Mark) -> Mark:
-    numbers = (ite(test, x, y) for x, y in zip(then[:-1], otherwise[:-1], strict=True))  # type: ignore[call-overload]
+    numbers = (ite(test, x, y) for x, y in zip(then[:-1], otherwise[:-1], strict=True))
     done = tuple(ite(test, x, y) for x, y in zip(then.done, otherwise.done, strict=True))
     return Mark(*numbers, done)  # type: ignore[call-arg, arg-type]
 

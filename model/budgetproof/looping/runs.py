@@ -7,6 +7,7 @@ can with its last turn. What is left to choose is the length of each cycle.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from budgetproof.looping.shape import Children, Loop
@@ -38,10 +39,13 @@ def fullest(loop: Loop) -> Run:
     loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
     runs: list[Run] = []
     for length in _lengths_to_the_top(loop):
-        pace = _Pace(loop, last_wave=length)
-        if first := pace.cycle(0, 0, length):
-            runs.append(pace.hurry(first, turns=length + 1))
-            runs += (pace.hurry(x, turns=len(x) + 1) for x in pace.next_cycles(first))
+        # With a stale count it is the wave before the last call that is sent unseen.
+        held = {0, length, length - loop.stale} if loop.children else {0}
+        for last_wave, early in product(held, _shares(loop)):
+            pace = _Pace(loop, last_wave=last_wave, early=early)
+            if first := pace.cycle(0, 0, length):
+                runs.append(pace.hurry(first, turns=length + 1))
+                runs += (pace.hurry(x, turns=len(x) + 1) for x in pace.next_cycles(first))
     runs.append(fastest(loop))
     needs = ((_need(loop, turn), -n, run) for run in runs for n, turn in enumerate(run, 1))
     _, length, run = max(needs, key=lambda each: each[:2])
@@ -82,7 +86,7 @@ def _cost(loop: Loop, run: Run) -> int:
     for turn in run:
         if turn.compacted:
             cost, cached = (
-                cost + loop.uncached(loop.summarised(turn.compacted), loop.summary.most),
+                cost + loop.compaction_cost(turn.compacted),
                 0,
             )
         rates = loop.rates(turn.sent)
@@ -91,6 +95,11 @@ def _cost(loop: Loop, run: Run) -> int:
         )
         cached = turn.sent
     return cost
+
+
+def _shares(loop: Loop) -> list[float]:
+    """What parts of its children to try returning before the last wave."""
+    return [0, 1 / 4, 1 / 2, 3 / 4, 1] if any(x.per_turn for x in loop.children) else [1]
 
 
 def _lengths_to_the_top(loop: Loop) -> list[int]:
@@ -110,13 +119,16 @@ def _lengths_to_the_top(loop: Loop) -> list[int]:
 class _Pace:
     """The runs in which children return at one pace: as early as they can, unless told otherwise.
 
-    One wave of each kind is held back for the turn `last_wave`. With `per_gap`, a kind lands about
+    One wave of each kind is held back for the turn `last_wave`, and only the part `early` of the
+    others comes before it. With `per_gap`, a kind lands about
     so many tokens at a time.
     """
 
-    def __init__(self, loop: Loop, *, last_wave: int = 0, per_gap: int | None = None) -> None:
+    def __init__(
+        self, loop: Loop, *, last_wave: int = 0, early: float = 1, per_gap: int | None = None
+    ) -> None:
         self.loop = loop
-        kinds = [_returning(x, loop.turns, last_wave, per_gap) for x in loop.children]
+        kinds = [_returning(x, loop.turns, last_wave, early, per_gap) for x in loop.children]
         self.copies = [tuple(kind[n] for kind in kinds) for n in range(loop.turns)]
         self.added = [Range(*(self._added(each, end) for end in (0, 1))) for each in self.copies]
         self._busy = [n for n, each in enumerate(self.copies) if any(each)]
@@ -215,7 +227,7 @@ class _Pace:
         if n == loop.turns:
             return 0
         compacted = self._opening(n, seen)[0].compacted
-        return compacted and loop.uncached(loop.summarised(compacted), loop.summary.most)
+        return compacted and loop.compaction_cost(compacted)
 
     def _wordiest(self, before: Run, length: int) -> Run:
         """Where output is dearer than input, it pays to generate more just after the rise."""
@@ -226,7 +238,9 @@ class _Pace:
         return max([plain, *cycles], key=lambda cycle: _cost(loop, cycle))
 
 
-def _returning(kind: Children, turns: int, last_wave: int, per_gap: int | None) -> list[int]:
+def _returning(
+    kind: Children, turns: int, last_wave: int, early: float, per_gap: int | None
+) -> list[int]:
     """How many copies return before each call."""
     most = min(kind.per_turn or kind.copies, kind.copies)
     copies, left = [0] * turns, kind.copies
@@ -234,8 +248,11 @@ def _returning(kind: Children, turns: int, last_wave: int, per_gap: int | None) 
         copies[last_wave], left = most, left - most
     if per_gap is not None:
         most = min(most, max(-(-per_gap // max(kind.result.most, 1)), -(-left // turns), 1))
+    later = round(left * (1 - early))
     for n in range(1, turns):
         if not copies[n]:
-            copies[n] = min(left, most if n < turns - 1 else kind.per_turn or left)
+            copies[n] = min(
+                left - later * (n < last_wave), most if n < turns - 1 else kind.per_turn or left
+            )
             left -= copies[n]
     return copies

@@ -118,6 +118,12 @@ class Loop(NamedTuple):
         """The most history after so many calls and what follows each, if it has not compacted."""
         return self.first.most + calls * (self.output.most + self.tools.most) + self.landed(calls)
 
+    @property
+    def unseen(self) -> int:
+        """With a stale count, the most that a call can end with, its children's results aside."""
+        left = self.overhead + self.keep + self.summary.most
+        return max((self.at or 0) - 1 + self.tools.most, left, self.first.most) + self.output.most
+
     def after_compaction(self, history: int) -> Range:
         kept = min(history, self.overhead + self.keep)
         return Range(self.overhead + self.summary.least, kept + self.summary.most)
@@ -128,6 +134,14 @@ class Loop(NamedTuple):
 
     def rates(self, sent: int) -> Rates:
         return self.long if self.tier is not None and sent > self.tier else self.short
+
+    def call_cost(self, sent: int, generated: int) -> int:
+        """The most that a turn's call costs if all that it sends is cached."""
+        rates = self.rates(sent)
+        return rates.cached * sent + rates.output * (self.output.most if self.aborts else generated)
+
+    def compaction_cost(self, history: int) -> int:
+        return self.uncached(self.summarised(history), self.summary.most)
 
     def uncached(self, sent: int, generated: int) -> int:
         """What a call costs if nothing is cached."""
