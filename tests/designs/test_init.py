@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.schema import json_schema
+from budgetproof.proving.profile import Profile
 from budgetproof.vocabulary import ALL, NONE
 
 PROJECT = Path(__file__).parents[2]
@@ -36,12 +37,11 @@ def test_init_does_not_overwrite(tmp_path):
     assert "mine.toml: already exists" in refusal.stderr
 
 
-def test_the_starter_is_one_researcher_short_of_a_violation():
+def test_the_starter_is_one_researcher_a_turn_short_of_an_overflow():
     design = load_design(STARTER)
-    lead, researcher = (kind.agent for kind in design.kinds)
-    room = lead.window - lead.overhead - lead.synthesis
-    assert (design.rules, design.kinds[1].count, room // researcher.returns.most) == (NONE, 5, 5)
-    assert researcher.overhead + researcher.work.most <= researcher.window
+    wider = design.with_value("agents.researcher.per_turn", 3)
+    needs = [Profile(each).loops["lead"].bounds.need for each in (design, wider)]
+    assert (design.rules, needs) == (NONE, [197_999, 207_999])
 
 
 def test_the_starters_rules_can_be_uncommented():
