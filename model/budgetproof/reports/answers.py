@@ -97,7 +97,7 @@ def _cost(summary: Summary) -> str:
         return dollars_text(figure, round_up=round_up) if summary.dollars else f"{figure:,} tokens"
 
     if bill.at_most == 0:
-        return "It has no calls to bill."
+        return "Nothing is billed."
     if bill.at_most is None:
         return "" if summary.reason else _NO_BOUND
     return f"One run costs at most {amount(bill.at_most)}" + (
