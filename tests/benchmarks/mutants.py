@@ -56,7 +56,8 @@ def variants(node):
             if isinstance(op, ast.BitAnd | ast.BitOr):
                 yield from (node.left, node.right)
         case ast.AugAssign(op=op):
-            yield changed(node, op=OPPOSITE[type(op)]())
+            if type(op) in OPPOSITE:
+                yield changed(node, op=OPPOSITE[type(op)]())
             yield ast.Pass()
         case ast.UnaryOp():
             yield node.operand
@@ -95,7 +96,7 @@ def is_logic(node):
             return name not in WORDING and name != "__slots__"
         case ast.If(body=[ast.Raise(exc=ast.Call(func=ast.Name("InputError")))]):
             return False
-        case ast.Call(func=ast.Name("dataclass" | "field")):
+        case ast.Call(func=ast.Name("dataclass" | "field" | "checkpoint")):
             return False
     return True
 
@@ -165,7 +166,7 @@ class Mutant:
         target = self.module
         for each in self.scope:
             target = vars(target)[each.name]
-        for wrapper in ("fget", "func", "holds"):
+        for wrapper in ("fget", "func", "holds", "__wrapped__"):
             target = getattr(target, wrapper, target)
         return target
 

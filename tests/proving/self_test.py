@@ -121,7 +121,7 @@ def suspects(random, rules, traits, tries=250):
                 yield each_step(kind)(goal), []
 
 
-def wrongly_proved(solver, library, seed, trait):
+def wrongly_proved(solver, library, seed, trait, wanted=lambda name: True):
     """The names of the false properties that are proved, and how many were tried."""
     random, prover = Random(f"{seed} {trait}"), Prover(library)
     chances = {x: 0.8 if RULES[x].trait == trait else 0.15 for x in MODES}
@@ -130,7 +130,7 @@ def wrongly_proved(solver, library, seed, trait):
     )
     needs = {"loops": ["calls"], "handles": ["items"]}
     trees = Trees(rules, frozenset({"work", trait, *needs.get(trait, ())}))
-    tried = list(suspects(random, rules, trees.traits))
+    tried = [each for each in suspects(random, rules, trees.traits) if wanted(each[0].name)]
 
     def proved(goal, lemmas):
         try:

@@ -68,6 +68,14 @@ def test_a_folded_and_printed_term_means_what_python_computes(pair):
     assert terms.evaluate(term, VALUES, {}) == value
 
 
+@settings(QUICK, max_examples=100)
+@given(numbers, numbers)
+def test_terms_are_alike_if_they_print_the_same(one, other):
+    (x, _), (y, _) = one, other
+    assert terms.alike(x + 1, x + 1)
+    assert terms.alike(x, y) == (to_formula(x).text == to_formula(y).text)
+
+
 def rooted_trees(size):
     """Every rooted tree of a size, some more than once, with each parent before its children."""
     for graph in nx.nonisomorphic_trees(size) if size > 1 else [nx.empty_graph(1)]:

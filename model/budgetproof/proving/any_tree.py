@@ -192,15 +192,15 @@ class Sample:
         self.initial = AnyState(self.scene, Base(records, initial=True), {}, {})
         self.products = all_of(*products)
         """The definitions of the variables that stand for products of figures."""
-        self.facts = all_of(
+        self.assumed = [
             world.facts,
             self.stored >= 0,
             *(node.figures.well_formed(world) for node in self.agents),
             *((item.tokens >= 0) & (item.handle >= 0) for item in self.items),
             *_tree_facts(self.agents, parent, above, self.siblings),
-            ceilings_defined(self.state, self.agents),
-        )
-        """What holds of its variables in every real tree."""
+        ]
+        """What is assumed of every real tree."""
+        self.facts = all_of(*self.assumed, ceilings_defined(self.state, self.agents))
 
     @cached_property
     def anyone(self) -> AgentState:

@@ -9,7 +9,7 @@ event keeps the invariants. In the first state the invariants too are shown from
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree, label_of
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.world import World
-from budgetproof.terms import Bool, IntTerm, all_of, implies
+from budgetproof.terms import Bool, IntTerm, alike, all_of, implies
 from budgetproof.terms.smtlib import Formula, to_formula
 from budgetproof.vocabulary import InputError
 
@@ -95,13 +95,17 @@ class Knowledge:
             yield from Knowledge(assuming, together)._kept(together)
 
     def _kept(self, invariants: Sequence[Always]) -> Iterator[Goal]:
+        """That each event keeps some of the known invariants. One that reads the same afterwards
+        as before needs no proof."""
+        before = cache(lambda frame, each, node: each.holds(frame.state, node))
         for kind in self.frames.kinds if invariants else ():
             frame = self.frames.of(kind)
             step = frame.step(kind)
             parts = [
-                Part(each, each.holds(step.after, node), node)
+                Part(each, after, node)
                 for each in invariants
                 for node in frame.agents
+                if not alike(after := each.holds(step.after, node), before(frame, each, node))
             ]
             yield Goal(kind, frame, self.about(frame), frame.happens(step), parts, step)
 

@@ -254,6 +254,23 @@ def subterms(
                 stack += reversed(term.args)
 
 
+def alike(one: Value, other: Value) -> bool:
+    """Whether two terms are written the same."""
+    seen: set[tuple[int, int]] = set()
+    stack = [(one, other)]
+    while stack:
+        x, y = stack.pop()
+        if not (isinstance(x, Term) and isinstance(y, Term)):
+            if isinstance(x, Term) or isinstance(y, Term) or x != y:
+                return False
+        elif x is not y and (id(x), id(y)) not in seen:
+            if x.op != y.op or len(x.args) != len(y.args):
+                return False
+            seen.add((id(x), id(y)))
+            stack += zip(x.args, y.args, strict=True)
+    return True
+
+
 def variables(roots: Iterable[Value]) -> set[str]:
     return {term.op for term in subterms(roots) if not term.args}
 
