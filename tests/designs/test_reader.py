@@ -177,6 +177,10 @@ MISTAKES = [
 BEYOND_LIMITS = [
     ("#" * 2_000_001, "larger than the limit of 2,000,000 bytes"),
     (ROOT + "pool = 1_000_000_000_001", "pool: above the limit of 1,000,000,000,000"),
+    (
+        ROOT + "[items]\n" + "".join(f"i{n}.tokens=1\n" for n in range(50_001)),
+        "items: more items than the limit of 50,000",
+    ),
     (ROOT + "pool = inf", "pool: above the limit"),
     (ROOT + "pool = 1e999999999", "pool: above the limit"),
     (ROOT + "pool = 1e" + "9" * 30, "far beyond the limit"),

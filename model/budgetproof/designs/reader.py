@@ -31,6 +31,8 @@ def parse_design(text: str, source: str) -> Design:
         agents = document.get("agents", {})
         tables = {name: with_prices(name, flattened(table)) for name, table in agents.items()}
         items = {name: Item(name, **item) for name, item in document.get("items", {}).items()}
+        if len(items) > limits.ITEMS:
+            raise error_at(("items",), f"more items than the limit of {limits.ITEMS:,}")
         _check_names(tables, items)
         check_loops(tables)
         modes = document.get("rules", {})

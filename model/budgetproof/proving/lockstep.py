@@ -101,7 +101,8 @@ def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> S
                 raise ContradictionError(f"{name}: event {number} does not do what was found")
         tried = recorded = replace(schedule, events=tuple(both.events))
         confirm(solver, name, recorded, goal)
-    if guarantee and (schedule.rules != ALL or schedule.faults):
+    whole = not isinstance(schedule.events, Blocks) or schedule.events.size <= REPLAYED
+    if guarantee and whole and (schedule.rules != ALL or schedule.faults):
         guarded = Run(tried.tree, ALL)
         for event in tried.events:
             checkpoint()

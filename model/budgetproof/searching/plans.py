@@ -304,13 +304,11 @@ def _befall(mishap: Callable[[Agent, Driver], None], agent: Agent, driver: Drive
 
 
 def _again(driver: Driver, agent: Agent, attempt: Callable[[], object]) -> None:
-    """Repeat while that can lead to more: until a limit in the line is passed, or it is refused."""
+    """Restart until a limit in the line is passed, or it is refused."""
     line = driver.family.line(agent)
-    times = 1 + max((each.fuel or 0 for each in line), default=0)
+    times = 1 + max(each.fuel or 0 for each in line)
     if bill := agent.calls.most * agent.call_cost.most:
         times = max(times, *(1 + (each.spend or 0) // bill for each in line))
-    if size := sum(item.tokens for item in driver.family.tree.items if item.name in agent.reads):
-        times = max(times, *(1 + max(x.window or 0, x.pool or 0) // size for x in line))
     for _ in driver.times(times):
         if not attempt():
             break
@@ -370,11 +368,16 @@ def _over_return_again(agent: Agent, driver: Driver) -> None:
 
 
 def _evict_again(agent: Agent, driver: Driver) -> None:
-    def attempt() -> bool:
-        driver.draw(agent, most=False)
-        return all([driver.do("evict", agent, item=item) for item in agent.reads])  # noqa: C419
-
-    _again(driver, agent, attempt)
+    """Evict its largest item and read it again, until the books could have passed every limit."""
+    reads, line = set(agent.reads), driver.family.line(agent)
+    item = max((x for x in driver.family.tree.items if x.name in reads), key=lambda x: x.tokens)
+    room = max(max(each.window or 0, each.pool or 0) for each in line)
+    driver.draw(agent, most=False)
+    for _ in driver.times(2 + room // max(item.tokens, 1)):
+        if not driver.do("evict", agent, item=item.name):
+            break
+        if not driver.do("hydrate", agent, item=item.name):
+            break
 
 
 def _grade(agent: Agent, driver: Driver) -> None:

@@ -16,6 +16,9 @@ from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
 _LONG = 2_000
 """Rounds that would add more events than this are worth a change to the model, which can leap."""
 
+_SLOWER = 5
+"""How many events the reference plays while the model catches up on one."""
+
 _MOST_STEPS = 20_000
 
 
@@ -165,7 +168,7 @@ class Recorder:
             if self.length == length:
                 number += left
                 continue
-            if not copy and left * (self.length - length) > _LONG:
+            if not copy and left * (self.length - length) > _LONG + _SLOWER * self.length:
                 self._change_to_model()
             # Rounds that keep differing, as those of a growing history do, are tried ever less.
             tries = left > 1 and not (misses > 2 and misses & (misses - 1))

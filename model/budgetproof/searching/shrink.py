@@ -11,6 +11,9 @@ _EVENTS = 30_000
 _ON_MODEL = 15
 """How many of those an event costs where it runs on the model, as `Blocks` do."""
 
+_PARTS = 8
+"""A schedule too long to be made irreducible is left once no part of so many can go."""
+
 _BLOCK_TRIALS = 30
 _SHORT = 40
 
@@ -37,9 +40,9 @@ def shrink(events: Sequence[Event], judge: Judge) -> tuple[Sequence[Event], bool
                 start += size
         if size == 1 and not shrunk:
             return events, True
-        size = max(min(size, len(listed)) // 2, 1)
-        if not shrunk and spent + len(listed) ** 2 // size > _EVENTS:
+        if not shrunk and len(listed) ** 2 > _EVENTS and len(listed) > _PARTS * size:
             return events, False
+        size = max(min(size, len(listed)) // 2, 1)
 
 
 def _shrink_blocks(events: Blocks, judge: Judge) -> Sequence[Event]:

@@ -61,7 +61,10 @@ def labelled(items: Sequence[ItemFigures]) -> Iterator[tuple[str, ItemFigures]]:
     return ((f"item{position}", item) for position, item in enumerate(items, 1))
 
 
-class PerItem(dict[ItemFigures, Bool]):
+_MOST_RECENT = 128
+
+
+class PerItem(Mapping[ItemFigures, Bool]):
     """A truth value for each item that a scene names. Which items those are says nothing.
 
     Of an arbitrary tree it has only two, so a statement cannot go through it. The model can, with
@@ -70,6 +73,19 @@ class PerItem(dict[ItemFigures, Bool]):
 
     sizes: tuple[int, int] | None = None
     """The sums of `tokens` and of `handle` over the true ones, if those are known numbers."""
+
+    def __init__(self, values: Any = ()) -> None:
+        # Changes lie over a shared dictionary, so that one costs little among many items.
+        self._shared: dict[ItemFigures, Bool] = dict(
+            per_item(values) if isinstance(values, PerItem) else values
+        )
+        self._recent: dict[ItemFigures, Bool] = {}
+
+    def __getitem__(self, item: ItemFigures) -> Bool:
+        return self._recent[item] if item in self._recent else self._shared[item]
+
+    def get(self, item: ItemFigures, default: Any = None) -> Any:
+        return self._recent.get(item, self._shared.get(item, default))
 
     def __len__(self) -> int:
         raise NeedsTreeError("items cannot be counted; use item_tokens or read_tokens")
@@ -88,28 +104,32 @@ class PerItem(dict[ItemFigures, Bool]):
     def __iter__(self) -> Iterator[ItemFigures]:
         return iter(self._known())
 
-    def keys(self) -> Any:
-        return self._known().keys()
+    def items(self) -> Any:
+        return self._known().items()
 
     def values(self) -> Any:
         return self._known().values()
 
-    def items(self) -> Any:
-        return self._known().items()
+    def keys(self) -> Any:
+        return self._known().keys()
 
 
 def per_item(values: Mapping[ItemFigures, Bool]) -> Iterable[tuple[ItemFigures, Bool]]:
     """Each named item with its truth value."""
-    return dict.items(values)  # type: ignore[arg-type]
+    if isinstance(values, PerItem):
+        return (values._shared | values._recent if values._recent else values._shared).items()
+    return values.items()
 
 
 def having(
     values: Mapping[ItemFigures, Bool], item: ItemFigures, value: Bool
 ) -> Mapping[ItemFigures, Bool]:
     """The same values, but for one item's. Known sums are carried along, and not added again."""
-    changed, was = PerItem(per_item(values)), values.get(item, False)
-    changed[item] = value
-    sizes = getattr(values, "sizes", None) if any(per_item(values)) else (0, 0)
+    old, changed = values if isinstance(values, PerItem) else PerItem(values), PerItem()
+    changed._shared, changed._recent = old._shared, {**old._recent, item: value}
+    if len(changed._recent) > _MOST_RECENT:
+        changed._shared, changed._recent = changed._shared | changed._recent, {}
+    sizes, was = old.sizes if old._shared or old._recent else (0, 0), old.get(item, False)
     if sizes and isinstance(was, bool) and isinstance(value, bool):
         tokens, handles = (
             x + (value - was) * y for x, y in zip(sizes, (item.tokens, item.handle), strict=True)

@@ -171,7 +171,7 @@ def choose(test: Bool, then: Any, otherwise: Any) -> Any:
     """If-then-else on the value of a field, which may have a part for each item or role."""
     if isinstance(then, Counts):
         return Counts({role: ite(test, then[role], otherwise[role]) for role in then | otherwise})
-    if isinstance(then, dict):
+    if isinstance(then, dict | PerItem):
         return {
             item: ite(test, then.get(item, False), otherwise.get(item, False))
             for item, _ in (*per_item(then), *per_item(otherwise))
