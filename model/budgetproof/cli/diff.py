@@ -1,5 +1,7 @@
 """`budgetproof diff`."""
 
+import re
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +12,8 @@ from budgetproof.cli.output import finish_rows, progress
 from budgetproof.files import check_outputs, write_text
 from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
-from budgetproof.review.findings import Finding, finding_json, rows_of, verdict_of
-from budgetproof.review.revisions import STAGES, WORK_TREE, compare_revisions, contradicts_itself
+from budgetproof.review.findings import Finding, any_weaker, rows_of
+from budgetproof.review.revisions import STAGES, WORK_TREE, compare_revisions
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
 
@@ -25,6 +27,10 @@ def command(
         float,
         typer.Option(min=0, max=86_400, metavar="SECONDS", help="For revisions: when to stop."),
     ] = 52,
+    max_growth: Annotated[
+        str | None,
+        typer.Option(metavar="PERCENT", help="For designs: fail if the bill grows by more: 20%."),
+    ] = None,
     as_json: Json = False,
     junit: Junit = None,
     markdown: Markdown = None,
@@ -32,40 +38,57 @@ def command(
     timeout: Timeout = SECONDS,
 ) -> None:
     """Say what a change means, and fail if anything got weaker. Runs both revisions' code."""
-    check_outputs(junit, markdown)
     designs = [name for name in (old, new) if name and name.lower().endswith(".toml")]
+    check_outputs(junit, markdown, inputs=list(map(Path, designs)))
     if len(designs) == 1:
         raise InputError(f"{designs[0]}: a design is compared with another design; give two files")
     if designs:
-        findings = _of_designs(designs, jobs, timeout)
+        findings = _of_designs(designs, _growth(max_growth), jobs, timeout)
+    elif max_growth is not None:
+        raise InputError("--max-growth: only a design has a bill; give two design files")
     else:
         with progress(STAGES, "comparing") as advance:
             findings = compare_revisions(
                 Path.cwd(), old, new, jobs=jobs, seconds=timeout, within=within, advance=advance
             )
-    rows, title = rows_of(findings), f"diff from {old} to {new or WORK_TREE}"
+    rows, title = list(rows_of(findings)), f"diff from {old} to {new or WORK_TREE}"
     if markdown:
         # A difference that is not weaker has its schedule too, which the usual report leaves out.
         passed = (row for row in rows if row.status == "passed" and row.detail)
         more = "".join(f"\n#### {escaped(row.id)}\n\n{fenced(row.lines)}\n" for row in passed)
         write_text(markdown, markdown_text(rows, title=title) + more)
-    weaker = verdict_of([each.weaker for each in findings])
-    document = {"old": old, "new": new, "weaker": weaker, "results": [*map(finding_json, findings)]}
+    weaker = any_weaker(each.weaker for each in findings)
+    document = {
+        "old": old,
+        "new": new,
+        "weaker": weaker,
+        "results": [x.as_json() for x in findings],
+    }
     try:
         shown = document if as_json else None
         finish_rows(rows, title=title, document=shown, junit=junit, expand=lambda _: True)
     except typer.Exit:
-        if not weaker and any(map(contradicts_itself, findings)):
+        if not weaker and any(each.contradicted for each in findings):
             raise typer.Exit(Exit.CONTRADICTION) from None
         raise
 
 
-def _of_designs(names: list[str], jobs: int | None, seconds: float) -> list[Finding]:
+def _growth(text: str | None) -> Fraction | None:
+    """A bare number is refused, since 0.2 could mean a fifth or a fifth of one percent."""
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*\+?([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*%\s*", text)):
+        raise InputError(f"--max-growth: expected a percentage such as 20%, not {text!r}")
+    return Fraction(found[1]) / 100
+
+
+def _of_designs(
+    names: list[str], max_growth: Fraction | None, jobs: int | None, seconds: float
+) -> list[Finding]:
     # Imported here, so that revisions are compared without loading a model that is being edited.
-    from budgetproof.claims import folder
     from budgetproof.designs import load_design
     from budgetproof.review.designs import compare_designs
 
     old, new = (load_design(Path(name)) for name in names)
     with Solvers(jobs, seconds=seconds) as solvers:
-        return compare_designs(solvers, folder.prover(solvers), old, new)
+        return compare_designs(solvers, old, new, max_growth)

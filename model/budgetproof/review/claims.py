@@ -1,16 +1,23 @@
 """Comparing what guarantees and claims state."""
 
+import json
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from budgetproof.review.findings import Finding, verdict_of
-from budgetproof.review.graph import same
-from budgetproof.review.implication import SPARE, Statement, follows, follows_in_form
-from budgetproof.review.protocol import Json
-from budgetproof.review.revision import Pair
-from budgetproof.terms import all_of
+from budgetproof.review.divergence import plainest
+from budgetproof.review.findings import Finding, any_weaker
+from budgetproof.review.pair import Both, Pair, part_of, proves, same, spare_agents
+from budgetproof.review.protocol import REST_OF_LINE, Claim, Claims, Statement
+from budgetproof.solver import UndecidedError
+from budgetproof.terms import Bool, BoolTerm, Term, all_of, implies, not_, variables
+from budgetproof.vocabulary import Phase
 
-_RANGES = ("work", "returns", "calls", "call_cost")
+SPARE = 3
+"""The agents that statements are about, besides the one that acts and its parent."""
+
+_AGENTS = ("a", "p", *(f"u{n}" for n in range(SPARE)))
+_RANGES = ("work", "returns", "calls", "call_cost", "output", "tool_results", "summary")
 _MISHAPS = ("may_fail", "may_cancel")
 
 
@@ -18,138 +25,228 @@ class _Change(NamedTuple):
     change: str
     weaker: bool | None
     words: str
+    detail: Sequence[str] = ()
 
 
 def compare_claims(pair: Pair) -> Iterator[Finding]:
-    old, new = pair.ask("claims", spare=SPARE)
-    for name, before, after in _paired(old["guarantees"], new["guarantees"]):
-        if before is None or after is None:
-            yield _added_or_deleted("guarantees", name, before)
+    both: Both[Claims] = pair.ask("claims", spare=SPARE)
+    old, new = (each["guarantees"] for each in both)
+    for name in old | new:
+        if name in old and name in new:
+            changes = list(_strength(pair, "it", old[name], new[name]))
+            yield _finding("guarantees", name, changes, same(old[name], new[name]))
         else:
-            changes = list(_strength(pair, "it", before, after))
-            yield _finding("guarantees", name, changes, routine=same(before, after))
-    # A guarantee's own change is reported once, and not again for each claim that names it.
-    guarantees = new["guarantees"] | old["guarantees"]
-    added = {name: claim for name, claim in new["claims"].items() if name not in old["claims"]}
-    for name, before, after in _paired(old["claims"], new["claims"]):
-        if after is None and (twin := next((x for x in added if same(added[x], before)), None)):
-            del added[twin]
+            yield Finding("guarantees", name, "deleted" if name in old else "added", name in old)
+    before, after = (each["claims"] for each in both)
+    added = [name for name in after if name not in before]
+    for name, claim in before.items():
+        if name in after:
+            alike = same(claim, after[name])
+            # A guarantee's own change is reported once, and not again for each claim that names it.
+            changes = [] if alike else list(_claim(pair, claim, after[name], new | old))
+            yield _finding("claims", name, changes, alike)
+        elif twin := next((x for x in added if same(after[x], claim)), None):
+            added.remove(twin)
             yield Finding("claims", name, "renamed", False, f"to {twin}")
-        elif after is None or name in added:
-            yield _added_or_deleted("claims", name, before)
-        elif before is not None:
-            changes = [] if same(before, after) else list(_claim(pair, before, after, guarantees))
-            yield _finding("claims", name, changes, routine=same(before, after))
+        else:
+            yield Finding("claims", name, "deleted", True)
+    yield from (Finding("claims", name, "added", False) for name in added)
 
 
-def _paired(old: Json, new: Json) -> Iterator[tuple[str, Json, Json]]:
-    return ((name, old.get(name), new.get(name)) for name in old | new)
-
-
-def _added_or_deleted(group: str, name: str, before: Json) -> Finding:
-    return Finding(group, name, "added" if before is None else "deleted", before is not None)
-
-
-def _finding(group: str, name: str, changes: Sequence[_Change], *, routine: bool) -> Finding:
+def _finding(group: str, name: str, changes: Sequence[_Change], alike: bool) -> Finding:
     if not changes:
-        summary = "" if routine else "written otherwise, with the same meaning"
-        change = "unchanged" if routine else "equivalent"
-        return Finding(group, name, change, False, summary, routine=routine)
-    weaker = verdict_of([each.weaker for each in changes])
+        summary = "" if alike else "written otherwise, with the same meaning"
+        return Finding(group, name, "unchanged" if alike else "equivalent", False, summary)
+    weaker = any_weaker(each.weaker for each in changes)
     change = next(each.change for each in changes if each.weaker is weaker)
-    return Finding(group, name, change, weaker, "; ".join(each.words for each in changes))
+    detail = [line for each in changes for line in each.detail]
+    return Finding(group, name, change, weaker, "; ".join(x.words for x in changes), detail)
 
 
-def _claim(pair: Pair, old: Json, new: Json, guarantees: Json) -> Iterator[_Change]:
+def _claim(
+    pair: Pair, old: Claim, new: Claim, guarantees: dict[str, Statement]
+) -> Iterator[_Change]:
+    def said(claim: Claim) -> Statement:
+        parts = [*(guarantees[name] for name in claim["guarantees"]), *claim["properties"]]
+        return {key: all_of(*(x.get(key, True) for x in parts)) for part in parts for key in part}
+
     if old["kind"] != new["kind"]:
         won = (old["kind"], new["kind"]) == ("refuted", "theorem")
         yield _Change("replaced", not won, f"it was @{old['kind']}, and is @{new['kind']}")
     elif old["kind"] == "arithmetic":
-        forth, back = (follows_in_form(pair, x["holds"], y["holds"]) for x, y in _both(old, new))
-        yield from _ordered("it", forth, back if forth or back else None)
+        yield from _by_form(pair, old["holds"], new["holds"])
     else:
         # A theorem is about every schedule. The others are about some, which turns all around.
         every = old["kind"] == "theorem"
-        before, after = (_properties(each, guarantees) for each in (old, new))
-        yield from _strength(pair, "it", *((before, after) if every else (after, before)))
-        if old["kind"] != "refuted" and old["witness"] and not new["witness"]:
-            yield _Change("weakened", True, "it has lost its witness")
-        elif old["kind"] != "refuted" and old["witness"]:
-            yield from _strength(pair, "its witness", old["witness"], new["witness"], unsaid=False)
-        for change, narrower, words in _setting(pair, old, new):
-            yield _Change(change, None if narrower is None else narrower == every, words)
+        if every:
+            yield from _strength(pair, "it", said(old), said(new))
+        else:
+            yield from _strength(pair, "it", _denied(said(old)), _denied(said(new)), unsaid=False)
+        if old["kind"] != "refuted" and old["witness"]:
+            if new["witness"]:
+                yield from _strength(
+                    pair, "its witness", old["witness"], new["witness"], unsaid=False
+                )
+            else:
+                yield _Change("weakened", True, "it has lost its witness")
+        for narrower, (one, other) in ((True, (old, new)), (False, (new, old))):
+            for change, shown, words in _left_out(pair, one, other, narrower):
+                yield _Change(change, narrower == every if shown else None, words)
         for name, bound in old["bounds"].items():
             if (now := new["bounds"].get(name, 0)) != bound:
                 words = f"it is searched up to {now} {name}, not {bound}"
                 yield _Change(f"{'smaller' if now < bound else 'larger'} scope", now < bound, words)
 
 
-def _both(old: Json, new: Json) -> list[tuple[Json, Json]]:
-    return [(old, new), (new, old)]
-
-
-def _properties(claim: Json, guarantees: Json) -> Statement:
-    parts = [*(guarantees[name] for name in claim["guarantees"]), *claim["properties"]]
-    keys = {key: None for part in parts for key in part}
-    return {key: all_of(*(part.get(key, True) for part in parts)) for key in keys}
+def _denied(statement: Statement) -> Statement:
+    return {key: not_(part) for key, part in statement.items()}
 
 
 def _strength(
     pair: Pair, subject: str, old: Statement, new: Statement, *, unsaid: bool = True
 ) -> Iterator[_Change]:
-    forth, back = (follows(pair, x, y, unsaid=unsaid) for x, y in _both(old, new))
-    return _ordered(subject, forth, back)
-
-
-def _ordered(subject: str, forth: bool | None, back: bool | None) -> Iterator[_Change]:
-    """From whether the old implies the new, and whether the new implies the old."""
-    if back is None:
+    """In every state, reachable or not. `unsaid` is what a statement says where it is silent."""
+    keys = [key for key in old | new if pair.shared("event", key.split()[:1])]
+    parts = {key: (old.get(key, unsaid), new.get(key, unsaid)) for key in keys}
+    back = {key: _follows(pair, now, then) for key, (then, now) in parts.items()}
+    forth = [_follows(pair, then, now) for then, now in parts.values()]
+    if lost := [key for key in keys if back[key] is False]:
+        kinds = [key for key in lost if key != "state"]
+        words = f"{subject} no longer implies the old one" + f" at {', '.join(kinds)}" * bool(kinds)
+        if all(key not in new for key in lost):
+            words = f"{subject} no longer covers {', '.join(lost)}"
+        then, now = parts[lost[0]]
+        example = _example(pair, lost[0], now & not_(then), unsaid)
+        yield _Change("incomparable" if False in forth else "weakened", True, words, example)
+    elif None in back.values():
         yield _Change("could not compare", None, f"{subject} is not shown to imply the old one")
-    elif not back:
-        change = "incomparable" if forth is False else "weakened"
-        yield _Change(change, True, f"{subject} no longer implies the old one")
-    elif not forth:
+    elif not all(forth):
         yield _Change("strengthened", False, f"{subject} implies the old one")
 
 
-def _setting(pair: Pair, old: Json, new: Json) -> Iterator[tuple[str, bool | None, str]]:
-    """Each change to the runs that a claim is about, and whether it leaves some out."""
-    for narrower, (one, other) in zip((True, False), _both(old, new), strict=True):
-        assumption = f"{'added' if narrower else 'dropped'} assumption"
-        scope = f"{'smaller' if narrower else 'larger'} scope"
-        now = "now" if narrower else "no longer"
-        implied = follows(pair, {"given": one["given"]}, {"given": other["given"]})
-        if not implied:
-            names = [x for x in other["given_names"] if x not in one["given_names"]]
-            words = f"given {', '.join(names)}" if names else "given a part of its condition"
-            if implied is None:
-                yield "could not compare", None, f"perhaps it is {now} {words}"
-            else:
-                yield assumption, narrower, f"it is {now} {words}"
-        if rules := [x for x, level in other["rules"].items() if level > one["rules"].get(x, 0)]:
-            yield (
-                assumption,
-                narrower,
-                f"it needs {'more' if narrower else 'less'} of {', '.join(rules)}",
-            )
-        for part in ("traits", "faults"):
-            if names := [x for x in one[part] if x not in other[part]]:
-                yield assumption, narrower, f"it {now} leaves out {', '.join(names)}"
-        if other["design"] and not one["design"]:
-            yield scope, narrower, f"it is {now} about one design only"
-        elif other["design"] and (keys := list(_uncovered(one["design"], other["design"]))):
-            yield scope, narrower, f"its design {now} leaves out runs, by {', '.join(keys)}"
+def _follows(pair: Pair, premise: Bool, conclusion: Bool) -> bool | None:
+    """It is false only if named agents show that, since sums that differ may yet be related."""
+    if same(premise, conclusion):
+        return True
+    claim = implies(premise, conclusion)
+    with suppress(UndecidedError), pair.any_tree(SPARE):
+        if pair.solver.prove("implication", claim):
+            return True if spare_agents(claim) <= SPARE else None
+        if pair.solver.solve("implication", _among_named(pair, not_(claim))):
+            return False
+    return None
 
 
-def _uncovered(one: Json, other: Json) -> Iterator[str]:
+def _among_named(pair: Pair, goal: Bool) -> Bool:
+    sums = pair.graph.sums
+    return all_of(goal, *(sums[name] == 0 for name in sorted(variables([goal]) & sums.keys())))
+
+
+def _example(pair: Pair, key: str, goal: Bool, unsaid: bool) -> list[str]:
+    """A step or a state of which the new statement is true, and the old one is not."""
+    read = variables([goal])
+    goal = all_of(_among_named(pair, goal), pair.facts(SPARE))
+    plain = {x: True for x in variables([goal]) if part_of(x)[0] == "trait" or x == REST_OF_LINE}
+    values: dict[str, int] = {}
+    with suppress(UndecidedError):
+        if model := pair.solver.solve("example", goal):
+            values = plainest(pair.solver, goal, model, plain, [])
+    names = ("the agent", "its parent", *(f"agent {n + 3}" for n in range(SPARE)))
+    who = dict(zip(_AGENTS, names[::-1] if key == "state" else names, strict=True))
+    who |= {"p": "another agent"} if key == "state" else {}
+    who |= {f"s{n}": who[name] for n, name in enumerate(_AGENTS)}
+    told = [
+        _told(pair, x, n, who)
+        for x, n in sorted(values.items())
+        if x in read and n and x not in plain
+    ]
+    what = "state" if key == "state" else f"{key} step"
+    first, second = ("accepts", "rejects") if unsaid else ("looks for", "does not")
+    heading = (
+        f"A {what} that the new one {first} and the old one {second}, with all else 0 or false:"
+    )
+    return [heading, *(f"  {line}" for line in told)] if values else []
+
+
+def _told(pair: Pair, variable: str, value: int, who: dict[str, str]) -> str:
+    part, name = part_of(variable)
+    if part == "check":
+        return f"it is refused by {name}" + " for lack of room" * variable.endswith("1")
+    if part == "rule":
+        return f"{name} = {json.dumps(pair.shapes.new['rule'][name][value])}"
+    words = variable.removeprefix("design.").split(".")
+    when = {"attempt": " if accepted", "if_refused": " if refused"}.get(words[0], "")
+    owner, *rest = (who.get(word, word) for word in words[bool(when) :])
+    known = name == "phase" and value in list(Phase)
+    shown = Phase(value).name.lower() if known else json.dumps(value)
+    return f"{owner}: {' '.join(rest)} = {shown}{when}" if rest else f"{owner} = {shown}"
+
+
+def _by_form(pair: Pair, old: Bool, new: Bool) -> Iterator[_Change]:
+    """A true statement about numbers follows from anything, so each comparison is read as any
+    truth value."""
+    atoms: dict[Term, Bool] = {}
+
+    def form(term: Any) -> Any:
+        if not isinstance(term, Term):
+            return term
+        if term.op in ("=", "<="):
+            return atoms.setdefault(term, BoolTerm(f"comparison{len(atoms)}"))
+        return BoolTerm(term.op, tuple(map(form, term.args)))
+
+    forth, back = (
+        proves(pair.solver, implies(form(x), form(y))) for x, y in ((old, new), (new, old))
+    )
+    if forth != back:
+        words = f"it {'no longer ' * forth}implies the old one"
+        yield _Change("weakened" if forth else "strengthened", forth, words)
+    elif not back:
+        yield _Change("could not compare", None, "it is not shown to imply the old one")
+
+
+def _left_out(
+    pair: Pair, one: Claim, other: Claim, narrower: bool
+) -> Iterator[tuple[str, bool, str]]:
+    """Each way in which `other` leaves out runs that `one` is about, and whether that is shown."""
+    assumption = f"{'added' if narrower else 'dropped'} assumption"
+    scope, now = ("smaller scope", "now") if narrower else ("larger scope", "no longer")
+    if not (implied := _follows(pair, one["given"], other["given"])):
+        names = [x for x in other["given_names"] if x not in one["given_names"]]
+        words = f"it is {now} given {', '.join(names) or 'a part of its condition'}"
+        yield (
+            (assumption, True, words)
+            if implied is False
+            else ("could not compare", False, f"perhaps {words}")
+        )
+    if one.get("any_rules") and not other.get("any_rules"):
+        yield assumption, True, f"it is {now} about one choice of rules only"
+    rules = [x for x in pair.shared("rule", other["rules"]) if other["rules"][x] > one["rules"][x]]
+    if rules and not other.get("any_rules"):
+        yield assumption, True, f"it needs {'more' if narrower else 'less'} of {', '.join(rules)}"
+    kept = [*other["traits"], *other["faults"]]
+    if names := [
+        x for x in (*pair.shared("trait", one["traits"]), *one["faults"]) if x not in kept
+    ]:
+        yield assumption, True, f"it {now} leaves out {', '.join(names)}"
+    if other["design"] and not one["design"]:
+        yield scope, True, f"it is {now} about one design only"
+    elif (
+        other["design"]
+        and one["design"]
+        and (keys := list(_uncovered(pair, one["design"], other["design"])))
+    ):
+        yield scope, True, f"its design {now} leaves out runs, by {', '.join(keys)}"
+
+
+def _uncovered(pair: Pair, one: dict[str, Any], other: dict[str, Any]) -> Iterator[str]:
     """The keys by which one design has a run that the other has not."""
-    for name, mine, theirs in _paired(one, other):
-        if mine is None or theirs is None:
+    old, new = (each.get("defaults", {}) for each in pair.ask("claims", spare=SPARE))
+    for name in one | other:
+        if name not in one or name not in other:
             yield name
             continue
-        for key, value, their in _paired(mine, theirs):
-            wider = (
-                key in _RANGES and their and value and their[0] <= value[0] and value[1] <= their[1]
-            )
-            if value != their and not wider and not (key in _MISHAPS and their):
+        for key in one[name] | other[name]:
+            mine, theirs = (x[name].get(key, (old | new).get(key)) for x in (one, other))
+            wider = key in _RANGES and theirs[0] <= mine[0] and mine[1] <= theirs[1]
+            if mine != theirs and not wider and not (key in _MISHAPS and theirs):
                 yield f"{name}.{key}"

@@ -1,78 +1,182 @@
-"""Comparing two designs: guarantees lost or won, and how each worst case moved."""
+"""Comparing two designs: their peaks and bills, their guarantees, and their limits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import asdict
+from fractions import Fraction
 
-from budgetproof.checking.designs import check, tasks_of
+from budgetproof.checking.designs import Checker, tasks_of
+from budgetproof.claims import folder
 from budgetproof.designs import Design
 from budgetproof.fixtures import replay
-from budgetproof.proving.induction import Prover
+from budgetproof.fixtures.phrases import amount
+from budgetproof.prices import dollars_text
+from budgetproof.reports.answers import summary_json
 from budgetproof.reports.verdicts import result_json, row_of
-from budgetproof.results import Result, Worst
+from budgetproof.results import Bound, Peak, Result, Summary, Worst
 from budgetproof.review.findings import Finding
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.solver import Solvers
-from budgetproof.vocabulary import Schedule
+from budgetproof.vocabulary import Agent, Schedule
+from budgetproof.vocabulary.blocks import REPLAYED, length
+
+_Change = tuple[str, bool | None, str]
 
 
-def compare_designs(solvers: Solvers, prover: Prover, old: Design, new: Design) -> list[Finding]:
-    tasks = tasks_of([old, new])
-    results = list(zip(tasks, check(solvers, prover, tasks, fixes=False), strict=True))
-    before, after = ({x.id: x for (of, _), x in results if of is each} for each in (old, new))
-    findings = [_finding(name, before.get(name), after.get(name), old) for name in before | after]
-    return [*findings, *_limits(old, new)]
+def compare_designs(
+    solvers: Solvers, old: Design, new: Design, max_growth: Fraction | None = None
+) -> list[Finding]:
+    """`max_growth` is the part of the old bill by which the new one may be higher."""
+    checker = Checker(solvers, tasks_of([old, new]))
+    with solvers.until_stopped():
+        checker.run(folder.prover(solvers), fixes=False)
+    results, (before, after) = checker.results, checker.summaries
+    pairs = zip(results[: len(results) // 2], results[len(results) // 2 :], strict=True)
+    successors = _successors(old, new)
+    return [
+        *_peaks(before, after, successors),
+        *_bills(before, after, max_growth),
+        *(_guarantee(x, y, old) for x, y in pairs if x.applies or y.applies),
+        *_limits(old, new, successors),
+    ]
 
 
-def _limits(old: Design, new: Design) -> Iterator[Finding]:
+def _successors(old: Design, new: Design) -> dict[str, str]:
+    """The new name of each kind that stays. One that is gone is taken to be renamed to the new
+    kind that is most like it, by its parent first, if any is left."""
+    before, after = ({x.agent.name: x.agent for x in each.kinds} for each in (old, new))
+    found = {name: name for name in before if name in after}
+
+    def likeness(one: Agent, other: Agent) -> tuple[bool, int]:
+        figures = asdict(one).items() & asdict(other).items()
+        return found.get(one.parent or "") == other.parent, len(figures)
+
+    gone, came = [x for x in before if x not in after], [x for x in after if x not in before]
+    for name in gone[: len(came)]:
+        found[name] = max(came, key=lambda other: likeness(before[name], after[other]))
+        came.remove(found[name])
+    return found
+
+
+def _peaks(old: Summary, new: Summary, successors: dict[str, str]) -> Iterator[Finding]:
+    def told(peak: Peak | None) -> str:
+        window = f" of {peak.limit:,}" if peak and peak.limit is not None else ""
+        return _at_most(peak) + window
+
+    formerly = {now: then for then, now in successors.items()}
+    kinds = [(formerly.get(name), name) for name in new.peaks]
+    for then, now in [*kinds, *((name, None) for name in old.peaks if name not in successors)]:
+        before, after = old.peaks.get(then or ""), new.peaks.get(now or "")
+        summary = f"{told(before)}{f' as {then}' * bool(then and now and then != now)}, and now {told(after)}"
+        facts = {"old": before and asdict(before), "new": after and asdict(after)}
+        yield Finding("peaks", now or then or "", _moved(before, after), False, summary, (), facts)
+
+
+def _bills(old: Summary, new: Summary, max_growth: Fraction | None) -> Iterator[Finding]:
+    """The gate is on the proved bound: in dollars if both designs have prices, else in tokens."""
+    gated = "dollars" if old.dollars and new.dollars else "tokens"
+    for unit, before, after in (
+        ("tokens", old.tokens, new.tokens),
+        ("dollars", old.dollars, new.dollars),
+    ):
+        if not (before or after):
+            continue
+        summary = ", and now ".join(_at_most(x, dollars=unit == "dollars") for x in (before, after))
+        then, now = (each.at_most if each else None for each in (before, after))
+        if then and now is not None and now != then:
+            summary += f": {float(Fraction(now - then, then)):+,.1%}"
+        weaker: bool | None = False
+        if max_growth is not None and unit == gated:
+            summary += f"; --max-growth is {float(max_growth * 100):g}%"
+            if cause := old.reason or new.reason:
+                weaker, summary = None, f"{summary}; {cause}"
+            elif then is None:
+                weaker = None if now is None else False
+            else:
+                weaker = now is None or now > then * (1 + max_growth)
+        facts = {"old": summary_json(old)[unit], "new": summary_json(new)[unit]}
+        yield Finding("bill", unit, _moved(before, after), weaker, summary, (), facts)
+
+
+def _at_most(bound: Bound | None, *, dollars: bool = False) -> str:
+    if bound is None or bound.at_most is None:
+        return "no bound" if bound else "none"
+    figure = dollars_text(bound.at_most, round_up=True) if dollars else f"{bound.at_most:,}"
+    return figure if bound.exact else f"at most {figure}"
+
+
+def _moved(old: Bound | None, new: Bound | None) -> str:
+    if old is None or new is None:
+        return "removed" if old else "added"
+    if new.at_most is None:
+        return "unbounded"
+    if old.at_most is None or new.at_most < old.at_most:
+        return "lower"
+    return "higher" if new.at_most > old.at_most else "unchanged"
+
+
+def _limits(old: Design, new: Design, successors: dict[str, str]) -> Iterator[Finding]:
     """A guarantee is easier to prove against a looser limit, and says nothing without one."""
-    now = new.keys()
-    places = {key.rpartition(".")[0] for key in now}
-    for key, limit in old.keys().items():
-        place, _, figure = key.rpartition(".")
-        if figure in ("window", "pool", "spend") and place in places:
-            if key not in now:
-                yield Finding("limits", key, "removed", True, f"{limit:,}, and now no limit")
-            elif now[key] > limit:
-                yield Finding("limits", key, "raised", False, f"{limit:,}, and now {now[key]:,}")
+    now = {kind.agent.name: kind.agent for kind in new.kinds}
+    stated = {key: x.agent for x in reversed(old.kinds) for key in old.keys_of(x.agent.name)}
+    for key in old.keys():
+        figure, agent = key.rpartition(".")[2], stated.get(key)
+        if figure in ("window", "pool", "spend") and agent and agent.name in successors:
+            other = now[successors[agent.name]]
+            before, after = (getattr(each, figure) for each in (agent, other))
+            units = [figure == "spend" and each.dollars for each in (old, new)]
+            renamed = f" in {other.name}" * (other.name != agent.name)
+            told = "no limit" if after is None else amount(after, dollars=units[1])
+            summary = f"{amount(before, dollars=units[0])}, and now {told}{renamed}"
+            if after is None:
+                yield Finding("limits", key, "removed", True, summary)
+            elif after > before or units[0] != units[1]:
+                yield Finding(
+                    "limits", key, "changed" if units[0] != units[1] else "raised", False, summary
+                )
 
 
-def _finding(name: str, old: Result | None, new: Result | None, design: Design) -> Finding:
+def _guarantee(old: Result, new: Result, design: Design) -> Finding:
     change, weaker, summary = _change(old, new)
-    detail: Sequence[str] = ()
-    if new and weaker is not False:
+    if new.waived:
+        # A change cannot excuse itself by a waiver that it brings along.
+        weaker, summary = (
+            False if old.waived else weaker,
+            f"{summary}; {'' if old.waived else 'newly '}waived",
+        )
+    detail = []
+    if weaker is not False and new.verdict != "proved":
         detail = row_of(new).lines or [row_of(new).summary]
-        if new.counterexample:
-            detail = [*detail, *_in_old_design(new.counterexample, design)]
-    facts = {"old": old and result_json(old), "new": new and result_json(new)}
-    return Finding("guarantees", name, change, weaker, summary, detail, facts)
+        detail += [_in_old_design(new.counterexample, design)] if new.counterexample else []
+    facts = {"old": result_json(old), "new": result_json(new)}
+    return Finding("guarantees", new.id, change, weaker, summary.removeprefix("; "), detail, facts)
 
 
-def _change(old: Result | None, new: Result | None) -> tuple[str, bool | None, str]:
-    if new is None:
-        assert old
+def _change(old: Result, new: Result) -> _Change:
+    moved = f"{old.verdict if old.applies else 'did not apply'}, and now {new.verdict}"
+    if new.verdict == "proved" and not new.applies:
         if old.id == "spend-bounded" and old.verdict == "proved":
             return "lost", True, "proved, and now no spend has a limit"
         return "no longer applies", False, f"{old.verdict}, and now nothing can break it"
-    moved = f"{old.verdict if old else 'did not apply'}, and now {new.verdict}"
     if new.verdict == "proved":
-        return (
-            ("kept", False, "proved") if old and old.verdict == "proved" else ("won", False, moved)
-        )
-    if new.verdict != "unknown" and (old.verdict == "proved" if old else new.decided):
+        kept = old.applies and old.verdict == "proved"
+        return ("kept", False, "proved") if kept else ("won", False, moved)
+    if old.verdict == "proved" and (new.decided or (old.applies and new.verdict == "bounded")):
         return "lost", True, moved
-    if not (old and old.decided and new.decided):
+    if not (old.decided and new.decided):
         return "undecided", None, moved
-    if old.worst and new.worst:
+    if old.worst and new.worst and old.worst.dollars == new.worst.dollars:
         return _worst_case(old.worst, new.worst)
     if GUARANTEES.get(new.id) in ABOUT_LIMITS:
-        return "undecided", None, "violated in both, and a worst case is missing"
+        return "undecided", None, "violated in both, with no worst cases to compare"
     return "still violated", False, ""
 
 
-def _worst_case(old: Worst, new: Worst) -> tuple[str, bool | None, str]:
+def _worst_case(old: Worst, new: Worst) -> _Change:
     """A worst case that is not exact is a lower bound, which can show only one direction."""
     before, after = (each.tokens - each.limit for each in (old, new))
     words = (
-        f"{'' if x.exact else 'at least '}{x.tokens:,} of {x.limit:,} at {x.agent}"
+        f"{'' if x.exact else 'at least '}{amount(x.tokens, dollars=x.dollars)}"
+        f" of {amount(x.limit, dollars=x.dollars)} at {x.agent}"
         for x in (old, new)
     )
     summary = "worst case {}, and now {}".format(*words)
@@ -83,16 +187,16 @@ def _worst_case(old: Worst, new: Worst) -> tuple[str, bool | None, str]:
     return "undecided", None, summary
 
 
-def _in_old_design(schedule: Schedule, design: Design) -> Iterator[str]:
+def _in_old_design(schedule: Schedule, design: Design) -> str:
     """Where the old design stops a schedule of the new one. Copies go by their number."""
-    steps = replay(Schedule(design.tree(), design.rules, schedule.events))
-    for number, (event, step) in enumerate(zip(schedule.events, steps, strict=True)):
+    events = schedule.events[:REPLAYED]
+    steps = replay(Schedule(design.tree(), design.rules, tuple(events)))
+    for number, (event, step) in enumerate(zip(events, steps, strict=True)):
         if step.skipped:
-            yield f"In the old design, event {number} is not possible: {step.skipped}"
-            return
+            return f"In the old design, event {number} is not possible: {step.skipped}"
         if step.event.refused != event.refused:
-            fate = f"refused by {step.event.refused}" if step.event.refused else "accepted"
-            yield f"In the old design, event {number} is {fate}"
-            return
+            return f"In the old design, event {number} is {step.fate}"
+    if len(events) < length(schedule.events):
+        return f"In the old design, the first {len(events):,} events can happen too"
     broken = "; ".join(breach.reason for breach in steps[-1].breaches) or "nothing breaks"
-    yield f"In the old design, the same events can happen: {broken}"
+    return f"In the old design, the same events can happen: {broken}"

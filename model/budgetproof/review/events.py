@@ -1,157 +1,200 @@
 """Comparing the two machines, event by event."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from itertools import product
+from typing import NamedTuple
 
-from budgetproof.review.alarm import alarm_after
-from budgetproof.review.findings import Finding, not_compared, verdict_of
-from budgetproof.review.graph import same, terms_in
-from budgetproof.review.parting import AGENTS, EVENTS, Parting, parting
-from budgetproof.review.protocol import REST_OF_LINE, Json
-from budgetproof.review.revision import Pair
-from budgetproof.review.ways import WAYS, Way
+from budgetproof.review.divergence import AGENTS, Divergence, divergence
+from budgetproof.review.findings import Finding, any_weaker, not_compared
+from budgetproof.review.pair import NEW, Pair, alarm_after, differ, proves, same, spare_agents
+from budgetproof.review.protocol import Outcome
 from budgetproof.solver import UndecidedError
-from budgetproof.terms import Bool, BoolTerm, all_of, not_
+from budgetproof.terms import Bool, all_of, any_of, not_
 
-_EVENTS_BEFORE_LEMMAS = 3
+_LONGEST = 7
 
 
-@dataclass(frozen=True)
+class DifferenceKind(NamedTuple):
+    """One way in which an event, in one state, can differ between two revisions."""
+
+    words: str
+    change: str
+    weaker: bool
+    test: Callable[[Outcome, Outcome], Bool]
+    """Takes the old outcome and the new one."""
+
+
+def _only_possible(one: Outcome, other: Outcome) -> Bool:
+    return all_of(one["possible"], not_(other["possible"]))
+
+
+def _only_accepted(one: Outcome, other: Outcome) -> Bool:
+    return all_of(one["possible"], other["possible"], one["accepted"], not_(other["accepted"]))
+
+
+def _alike(old: Outcome, new: Outcome) -> Bool:
+    return all_of(old["possible"], new["possible"], old["accepted"] == new["accepted"])
+
+
+def _other_rule(old: Outcome, new: Outcome) -> Bool:
+    one, other = old["refused_by"], new["refused_by"]
+    rules = (one.get(rule, False) != other.get(rule, False) for rule in one | other)
+    return _alike(old, new) & any_of(*rules)
+
+
+def _other_state(old: Outcome, new: Outcome) -> Bool:
+    return _alike(old, new) & differ(old["after"], new["after"])
+
+
+def _other_attempt(old: Outcome, new: Outcome) -> Bool:
+    return all_of(_alike(old, new), not_(old["accepted"]), differ(old["attempt"], new["attempt"]))
+
+
+def _judged_otherwise(old: Outcome, new: Outcome) -> Bool:
+    other_cause = not_(_other_rule(old, new)) & (old["for_room"] != new["for_room"])
+    return _alike(old, new) & ((old["size"] != new["size"]) | other_cause)
+
+
+KINDS = {
+    "accepted": DifferenceKind("now accepted", "looser", True, lambda x, y: _only_accepted(y, x)),
+    "possible": DifferenceKind("now possible", "looser", True, lambda x, y: _only_possible(y, x)),
+    "refused": DifferenceKind("now refused", "stricter", False, _only_accepted),
+    # Every proof then covers fewer schedules, as if it had one more assumption.
+    "impossible": DifferenceKind(
+        "no longer possible, so not covered", "stricter", True, _only_possible
+    ),
+    "state": DifferenceKind("followed by another state", "changed effect", False, _other_state),
+    "rule": DifferenceKind("refused by another rule", "changed effect", False, _other_rule),
+    "attempt": DifferenceKind("checked on another state", "changed effect", False, _other_attempt),
+    "judged": DifferenceKind(
+        "judged otherwise by guarantees", "changed effect", True, _judged_otherwise
+    ),
+}
+"""If none of these can happen, the event is equivalent."""
+
+
+@dataclass
 class Suspect:
-    """An event that may differ in these ways, in states that may not be reachable."""
+    """An event that is not proved equivalent."""
 
     kind: str
     fault: str | None
-    spare: int
-    ways: dict[Way, Bool]
-
-    @property
-    def name(self) -> str:
-        return f"{self.kind} with {self.fault}" if self.fault else self.kind
+    open: dict[str, int]
+    """Each way in which it may differ, with the length up to which no schedule shows that."""
+    variables: list[str]
+    """The state variables that may differ after it. The others are proved equal."""
+    shown: dict[str, Divergence] = field(default_factory=dict)
 
 
 def screen(pair: Pair) -> Iterator[Finding | Suspect]:
-    """Prove each event equivalent in every state of every tree, or else name it as a suspect."""
-    old, new = pair.ask("shape")
-    faults = [fault for fault in old["fault"] if fault in new["fault"]]
-    for kind in old["event"] | new["event"]:
-        before, after = old["event"].get(kind), new["event"].get(kind)
-        if before != after:
-            cause = f"its fields were {before}, and are {after}"
-            if before is None or after is None:
-                cause = f"only the {'new' if before is None else 'old'} revision has this event"
-            yield not_compared("events", kind, cause)
-            continue
-        plain = _suspect(pair, kind, None)
-        if plain and plain.ways:
-            yield plain
-            continue
-        summary = "proved for every state of any tree" if plain else "the same formulas"
-        yield Finding("events", kind, "equivalent", False, summary, routine=not plain)
-        yield from (x for fault in faults if (x := _suspect(pair, kind, fault)) and x.ways)
+    """Prove each event equivalent in any tree, or else name it as a suspect."""
+    old, new = pair.events(1)
+    faults = [fault for fault in pair.shapes.old["fault"] if fault in pair.shapes.new["fault"]]
+    for kind in old | new:
+        before, after = (shape["event"].get(kind) for shape in pair.shapes)
+        if kind not in new:
+            yield Finding("events", kind, "deleted", True, "no proof covers it now")
+        elif kind not in old:
+            yield _added(pair, kind)
+        elif before != after:
+            yield not_compared("events", kind, f"its fields were {before}, and are {after}")
+        else:
+            yield (plain := _compared(pair, kind, None))
+            if isinstance(plain, Finding):
+                faulty = (_compared(pair, kind, fault) for fault in faults)
+                yield from (each for each in faulty if isinstance(each, Suspect))
 
 
-def spare_agents(*values: Json) -> int:
-    """How many agents to name besides the one that acts and its parent.
-
-    A statement about a line is false if it fails at one ancestor. With an agent to spare for each
-    statement, and one for a subject, the named agents can show whatever a line of any length can.
-    """
-    terms = terms_in(values)
-    lines = sum(any(getattr(x, "op", "") == REST_OF_LINE for x in term.args) for term in terms)
-    return max(lines + any(term.op == "subject" for term in terms), 1)
-
-
-def any_tree(pair: Pair, spare: int) -> Bool:
-    """What either revision assumes of the named agents, and that a line has no others."""
-    old, new = pair.ask("setting", spare=spare)
-    facts = old["facts"] if same(old["facts"], new["facts"]) else old["facts"] | new["facts"]
-    return all_of(facts, BoolTerm(REST_OF_LINE))
+def _added(pair: Pair, kind: str) -> Finding:
+    spare = spare_agents(pair.events(1).new[kind]["possible"])
+    with pair.any_tree(spare, reached=True):
+        if proves(pair.solver, not_(pair.events(spare).new[kind]["possible"])):
+            return Finding(
+                "events", kind, "added", False, "never possible where nothing new is used"
+            )
+    return Finding("events", kind, "added", None, "it may be possible where nothing new is used")
 
 
-def _suspect(pair: Pair, kind: str, fault: str | None) -> Suspect | None:
-    """`None` if both revisions have the same formulas."""
-    old, new = (events[kind] for events in pair.ask("events", spare=1, fault=fault))
-    if same(old, new):
-        return None
-    plain = [events[kind] for events in pair.ask("events", spare=1, fault=None)]
-    if fault and same([old, new], plain):
-        return None
-    spare = spare_agents(old, new)
-    old, new = (events[kind] for events in pair.ask("events", spare=spare, fault=fault))
-    with pair.solver.assuming(any_tree(pair, spare)):
-        tests = {way: way.test(old, new) for way in WAYS}
-        ways = {way: test for way, test in tests.items() if not _excluded(pair, kind, test)}
-    return Suspect(kind, fault, spare, ways)
+def _compared(pair: Pair, kind: str, fault: str | None) -> Finding | Suspect:
+    def outcomes(spare: int, fault: str | None) -> list[Outcome]:
+        return pair.aligned(*(events[kind] for events in pair.events(spare, fault)))
 
+    def equivalent(summary: str) -> Finding:
+        scope = ", where nothing new is used" if pair.only.new else ""
+        return Finding("events", kind, "equivalent", False, summary + scope)
 
-def _excluded(pair: Pair, name: str, test: Bool) -> bool:
-    with suppress(UndecidedError):
-        return pair.solver.prove(name, not_(test))
-    return False
+    old, new = outcomes(1, fault)
+    if same(old, new) or (fault and same([old, new], outcomes(1, None))):
+        return equivalent("the same formulas")
+    spare = spare_agents(*(each.test(old, new) for each in KINDS.values()))
+    old, new = outcomes(spare, fault)
+    tests = {way: each.test(old, new) for way, each in KINDS.items()}
+    for reached in (False, True):
+        with pair.any_tree(spare, reached=reached):
+            tests = {way: x for way, x in tests.items() if not proves(pair.solver, not_(x))}
+        if not tests:
+            states = f"that the {'new' if pair.base == NEW else 'old'} revision reaches"
+            return equivalent(f"proved for every state {states if reached else 'of any tree'}")
+    apart: dict[str, Bool] = {}
+    for name in old["after"] if "state" in tests else ():
+        variable = name.split(".")[1] if name[1].isdigit() else "charged"
+        unequal = differ({name: old["after"][name]}, new["after"])
+        apart[variable] = apart.get(variable, False) | (_alike(old, new) & unequal)
+    with pair.any_tree(spare, reached=True):
+        variables = [name for name, test in apart.items() if not proves(pair.solver, not_(test))]
+    return Suspect(kind, fault, dict.fromkeys(tests, 0), variables)
 
 
 def examine(pair: Pair, suspects: list[Suspect]) -> list[Finding]:
-    """Show each difference by a schedule, or prove that no schedule reaches it.
+    """Show each difference by a shortest schedule.
 
     All are searched at one length before any is at the next, so none takes the others' time.
     """
-    shown: dict[str, dict[Way, Parting]] = {each.name: {} for each in suspects}
-    left = {(each.name, way): each for each in suspects for way in each.ways}
-    searched = dict.fromkeys(left, 0)
-    lemmas = cache(lambda spare: pair.old.ask("lemmas", spare=spare, proved=True))
-
-    def unreached(suspect: Suspect, way: Way) -> bool:
-        """Whether the old revision's lemmas exclude a difference. A fault voids every lemma."""
-        if suspect.fault:
-            return False
-        with pair.solver.assuming(any_tree(pair, suspect.spare), lemmas(suspect.spare)):
-            return _excluded(pair, suspect.name, suspect.ways[way])
-
     with alarm_after(pair.most_of_the_time, pair.solver.process.close) as alarm:
-        for length, (name, way) in product(range(1, EVENTS + 1), searched):
-            if any(other.id == way.implied_by for other in shown[name]):
-                left.pop((name, way), None)
-            suspect = left.get((name, way))
-            if suspect and searched[name, way] == length - 1 and alarm.is_alive():
+        for length, suspect, way in product(range(1, _LONGEST + 1), suspects, KINDS):
+            if suspect.open.get(way) == length - 1 and alarm.is_alive():
                 with suppress(UndecidedError):
-                    if found := parting(pair, suspect.kind, suspect.fault, way, length):
-                        shown[name][way] = found
-                    if found or (length == _EVENTS_BEFORE_LEMMAS and unreached(suspect, way)):
-                        del left[name, way]
-                    searched[name, way] = length
-    return [
-        _finding(each, shown[each.name], {w: searched[n, w] for n, w in left if n == each.name})
-        for each in suspects
-    ]
+                    found = divergence(
+                        pair, suspect.kind, suspect.fault, way, KINDS[way].test, length
+                    )
+                    suspect.open[way] = length
+                    if found:
+                        suspect.shown[way] = found
+                        del suspect.open[way]
+                    if "state" in suspect.shown:  # Then this one says nothing more.
+                        suspect.open.pop("attempt", None)
+    return list(map(_finding, suspects))
 
 
-def _finding(suspect: Suspect, shown: dict[Way, Parting], undecided: dict[Way, int]) -> Finding:
-    changes = {way.change for way in shown}
+def _finding(suspect: Suspect) -> Finding:
+    def words(way: str) -> str:
+        which = f": another {', '.join(suspect.variables)} at most" if way == "state" else ""
+        return KINDS[way].words + which
+
+    shown, changes = suspect.shown, {KINDS[way].change for way in suspect.shown}
     change = next(
-        (each for each in ("looser", "stricter", "changed effect") if each in changes),
-        "undecided" if undecided else "equivalent",
+        (x for x in ("looser", "stricter", "changed effect") if x in changes), "undecided"
     )
-    if {"looser", "stricter"} <= changes:
-        change = "incomparable"
-    summaries = [way.words for way in shown] + [f"perhaps {way.words}" for way in undecided]
-    detail = [line for way, found in shown.items() for line in found.lines(way)]
+    detail = [line for way, found in shown.items() for line in found.lines(KINDS[way].words)]
     detail += [
-        f"Undecided whether it is {way.words}: that is not excluded, but no schedule of up to"
-        f" {AGENTS} agents and {length} events shows it."
-        for way, length in undecided.items()
+        f"Undecided whether it is {KINDS[way].words}: that is not excluded, but no schedule of up"
+        f" to {AGENTS} agents and {length} events shows it."
+        for way, length in suspect.open.items()
     ]
     # A fault is there to break something. The verdicts say whether it still does.
-    answers = [way.weaker and not suspect.fault for way in shown] + [None] * len(undecided)
+    answers = [KINDS[way].weaker and not suspect.fault for way in shown]
     return Finding(
         "events",
-        suspect.name,
-        change,
-        verdict_of(answers),
-        "; ".join(summaries) or "proved for every state that the old revision reaches",
+        f"{suspect.kind} with {suspect.fault}" if suspect.fault else suspect.kind,
+        "incomparable" if {"looser", "stricter"} <= changes else change,
+        any_weaker([*answers, *(None for _ in suspect.open)]),
+        "; ".join([*map(words, shown), *(f"perhaps {words(way)}" for way in suspect.open)]),
         detail,
-        {"differences": [found.as_json(way) for way, found in shown.items()]},
+        {
+            "variables": suspect.variables,
+            "differences": [found.as_json(way) for way, found in shown.items()],
+        },
+        contradicted=any(each.references.new["disagreement"] for each in shown.values()),
     )

@@ -1,13 +1,13 @@
 """What a comparison finds, as rows and as JSON."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from budgetproof.reports import Row, Status
-from budgetproof.review.protocol import Json
 
 _STATUS: Mapping[bool | None, Status] = {True: "failed", False: "passed", None: "undecided"}
+_MOST_LISTED = 3
+_NEVER_FOLDED = ("peaks", "bill", "limits")
 
 
 @dataclass(frozen=True)
@@ -20,43 +20,45 @@ class Finding:
     """`None` if that is not decided."""
     summary: str = ""
     detail: Sequence[str] = ()
-    facts: Mapping[str, Json] = field(default_factory=dict)
+    facts: Mapping[str, object] = field(default_factory=dict)
     """Further members of its JSON object."""
-    routine: bool = False
-    """Whether it is only counted in a report for people."""
+    contradicted: bool = False
+    """Whether it shows that the new revision's reference does not follow its model."""
+
+    def as_json(self) -> dict[str, object]:
+        names = ("id", "group", "change", "weaker", "summary", "detail")
+        return {name: getattr(self, name) for name in names} | dict(self.facts)
 
 
 def not_compared(group: str, name: str, cause: object, detail: Sequence[str] = ()) -> Finding:
     return Finding(group, name, "could not compare", None, str(cause), detail)
 
 
-def verdict_of(answers: Sequence[bool | None]) -> bool | None:
-    """Whether any of several things is weaker."""
-    return True if True in answers else None if None in answers else False
+def any_weaker(answers: Iterable[bool | None]) -> bool | None:
+    found = set(answers)
+    return True if True in found else None if None in found else False
 
 
-def rows_of(findings: Sequence[Finding]) -> list[Row]:
-    rows = [
-        Row(
-            id=each.id,
-            group=each.group,
-            status=_STATUS[each.weaker],
-            label=each.change,
-            summary=each.summary,
-            detail="\n".join(each.detail),
-        )
-        for each in findings
-        if not each.routine
-    ]
-    sizes = Counter(each.group for each in findings)
-    routine = Counter((each.group, each.change, each.summary) for each in findings if each.routine)
-    for (group, change, summary), count in routine.items():
-        name = f"all {count}" if count == sizes[group] else f"{count} more"
-        rows.append(Row(id=name, group=group, status="passed", label=change, summary=summary))
-    return sorted(rows, key=lambda row: list(sizes).index(row.group))
-
-
-def finding_json(finding: Finding) -> Json:
-    """One member of `results` in the output of `--json`."""
-    names = ("id", "group", "change", "weaker", "summary", "detail")
-    return {name: getattr(finding, name) for name in names} | dict(finding.facts)
+def rows_of(findings: Sequence[Finding]) -> Iterator[Row]:
+    """More than a few harmless findings of one kind make one row, with their count."""
+    kinds: dict[object, list[Finding]] = {}
+    for each in findings:
+        harmless = each.weaker is False and not each.detail and each.group not in _NEVER_FOLDED
+        kinds.setdefault((each.group, each.change) if harmless else id(each), []).append(each)
+    for alike in kinds.values():
+        if len(alike) > _MOST_LISTED:
+            group, reasons = alike[0].group, {each.summary for each in alike}
+            whole = len(alike) == sum(each.group == group for each in findings)
+            name = f"all {len(alike)}" if whole else f"{len(alike)} more"
+            summary = reasons.pop() if len(reasons) == 1 else "--json lists them"
+            alike = [Finding(group, name, alike[0].change, False, summary)]
+        for x in alike:
+            status, detail = _STATUS[x.weaker], "\n".join(x.detail)
+            yield Row(
+                id=x.id,
+                group=x.group,
+                status=status,
+                label=x.change,
+                summary=x.summary,
+                detail=detail,
+            )

@@ -1,70 +1,122 @@
-"""How a revision's exporter talks to `diff`, which may be of another revision.
+"""How a revision's exporter talks to `diff`, which may be of a later revision.
 
 A request is one line of JSON: `{"ask": NAME, ...arguments}`. A reply is one line too:
-`{"nodes": [...], "value": ...}` or `{"error": TEXT}`. A term in a value is `{"$": N}`, where N is
-its position among the nodes. A node is a constant, or one of these with arguments by position:
+`{"nodes": [...], "value": ...}` or `{"error": TEXT}`. The value is one of the records below. A term
+in it is `{"$": N}`, where N is its position among the nodes. A node is a constant, or one of these:
 
     ["Int", NAME] and ["Bool", NAME]   a variable
-    ["sum", GROUP, N]                  a measure, by its definition, over a group's unnamed agents
+    ["sum", GROUP, N]                  the measure N, added up over a group's unnamed agents
     [OPERATOR, N, ...]                 an SMT-LIB operator
+
+Formulas about any tree name the agents `a` (who acts), `p` (its parent) and `u0`, `u1`, ... (the
+`spare` ones). `a.window` is a figure of the first, and `s0.phase` is a part of its state.
+
+Released exporters cannot change, so a member that they lack must be `NotRequired`.
 """
 
-import json
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, Literal, NotRequired, TypedDict
 
-from budgetproof.terms import BoolTerm, Term, Value
+from budgetproof.terms import Bool, Int, Value
+from budgetproof.vocabulary import Mode
 
 VERSION = 1
 """Raised when a reply, or the name of a variable in one, changes its meaning."""
 
 REST_OF_LINE = "rest_of_line"
-"""The variable that marks each statement about a whole line."""
+"""The variable that marks each statement about an agent and all its ancestors."""
 
-Json: TypeAlias = Any
-Summand = Callable[[str], tuple[str, Value] | None]
-"""The group and the measure's definition, if a variable's name is that of a sum."""
+Values = dict[str, Value]
+Statement = dict[str, Bool]
+"""What a property says of a state, or of each kind of step."""
 
-
-def subterms(root: Value, seen: set[int] | None = None) -> Iterator[Term]:
-    """Each subterm whose id has not been seen, after its arguments."""
-    seen = set() if seen is None else seen
-    stack = [root] if isinstance(root, Term) else []
-    while stack:
-        term = stack[-1]
-        if id(term) in seen:
-            stack.pop()
-        elif todo := [x for x in term.args if isinstance(x, Term) and id(x) not in seen]:
-            stack += todo
-        else:
-            seen.add(id(term))
-            yield stack.pop()
+Shape = TypedDict(
+    "Shape",
+    {
+        "state variable": dict[str, str],
+        "figure": dict[str, str],
+        "rule": dict[str, list[Mode]],
+        "event": dict[str, list[str]],
+        "fault": list[str],
+        "check": NotRequired[list[str]],  # Those that are made under any rules.
+    },
+)
+"""The names that formulas use, with their sorts, modes or fields."""
 
 
-def encode(value: Json, summand: Summand) -> str:
-    """The reply that carries a value."""
-    nodes: dict[str, int] = {}
-    positions: dict[int, int] = {}
-    seen: set[int] = set()
-    alive: list[Value] = []  # So that no other term gets an id that has been seen.
+class Setting(TypedDict):
+    facts: Bool  # What every proof assumes of a tree.
+    initial: Values
 
-    def position(node: Json) -> int:
-        return nodes.setdefault(json.dumps(node), len(nodes))
 
-    def known(term: Value) -> int:
-        return positions[id(term)] if isinstance(term, Term) else position(term)
+class Outcome(TypedDict):
+    """All that a later event or a property can see of a step."""
 
-    def add(root: Value) -> int:
-        alive.append(root)
-        for term in subterms(root, seen):
-            if term.args:
-                node = [term.op, *map(known, term.args)]
-            elif summed := summand(term.op):
-                node = ["sum", summed[0], add(summed[1])]
-            else:
-                node = ["Bool" if isinstance(term, BoolTerm) else "Int", term.op]
-            positions[id(term)] = position(node)
-        return known(root)
+    possible: Bool
+    accepted: Bool
+    refused_by: dict[str, Bool]
+    for_room: Bool
+    size: Int
+    attempt: Values
+    after: Values
 
-    text = json.dumps(value, default=lambda term: {"$": add(term)})
-    return f'{{"nodes": [{",".join(nodes)}], "value": {text}}}'
+
+class Last(Outcome):
+    """An event of a small tree in any state, whose variables are the keys of a prefix's `state`."""
+
+    facts: Bool
+
+
+class Prefix(TypedDict):
+    """Some events of a small tree, from the start."""
+
+    facts: Bool
+    state: Values
+    agents: list[str]
+    rules: dict[str, int]  # Each rule's variable, with its strongest level.
+    figures: dict[str, int]  # Each figure's variable, with its default.
+
+
+class Fate(TypedDict):
+    possible: bool
+    refused: str | None
+    why: NotRequired[str]
+
+
+class Replay(TypedDict):
+    """What the reference does with a schedule."""
+
+    conditions: str
+    story: list[str]
+    steps: list[Fate]
+    breaks: list[str]
+    state: dict[str, object]
+    disagreement: str | None  # Where it departs from its own revision's model.
+
+
+class Claim(TypedDict, total=False):
+    kind: Literal["theorem", "refuted", "reachable", "arithmetic"]
+    expected: str
+    holds: Bool  # An arithmetic claim has this, and nothing below.
+    guarantees: list[str]
+    properties: list[Statement]
+    witness: Statement | None
+    given: Bool
+    given_names: list[str]
+    lemmas: Bool
+    rules: dict[str, int]
+    any_rules: bool
+    faults: list[str]
+    traits: list[str]
+    bounds: dict[str, int]
+    design: dict[str, dict[str, Any]] | None
+
+
+class Claims(TypedDict):
+    guarantees: dict[str, Statement]
+    claims: dict[str, Claim]
+    defaults: NotRequired[dict[str, Any]]  # Of an agent in a design.
+
+
+class Verdict(TypedDict):
+    verdict: str
+    detail: list[str]

@@ -1,129 +1,122 @@
-"""One revision, unpacked in a temporary folder, with its exporter running."""
+"""One revision: its files, and its exporter running on a temporary copy of them.
+
+Git only reads, so the work tree and the index stay as they are.
+"""
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
-from typing import IO
+from typing import Any
 
-from budgetproof.review.checkout import Files
-from budgetproof.review.graph import Graph
-from budgetproof.review.protocol import VERSION, Json
-from budgetproof.solver import Solver
+from budgetproof.vocabulary import InputError
 
-_EXPORTER = "model/budgetproof/review/export/__main__.py"
+Files = dict[str, bytes]
+
+PACKAGE = "model/budgetproof"
+_PATHS = ("model", "proofs", "SPEC.md")
 
 
 class NotComparedError(Exception):
     """A revision cannot answer a question."""
 
 
-@dataclass
-class Revision:
-    name: str
-    graph: Graph
-    folder: Path
-    process: "subprocess.Popen[str]"
-    errors: IO[str]
+def repository(folder: Path) -> Path:
+    """The root of the repository that a folder is in."""
+    cause = f"{folder}: not in a git repository; give two revisions of one, or two design files"
+    return Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel", cause=cause)).rstrip("\n"))
 
-    def send(self, ask: str, **arguments: Json) -> None:
-        assert self.process.stdin
-        with suppress(OSError):  # If it has ended, `receive` says why.
-            print(json.dumps({"ask": ask, **arguments}), file=self.process.stdin, flush=True)
 
-    def receive(self) -> Json:
-        assert self.process.stdout
+def committed(root: Path, revision: str) -> Files:
+    """The model, the proofs and the specification at a revision."""
+    cause = f"{revision}: no such revision in {root}"
+    if _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+        cause += ", which is a shallow clone"
+    # Two steps, since a suffix would become part of a revision such as ":/text".
+    found = revision
+    for suffix in ("", "^{commit}"):
+        asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", found + suffix)
+        found = _git(root, *asked, cause=cause).decode().strip()
+    if not found.isalnum():
+        raise InputError(cause)
+    blobs = {}
+    for entry in _git(root, "ls-tree", "-rz", found, "--", *_PATHS).split(b"\0")[:-1]:
+        facts, _, path = entry.partition(b"\t")
+        if facts.split()[1] == b"blob" and b".." not in path.split(b"/"):
+            blobs[os.fsdecode(path)] = facts.split()[2] + b"\n"
+    stream = BytesIO(_git(root, "cat-file", "--batch", given=b"".join(blobs.values())))
+    return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in blobs}
+
+
+def in_work_tree(root: Path) -> Files:
+    """The same files as they are now, with new ones that git does not ignore."""
+    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *_PATHS)
+    files = {}
+    for path in map(os.fsdecode, listed.split(b"\0")[:-1]):
         try:
-            if not (line := self.process.stdout.readline()):
-                self.errors.seek(0)
-                said = self.errors.read().strip().splitlines()
-                places = [each.strip() for each in said if each.startswith('  File "')]
-                raise ValueError(": ".join([*places[-1:], *said[-1:]]) or "its exporter ended")
-            if "error" in (reply := json.loads(line)):
-                raise ValueError(reply["error"])
-            return self.graph.decode(reply, self.folder.name)
-        except ValueError as error:
-            cause = str(error).replace(f"{self.folder}{os.sep}", "")
-            raise NotComparedError(f"{self.name}: {cause}") from error
-
-    def ask(self, ask: str, **arguments: Json) -> Json:
-        self.send(ask, **arguments)
-        return self.receive()
+            with suppress(FileNotFoundError, IsADirectoryError):
+                files[path] = (root / path).read_bytes()
+        except OSError as error:
+            raise InputError(f"{root / path}: {error.strerror}") from error
+    return files
 
 
-@contextmanager
-def running(name: str, files: Files, graph: Graph) -> Iterator[Revision]:
-    """This runs the revision's code."""
-    if _EXPORTER not in files:
-        raise NotComparedError(f"{name}: it has no {_EXPORTER}, so its model cannot be read")
-    with TemporaryDirectory(prefix="budgetproof-") as temporary:
-        folder = Path(temporary).resolve()
+def _git(folder: Path, *arguments: str, given: bytes = b"", cause: str = "") -> bytes:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
+    except OSError as error:
+        raise InputError(f"cannot run git: {error.strerror}") from error
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise InputError(f"{cause} (git: {said})" if cause and said else cause or f"git: {said}")
+    return done.stdout
+
+
+class Revision:
+    """This runs the revision's code, until `stack` is closed."""
+
+    def __init__(self, name: str, files: Files, stack: ExitStack) -> None:
+        self.name = name
+        if not any(path.startswith(f"{PACKAGE}/review/export") for path in files):
+            raise NotComparedError(f"{name}: it has no {PACKAGE}/review/export.py to read it with")
+        self._folder = Path(
+            stack.enter_context(TemporaryDirectory(prefix="budgetproof-"))
+        ).resolve()
         for path, content in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
-        search = filter(None, [str(folder / "model"), os.environ.get("PYTHONPATH")])
-        with (folder / "errors").open("a+", errors="replace") as errors:
-            process = subprocess.Popen(
+            (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / path).write_bytes(content)
+        search = filter(None, [str(self._folder / "model"), os.environ.get("PYTHONPATH")])
+        with (self._folder / "errors").open("w") as errors:
+            self.process = subprocess.Popen(
                 [sys.executable, "-B", "-P", "-m", "budgetproof.review.export"],
-                cwd=folder,
+                cwd=self._folder,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(search)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
             )
-            try:
-                yield Revision(name, graph, folder, process, errors)
-            finally:
-                process.kill()
-                process.communicate()
+        stack.callback(self.process.communicate)
+        stack.callback(self.process.kill)  # Its solvers end with it.
 
+    def send(self, ask: str, **arguments: object) -> None:
+        assert self.process.stdin
+        with suppress(OSError):  # If it has ended, `receive` says why.
+            print(json.dumps({"ask": ask, **arguments}), file=self.process.stdin, flush=True)
 
-@dataclass
-class Pair:
-    """The two revisions of a comparison, and what it may use."""
-
-    old: Revision
-    new: Revision
-    solver: Solver
-    deadline: float
-    _answers: dict[str, tuple[Json, Json]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        for revision, version in zip((self.old, self.new), self.ask("version"), strict=True):
-            if version != VERSION:
-                raise NotComparedError(
-                    f"{revision.name}: its exporter speaks version {version}, not {VERSION}"
-                )
-
-    @property
-    def graph(self) -> Graph:
-        return self.old.graph
-
-    @property
-    def seconds_left(self) -> float:
-        return max(self.deadline - monotonic(), 0)
-
-    @property
-    def most_of_the_time(self) -> float:
-        """What the search and the new verdicts may take. The rest is for the old verdicts."""
-        return 0.8 * self.seconds_left
-
-    def ask(self, ask: str, **arguments: Json) -> tuple[Json, Json]:
-        """The old answer and the new one. Both work at once, and each is asked once."""
-        key = json.dumps([ask, arguments], sort_keys=True)
-        if key not in self._answers:
-            self.old.send(ask, **arguments)
-            self.new.send(ask, **arguments)
-            try:
-                old = self.old.receive()
-            finally:
-                new = self.new.receive()
-            self._answers[key] = old, new
-        return self._answers[key]
+    def receive(self) -> Any:
+        """The next reply, with its terms still encoded."""
+        assert self.process.stdout
+        if (line := self.process.stdout.readline()).endswith("\n"):
+            if "error" not in (reply := json.loads(line)):
+                return reply
+            cause = reply["error"]
+        else:
+            said = (self._folder / "errors").read_text(errors="replace").strip().splitlines()
+            places = [each.strip() for each in said if each.startswith('  File "')]
+            cause = ": ".join([*places[-1:], *said[-1:]]) or "its exporter ended"
+        raise NotComparedError(f"{self.name}: {cause.replace(f'{self._folder}{os.sep}', '')}")

@@ -1,13 +1,12 @@
-"""Deciding, in both revisions, the claims that a change can affect. No record is believed."""
+"""Deciding, in both revisions, the claims that a change can affect. No verdict on file is believed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from budgetproof.review.alarm import alarm_after
+from budgetproof.review.claims import SPARE
 from budgetproof.review.findings import Finding
-from budgetproof.review.graph import same
-from budgetproof.review.implication import SPARE
-from budgetproof.review.protocol import Json
-from budgetproof.review.revision import NotComparedError, Pair, Revision
+from budgetproof.review.pair import Both, Pair, alarm_after, same
+from budgetproof.review.protocol import Claims, Verdict
+from budgetproof.review.revision import NotComparedError, Revision
 
 _GROUP = "verdicts"
 _MOST_NAMES = 8
@@ -23,78 +22,70 @@ class Verdicts:
     ) -> None:
         self._pair, self._decider = pair, decider
         self._limits = {"jobs": jobs, "seconds": seconds}
-        old, new = pair.ask("claims", spare=SPARE)
-        self._old, self._new = old["claims"], new["claims"]
-        restated = {
-            x for x, y in new["guarantees"].items() if not same(y, old["guarantees"].get(x))
-        }
-        edited = [name for name in self._new if not same(self._new[name], self._old.get(name))]
-        touched = [
-            name
-            for name, claim in self._new.items()
-            if everything or name in edited or restated & {*claim.get("guarantees", ())}
-        ]
-        self._first = [x for x in touched if x in edited or x in new["guarantees"]]
+        both: Both[Claims] = pair.ask("claims", spare=SPARE)
+        old, new = self._old, self._new = both.old["claims"], both.new["claims"]
+        edited = [name for name in new if not same(new[name], old.get(name))]
+        affected = list(new) if everything else edited
+        self._first = [x for x in affected if x in edited or x in both.new["guarantees"]]
         self._affected = sorted(
-            touched, key=lambda x: (x not in self._first, _RANKS.get(self._new[x]["kind"], 0))
+            affected, key=lambda x: (x not in self._first, _RANKS[new[x]["kind"]])
         )
-        if self._affected:
-            within = pair.most_of_the_time
-            decider.send("verdicts", ids=self._affected, within=within, **self._limits)
+        if affected:
+            decider.send(
+                "verdicts", ids=self._affected, within=pair.most_of_the_time, **self._limits
+            )
 
     def findings(self) -> Iterator[Finding]:
         """The old verdict is only needed where the new one is not as expected, or may be a gain."""
         now = self._in_time(self._decider) if self._affected else {}
         amiss = [x for x in now if now[x]["verdict"] != self._new[x]["expected"]]
         asked = [x for x in dict.fromkeys([*amiss, *self._first]) if x in self._old and x in now]
-        then = {}
+        old = self._pair.revisions.old
         if asked:
-            self._pair.old.send(
-                "verdicts", ids=asked, within=self._pair.seconds_left, **self._limits
-            )
-            then = self._in_time(self._pair.old)
-        for name in now:
-            yield self._finding(name, then.get(name), now[name])
+            old.send("verdicts", ids=asked, within=self._pair.seconds_left, **self._limits)
+        then = self._in_time(old) if asked else {}
+        yield from (self._finding(name, then.get(name), now[name]) for name in now)
         if late := [name for name in self._affected if name not in now]:
-            yield _undecided(late)
+            detail = late[:_MOST_NAMES] + ["..."] * (len(late) > _MOST_NAMES)
+            summary = f"{len(late)} that the change can affect; raise --within, or run prove"
+            yield Finding(_GROUP, "others", "out of time", None, summary, detail, {"claims": late})
         for name in self._new:
             if name not in self._affected:
-                summary = "the change cannot affect them"
-                yield Finding(_GROUP, name, "not decided again", False, summary, routine=True)
+                summary = "neither they nor the code that decides them changed"
+                yield Finding(_GROUP, name, "not decided again", False, summary)
 
-    def _in_time(self, revision: Revision) -> Json:
+    def _in_time(self, revision: Revision) -> dict[str, Verdict]:
         """A revision's verdicts, or none if it has to be stopped."""
         with alarm_after(self._pair.seconds_left + _GRACE, revision.process.kill):
             try:
-                return revision.receive()
+                return dict(revision.receive()["value"])
             except NotComparedError:
                 if self._pair.seconds_left:
                     raise
         return {}
 
-    def _finding(self, name: str, old: Json, new: Json) -> Finding:
-        before, after = old and old["verdict"], new["verdict"]
-        facts = {"old": before, "new": after}
-        was_expected = before and before == self._old[name]["expected"]
+    def _finding(self, name: str, old: Verdict | None, new: Verdict) -> Finding:
+        before, after = old["verdict"] if old else None, new["verdict"]
+        facts, moved = {"old": before, "new": after}, f"{before}, and now {after}"
+        was_expected = old is not None and before == self._old[name]["expected"]
         if after == self._new[name]["expected"]:
             if before in (None, after):
-                return Finding(_GROUP, name, "as expected", False, "", (), facts, routine=True)
-            change = "changed" if was_expected else "won"
-            return Finding(_GROUP, name, change, False, f"{before}, and now {after}", (), facts)
-        if name not in self._old:
+                return Finding(_GROUP, name, "as expected", False, "", (), facts)
+            return Finding(
+                _GROUP, name, "changed" if was_expected else "won", False, moved, (), facts
+            )
+        if after == "contradicted":
+            change, weaker, summary = after, None, "the model and the reference disagree"
+        elif name not in self._old:
             change, weaker, summary = "not as expected", None, f"a new claim that is {after}"
         elif before is None:
             change, weaker, summary = "perhaps lost", None, f"now {after}; not decided before"
-        elif was_expected:
-            change, weaker, summary = "lost", True, f"{before}, and now {after}"
         else:
-            change, weaker, summary = "still not as expected", False, f"{before}, and now {after}"
-        if after == "contradicted":
-            change, weaker, summary = "contradicted", None, "the model and the reference disagree"
-        return Finding(_GROUP, name, change, weaker, summary, new["detail"], facts)
-
-
-def _undecided(names: Sequence[str]) -> Finding:
-    detail = [*names[:_MOST_NAMES], *(["..."] if names[_MOST_NAMES:] else [])]
-    summary = f"{len(names)} that the change can affect; allow more time, or run prove"
-    return Finding(_GROUP, "others", "out of time", None, summary, detail, {"claims": list(names)})
+            change, weaker, summary = (
+                "lost" if was_expected else "still not as expected",
+                was_expected,
+                moved,
+            )
+        return Finding(
+            _GROUP, name, change, weaker, summary, new["detail"], facts, change == "contradicted"
+        )

@@ -1,1 +1,0 @@
-"""One revision's answers about itself. `diff` runs this package of each revision."""

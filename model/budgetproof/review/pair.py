@@ -1,0 +1,290 @@
+"""Two revisions, whose formulas are read into one graph and compared on what they share.
+
+What only one of them has is held at the value that switches it off: a figure at its default, a rule
+at off, and a state variable at its first value, if the proved lemmas say that it then keeps it.
+Other state, such as a new counter, stays a variable of which those lemmas say what they can.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from threading import Timer
+from time import monotonic
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from budgetproof.review.protocol import REST_OF_LINE, VERSION, Outcome, Setting, Shape, Values
+from budgetproof.review.revision import NotComparedError, Revision
+from budgetproof.solver import Solver, UndecidedError
+from budgetproof.terms import (
+    Bool,
+    BoolTerm,
+    IntTerm,
+    Term,
+    Value,
+    all_of,
+    any_of,
+    not_,
+    subterms,
+    variables,
+)
+from budgetproof.terms.rewriting import Substitution
+from budgetproof.terms.smtlib import Formula, to_formula
+
+Record = TypeVar("Record")
+Name = tuple[str, str]
+
+OLD, NEW = 0, 1
+_OPERATORS = ("and", "or", "not", "=", "<=", "+", "-", "*", "div", "ite")
+_PARTS = {
+    "figure": re.compile(r"(?:[a-z]|u\d+|root|each)\.(\w+)"),
+    "state variable": re.compile(r"(?:\w+\.)?(?:s\d+|each\.state)\.(\w+)"),
+    "rule": re.compile(r"rule\.([\w-]+)"),
+    "check": re.compile(r"fails\.([\w-]+)\.\d"),
+    "trait": re.compile(r"trait\.([\w-]+)"),
+}
+"""How a variable's name says which figure, rule and so on it stands for."""
+
+
+class Both(NamedTuple, Generic[Record]):
+    old: Record
+    new: Record
+
+
+def part_of(variable: str) -> Name:
+    """Such as ("figure", "window") for `a.window`."""
+    found = ((part, pattern.fullmatch(variable)) for part, pattern in _PARTS.items())
+    return next(((part, match[1]) for part, match in found if match), ("", variable))
+
+
+class Graph:
+    """Terms of both revisions. Those that are written alike are one object."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.fixed: dict[Name, Value] = {}
+        """The value that stands for each variable of a figure, a rule or a part of the state."""
+        self.sums: dict[str, IntTerm] = {}
+        """The variables that stand for sums over unnamed agents."""
+        self._solver, self._fold = solver, Substitution({})
+        self._variables: dict[tuple[str, str], Term] = {}
+        self._measures: list[Value] = []
+        self._numbers: dict[int, int] = {}
+
+    def decode(self, reply: Any) -> Any:
+        terms: list[Value] = []
+        for node in reply["nodes"]:
+            terms.append(self._node(node, terms))
+            self._fold(terms[-1])  # In order, so that no recursion is deep.
+
+        def rebuilt(value: Any) -> Any:
+            if isinstance(value, list):
+                return [rebuilt(each) for each in value]
+            if not isinstance(value, dict):
+                return value
+            if value.keys() == {"$"}:
+                return self._fold(terms[value["$"]])
+            return {key: rebuilt(each) for key, each in value.items()}
+
+        return rebuilt(reply["value"])
+
+    def _node(self, node: object, terms: list[Value]) -> Any:
+        match node:
+            case int():
+                return node
+            case ["Int" | "Bool" as sort, str(name)] if re.fullmatch(r"[A-Za-z][\w.-]*", name):
+                new = BoolTerm(name) if sort == "Bool" else IntTerm(name)
+                return self.fixed.get(part_of(name), self._variables.setdefault((sort, name), new))
+            case ["sum", str(group), int(position)]:
+                if same(measure := self._fold(terms[position]), 0):
+                    return 0
+                name = f"{group}.measure{self._number(measure)}"
+                return self.sums.setdefault(name, self._node(["Int", name], terms))
+            case [str(op), *positions] if op in _OPERATORS:
+                return Term(op, tuple(terms[position] for position in positions))
+        raise NotComparedError(f"a revision has a term that this one cannot read: {node}")
+
+    def _number(self, measure: Any) -> int:
+        """Two measures share a number only if they are proved equal of every agent."""
+        if id(measure) not in self._numbers:
+            read = variables([measure])
+            alike = (
+                self._numbers[id(other)]
+                for other in self._measures
+                if variables([other]) == read and proves(self._solver, other == measure)
+            )
+            self._numbers[id(measure)] = next(alike, len(self._measures))
+            self._measures.append(measure)
+        return self._numbers[id(measure)]
+
+
+class Pair:
+    """The two revisions of a comparison, and what it may use."""
+
+    def __init__(self, old: Revision, new: Revision, solver: Solver, deadline: float) -> None:
+        self.revisions, self.solver, self.graph = Both(old, new), solver, Graph(solver)
+        self._deadline = deadline
+        self._replies: dict[tuple[int, str], Any] = {}
+        self._decoded: dict[int, Any] = {}
+        self._assumed: dict[tuple[int, int], Formula] = {}
+        for revision, version in zip(self.revisions, self.ask("version"), strict=True):
+            if version != VERSION:
+                cause = f"its exporter speaks version {version}, not {VERSION}"
+                raise NotComparedError(f"{revision.name}: {cause}")
+        self.shapes: Both[Shape] = self.ask("shape")
+        self.only = self._differences()
+        """What each has and the other lacks, such as ("figure", "slots")."""
+        self.base = NEW if self.only.new else OLD
+        """Whose lemmas are used, and whose runs are searched."""
+        self._switch_off()
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - monotonic(), 0)
+
+    @property
+    def most_of_the_time(self) -> float:
+        """What the search and the new verdicts may take. The rest is for the old verdicts."""
+        return 0.8 * self.seconds_left
+
+    def ask(self, ask: str, **arguments: object) -> Both[Any]:
+        """The old answer and the new one. Both work at once."""
+        return Both(*map(self._decode, self._fetch((OLD, NEW), ask, arguments)))
+
+    def ask_one(self, side: int, ask: str, **arguments: object) -> Any:
+        return self._decode(*self._fetch((side,), ask, arguments))
+
+    def events(self, spare: int, fault: str | None = None) -> Both[dict[str, Outcome]]:
+        return self.ask("events", spare=spare, fault=fault)
+
+    def shared(self, part: str, names: Iterable[str]) -> list[str]:
+        return [x for x in names if (part, x) not in self.only.old + self.only.new]
+
+    def aligned(self, *outcomes: Outcome) -> list[Outcome]:
+        """Two outcomes with the same state variables: the shared ones, and those that are fixed."""
+        one, other = (each["after"] for each in outcomes)
+        fixed = {x: self.graph.fixed.get(part_of(x)) for x in one.keys() ^ other.keys()}
+        names = [x for x in one | other if fixed.get(x, 0) is not None]
+
+        def cut(state: Values) -> Values:
+            return {name: state.get(name, fixed.get(name)) for name in names}  # type: ignore[misc]
+
+        return [{**x, "attempt": cut(x["attempt"]), "after": cut(x["after"])} for x in outcomes]
+
+    def facts(self, spare: int) -> Bool:
+        """What either revision assumes of the named agents, and that a line has no others."""
+        settings: Both[Setting] = self.ask("setting", spare=spare)
+        old, new = (each["facts"] for each in settings)
+        return all_of(old if old is new else old | new, BoolTerm(REST_OF_LINE))
+
+    def any_tree(self, spare: int, *, reached: bool = False) -> AbstractContextManager[None]:
+        """Assume the facts, and of a state that is `reached` the lemmas. Those of one revision
+        only, since the other's may give the same variables another meaning."""
+        lemmas = not reached or self.ask_one(self.base, "lemmas", spare=spare, proved=True)
+        if (key := (spare, id(lemmas))) not in self._assumed:
+            self._assumed[key] = to_formula(self.facts(spare) & lemmas)
+        return self.solver.assuming(self._assumed[key])
+
+    def _fetch(self, sides: tuple[int, ...], ask: str, arguments: Mapping[str, Any]) -> list[Any]:
+        """Each revision is asked each question once."""
+        key = json.dumps([ask, arguments], sort_keys=True)
+        todo = [side for side in sides if (side, key) not in self._replies]
+        for side in todo:
+            self.revisions[side].send(ask, **arguments)
+        for side in todo:
+            try:
+                self._replies[side, key] = self.revisions[side].receive()
+            except NotComparedError as error:
+                self._replies[side, key] = error
+        for reply in (replies := [self._replies[side, key] for side in sides]):
+            if isinstance(reply, NotComparedError):
+                raise reply
+        return replies
+
+    def _decode(self, reply: Any) -> Any:
+        if id(reply) not in self._decoded:
+            self._decoded[id(reply)] = self.graph.decode(reply)
+        return self._decoded[id(reply)]
+
+    def _differences(self) -> Both[list[Name]]:
+        """A figure that no old event reads is new, even if the old revision declares it."""
+        replies = self._fetch((OLD, NEW), "events", {"spare": 1, "fault": None})
+        has, reads = [], []
+        for shape, reply in zip(self.shapes, replies, strict=True):
+            leaves = (x for x in reply["nodes"] if isinstance(x, list) and x[0] in ("Int", "Bool"))
+            reads.append({part_of(name) for _, name in leaves})
+            parts: Any = {**shape, "event": reply["value"], "fault": ()}
+            traits = sorted(name for name in reads[-1] if name[0] == "trait")
+            has.append([(part, name) for part in parts for name in parts[part]] + traits)
+        unread = {name for name in reads[NEW] - reads[OLD] if name[0] == "figure"}
+        gone = [name for name in has[OLD] if name not in has[NEW]]
+        return Both(gone, [name for name in has[NEW] if name not in has[OLD] or name in unread])
+
+    def _switch_off(self) -> None:
+        fixed = self.graph.fixed
+        for side, only in enumerate(self.only):
+            for part, name in only:
+                if part == "figure":
+                    prefix = self.ask_one(side, "prefix", agents=1, fault=None, length=0)
+                    fixed[part, name] = prefix["figures"][f"root.{name}"]
+                elif part in ("rule", "check"):
+                    fixed |= {("rule", name): 0, ("check", name): False}
+        self._decoded.clear()
+        if state := [name for part, name in self.only[self.base] if part == "state variable"]:
+            first = self.ask("setting", spare=1)[self.base]["initial"]
+            with self.any_tree(1, reached=True):
+                if proves(self.solver, False):
+                    raise NotComparedError("no tree does without what only one revision has")
+                for name in state:
+                    now, value = f"s0.{name}", first.get(f"s0.{name}")
+                    term = BoolTerm(now) if isinstance(value, bool) else IntTerm(now)
+                    if isinstance(value, int) and proves(self.solver, term == value):
+                        fixed["state variable", name] = value
+            self._decoded, self._assumed = {}, {}
+
+
+def proves(solver: Solver, goal: Bool) -> bool:
+    """Whether it is shown to follow. If the solver gives no answer, it is not."""
+    with suppress(UndecidedError):
+        return solver.prove("diff", goal)
+    return False
+
+
+def same(one: object, other: object) -> bool:
+    """Whether two decoded values are written alike."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return one is other if isinstance(one, Term) or isinstance(other, Term) else one == other
+
+
+def differ(one: Values, other: Values) -> Bool:
+    """That some variable which both have has two values."""
+    return any_of(*(not_(one[name] == other[name]) for name in one if name in other))  # type: ignore[operator]
+
+
+def spare_agents(*terms: Value) -> int:
+    """How many agents to name besides the one that acts and its parent.
+
+    A statement about a line is false if it fails at one ancestor. With an agent to spare for each
+    statement, and one for a subject, the named agents can show whatever a line of any length can.
+    """
+    parts = list(subterms(terms))
+    lines = (x for x in parts if x.op == "and" and REST_OF_LINE in _operators(x.args))
+    return max(len(list(lines)) + ("subject" in _operators(parts)), 1)
+
+
+def _operators(values: Iterable[Value]) -> Iterator[str]:
+    return (each.op for each in values if isinstance(each, Term))
+
+
+@contextmanager
+def alarm_after(seconds: float, stop: Callable[[], None]) -> Iterator[Timer]:
+    """Call `stop` unless the block ends first. The timer is alive until then."""
+    timer = Timer(seconds, stop)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield timer
+    finally:
+        timer.cancel()
