@@ -16,16 +16,6 @@ from budgetproof.terms import Bool, all_of, any_of, not_
 _LONGEST = 7
 
 
-class DifferenceKind(NamedTuple):
-    """One way in which an event, in one state, can differ between two revisions."""
-
-    words: str
-    change: str
-    weaker: bool
-    test: Callable[[Outcome, Outcome], Bool]
-    """Takes the old outcome and the new one."""
-
-
 def _only_possible(one: Outcome, other: Outcome) -> Bool:
     return all_of(one["possible"], not_(other["possible"]))
 
@@ -57,22 +47,16 @@ def _judged_otherwise(old: Outcome, new: Outcome) -> Bool:
     return _alike(old, new) & ((old["size"] != new["size"]) | other_cause)
 
 
-KINDS = {
-    "accepted": DifferenceKind("now accepted", "looser", True, lambda x, y: _only_accepted(y, x)),
-    "possible": DifferenceKind("now possible", "looser", True, lambda x, y: _only_possible(y, x)),
-    "refused": DifferenceKind("now refused", "stricter", False, _only_accepted),
-    # Every proof then covers fewer schedules, as if it had one more assumption.
-    "impossible": DifferenceKind(
-        "no longer possible, so not covered", "stricter", True, _only_possible
-    ),
-    "state": DifferenceKind("followed by another state", "changed effect", False, _other_state),
-    "rule": DifferenceKind("refused by another rule", "changed effect", False, _other_rule),
-    "attempt": DifferenceKind("checked on another state", "changed effect", False, _other_attempt),
-    "judged": DifferenceKind(
-        "judged otherwise by guarantees", "changed effect", True, _judged_otherwise
-    ),
+_TESTS: dict[str, Callable[[Outcome, Outcome], Bool]] = {
+    "accepted": lambda old, new: _only_accepted(new, old),
+    "possible": lambda old, new: _only_possible(new, old),
+    "refused": _only_accepted,
+    "impossible": _only_possible,
+    "state": _other_state,
+    "rule": _other_rule,
+    "attempt": _other_attempt,
+    "judged": _judged_otherwise,
 }
-"""If none of these can happen, the event is equivalent."""
 
 
 @dataclass
@@ -80,7 +64,6 @@ class Suspect:
     """An event that is not proved equivalent."""
 
     kind: str
-    fault: str | None
     open: dict[str, int]
     """Each way in which it may differ, with the length up to which no schedule shows that."""
     variables: list[str]
@@ -91,7 +74,6 @@ class Suspect:
 def screen(pair: Pair) -> Iterator[Finding | Suspect]:
     """Prove each event equivalent in any tree, or else name it as a suspect."""
     old, new = pair.events(1)
-    faults = [fault for fault in pair.shapes.old["fault"] if fault in pair.shapes.new["fault"]]
     for kind in old | new:
         before, after = (shape["event"].get(kind) for shape in pair.shapes)
         if kind not in new:
@@ -101,10 +83,7 @@ def screen(pair: Pair) -> Iterator[Finding | Suspect]:
         elif before != after:
             yield not_compared("events", kind, f"its fields were {before}, and are {after}")
         else:
-            yield (plain := _compared(pair, kind, None))
-            if isinstance(plain, Finding):
-                faulty = (_compared(pair, kind, fault) for fault in faults)
-                yield from (each for each in faulty if isinstance(each, Suspect))
+            yield _compared(pair, kind)
 
 
 def _added(pair: Pair, kind: str) -> Finding:
@@ -117,19 +96,19 @@ def _added(pair: Pair, kind: str) -> Finding:
     return Finding("events", kind, "added", None, "it may be possible where nothing new is used")
 
 
-def _compared(pair: Pair, kind: str, fault: str | None) -> Finding | Suspect:
-    def outcomes(spare: int, fault: str | None) -> list[Outcome]:
-        return pair.aligned(*(events[kind] for events in pair.events(spare, fault)))
+def _compared(pair: Pair, kind: str) -> Finding | Suspect:
+    def outcomes(spare: int) -> list[Outcome]:
+        return pair.aligned(*(events[kind] for events in pair.events(spare)))
 
     def equivalent(summary: str) -> Finding:
         scope = ", where nothing new is used" if pair.only.new else ""
         return Finding("events", kind, "equivalent", False, summary + scope)
 
-    old, new = outcomes(1, fault)
-    if same(old, new) or (fault and same([old, new], outcomes(1, None))):
+    old, new = outcomes(1)
+    if same(old, new):
         return equivalent("the same formulas")
     spare = spare_agents(*(each.test(old, new) for each in KINDS.values()))
-    old, new = outcomes(spare, fault)
+    old, new = outcomes(spare)
     tests = {way: each.test(old, new) for way, each in KINDS.items()}
     for reached in (False, True):
         with pair.any_tree(spare, reached=reached):
@@ -144,7 +123,7 @@ def _compared(pair: Pair, kind: str, fault: str | None) -> Finding | Suspect:
         apart[variable] = apart.get(variable, False) | (_alike(old, new) & unequal)
     with pair.any_tree(spare, reached=True):
         variables = [name for name, test in apart.items() if not proves(pair.solver, not_(test))]
-    return Suspect(kind, fault, dict.fromkeys(tests, 0), variables)
+    return Suspect(kind, dict.fromkeys(tests, 0), variables)
 
 
 def examine(pair: Pair, suspects: list[Suspect]) -> list[Finding]:
@@ -152,12 +131,12 @@ def examine(pair: Pair, suspects: list[Suspect]) -> list[Finding]:
 
     All are searched at one length before any is at the next, so none takes the others' time.
     """
-    with alarm_after(pair.most_of_the_time, pair.solver.process.close) as alarm:
+    with alarm_after(pair.seconds_left / 3, pair.solver.process.close) as alarm:
         for length, suspect, way in product(range(1, _LONGEST + 1), suspects, KINDS):
             if suspect.open.get(way) == length - 1 and alarm.is_alive():
                 with suppress(UndecidedError):
                     found = divergence(
-                        pair, suspect.kind, suspect.fault, way, KINDS[way].test, length
+                        pair, suspect.kind, way, KINDS[way].test, length
                     )
                     suspect.open[way] = length
                     if found:
@@ -183,11 +162,10 @@ def _finding(suspect: Suspect) -> Finding:
         f" to {AGENTS} agents and {length} events shows it."
         for way, length in suspect.open.items()
     ]
-    # A fault is there to break something. The verdicts say whether it still does.
-    answers = [KINDS[way].weaker and not suspect.fault for way in shown]
+    answers = [KINDS[way].weaker for way in shown]
     return Finding(
         "events",
-        f"{suspect.kind} with {suspect.fault}" if suspect.fault else suspect.kind,
+        suspect.kind,
         "incomparable" if {"looser", "stricter"} <= changes else change,
         any_weaker([*answers, *(None for _ in suspect.open)]),
         "; ".join([*map(words, shown), *(f"perhaps {words(way)}" for way in suspect.open)]),

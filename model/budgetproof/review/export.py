@@ -7,7 +7,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache, partial
 from inspect import signature
@@ -45,7 +44,6 @@ from budgetproof.terms import Bool, BoolTerm, IntTerm, Term, Value, all_of, any_
 from budgetproof.vocabulary import (
     ALL,
     EVENTS,
-    FAULTS,
     MODES,
     NONE,
     Agent,
@@ -53,6 +51,8 @@ from budgetproof.vocabulary import (
     InputError,
     Schedule,
 )
+
+_PLAIN = asdict(Agent(name=""))
 
 Answer = TypeVar("Answer", bound=Callable[..., object])
 _ANSWERS: dict[str, Callable[..., object]] = {"version": lambda: protocol.VERSION}
@@ -67,9 +67,8 @@ def answers(function: Answer) -> Answer:
 
 
 @cache
-def _frame(spare: int, fault: str | None) -> Sample:
-    world = replace(World.any(), faults=frozenset([fault] if fault else []))
-    return Sample(world, ["a", "p", *(f"u{n}" for n in range(spare))])
+def _frame(spare: int) -> Sample:
+    return Sample(World.any(), ["a", "p", *(f"u{n}" for n in range(spare))])
 
 
 def _move(frame: Sample, kind: str) -> SymbolicEvent:
@@ -91,20 +90,19 @@ def shape() -> protocol.Shape:
         "figure": {name: sort(value) for name, value in SCALARS.items()},
         "rule": {rule: list(modes) for rule, modes in MODES.items()},
         "event": {kind: list(fields) for kind, fields in EVENTS.items()},
-        "fault": list(FAULTS),
         "check": [SLOTS],
     }
 
 
 @answers
 def setting(spare: int) -> protocol.Setting:
-    frame = _frame(spare, None)
+    frame = _frame(spare)
     return {"facts": all_of(*frame.assumed), "initial": _entries(frame, frame.initial)}
 
 
 @answers
-def events(spare: int, fault: str | None) -> dict[str, protocol.Outcome]:
-    frame, found = _frame(spare, fault), {}
+def events(spare: int) -> dict[str, protocol.Outcome]:
+    frame, found = _frame(spare), {}
     for kind, fields in EVENTS.items():
         move = _move(frame, kind)
         exists = "subject" not in fields or move.subject.test(lambda _: True)
@@ -113,11 +111,10 @@ def events(spare: int, fault: str | None) -> dict[str, protocol.Outcome]:
 
 
 @answers
-def lemmas(spare: int, proved: bool) -> Bool:
-    """What the lemmas say of a state: those that are proved, or all that are stated."""
-    frame = _frame(spare, None)
-    known = _library().linear if proved else folder.lemmas()
-    return frame.facts & facts(known, frame.state, frame.agents)
+def lemmas(spare: int) -> Bool:
+    """What the proved lemmas say of a state."""
+    frame = _frame(spare)
+    return frame.facts & facts(_library().linear, frame.state, frame.agents)
 
 
 @cache
@@ -149,13 +146,12 @@ def _outcome(taken: Step, entries: Callable[[State], Any]) -> protocol.Outcome:
 
 
 @cache
-def _run(agents: int, fault: str | None, length: int) -> Unrolling:
+def _run(agents: int, length: int) -> Unrolling:
     if not length:
-        free, known = World.any(), World.of(ALL, faults=frozenset([fault] if fault else []))
-        world = replace(known, modes=free.modes, facts=free.facts)
+        world = World.of(ALL).freeing(MODES)
         scene = small_trees(world, agents=agents, levels=agents, items=2)
         return Unrolling(scene, interchangeable=True)
-    shorter = _run(agents, fault, length - 1)
+    shorter = _run(agents, length - 1)
     run = Unrolling(shorter.scene, interchangeable=True)
     run.slots, run.facts = [*shorter.slots], shorter.facts
     run.extend()
@@ -163,9 +159,9 @@ def _run(agents: int, fault: str | None, length: int) -> Unrolling:
 
 
 @cache
-def _last(agents: int, fault: str | None, kind: str) -> tuple[Bool, Step]:
+def _last(agents: int, kind: str) -> tuple[Bool, Step]:
     """An event in any state. Items are alike, so it may as well be about the first."""
-    run = _run(agents, fault, 0)
+    run = _run(agents, 0)
     refs, chosen = [], []
     for name in ("last.agent", "last.subject"):
         options = [(IntTerm(name) == n, node) for n, node in enumerate(run.scene.nodes)]
@@ -177,8 +173,8 @@ def _last(agents: int, fault: str | None, kind: str) -> tuple[Bool, Step]:
 
 
 @answers
-def prefix(agents: int, fault: str | None, length: int) -> protocol.Prefix:
-    run = _run(agents, fault, length)
+def prefix(agents: int, length: int) -> protocol.Prefix:
+    run = _run(agents, length)
     names = [node.name for node in run.scene.nodes]
     defaults: dict[str, Any] = dict(SCALARS)
     return {
@@ -191,19 +187,21 @@ def prefix(agents: int, fault: str | None, length: int) -> protocol.Prefix:
 
 
 @answers
-def last(agents: int, fault: str | None, kind: str) -> protocol.Last:
-    chosen, taken = _last(agents, fault, kind)
+def last(agents: int, kind: str) -> protocol.Last:
+    chosen, taken = _last(agents, kind)
     return {"facts": chosen, **_outcome(taken, State.entries)}
 
 
 @answers
-def schedule(agents: int, fault: str | None, length: int, kind: str, values: Any) -> object:
+def schedule(agents: int, length: int, kind: str, values: Any) -> object:
     """The schedule that some values for the variables of a prefix and a last event stand for."""
-    run, (_, taken), model = _run(agents, fault, length), _last(agents, fault, kind), Model(values)
+    run, (_, taken), model = _run(agents, length), _last(agents, kind), Model(values)
     rules = NONE.but(**{rule: modes[values[f"rule.{rule}"]] for rule, modes in MODES.items()})
     found = events_in([*run.slots, Slot([(True, taken)], taken.after)], model)
-    tree = tree_in(run.scene, model)
-    return fixtures.schedule_json(Schedule(tree, rules, found, run.scene.world.faults))
+    told = fixtures.schedule_json(Schedule(tree_in(run.scene, model), rules, found))
+    # The search takes no `retries` or `repeats` as stated, so their defaults are left unstated.
+    cast = ({k: x for k, x in each.items() if x != _PLAIN[k]} for each in told["agents"])
+    return {**told, "agents": list(cast)}
 
 
 @answers
@@ -244,11 +242,11 @@ def _claims() -> dict[str, Sourced]:
 
 @answers
 def claims(spare: int) -> protocol.Claims:
-    frame = _frame(spare, None)
+    frame = _frame(spare)
     return {
         "guarantees": {name: _of_any_tree(frame, each) for name, each in GUARANTEES.items()},
         "claims": {name: _stated(frame, claim) for name, (_, claim) in _claims().items()},
-        "defaults": asdict(Agent(name="")),
+        "defaults": _PLAIN,
     }
 
 
@@ -314,18 +312,21 @@ def _of_design(design: Design, goal: Property) -> protocol.Statement:
 @cache
 def _free_states(state: State, nodes: tuple[Node, ...], items: tuple[Any, ...]) -> list[State]:
     """A state, and any two that may follow it: if an event is accepted, and if it is refused."""
-    found = [state]
-    for label in ("attempt", "if_refused"):
+
+    def free(label: str) -> State:
         after = state
         for n, node in enumerate(nodes):
-            free = state[node].map(
-                items, lambda x, like, at=f"{label}.s{n}": variable(f"{at}.{x}", like)
-            )  # type: ignore[misc]
-            after = after.set(node, **{x: getattr(free, x) for x in (*VARIABLES, *PER_ITEM)})
+            record = state[node].map(items, partial(_renamed, f"{label}.s{n}"))
+            after = after.set(node, **{x: getattr(record, x) for x in (*VARIABLES, *PER_ITEM)})
         for n, item in enumerate(items, 1):
             after = after.charge(item, only=BoolTerm(f"{label}.charged.item{n}"))
-        found.append(after)
-    return found
+        return after
+
+    return [state, free("attempt"), free("if_refused")]
+
+
+def _renamed(prefix: str, name: str, like: Value) -> Value:
+    return variable(f"{prefix}.{name}", like)
 
 
 def _any_step(move: SymbolicEvent, before: State, attempted: State, refused: State) -> Step:
@@ -363,7 +364,7 @@ def verdicts(
 ) -> dict[str, protocol.Verdict]:
     """In order, and first within small bounds, so that no long search holds up the rest."""
     found: dict[str, Result | Exception] = {}
-    with suppress(KeyboardInterrupt), _Tolerant(jobs, seconds=seconds, within=within) as solvers:
+    with _Tolerant(jobs, seconds=seconds, within=within) as solvers:
         prover, chosen = folder.prover(solvers), [_claims()[name] for name in ids]
         found |= zip(ids, decide_all(solvers, prover, list(map(_smaller, chosen))), strict=True)
         again = [each for each in chosen if _needs_whole_bounds(found[each[1].id], each[1])]
@@ -426,7 +427,7 @@ def _encoded(value: object) -> str:
         group, _, label = term.op.rpartition(".")
         if group.removesuffix(".subtree").partition(".")[2] in RELATIONS:
             measure = next(measure for measure, each in _LABELS.items() if each == label)
-            return ["sum", group, add(measure(_frame(1, None).anyone))]
+            return ["sum", group, add(measure(_frame(1).anyone))]
         name = protocol.REST_OF_LINE if group == "line" else term.op.replace("anyone.", "each.")
         return ["Bool" if isinstance(term, BoolTerm) else "Int", name]
 
@@ -439,7 +440,8 @@ if __name__ == "__main__":
         os.dup2(2, 1)  # What a claims file prints is no reply.
         for request in map(json.loads, sys.stdin):
             try:
-                reply = _encoded(_ANSWERS[request.pop("ask")](**request))
+                answer = _ANSWERS[request["ask"]]
+                reply = _encoded(answer(*(request[x] for x in signature(answer).parameters)))
             except Exception as error:
                 reply = json.dumps({"error": f"{type(error).__name__}: {error}"})
             print(reply, file=replies, flush=True)

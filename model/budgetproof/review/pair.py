@@ -100,7 +100,11 @@ class Graph:
                 name = f"{group}.measure{self._number(measure)}"
                 return self.sums.setdefault(name, self._node(["Int", name], terms))
             case [str(op), *positions] if op in _OPERATORS:
-                return Term(op, tuple(terms[position] for position in positions))
+                args = tuple(terms[position] for position in positions)
+                if op == "and" and REST_OF_LINE in _operators(args[-1:]):  # However it is nested.
+                    named = self._fold(Term(op, args[:-1]) if args[2:] else args[0])
+                    return named if isinstance(named, bool) else Term(op, (named, args[-1]))
+                return Term(op, args)
         raise NotComparedError(f"a revision has a term that this one cannot read: {node}")
 
     def _number(self, measure: Any) -> int:
@@ -141,11 +145,6 @@ class Pair:
     def seconds_left(self) -> float:
         return max(self._deadline - monotonic(), 0)
 
-    @property
-    def most_of_the_time(self) -> float:
-        """What the search and the new verdicts may take. The rest is for the old verdicts."""
-        return 0.8 * self.seconds_left
-
     def ask(self, ask: str, **arguments: object) -> Both[Any]:
         """The old answer and the new one. Both work at once."""
         return Both(*map(self._decode, self._fetch((OLD, NEW), ask, arguments)))
@@ -153,8 +152,8 @@ class Pair:
     def ask_one(self, side: int, ask: str, **arguments: object) -> Any:
         return self._decode(*self._fetch((side,), ask, arguments))
 
-    def events(self, spare: int, fault: str | None = None) -> Both[dict[str, Outcome]]:
-        return self.ask("events", spare=spare, fault=fault)
+    def events(self, spare: int) -> Both[dict[str, Outcome]]:
+        return self.ask("events", spare=spare)
 
     def shared(self, part: str, names: Iterable[str]) -> list[str]:
         return [x for x in names if (part, x) not in self.only.old + self.only.new]
@@ -179,7 +178,7 @@ class Pair:
     def any_tree(self, spare: int, *, reached: bool = False) -> AbstractContextManager[None]:
         """Assume the facts, and of a state that is `reached` the lemmas. Those of one revision
         only, since the other's may give the same variables another meaning."""
-        lemmas = not reached or self.ask_one(self.base, "lemmas", spare=spare, proved=True)
+        lemmas = not reached or self.ask_one(self.base, "lemmas", spare=spare)
         if (key := (spare, id(lemmas))) not in self._assumed:
             self._assumed[key] = to_formula(self.facts(spare) & lemmas)
         return self.solver.assuming(self._assumed[key])
@@ -207,7 +206,7 @@ class Pair:
 
     def _differences(self) -> Both[list[Name]]:
         """A figure that no old event reads is new, even if the old revision declares it."""
-        replies = self._fetch((OLD, NEW), "events", {"spare": 1, "fault": None})
+        replies = self._fetch((OLD, NEW), "events", {"spare": 1})
         has, reads = [], []
         for shape, reply in zip(self.shapes, replies, strict=True):
             leaves = (x for x in reply["nodes"] if isinstance(x, list) and x[0] in ("Int", "Bool"))
@@ -224,7 +223,7 @@ class Pair:
         for side, only in enumerate(self.only):
             for part, name in only:
                 if part == "figure":
-                    prefix = self.ask_one(side, "prefix", agents=1, fault=None, length=0)
+                    prefix = self.ask_one(side, "prefix", agents=1, length=0)
                     fixed[part, name] = prefix["figures"][f"root.{name}"]
                 elif part in ("rule", "check"):
                     fixed |= {("rule", name): 0, ("check", name): False}

@@ -11,7 +11,8 @@ in it is `{"$": N}`, where N is its position among the nodes. A node is a consta
 Formulas about any tree name the agents `a` (who acts), `p` (its parent) and `u0`, `u1`, ... (the
 `spare` ones). `a.window` is a figure of the first, and `s0.phase` is a part of its state.
 
-Released exporters cannot change, so a member that they lack must be `NotRequired`.
+Released exporters cannot change. A member that they lack is `NotRequired`, and a request carries
+the arguments in `ONCE_NEEDED` for them.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -25,6 +26,11 @@ VERSION = 1
 REST_OF_LINE = "rest_of_line"
 """The variable that marks each statement about an agent and all its ancestors."""
 
+ONCE_NEEDED: dict[str, dict[str, object]] = {
+    "lemmas": {"proved": True},
+    **dict.fromkeys(("prefix", "last", "schedule"), {"fault": None}),
+}
+
 Values = dict[str, Value]
 Statement = dict[str, Bool]
 """What a property says of a state, or of each kind of step."""
@@ -36,7 +42,6 @@ Shape = TypedDict(
         "figure": dict[str, str],
         "rule": dict[str, list[Mode]],
         "event": dict[str, list[str]],
-        "fault": list[str],
         "check": NotRequired[list[str]],  # Those that are made under any rules.
     },
 )

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from budgetproof.review.protocol import ONCE_NEEDED
 from budgetproof.vocabulary import InputError
 
 Files = dict[str, bytes]
@@ -83,9 +84,8 @@ class Revision:
         self.name = name
         if not any(path.startswith(f"{PACKAGE}/review/export") for path in files):
             raise NotComparedError(f"{name}: it has no {PACKAGE}/review/export.py to read it with")
-        self._folder = Path(
-            stack.enter_context(TemporaryDirectory(prefix="budgetproof-"))
-        ).resolve()
+        temporary = stack.enter_context(TemporaryDirectory(prefix="budgetproof-"))
+        self._folder = Path(temporary).resolve()
         for path, content in files.items():
             (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / path).write_bytes(content)
@@ -105,8 +105,9 @@ class Revision:
 
     def send(self, ask: str, **arguments: object) -> None:
         assert self.process.stdin
+        request = {"ask": ask, **ONCE_NEEDED.get(ask, {}), **arguments}
         with suppress(OSError):  # If it has ended, `receive` says why.
-            print(json.dumps({"ask": ask, **arguments}), file=self.process.stdin, flush=True)
+            print(json.dumps(request), file=self.process.stdin, flush=True)
 
     def receive(self) -> Any:
         """The next reply, with its terms still encoded."""
