@@ -12,7 +12,7 @@ from budgetproof.audit.draft import draft
 from budgetproof.audit.judge import Dollars
 from budgetproof.audit.readers import read_logs
 from budgetproof.audit.summary import Summary, document, summarise
-from budgetproof.cli.common import Exit, Html, Json, print_json
+from budgetproof.cli.common import Exit, Force, Html, Json, print_json
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.forms import FIGURE
 from budgetproof.fixtures.phrases import one_line
@@ -47,12 +47,13 @@ def command(
     ] = None,
     html: Html = None,
     as_json: Json = False,
+    force: Force = False,
 ) -> None:
     """Account for real runs, judge them against limits, and draft a design from them."""
     window_limit = None if window is None else int(FIGURE.read(window, ("--window",)))
     spend_limit = None if spend is None else _spend(spend)
-    files.check_outputs(draft_file, inputs=[*logs, design], spared=files.LOGS)
-    files.check_outputs(html, inputs=[*logs, design, draft_file])
+    guard = files.Guard([*logs, design], reading=(".json", ".jsonl"), force=force)
+    guard.allow(draft=draft_file, html=html)
     loaded = load_design(design) if design else None
     skipped: list[str] = []
     runs = [summarise(log, loaded, window_limit, spend_limit) for log in read_logs(logs, skipped)]
@@ -65,7 +66,7 @@ def command(
     drafted = draft(runs, window_limit, spend_limit) if draft_file else None
     if draft_file and drafted:
         parse_design(drafted.text, f"{draft_file}: not written, as no design can hold the run")
-        files.write_text(draft_file, drafted.text)
+        files.write_text(draft_file, files.sealed(drafted.text))
     if html:
         from budgetproof.audit.page import page
 

@@ -8,11 +8,11 @@ import typer
 
 from budgetproof.checking.designs import NAMES, Checker, tasks_of
 from budgetproof.claims import folder
-from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
+from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import announcing, finish
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.designs import load_design
-from budgetproof.files import check_outputs
+from budgetproof.files import Guard
 from budgetproof.proving.induction import Prover
 from budgetproof.results import Summary
 from budgetproof.solver import SECONDS, Solvers
@@ -52,9 +52,11 @@ def command(
     markdown: Markdown = None,
     jobs: Jobs = None,
     timeout: Timeout = SECONDS,
+    force: Force = False,
 ) -> None:
     """Find each agent's peak and the most that a run costs, and decide the guarantees."""
-    check_outputs(html, junit, markdown, inputs=files)
+    guard = Guard(files, force=force)
+    guard.allow(html=html, junit=junit, markdown=markdown)
     for name in waive or ():
         if name not in NAMES:
             advice = suggestion(name, NAMES) or f"; the guarantees are {', '.join(NAMES)}"
@@ -62,7 +64,7 @@ def command(
     designs = [load_design(file) for file in dict.fromkeys(files)]
     if rules:
         designs = [design.with_rules(ALL if rules == "all" else NONE) for design in designs]
-    second = SecondOpinion(recheck, export)
+    second = SecondOpinion(recheck, export, guard)
     if within is None and not second.wanted:
         within = WITHIN * len(designs)
     with Solvers(jobs, seconds=timeout, within=within, record=second.wanted) as solvers:

@@ -23,6 +23,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and no
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained page.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a Markdown summary.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a file even if budgetproof did not write it.")
+]
 Jobs = Annotated[
     int | None, typer.Option(min=1, help="Solvers to run at once. Default: one for each core.")
 ]

@@ -1,19 +1,20 @@
 """`budgetproof conform`: run the fixtures against somebody else's budget code."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from budgetproof.cli.common import Json, Junit, Markdown, printable
+from budgetproof.cli.common import Force, Json, Junit, Markdown, printable
 from budgetproof.cli.output import finish_rows
 from budgetproof.conformance.adapters import BUNDLED
 from budgetproof.conformance.findings import judge
 from budgetproof.conformance.inference import infer
-from budgetproof.conformance.process import TIMEOUT
+from budgetproof.conformance.process import TIMEOUT, command_line
 from budgetproof.conformance.report import finding_json, rows_of, rules_table, unsupported_lines
 from budgetproof.conformance.suite import connect, fixtures_in, matching
-from budgetproof.files import check_outputs, write_text
+from budgetproof.files import Guard, write_text
 from budgetproof.fixtures import dump
 from budgetproof.reports import junit_xml, markdown_text
 from budgetproof.vocabulary import InputError
@@ -51,11 +52,15 @@ def command(
     as_json: Json = False,
     junit: Junit = None,
     markdown: Markdown = None,
+    force: Force = False,
 ) -> None:
     """Run the fixtures against somebody else's budget code. Loads no solver."""
     if out and not examples:
         raise InputError("--out saves what --explore finds; give --explore N as well")
-    check_outputs(junit, markdown, inputs=[*(paths or ()), out])
+    words = [adapter.rpartition(":")[0]] if adapter else command_line(adapter, program)
+    code = [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113 (never raises)
+    guard = Guard([*(paths or ()), *code], reading=[".json"], force=force)
+    guard.allow(found=out, junit=junit, markdown=markdown)
     fixtures = fixtures_in(paths or ())
     waived = {name for pattern in waive or () for name in matching(pattern, fixtures)}
     with connect(adapter, program, timeout) as (link, abilities):

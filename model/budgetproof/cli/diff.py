@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from budgetproof.cli.common import Exit, Jobs, Json, Junit, Markdown, Timeout
+from budgetproof.cli.common import Exit, Force, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish_rows, progress
-from budgetproof.files import check_outputs, write_text
+from budgetproof.files import Guard, write_text
 from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
 from budgetproof.review.findings import Finding, any_weaker, rows_of
@@ -36,10 +36,11 @@ def command(
     markdown: Markdown = None,
     jobs: Jobs = None,
     timeout: Timeout = SECONDS,
+    force: Force = False,
 ) -> None:
     """Say what a change means, and fail if anything got weaker. Runs both revisions' code."""
     designs = [name for name in (old, new) if name and name.lower().endswith(".toml")]
-    check_outputs(junit, markdown, inputs=list(map(Path, designs)))
+    Guard(map(Path, designs), force=force).allow(junit=junit, markdown=markdown)
     if len(designs) == 1:
         raise InputError(f"{designs[0]}: a design is compared with another design; give two files")
     if designs:

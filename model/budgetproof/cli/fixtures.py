@@ -10,10 +10,12 @@ from budgetproof.claims import folder
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import load_claims
 from budgetproof.claims.record import fixtures_of, record_text
-from budgetproof.cli.common import Jobs, Json, Timeout
+from budgetproof.cli.common import Force, Jobs, Json, Timeout
 from budgetproof.cli.generated import settle
 from budgetproof.cli.output import finish, progress
+from budgetproof.files import Guard
 from budgetproof.fixtures import load, render
+from budgetproof.fixtures.rendering import README, file_name
 from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
@@ -33,9 +35,16 @@ def command(
     as_json: Json = False,
     jobs: Jobs = None,
     timeout: Timeout = SECONDS,
+    force: Force = False,
 ) -> None:
     """Write the canonical counterexample or witness of each claim."""
     claims = load_claims(path or folder.PROOFS)
+    if not check:
+        guard = Guard([path], reading=[".py"], force=force)
+        guard.allow(record=record, index=out / README if form == "json" else None)
+        ids = (name for _, claim in claims for name in (claim.id, f"witness-{claim.id}"))
+        for name in sorted({file_name(each, form) for each in ids}):
+            guard.allow(**{form: out / name})
     with (
         Solvers(jobs, seconds=timeout, seed=seed) as solvers,
         progress(len(claims), "searching") as advance,

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from budgetproof import files
-from budgetproof.cli.common import Json, print_json, printable
+from budgetproof.cli.common import Force, Json, print_json, printable
 from budgetproof.designs.schema import json_schema
 from budgetproof.vocabulary import InputError
 
@@ -22,6 +22,7 @@ def command(
         bool, typer.Option("--schema", help="Print the design file's JSON Schema instead.")
     ] = False,
     as_json: Json = False,
+    force: Force = False,
 ) -> None:
     """Write a commented starter design."""
     if schema:
@@ -30,8 +31,8 @@ def command(
         print_json(json_schema())
         return
     file = file or Path("design.toml")
-    if os.path.lexists(file):
-        raise InputError(f"{file}: already exists; name another file")
+    if os.path.lexists(file) and not force:
+        raise InputError(f"{file}: already exists; name another file, or replace it with --force")
     starter = resources.files("budgetproof.designs") / "starter.toml"
     files.write_text(file, starter.read_text(encoding="utf-8"))
     if as_json:

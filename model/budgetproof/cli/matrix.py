@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from budgetproof.claims import folder
-from budgetproof.cli.common import Exit, Jobs, Json, Timeout, print_json
+from budgetproof.cli.common import Exit, Force, Jobs, Json, Timeout, print_json
 from budgetproof.cli.generated import is_current
 from budgetproof.cli.output import progress
-from budgetproof.files import write_text
+from budgetproof.files import Guard, write_text
 from budgetproof.matrix.decide import Column, column
 from budgetproof.matrix.progress import column as stuck_column
 from budgetproof.matrix.spec import INDEX, claims_page, read_spec, with_tables
@@ -31,11 +31,15 @@ def command(
     as_json: Json = False,
     jobs: Jobs = None,
     timeout: Timeout = SECONDS,
+    force: Force = False,
 ) -> None:
     """Weaken each rule alone, against each guarantee."""
     if check and not spec:
         raise InputError("--check needs --spec, the file to check")
     old = read_spec(spec) if spec else ""
+    index = spec.parent / INDEX if spec and (spec.parent / INDEX).parent.is_dir() else None
+    if not check:
+        Guard([spec], force=force).allow(index=index)
     names = sorted([*GUARANTEES, NEVER_STUCK], key=lambda name: name not in _SLOW)
     with Solvers(jobs, seconds=timeout) as solvers, progress(len(names), "matrix") as advance:
         prover = Prover(folder.library(solvers, afresh=True))
@@ -64,7 +68,7 @@ def command(
         raise typer.Exit(Exit.UNDECIDED)
     if spec:
         pages = {spec: with_tables(old, columns, stuck)}
-        if (index := spec.parent / INDEX).parent.is_dir():
+        if index:
             pages[index] = claims_page()
         _bring_up_to_date(pages, check=check)
 

@@ -10,10 +10,10 @@ from budgetproof.claims import folder
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.explain import lemma_results
 from budgetproof.claims.load import load_claims
-from budgetproof.cli.common import Html, Jobs, Json, Junit, Markdown, Timeout
+from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
-from budgetproof.files import check_outputs
+from budgetproof.files import Guard
 from budgetproof.proving.induction import Prover
 from budgetproof.proving.library import digest_of, root_failures
 from budgetproof.results import Result
@@ -43,13 +43,15 @@ def command(
     markdown: Markdown = None,
     jobs: Jobs = None,
     timeout: Timeout = SECONDS,
+    force: Force = False,
 ) -> None:
     """Decide claims about the rules. Every lemma is proved afresh."""
     if (lemmas and path) or (record and (containing or not lemmas)):
         raise InputError("--lemmas takes no file, and --record needs --lemmas without -k")
-    check_outputs(html, junit, markdown, inputs=[path])
+    guard = Guard([path], reading=[".py"], force=force)
+    guard.allow(html=html, junit=junit, markdown=markdown)
     claims = [] if lemmas else load_claims(path or folder.PROOFS, containing)
-    second = SecondOpinion(recheck, export)
+    second = SecondOpinion(recheck, export, guard)
     with Solvers(jobs, seconds=timeout, record=second.wanted) as solvers:
         if lemmas:
             results = _lemmas(solvers, containing, record=record)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from budgetproof.cli.output import progress
+from budgetproof.files import Guard
 from budgetproof.results import Result
 from budgetproof.solver import Solvers
 from budgetproof.solver import recheck as second
@@ -26,10 +27,13 @@ class SecondOpinion:
 
     backend: str | None
     folder: Path | None
+    guard: Guard
     count: int = 0
     undecided: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
+        # The files' names are not known yet, but whether the folder can be written is.
+        self.guard.allow(smt2=self.folder and self.folder / ".smt2")
         if self.backend:
             second.require(self.backend)
 
@@ -42,7 +46,7 @@ class SecondOpinion:
         """Export and recheck what was recorded. Returns the results, less any that are doubted."""
         self.count = len(solvers.obligations)
         if self.folder and not solvers.interrupted:
-            second.export(solvers.obligations, self.folder)
+            second.export(solvers.obligations, self.folder, self.guard)
         if self.backend:
             with progress(self.count, self.backend) as advance:
                 self.undecided = second.recheck(solvers, self.backend, advance)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from budgetproof.cli.common import Html, Json, Junit, Markdown
+from budgetproof.cli.common import Force, Html, Json, Junit, Markdown
 from budgetproof.cli.output import finish_rows
-from budgetproof.files import check_outputs, write_text
+from budgetproof.files import Guard, write_text
 from budgetproof.fixtures.reading import load_all
 from budgetproof.reports.html import report_page
 from budgetproof.reports.replays import judge
@@ -39,9 +39,10 @@ def command(
     html: Html = None,
     junit: Junit = None,
     markdown: Markdown = None,
+    force: Force = False,
 ) -> None:
     """Run schedules on the reference implementation. Loads no solver."""
-    check_outputs(html, junit, markdown, inputs=paths)
+    Guard(paths, reading=[".json"], force=force).allow(html=html, junit=junit, markdown=markdown)
     chosen = {Choice.ALL: ALL, Choice.NONE: NONE, None: None}[rules]
     loaded = [found for path in paths for found in load_all(path)]
     # A file that holds several schedules is a group of its own.

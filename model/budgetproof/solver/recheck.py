@@ -6,20 +6,24 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
-from budgetproof.files import write_text
+from budgetproof.files import Guard, write_text
 from budgetproof.solver.pool import Solvers
 from budgetproof.solver.session import Obligation
 from budgetproof.vocabulary import ContradictionError, InputError
 
 
-def export(obligations: Sequence[Obligation], folder: Path) -> None:
+def export(obligations: Sequence[Obligation], folder: Path, guard: Guard | None = None) -> None:
     """Write each as a standalone SMT-LIB 2 file that states its answer."""
     taken: Counter[str] = Counter()
+    files, guard = {}, guard or Guard(force=False)
     for obligation in obligations:
         stem = quote(obligation.name, safe="")[:200]
-        taken[stem] += 1
-        number = f".{taken[stem]}" if taken[stem] > 1 else ""
-        write_text(folder / f"{stem}{number}.smt2", obligation.script())
+        taken[key := stem.lower()] += 1  # Some file systems ignore case.
+        number = f".{taken[key]}" if taken[key] > 1 else ""
+        files[path := folder / f"{stem}{number}.smt2"] = obligation
+        guard.allow(smt2=path)
+    for path, obligation in files.items():
+        write_text(path, obligation.script())
 
 
 def require(backend: str) -> None:
