@@ -17,6 +17,7 @@ from budgetproof.claims import (
     Int,
     Node,
     Record,
+    Ref,
     Stage,
     State,
     Step,
@@ -70,7 +71,7 @@ def most_summarised(it: Figures, results: Int, trigger: Int) -> Int:
     return ite(it.has_sends, smaller(whole, it.sends), whole)
 
 
-def is_safe(state: State, agent: Node, trigger: Int) -> Bool:
+def is_safe(state: State, agent: Ref, trigger: Int) -> Bool:
     """The condition: both kinds of call fit the window, with the room for what they generate."""
     it, results = agent.figures, state.sum("children", agent, largest_result)
     return all_of(

@@ -31,7 +31,7 @@ from budgetproof.semantics.guarantees import (
 from budgetproof.semantics.ledger import DRAWS
 from budgetproof.semantics.properties import always, each_step
 from budgetproof.semantics.record import AgentState as Record
-from budgetproof.semantics.scene import Node
+from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import CHARGED, DUE, OCCUPANCY, PROMISED
@@ -58,6 +58,7 @@ __all__ = [
     "Node",
     "Phase",
     "Record",
+    "Ref",
     "Rules",
     "Stage",
     "State",

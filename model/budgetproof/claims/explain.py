@@ -10,7 +10,7 @@ from budgetproof.results import Result
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.step import Step
 from budgetproof.solver import Model
-from budgetproof.terms import Lump, Term, Value, subterms
+from budgetproof.terms import Lump, Symbolic, Term, Value, subterms
 from budgetproof.vocabulary import ALL, EVENTS, MODES, Phase
 
 _ROLES = {"a": "actor", "p": "parent", "s": "subject", "u": "other", "x": "agent"}
@@ -87,7 +87,7 @@ def _root_of(lost: Mapping[str, str], lemma: str) -> str:
     return lemma
 
 
-def _deciding(statement: Value, model: Model) -> Iterator[Term]:
+def _deciding(statement: Value, model: Model) -> Iterator[Symbolic]:
     """Variables that are enough to give a term its value: of a false `and`, only one part."""
     seen: set[int] = set()
     stack = [statement]
@@ -142,7 +142,7 @@ def _relations(frame: Frame, model: Model, false_of: Node | None) -> Iterator[st
         yield f"  agents: {'; '.join(said)}"
 
 
-def _rules(frame: Frame, model: Model, telling: dict[str, Term]) -> str:
+def _rules(frame: Frame, model: Model, telling: dict[str, Symbolic]) -> str:
     """The rules that bear on it, or else how those of the claim differ from all."""
     world = frame.world
     modes = {x: next((y for y in MODES[x] if model(world.rule(x, y))), "any") for x in MODES}
@@ -163,7 +163,7 @@ def _rules(frame: Frame, model: Model, telling: dict[str, Term]) -> str:
 
 
 def _state(
-    frame: Frame, step: Step | None, model: Model, telling: dict[str, Term]
+    frame: Frame, step: Step | None, model: Model, telling: dict[str, Symbolic]
 ) -> Iterator[tuple[str, str, str]]:
     """Each variable that bears on the statement, or that the event changes."""
     for node in frame.agents:

@@ -11,7 +11,7 @@ from budgetproof.proving.lemmas import Lemma, Summable, Transitive
 from budgetproof.proving.obligations import Knowledge
 from budgetproof.semantics.world import World
 from budgetproof.solver import Solvers
-from budgetproof.terms import Term, Value, variables
+from budgetproof.terms import BoolTerm, Value, variables
 from budgetproof.terms.smtlib import to_formula
 
 
@@ -118,4 +118,4 @@ def _digest(frames: Frames, lemmas: Sequence[Lemma]) -> str:
             terms.append(facts([lemma], single.state, [x]))
         else:
             terms.append(lemma.holds(wide.state, u))
-    return hashlib.sha256(to_formula(Term("all", tuple(terms))).text.encode()).hexdigest()
+    return hashlib.sha256(to_formula(BoolTerm("all", tuple(terms))).text.encode()).hexdigest()

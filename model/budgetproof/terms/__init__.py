@@ -129,6 +129,7 @@ class Choice(IntTerm):
 Int: TypeAlias = int | IntTerm
 Bool: TypeAlias = bool | BoolTerm
 Value: TypeAlias = Int | Bool
+Symbolic: TypeAlias = IntTerm | BoolTerm
 
 
 def _is(term: Int, constant: int) -> bool:
@@ -240,7 +241,7 @@ def variable(name: str, like: Value) -> Value:
 
 def subterms(
     roots: Iterable[Value], within: Callable[[Term], bool] = lambda _: True
-) -> Iterator[Term]:
+) -> Iterator[Symbolic]:
     """Each term in some others, once, from left to right. It looks only `within` some terms."""
     seen: set[int] = set()
     alive = list(roots)

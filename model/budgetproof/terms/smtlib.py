@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from budgetproof.terms import Bool, BoolTerm, IntTerm, Term, Value
+from budgetproof.terms import Bool, BoolTerm, IntTerm, Symbolic, Term, Value
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Function(Formula):
         """The function at some values. A variable without one stays a variable."""
         if not self.parameters:
             return self.text == "true"
-        sorts = {"Bool": BoolTerm, "Int": IntTerm}
+        sorts: dict[str, type[Symbolic]] = {"Bool": BoolTerm, "Int": IntTerm}
         pairs = self.parameters.items()
         return BoolTerm(
             self.name, tuple(values[x] if x in values else sorts[y](x) for x, y in pairs)
