@@ -17,6 +17,8 @@ from budgetproof.vocabulary import (
     Tree,
 )
 
+RESERVES = ("child_results", "child_room", "spend_floor", "child_spend")
+
 small = st.integers(0, 3)
 limits = st.none() | st.integers(0, 12)
 ranges = st.builds(lambda least, more: Range(least, least + more), st.integers(0, 1), small)
@@ -44,6 +46,8 @@ def trees(draw, most=4):
             **{key: draw(small) for key in ("overhead", "floor", "slice", "synthesis", "retries")},
             **{key: draw(ranges) for key in ("work", "returns", "calls", "call_cost")},
             **{key: draw(st.booleans()) for key in ("optional", "may_fail", "may_cancel")},
+            **{key: draw(small) for key in RESERVES},
+            may_overrun=draw(st.booleans()),
             task=draw(st.sampled_from([None, "t"])),
             repeats=draw(st.integers(1, 2)),
             reads=some("xy"),

@@ -1,6 +1,6 @@
 from budgetproof.matrix.decide import ALONE, LEDGERS, column
 from budgetproof.matrix.tables import markdown, redundant
-from budgetproof.vocabulary import ALL, MODES
+from budgetproof.vocabulary import ALL
 
 
 def test_a_column_is_decided_and_names_the_least_rules(solvers, prover):
@@ -11,5 +11,5 @@ def test_a_column_is_decided_and_names_the_least_rules(solvers, prover):
     assert dict.fromkeys((ALL.but(**{rule: False}) for rule in needed), "violated") == {
         rules: verdict for rules, verdict in verdicts.items() if verdict != "proved"
     }
-    assert set(redundant([decided])) == set(MODES) - set(needed)
+    assert set(redundant([decided])) == set(ALL.enforced()) - set(needed)
     assert "| 1 | `no-leak` | `release-on-cancel`, `cancel-descendants` |" in markdown([decided])

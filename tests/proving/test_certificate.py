@@ -156,17 +156,17 @@ def test_no_trait_can_be_left_out(solvers, monkeypatch, trait, figures):
         solvers.run(lambda solver: Profile(design).confirm(solver, trait))
 
 
-def test_the_last_layer_of_endless_delegation_gets_results_too(solvers, monkeypatch):
+def test_the_last_layer_of_endless_delegation_gets_results_too(solvers):
     text = "[agents.a]\nwindow = 10\nreturns = 4\n[agents.a.delegates]\nfanout = {}"
     fitting, full = (Profile(parse_design(text.format(n), "design")) for n in (2, 3))
     assert fitting.trees(endless=True).fit_conditions > full.trees(endless=True).fit_conditions
     for each in (fitting, full):
-        solvers.run(lambda solver, x=each: x.trees(endless=True).confirm(solver, "endless"))
+        solvers.run(lambda solver, x=each: x.trees(endless=True).confirm(solver, "endless", ()))
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_the_figures_of_each_example_are_confirmed(solvers, path):
+def test_the_figures_of_each_example_are_confirmed(solvers, prover, path):
     for smooth in (False, True):
         trees = Profile(load_design(path), smooth=smooth).trees(1_000)
         assert trees.fit_conditions
-        solvers.run(lambda solver, x=trees: x.confirm(solver, "example"))
+        solvers.run(lambda solver, x=trees: x.confirm(solver, "example", prover.lemmas))

@@ -1,86 +1,72 @@
 """What the proofs take on trust, checked on concrete terms, trees and runs."""
 
 import operator
-from itertools import permutations
+from itertools import islice, permutations, product
+from random import Random
 
 import networkx as nx
 import pytest
-import z3
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from budgetproof import terms
-from budgetproof.proving import tree_ceilings
+from budgetproof.proving.acceptance import LEVEL
 from budgetproof.proving.facts import facts
 from budgetproof.proving.lemmas import Summable
-from budgetproof.proving.lockstep import Lockstep
+from budgetproof.proving.tree_ceilings import of_tree
+from budgetproof.semantics.figures import LoopBounds
+from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds
 from budgetproof.semantics.scene import RELATIONS
-from budgetproof.semantics.trees import small_trees
+from budgetproof.semantics.trees import one_tree, small_trees
 from budgetproof.semantics.world import World
-from budgetproof.terms import BoolTerm, IntTerm, all_of
-from budgetproof.terms.smtlib import script, to_formula
-from budgetproof.vocabulary import ALL
-from tests import trees
+from budgetproof.terms import all_of
+from budgetproof.terms.rewriting import Substitution
+from budgetproof.terms.smtlib import to_formula
+from budgetproof.vocabulary import ALL, MODES
+from budgetproof.vocabulary.figures import ALL_TRAITS
+from tests.proving.concrete import random_run, random_tree, shapes
 
-QUICK = settings(deadline=None, derandomize=True, database=None)
 VALUES = {"x": 0, "y": 3, "p": True, "q": False}
+COMPARISONS = (operator.le, operator.lt, operator.ge, operator.gt, operator.eq, operator.ne)
+BUILDERS = {
+    bool: [
+        (terms.not_, bool),
+        *((op, bool, bool) for op in (operator.and_, operator.or_, operator.eq, terms.implies)),
+        *((op, int, int) for op in COMPARISONS),
+        (terms.ite, bool, bool, bool),
+    ],
+    int: [
+        *((op, int, int) for op in (operator.add, operator.sub, operator.mul, terms.larger)),
+        *[(terms.ite, bool, int, int)] * 3,
+        (lambda x, y: x // terms.ite(y == 0, -2, y), int, int),
+        (lambda *parts: terms.total(parts), int, int, int),
+    ],
+}
 
 
-def pairs(function, *arguments):
-    """A term beside the value that it stands for, built by the same function."""
-    return st.tuples(*arguments).map(
-        lambda args: tuple(function(*side) for side in zip(*args, strict=True))
-    )
+def pair(random, sort, depth=4):
+    """A term beside the value that it stands for, built by the same functions."""
+    if depth and random.random() < 0.8:
+        build, *sorts = random.choice(BUILDERS[sort])
+        arguments = [pair(random, each, depth - 1) for each in sorts]
+        return tuple(build(*side) for side in zip(*arguments, strict=True))
+    named = [(terms.variable(x, y), y) for x, y in VALUES.items() if type(y) is sort]
+    return random.choice(named + [(x, x) for x in ((True, False) if sort is bool else (-1, 0, 2))])
 
 
-truths = st.deferred(
-    lambda: (
-        st.sampled_from([(BoolTerm(n), VALUES[n]) for n in "pq"] + [(True, True), (False, False)])
-        | pairs(terms.not_, truths)
-        | st.one_of(pairs(op, truths, truths) for op in (operator.and_, operator.or_, operator.eq))
-        | st.one_of(
-            pairs(getattr(operator, op), numbers, numbers) for op in ("le", "lt", "ge", "eq", "ne")
-        )
-        | pairs(terms.ite, truths, truths, truths)
-    )
-)
-numbers = st.deferred(
-    lambda: (
-        st.integers(-1, 2).map(lambda n: (n, n))
-        | st.sampled_from([(IntTerm(n), VALUES[n]) for n in "xy"])
-        | pairs(terms.ite, truths, numbers, numbers)
-        | st.one_of(
-            pairs(op, numbers, numbers) for op in (operator.add, operator.sub, operator.mul)
-        )
-        | pairs(terms.larger, numbers, numbers)
-    )
-)
+def test_a_folded_and_printed_term_means_what_python_computes(solvers):
+    random = Random(0)
+    pairs = [pair(random, sort) for sort in (bool, int) * 200]
+    assert [terms.evaluate(term, VALUES, {}) for term, _ in pairs] == [x for _, x in pairs]
+    known = all_of(*(terms.variable(name, each) == each for name, each in VALUES.items()))
+    same = all_of(*(term == value for term, value in pairs))
+    assert solvers.run(lambda solver: solver.prove("terms", terms.implies(known, same)))
 
 
-@settings(QUICK, max_examples=150)
-@given(truths | numbers)
-def test_a_folded_and_printed_term_means_what_python_computes(pair):
-    term, value = pair
-    known = (terms.variable(name, each) == each for name, each in VALUES.items())
-    solver = z3.Solver()
-    solver.from_string(script([to_formula(all_of(*known)), to_formula(term != value)]))
-    assert solver.check() == z3.unsat
-    assert terms.evaluate(term, VALUES, {}) == value
-
-
-@settings(QUICK, max_examples=100)
-@given(numbers, numbers)
-def test_terms_are_alike_if_they_print_the_same(one, other):
-    (x, _), (y, _) = one, other
-    assert terms.alike(x + 1, x + 1)
-    assert terms.alike(x, y) == (to_formula(x).text == to_formula(y).text)
-
-
-def rooted_trees(size):
-    """Every rooted tree of a size, some more than once, with each parent before its children."""
-    for graph in nx.nonisomorphic_trees(size) if size > 1 else [nx.empty_graph(1)]:
-        for root in graph:
-            yield nx.convert_node_labels_to_integers(nx.bfs_tree(graph, root))
+def test_terms_are_alike_if_they_print_the_same():
+    random = Random(0)
+    some = [pair(random, int, depth)[0] for depth in (1, 2) * 40]
+    for x, y in product(some, repeat=2):
+        assert terms.alike(x + 1, x + 1)
+        assert terms.alike(x, y) == (to_formula(x).text == to_formula(y).text)
 
 
 @pytest.mark.parametrize("size", range(1, 8))
@@ -88,8 +74,9 @@ def test_the_search_covers_every_tree_of_7_agents_and_3_levels_and_no_other(solv
     scene = small_trees(World.of(ALL, traits=[]), agents=7, levels=3, items=0)
 
     def check(solver):
-        for tree in rooted_trees(size):
-            nodes = scene.nodes
+        for parents in shapes(size):
+            nodes, tree = scene.nodes, nx.empty_graph(size, nx.DiGraph)
+            tree.add_edges_from((x, y) for y, x in enumerate(parents) if y)
             links = (nodes[x].has("children", nodes[y]) for x, y in tree.edges)
             absent = (terms.not_(node.figures.has_parent) for node in nodes[size:])
             with solver.assuming(scene.facts):
@@ -101,32 +88,44 @@ def test_the_search_covers_every_tree_of_7_agents_and_3_levels_and_no_other(solv
     solvers.run(check)
 
 
-@settings(QUICK, max_examples=40)
-@given(trees.trees(), trees.rules, st.randoms(use_true_random=True))
-def test_every_lemma_holds_of_real_runs_and_their_real_sums(prover, tree, rules, random):
-    both = Lockstep(tree, rules)
-    scene = both.state.scene
-    names = [agent.name for agent in tree.agents]
-    rows = [
-        (node.figures, agent.parent and names.index(agent.parent), 1)
-        for node, agent in zip(scene.nodes, tree.agents, strict=True)
-    ]
-    for node, most in zip(
-        scene.nodes, tree_ceilings.of_tree(rows, scene.world, scene.stored), strict=True
-    ):
+EVERY_PREMISE = PREMISES | {loops_within_bounds.name: loops_within_bounds}
+
+
+def real_scene(random):
+    """A random tree under random rules, with its ceilings, and any bounds on its loops."""
+    parents = random.choice(list(shapes(random.randint(1, 4))))
+    traits = {x for x in ALL_TRAITS if random.random() < 0.7} | {"work", "items", "calls"}
+    rules = ALL.but(**{x: random.choice(MODES[x]) for x in MODES if random.random() < 0.15})
+    rules = rules.but(**dict.fromkeys(("reserve-children", "reserve-calls"), random.random() < 0.5))
+    world = World.of(rules, traits, premises=EVERY_PREMISE)
+    scene = one_tree(random_tree(random, parents, traits, roomy=True), world)
+    for node in scene.nodes if "loops" in traits else ():
+        own, need, call, bill = (random.randint(4, 30) for _ in range(4))
+        node.figures = node.figures.within(LoopBounds(own, need, call, True, bill, True))
+    rows = [(node.figures, x, 1) for node, x in zip(scene.nodes, parents, strict=True)]
+    for node, most in zip(scene.nodes, of_tree(rows, world, scene.stored), strict=True):
         node.figures.ceilings = most
-    events = list(trees.every_event(tree))
-    for _ in range(25):
-        possible = [event for event in events if not both.reference.obstacle(event)]
-        if not possible:
-            break
-        weights = [0.1 if event.kind in ("cancel", "turn") else 1 for event in possible]
-        both.apply(random.choices(possible, weights)[0])
-        for lemma in prover.lemmas:
-            assert facts([lemma], both.state, scene.nodes) is True, lemma.name
+    return scene
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_lemma_holds_of_real_runs_and_their_real_sums(prover, seed):
+    """A lemma may rest on each premise that the run has kept so far."""
+    random = Random(seed)
+    scene = real_scene(random)
+    world, steps = scene.world, 0
+    for step in islice(random_run(random, scene, 600), 25):
+        for name, premise in EVERY_PREMISE.items():
+            world.premises[name] &= premise.at(step)
+        for lemma in prover.library.proved:
+            said = [facts([lemma], step.after, scene.nodes)]
             for node in scene.nodes if isinstance(lemma, Summable) else ():
                 for relation in RELATIONS:
-                    if node.groups[relation].contains(scene.nodes[0]):
-                        continue  # A lemma says nothing of the root, which can be its own twin.
-                    sums = (both.state.sum(relation, node, each) for each in lemma.measures)
-                    assert lemma.holds(scene.world, *sums) is True, lemma.name
+                    # A lemma says nothing of the root, which can be its own twin.
+                    if not node.groups[relation].contains(scene.nodes[0]):
+                        sums = (step.after.sum(relation, node, each) for each in lemma.measures)
+                        said.append(lemma.holds(world, *sums))
+            for level in range(4):
+                assert Substitution({LEVEL.op: level})(all_of(*said)) is True, lemma.name
+        steps += 1
+    assert steps

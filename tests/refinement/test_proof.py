@@ -40,8 +40,8 @@ BUGS = {
     "a limit off by one": (
         "turn middle",
         "limits",
-        "tokens <= window",
-        "tokens < window",
+        'tokens > window:\n        worst = Excess(account.name, "window", "charged"',
+        'tokens >= window:\n        worst = Excess(account.name, "window", "charged"',
         "whether conservation refuses it",
     ),
     "a total that stops at the parent": (
@@ -78,6 +78,13 @@ BUGS = {
         "hits = min(cached, sent)",
         "hits = cached",
         "settled",
+    ),
+    "a slot too many": (
+        "spawn first",
+        "limits",
+        "held > slots",
+        "held > slots + 1",
+        "whether it is accepted",
     ),
     "a crash": (
         "fail root",

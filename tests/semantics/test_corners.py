@@ -177,8 +177,9 @@ CORNERS = [
     corner("fail lead; drop lead", "nothing-silent", CLIMBING),
     corner("spawn a; fail a; cancel lead", "cancel-descendants"),
     corner(
-        "begin lead 2; settle lead 0; fail lead; retry lead", {"lead.calls": 0}, lead={"retries": 0}
+        "begin lead 2; settle lead 0; fail lead; retry lead", {"lead.calls": 0}, lead={"retries": 1}
     ),
+    corner("fail lead; retry lead", "breaker", lead={"retries": 0}),
     corner("fail lead; retry lead", "terminates", NONE, lead={"fuel": 0}),
     corner("spawn a; return a 0; spawn b; grade b a", None),
     corner("spawn a; return a 0; grade lead a", "no-self-grading", ANY_GRADER),

@@ -110,7 +110,8 @@ def test_which_goals_gain_from_premises():
     goals = [*guarantees.GUARANTEES.values(), guarantees.never_refused]
     gaining = [goal.name for goal in goals if guarantees.gains_from_premises(goal)]
     assert gaining == ["no-false-pass", "nothing-silent", "terminates", "never-refused"]
-    assert list(guarantees.PREMISES) == list(World.of(ALL).premises)
+    premises = [*guarantees.PREMISES, guarantees.loops_within_bounds.name]
+    assert premises == list(World.of(ALL).premises)
 
 
 @pytest.mark.parametrize("kept", ["debits", "results", "grant", "reserve", "slot", "reserved"])

@@ -57,6 +57,8 @@ def start(folder, *flags):
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, start_new_session=True)
     while not (folder / "asked").exists() and process.poll() is None:
         time.sleep(0.02)
+    while len(group(process.pid)) == 1:  # Until its solver has started.
+        time.sleep(0.02)
     return process
 
 
@@ -70,7 +72,7 @@ def assert_unknown(process, folder, cause):
 
 
 def test_a_timeout(tmp_path):
-    assert_unknown(start(tmp_path, "--timeout", "3"), tmp_path, "no answer in 3 s")
+    assert_unknown(start(tmp_path, "--timeout", "1"), tmp_path, "no answer in 1 s")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

@@ -9,6 +9,8 @@ from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from budgetproof.claims.claim import MachineClaim
+from budgetproof.claims.load import Sourced
 from budgetproof.files import write_text
 from budgetproof.proving.induction import Prover
 from budgetproof.proving.lemmas import Lemma, file_of
@@ -59,5 +61,9 @@ def library(solvers: Solvers, *, afresh: bool = False) -> Library:
     return establish(solvers, lemmas(), proved=recorded)
 
 
-def prover(solvers: Solvers) -> Prover:
-    return Prover(library(solvers))
+def prover(solvers: Solvers, claims: Sequence[Sourced] = ()) -> Prover:
+    """The lemmas are proved afresh if a theorem among the claims may rest on them."""
+    needed = any(
+        isinstance(x, MachineClaim) and x.expected == "proved" and x.goals for _, x in claims
+    )
+    return Prover(library(solvers, afresh=needed))

@@ -16,7 +16,6 @@ from budgetproof.cli.output import finish, progress
 from budgetproof.files import Guard
 from budgetproof.fixtures import load, render
 from budgetproof.fixtures.rendering import README, file_name
-from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
 
@@ -49,7 +48,7 @@ def command(
         Solvers(jobs, seconds=timeout, seed=seed) as solvers,
         progress(len(claims), "searching") as advance,
     ):
-        prover = Prover(folder.library(solvers, afresh=True))
+        prover = folder.prover(solvers, claims)
         results = decide_all(solvers, prover, claims, canonical=True, advance=advance)
     if wrong := [result for result in results if result.verdict != result.expected]:
         finish(wrong, title="fixtures: nothing written", as_json=as_json)

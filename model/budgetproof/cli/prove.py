@@ -14,7 +14,6 @@ from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Tim
 from budgetproof.cli.output import finish, progress
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.files import Guard
-from budgetproof.proving.induction import Prover
 from budgetproof.proving.library import digest_of, root_failures
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
@@ -45,7 +44,7 @@ def command(
     timeout: Timeout = SECONDS,
     force: Force = False,
 ) -> None:
-    """Decide claims about the rules. Every lemma is proved afresh."""
+    """Decide claims about the rules. For a theorem, every lemma is proved afresh."""
     if (lemmas and path) or (record and (containing or not lemmas)):
         raise InputError("--lemmas takes no file, and --record needs --lemmas without -k")
     guard = Guard([path], reading=[".py"], force=force)
@@ -57,7 +56,7 @@ def command(
             results = _lemmas(solvers, containing, record=record)
         else:
             with progress(len(claims), "proving") as advance:
-                prover = Prover(folder.library(solvers, afresh=True))
+                prover = folder.prover(solvers, claims)
                 results = decide_all(solvers, prover, claims, advance=advance)
             if not solvers.stopped:
                 results = lemma_results(prover.library.roots, prover.library.lost) + results

@@ -72,16 +72,20 @@ def _book(step: Step) -> State:
             awaited=larger(awaited, state.sum("children", agent.parent, slot)),
         )
         .set(agent, only=rule("reserve-calls"), earmarked=it.child_spend)
-        .set(agent.parent, earmarked=larger(parent.earmarked - drawn, 0))
+        .set(
+            agent.parent, only=rule("reserve-calls"), earmarked=larger(parent.earmarked - drawn, 0)
+        )
     )
 
 
 def _release(step: Step) -> State:
-    agent, state = step.move.agent, step.attempt
-    released = step.move.kind != "cancel" or state.world.rule("release-on-cancel")
-    freed = step.before[agent].slot - state[agent].slot
-    return state.set(agent, only=released, awaited=0, earmarked=0).set(
-        agent.parent, awaited=larger(state[agent.parent].awaited - freed, 0)
+    agent, state, rule = step.move.agent, step.attempt, step.before.world.rule
+    released = step.move.kind != "cancel" or rule("release-on-cancel")
+    awaited = state[agent.parent].awaited - (step.before[agent].slot - state[agent].slot)
+    return (
+        state.set(agent, only=released & rule("reserve-children"), awaited=0)
+        .set(agent.parent, only=rule("reserve-children"), awaited=larger(awaited, 0))
+        .set(agent, only=released & rule("reserve-calls"), earmarked=0)
     )
 
 
