@@ -70,7 +70,7 @@ class Case:
     @property
     def is_small(self) -> bool:
         """Whether acting out all the plans is quicker than one proof."""
-        return self.design.size <= _SMALL and not (self.family.repetitive or self.profile.loops)
+        return self.design.size <= _SMALL and not (self.family.repetitive() or self.profile.loops)
 
     def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
         """A proof for every tree that is as roomy as this one."""
@@ -112,17 +112,18 @@ class Case:
                 return True
         return self.proves_explicitly(goal, margin)
 
-    def rehearsals(self, guarantee: str) -> Iterator[Driver]:
+    def rehearsals(self, guarantee: str, *, trial: bool = False) -> Iterator[Driver]:
         """Runs on the reference that might break a guarantee."""
         for plan in plans(self.profile, self.family, guarantee):
-            driver = self.driver()
+            driver = self.driver(trial=trial)
             plan(driver)
             if guarantee not in driver.first:
                 driver.finish(self.family.root, optional=False)
             yield driver
 
-    def driver(self) -> Driver:
-        return Driver(self.family, self.design.rules, self.faults)
+    def driver(self, *, trial: bool = False) -> Driver:
+        """The events of a `trial` only answer a question, and become no counterexample."""
+        return Driver(self.family, self.design.rules, self.faults, trial=trial)
 
     def shortest(self, goal: Property) -> Sequence[Event] | None:
         run = Unrolling(self._scene, interchangeable=False)

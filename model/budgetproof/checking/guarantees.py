@@ -12,6 +12,7 @@ from budgetproof.searching.shrink import shrink
 from budgetproof.semantics.guarantees import GUARANTEES, WITHIN_MARGIN, gains_from_premises
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 from budgetproof.vocabulary import Event
+from budgetproof.vocabulary.blocks import Blocks
 
 _BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
 _SHORT = 40
@@ -61,9 +62,9 @@ def _violated(case: Case, name: str, events: Sequence[Event]) -> Result:
     )
 
 
-def rehearse(case: Case, name: str) -> Sequence[Event] | None:
+def rehearse(case: Case, name: str, *, trial: bool = False) -> Sequence[Event] | None:
     """The first plan's schedule that breaks a guarantee on the reference."""
-    for driver in case.rehearsals(name):
+    for driver in case.rehearsals(name, trial=trial):
         if name in driver.first:
             return driver.events[: driver.first[name].length]
     return None
@@ -76,13 +77,14 @@ def up_to_breach(case: Case, name: str, events: Sequence[Event]) -> Sequence[Eve
 
 def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
     """The largest excess that is found. It is exact if none larger is proved to be possible."""
-    goal, best = GUARANTEES[name], played(case, known)
+    goal = GUARANTEES[name]
+    best = first = played(case, known)
 
     def excess(driver: Driver) -> int:
         return driver.worst[name].excess if name in driver.worst else 0
 
     exact = case.proves_by_ceilings(goal, excess(best))
-    for driver in () if exact else case.rehearsals(name):
+    for driver in () if exact else case.rehearsals(name, trial=True):
         if excess(driver) > excess(best):
             best = driver
             if exact := case.proves_by_ceilings(goal, excess(best)):
@@ -91,8 +93,12 @@ def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
         found = case.highest(WITHIN_MARGIN[goal], excess(best))
         best, exact = played(case, found.events) if found.events else best, found.proved
     length, breach = best.worst[name]
-    if length != len(known) or excess(best) != excess(played(case, known)):
-        schedule = case.schedule(best.events[:length])
+    events = best.events[:length]
+    # A driver has played listed events on the reference itself, but only proposes blocks.
+    if (best is not first or length != len(known)) and (
+        isinstance(events, Blocks) or length <= _SHORT
+    ):
+        schedule = case.schedule(events)
         replayed(case.solver, f"{case.name}.worst", schedule, goal.within(excess(best) - 1))
     assert breach.tokens is not None and breach.limit is not None
     dollars = name == "spend-bounded" and case.family.root.dollars
@@ -102,7 +108,7 @@ def worst_case(case: Case, name: str, known: Sequence[Event]) -> Worst:
 
 
 def played(case: Case, events: Sequence[Event]) -> Driver:
-    return case.driver().follow(events)
+    return case.driver(trial=True).follow(events)
 
 
 def _bounds(case: Case) -> str:

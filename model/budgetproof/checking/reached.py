@@ -36,7 +36,7 @@ class Runs:
         self._bill = _Record()
 
     def follow(self, events: Steps) -> None:
-        self._note(self._case.driver().follow(events))
+        self._note(self._case.driver(trial=True).follow(events))
 
     def bill(self, bound: int | None) -> int:
         """Try plans until one reaches the bound."""
@@ -85,7 +85,7 @@ class Runs:
         return self._case.family.named[agent.name].role != kind or occupancy(state[agent]) <= most
 
     def _play(self, plan: Plan) -> None:
-        plan(driver := self._case.driver())
+        plan(driver := self._case.driver(trial=True))
         self._note(driver)
 
     def _note(self, driver: Driver) -> None:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.finishing import can_finish
-from budgetproof.checking.guarantees import played, rehearse, up_to_breach
+from budgetproof.checking.guarantees import played, rehearse
 from budgetproof.results import RuleFix
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE
@@ -51,9 +51,10 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
                 continue
             modes: dict[str, Mode] = {rule: MODES[rule][-1] for rule in added}
             stricter = case.but(case.design.with_rules(rules.but(**modes)))
-            if any(up_to_breach(stricter, name, each) for each in known):
+            if any(name in stricter.driver(trial=True).follow(x, name).first for x in known):
                 continue
-            if stricter.design.size <= _REHEARSED and (another := rehearse(stricter, name)):
+            small = stricter.design.size <= _REHEARSED
+            if small and (another := rehearse(stricter, name, trial=True)):
                 known.append(another)
             elif stricter.proves_by_ceilings(goal) or (
                 stricter.design.size <= _SEARCHED and stricter.proves_explicitly(goal)

@@ -72,7 +72,7 @@ class _Search:
         """The furthest value. Compacting is billed too, so a trigger may do better on the way."""
         key, now, furthest, _ = setting
         values = [furthest]
-        if key.endswith(".at") and self._name == "spend-bounded":
+        if self._is_rough(key):
             values += [furthest + (now - furthest) // part for part in (8, 4, 2)]
         return next((value for value in values if self._seems_proved(key, value)), None)
 
@@ -84,11 +84,14 @@ class _Search:
 
         # Many settings move the peak or the limit token for token.
         guess = now + step * self._excess
-        value = _nearest(now, good, lambda value: self._seems_proved(key, value), guess)
-        exact = nearest(value)
-        if self._excess and not exact and self._at(key, value - step).proves_explicitly(goal):
-            value = _nearest(now, value - step, lambda value: self._at(key, value).proves(goal))
+        if self._is_rough(key):
+            value, exact = _round(now, good, lambda value: self._seems_proved(key, value)), False
+        else:
+            value = _nearest(now, good, lambda value: self._seems_proved(key, value), guess)
             exact = nearest(value)
+            if self._excess and not exact and self._at(key, value - step).proves_explicitly(goal):
+                value = _nearest(now, value - step, lambda value: self._at(key, value).proves(goal))
+                exact = nearest(value)
         if not self._confirmed(fixed := self._at(key, value)):
             return None
         return Fix(
@@ -102,6 +105,10 @@ class _Search:
             starts_compacting=not setting.is_set,
         )
 
+    def _is_rough(self, key: str) -> bool:
+        """The bill of a loop that compacts is only bounded, so no trigger is the exact one."""
+        return key.endswith(".at") and self._name == "spend-bounded"
+
     def _at(self, key: str, value: int) -> Case:
         self._last = self._case.but(self._case.design.with_value(key, value), like=self._last)
         return self._last
@@ -114,7 +121,7 @@ class _Search:
             return True
         if any(_meets(each, trees) for each in self._unproved):
             return False
-        broken = case.is_small and rehearse(case, self._name)
+        broken = case.is_small and rehearse(case, self._name, trial=True)
         proved = not broken and case.proves_of(trees, self._goal)
         (self._proved if proved else self._unproved).append(trees)
         return proved
@@ -128,7 +135,7 @@ class _Search:
 
     def _broken(self, key: str, value: int) -> bool:
         case = self._at(key, value)
-        if rehearse(case, self._name):
+        if rehearse(case, self._name, trial=True):
             return True
         return bool(self._excess and case.answer(self._goal, FINDING).events)
 
@@ -149,6 +156,14 @@ def _nearest(bad: int, good: int, holds: Callable[[int], bool], guess: int | Non
         bad, good = (bad, middle) if holds(middle) else (middle, good)
         reach *= 2
     return good
+
+
+def _round(bad: int, good: int, holds: Callable[[int], bool]) -> int:
+    """A value that holds, below `bad`. It has two leading digits, and the next such does not."""
+    values = {digits * 10**zeros for digits in range(100) for zeros in range(len(str(bad)))}
+    above = sorted(x for x in values if good < x < bad)
+    passed = _nearest(len(above) + 1, 0, lambda n: holds(above[n - 1]))
+    return above[passed - 1] if passed else good
 
 
 def _settings(case: Case, result: Result) -> list[_Setting]:

@@ -11,6 +11,8 @@ from budgetproof.vocabulary.copies import Copies
 
 _LONG = 150
 _GAIN = 8
+_TRIAL_GAIN = 60
+"""How many times shorter blocks must make a run, to be worth their slower events."""
 
 
 class _Named(dict[str, Agent]):
@@ -58,13 +60,15 @@ class Family:
         schedule = Schedule(self.tree, rules, events, faults)
         return schedule if len(events.steps) < events.size else listed_if_short(schedule)
 
-    @cached_property
-    def repetitive(self) -> bool:
-        """Whether a plain run is long, and mostly repeats itself over copies and calls."""
+    def repetitive(self, *, trial: bool = False) -> bool:
+        """Whether a plain run is long, and mostly repeats itself over copies and calls.
+
+        A `trial` is neither confirmed nor told, so it gains less from being written short.
+        """
         kinds, totals = self.agents.kinds.values(), self.agents.totals
         listed = sum(totals[kind.name] * (1 + kind.calls.most) for kind in kinds)
         written = sum(1 + (kind.calls.most if kind.loops else 1) for kind in kinds)
-        return listed >= max(_LONG, _GAIN * written)
+        return listed >= max(_LONG, (_TRIAL_GAIN if trial else _GAIN) * written)
 
     def kinds(self, parent: Agent) -> list[Agent]:
         """The first copy of each kind of its children."""

@@ -193,8 +193,11 @@ def _calls(profile: Profile) -> Iterator[Plan]:
     limited = [agent for agent in profile.agents if agent.spend is not None]
     limited.sort(key=lambda agent: agent.spend - ceilings[agent.name].bill)
     for agent in limited[:_AIMS] or profile.agents[: "calls" in profile.traits]:
-        yield from (partial(_all_call, agent.name), partial(_last_moment, agent.name))
-        yield partial(_call_in_turn, profile, agent.name)
+        racing = (partial(_all_call, agent.name), partial(_last_moment, agent.name))
+        in_turn = partial(_call_in_turn, profile, agent.name)
+        # Calls at the same time only matter if there is a check for them to slip past.
+        unchecked = profile.design.rules.call_check == "off"
+        yield from (in_turn, *racing) if unchecked else (*racing, in_turn)
 
 
 def _start_all(driver: Driver, role: str) -> Agent:

@@ -49,7 +49,14 @@ class Recorder:
     neither count rounds nor rely on reading the state in each.
     """
 
-    def __init__(self, family: Family, rules: Rules, faults: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self,
+        family: Family,
+        rules: Rules,
+        faults: frozenset[str] = frozenset(),
+        *,
+        trial: bool = False,
+    ) -> None:
         self.family, self.rules, self.faults = family, rules, faults
         self.length = 0
         """How many events have happened."""
@@ -63,7 +70,8 @@ class Recorder:
         """The most that the whole tree has been billed."""
         self.leaps_while: Callable[[], bool] | None = None
         """What must hold after a round for it to be leapt over. It may read the `state`."""
-        self._player = (OnModel if family.repetitive else OnReference)(family, rules, faults)
+        player = OnModel if family.repetitive(trial=trial) else OnReference
+        self._player = player(family, rules, faults)
         self._steps: list[Event | Block] = []
         self._before: list[Counted] = []
         """On the model, the state before each step."""

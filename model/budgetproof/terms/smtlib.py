@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from budgetproof.terms import Bool, BoolTerm, IntTerm, Symbolic, Term, Value
 
@@ -71,34 +72,36 @@ def to_formula(root: Value) -> Formula:
     """Print a term. Equal subterms are bound once by `let`, so the text stays linear in size."""
     if not isinstance(root, Term):
         return Formula(_constant(root), {}, linear=True)
-    names: dict[int, str] = {}
+    names: dict[int, Any] = {}
     bound: dict[str, str] = {}
-    heights: dict[str, int] = {}
+    heights: dict[str, int] = defaultdict(int)
     layers: dict[int, list[str]] = defaultdict(list)
     variables: dict[str, str] = {}
     linear = True
-    stack = [root]
+    stack: list[Value] = [root]
+    # A fifth of a run's time in Python goes here, so the loops over arguments are left to `map`.
     while stack:
-        term = stack[-1]
+        term = stack.pop()
         if id(term) in names:
-            stack.pop()
+            continue
+        if not isinstance(term, Term):
+            names[id(term)] = _constant(term)
         elif not term.args:
             names[id(term)] = term.op
             variables[term.op] = "Bool" if isinstance(term, BoolTerm) else "Int"
-        elif todo := [arg for arg in term.args if isinstance(arg, Term) and id(arg) not in names]:
-            stack += todo
-        else:
-            args = [names[id(a)] if isinstance(a, Term) else _constant(a) for a in term.args]
-            text = f"({term.op} {' '.join(args)})"
-            if text not in bound:
-                name = bound[text] = f"?{len(bound)}"
-                height = heights[name] = 1 + max([heights.get(arg, 0) for arg in args])
-                layers[height].append(f"({name} {text})")
-                linear = linear and _is_linear(term)
+        elif None in (args := [*map(names.get, map(id, term.args))]):
+            stack.append(term)
+            stack += term.args
+        elif (text := f"({term.op} {' '.join(args)})") in bound:  # type: ignore[arg-type]
             names[id(term)] = bound[text]
+        else:
+            name = names[id(term)] = bound[text] = f"?{len(bound)}"
+            height = heights[name] = 1 + max(map(heights.__getitem__, args))  # type: ignore[arg-type]
+            layers[height].append(f"({name} {text})")
+            linear = linear and (term.op not in ("*", "div") or _is_linear(term))
     lets = "".join(f"(let ({' '.join(layers[height])})\n" for height in sorted(layers))
     return Formula(lets + names[id(root)] + ")" * len(layers), variables, linear)
 
 
 def _is_linear(term: Term) -> bool:
-    return term.op != "div" and not (term.op == "*" and isinstance(term.args[0], Term))
+    return term.op == "*" and not isinstance(term.args[0], Term)
