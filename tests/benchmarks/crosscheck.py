@@ -1,7 +1,7 @@
 """Compare `check` with an exhaustive search of the reference, on many small random designs.
 
-Run it from the repository's root as `python -m tests.benchmarks.crosscheck`. It prints the seed and
-the text of each design on which they disagree, and then exits with 1.
+Run it from the repository's root as `python -m tests.benchmarks.crosscheck FAMILY`. It prints the
+seed and the text of each design on which they disagree, and then exits with 1.
 """
 
 import argparse
@@ -9,53 +9,58 @@ import json
 import time
 from collections import Counter
 from dataclasses import astuple, replace
+from pathlib import Path
 
 from budgetproof.claims.folder import prover
 from budgetproof.designs import parse_design
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import ContradictionError
-from tests.crosscheck.comparison import Row, compare, compare_larger
+from tests.crosscheck.comparison import Row, compare, compare_larger, compare_progress
 from tests.crosscheck.generator import design_text
 from tests.crosscheck.loops import loop_text
+from tests.crosscheck.scarce import scarce_text
 
-FIXES_EVERY = 20
+FAMILIES = {
+    # What makes its designs, what compares them, and how many there are to each one with fixes.
+    "tight": (design_text, compare, 50),
+    "loops": (loop_text, compare, 50),
+    "scarce": (scarce_text, compare_progress, 5),
+}
 UNDECIDED = ("bounded", "unknown")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("family", choices=FAMILIES)
     parser.add_argument("--designs", type=int, default=1_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--loops", action="store_true", help="designs whose agents loop")
     parser.add_argument("--times", type=int, help="also check each with its figures times this")
-    parser.add_argument("--log", type=argparse.FileType("a"), help="gets a JSON line per design")
+    parser.add_argument("--log", type=Path, help="a JSON line per design; a rerun goes on from it")
     options = parser.parse_args()
-    counts, undecided = Counter(), Counter()
+    lines = options.log.read_text().splitlines() if options.log and options.log.exists() else []
+    done = {each["seed"]: [Row(*x) for x in each["rows"]] for each in map(json.loads, lines)}
+    seeds = range(options.first, options.first + options.designs)
     with Solvers(1) as solvers:
         shared = prover(solvers)
-        for seed in range(options.first, options.first + options.designs):
+        for seed in (x for x in seeds if x not in done):
             start = time.monotonic()
-            rows = _rows(
-                solvers, shared, seed, loop_text if options.loops else design_text, options
-            )
-            counts.update((row.said, row.truth) for row in rows)
-            undecided.update({row.said for row in rows if row.said.startswith(UNDECIDED)})
+            done[seed] = _rows(solvers, shared, seed, options)
             if options.log:
                 seconds = round(time.monotonic() - start, 2)
-                line = {"seed": seed, "seconds": seconds, "rows": [*map(astuple, rows)]}
-                print(json.dumps(line), file=options.log, flush=True)
-    for (said, truth), count in sorted(counts.items()):
-        print(f"{said:<40}{truth:<8}{count:>8,}")
-    print(f"Of {options.designs:,} designs, those with an undecided verdict: {dict(undecided)}")
-    return any(truth == "wrong" for _, truth in counts)
+                line = {"seed": seed, "seconds": seconds, "rows": [*map(astuple, done[seed])]}
+                with options.log.open("a") as log:
+                    print(json.dumps(line), file=log)
+    return _summarise({seed: done[seed] for seed in seeds})
 
 
-def _rows(solvers, shared, seed, text_of, options):
+def _rows(solvers, shared, seed, options):
+    text_of, rows_of, period = FAMILIES[options.family]
+
     def design(times):
         return parse_design(text_of(seed, times=times), f"seed {seed}")
 
     try:
-        rows = compare(solvers, shared, design(1), fixes=seed % FIXES_EVERY == 0)
+        rows = rows_of(solvers, shared, design(1), fixes=seed % period == 0)
         if options.times:
             larger = compare_larger(solvers, shared, design(options.times), rows)
             rows += [replace(row, said=f"{row.said}, times {options.times:,}") for row in larger]
@@ -64,6 +69,19 @@ def _rows(solvers, shared, seed, text_of, options):
     if wrong := [row for row in rows if row.truth == "wrong"]:
         print(f"seed {seed}: {wrong}\n{text_of(seed)}", flush=True)
     return rows
+
+
+def _summarise(done):
+    counts = Counter((row.said, row.truth) for rows in done.values() for row in rows)
+    for (said, truth), count in sorted(counts.items()):
+        print(f"{said:<44}{truth:<8}{count:>8,}")
+    print(f"Of {len(done):,} designs:")
+    for said in sorted({said for said, _ in counts if said.startswith(UNDECIDED)}):
+        seeds = [seed for seed, rows in done.items() if any(row.said == said for row in rows)]
+        print(f"  {len(seeds):,} have a verdict that is {said}: seeds {seeds}")
+    cut = sum(any(x.truth == "open" and "times" not in x.said for x in y) for y in done.values())
+    print(f"  {cut:,} have a comparison that is open, as the search was cut short")
+    return any(truth == "wrong" for _, truth in counts)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,6 @@
-"""`never-stuck` against exhaustive search on the reference, and its cost as copies grow.
-
-python -m tests.benchmarks.stuck crosscheck [FIRST_SEED LAST_SEED]
-python -m tests.benchmarks.stuck copies
-"""
+"""What `never-stuck` costs as copies grow. Run it as `python -m tests.benchmarks.stuck`."""
 
 import os
-import sys
-from collections import Counter
 
 from budgetproof.checking.designs import check
 from budgetproof.claims import folder
@@ -14,28 +8,6 @@ from budgetproof.designs import parse_design
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import NEVER_STUCK
 from tests.command import ROOT
-from tests.crosscheck.dead_ends import compare, tight_design
-
-
-def crosscheck(first=0, last=500):
-    tally = Counter()
-    with Solvers(1) as solvers:
-        prover = folder.prover(solvers)
-
-        def one(solver, seed):
-            design = parse_design(tight_design(seed), f"seed {seed}")
-            try:
-                truth, verdict = compare(solver, prover, design, fixes=True)
-            except BaseException:
-                print(f"seed {seed}:\n{tight_design(seed)}")
-                raise
-            tally[truth, verdict] += 1
-            if verdict not in ("", "proved", "violated"):
-                print(f"seed {seed} {truth}: {verdict}", flush=True)
-
-        solvers.map(one, range(first, last))
-    for (truth, verdict), count in sorted(tally.items()):
-        print(f"{count:5}  {truth:16} {verdict}")
 
 
 def copies():
@@ -56,4 +28,4 @@ def copies():
 
 
 if __name__ == "__main__":
-    {"crosscheck": crosscheck, "copies": copies}[sys.argv[1]](*map(int, sys.argv[2:]))
+    copies()

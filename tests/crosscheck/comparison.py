@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 from budgetproof.checking.case import Case
-from budgetproof.checking.designs import Checker, check
+from budgetproof.checking.designs import NAMES, Checker, check
+from budgetproof.checking.stuck import Progress
 from budgetproof.reference import Run
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
-from budgetproof.vocabulary import CAN_FINISH, NONE
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, NONE
 from tests.crosscheck.explorer import explore
 
-NAMES = (*GUARANTEES, CAN_FINISH)
-"""`dead_ends.py` compares never-stuck."""
-
+_PROGRESS = (CAN_FINISH, NEVER_STUCK)
 _PROVING = (("visit", 3_000), ("induct", 5_000_000))
 
 
@@ -43,19 +42,39 @@ def compare(solvers, prover, design, *, fixes=False):
         return Row(name, "no proof of a breach", "wrong" if proved else "right")
 
     rows = judge(design, checker.results, search) + bounds(design, *checker.summaries, search)
-    return rows + solvers.map(unproved, list(search.excess))
+    rows += solvers.map(unproved, list(search.excess))
+    return rows + _unproved_progress(solvers, prover, design, rows)
+
+
+def compare_progress(solvers, prover, design, *, fixes=False):
+    """The rows of `can-finish` and `never-stuck` alone."""
+    results = check(solvers, prover, [(design, x) for x in _PROGRESS], fixes=fixes)
+    rows = judge(design, results, None)
+    return rows + _unproved_progress(solvers, prover, design, rows)
+
+
+def _unproved_progress(solvers, prover, design, rows):
+    """Where a design can get stuck, every proof that it cannot has to fail."""
+
+    def unproved(solver):
+        proved = Progress(Case(solver, prover, design, NEVER_STUCK)).proved()
+        return Row(NEVER_STUCK, "no proof of a breach", "wrong" if proved else "right")
+
+    stuck = any(x.guarantee == NEVER_STUCK and x.said in ("violated", "moot") for x in rows)
+    return [solvers.run(unproved)] if stuck else []
 
 
 def compare_larger(solvers, prover, design, rows):
     """A row for each verdict on a design whose figures are a multiple of those that `rows` judge.
 
     No search can cover it. But a run of the smaller design, multiplied, is a run of this one,
-    unless a depth split rounds its pools differently.
+    unless a depth split rounds its pools differently. A stuck run may no longer be stuck.
     """
     has_run = {
         row.guarantee
         for row in rows
         if row.said == ("proved" if row.guarantee == CAN_FINISH else "violated")
+        and row.guarantee != NEVER_STUCK
         and not any("/" in kind.agent.name for kind in design.kinds)
     }
     return [
@@ -91,11 +110,13 @@ def _bound(what, bound, seen, search, promised):
 def judge(design, results, search):
     rows = []
     for result in results:
-        finishing = result.id == CAN_FINISH
-        holds = _finishes(design) if finishing else _holds(search, result.id)
-        if holds is None and result.counterexample:
-            holds = not _breaks(design, result)
-        rows.append(Row(result.id, *_verdict(result.verdict, holds)))
+        if result.id == NEVER_STUCK and result.verdict == "violated":
+            rows.append(Row(result.id, *_stuck(design, result)))
+        else:
+            holds = _holds(design, result.id, search)
+            if holds is None and result.counterexample:
+                holds = not _breaks(design, result)
+            rows.append(Row(result.id, *_verdict(result.verdict, holds)))
         if result.worst:
             rows.append(Row(result.id, *_worst(result, search)))
         rows += [Row(result.id, *each) for each in _fixes(design, result)]
@@ -106,14 +127,20 @@ def _search(design, **options):
     return explore(design.tree(), design.rules, **options)
 
 
-def _holds(search, name):
-    """`None` if the search was cut short and saw no breach."""
+def _holds(design, name, search=None):
+    """`None` if the search was cut short before it could tell."""
+    if name in _PROGRESS:
+        smooth = _search(design, smooth=True, whole=name == NEVER_STUCK)
+        return smooth.never_stuck if name == NEVER_STUCK else smooth.finishes
+    search = search or _search(design)
     return False if name in search.excess else search.complete or None
 
 
-def _finishes(design):
-    search = _search(design, smooth=True)
-    return search.finishes or (False if search.complete else None)
+def _stuck(design, result):
+    """Nothing may finish after its schedule or, if it is `moot` and has none, from the start."""
+    events = result.counterexample.events if result.counterexample else ()
+    finishes = _search(design, smooth=True, after=events).finishes
+    return "violated" if result.counterexample else "moot", _marked(finishes, False)
 
 
 def _breaks(design, result):
@@ -145,13 +172,13 @@ def _fixes(design, result):
         yield from _fixed("fix", design.with_value(fix.key, fix.value), result.id, fix.can_finish)
         if fix.nearest:
             nearer = design.with_value(fix.key, fix.value + (-1 if fix.raises else 1))
-            yield "nearest", _marked(_holds(_search(nearer), result.id), False)
+            yield "nearest", _marked(_holds(nearer, result.id), False)
     for fix in result.rule_fixes:
         stricter = design.with_rules(design.rules.but(**fix.rules))
         yield from _fixed("rule fix", stricter, result.id, fix.can_finish)
 
 
 def _fixed(said, design, name, can_finish):
-    yield said, _marked(_holds(_search(design), name), True)
-    verdict, truth = _verdict(can_finish, _finishes(design))
+    yield said, _marked(_holds(design, name), True)
+    verdict, truth = _verdict(can_finish, _holds(design, CAN_FINISH))
     yield f"can-finish {verdict} after a fix", truth

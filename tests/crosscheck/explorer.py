@@ -4,6 +4,8 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from operator import itemgetter
 
+import networkx
+
 from budgetproof.reference import Run
 from budgetproof.vocabulary import EVENTS, Phase
 from tests.trees import every_event
@@ -11,6 +13,7 @@ from tests.trees import every_event
 MOST_STATES = 4_000
 MOST_STARTS = 4
 MOST_DEBITS = 40
+FINISHED, UNSEEN = "finished", "unseen"
 
 _LASTING = (
     *("phase", "ok", "unsound", "debits", "results", "grant", "reserve", "slot"),
@@ -31,9 +34,22 @@ class Search:
     peaks: Counter[str] = field(default_factory=Counter)
     """By kind, the most that a window needs. A looping agent's counts while it calls."""
     bill: int = 0
-    finishes: bool = False
     complete: bool = True
     states: int = 1
+    steps: list[tuple[object, object]] = field(default_factory=list)
+    """Of a smooth search: from a state's number to the next, or to `FINISHED` or `UNSEEN`."""
+
+    @property
+    def finishes(self):
+        """Of a smooth search. `None` if it was cut short before it could tell."""
+        return any(to == FINISHED for _, to in self.steps) or (False if self.complete else None)
+
+    @property
+    def never_stuck(self):
+        """Of a whole smooth search. A state is stuck if it leads neither to the end nor out."""
+        graph = networkx.DiGraph([*self.steps, (UNSEEN, FINISHED)])
+        hopeful = networkx.ancestors(graph, FINISHED)
+        return hopeful >= set(range(self.states)) and (self.complete or None)
 
     def note(self, breaches):
         for breach in breaches:
@@ -45,10 +61,10 @@ class Search:
             self.peaks[agent.role] = max(self.peaks[agent.role], snapshot["occupancy"])
 
 
-def explore(tree, rules, *, smooth=False, plain=False):
+def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
     """Visit every state, unless a counter or the number of states passes its bound.
 
-    A `smooth` search looks only for a schedule in which the root returns and nothing goes wrong.
+    A `smooth` search leaves out all that can go wrong. Unless `whole`, it ends if the root returns.
     A `plain` one tries every event and tells states apart by `Run.key`, to check the shortcuts.
     """
     agents = {agent.name: agent for agent in tree.agents}
@@ -61,39 +77,46 @@ def explore(tree, rules, *, smooth=False, plain=False):
             moves[event.agent].append(event)
 
     search, start, root = Search(), Run(tree, rules), tree.agents[0]
+    for event in after:
+        assert not start.apply(event).refusal
     first = {name: _part(start.snapshot(name)) for name in agents}
-    seen, queue = set(), deque([(start, first)])
+    seen, queue = {}, deque([(0, start, first)])
     while queue:
-        run, parts = queue.pop() if smooth else queue.popleft()
+        number, run, parts = queue.pop() if smooth else queue.popleft()
         for event in _possible(run, moves, None if plain else parts):
-            after = run.copy()
-            refusal, breaches = after.apply(event)
+            later = run.copy()
+            refusal, breaches = later.apply(event)
             if smooth and refusal:
                 continue
             search.note(breaches)
-            own, parent = after.snapshot(event.agent), agents[event.agent].parent
+            own, parent = later.snapshot(event.agent), agents[event.agent].parent
             if smooth and parent is None and own["phase"] == Phase.DONE:
-                search.finishes = True
+                search.steps.append((number, FINISHED))
+                if whole:
+                    continue
+                search.complete = False
                 return search
             changed = {**parts, event.agent: _part(own)}
             search.measure(agents[event.agent], own)
             while parent:
-                above = after.snapshot(parent)
+                above = later.snapshot(parent)
                 search.measure(agents[parent], above)
                 changed[parent], parent = _part(above), agents[parent].parent
-            search.bill = max(search.bill, after.monitor.truths[root.name].billed_subtree)
-            key = after.key() if plain else (after.charged, _subtree(root, below, changed))
-            if key in seen:
-                continue
-            if own["starts"] > MOST_STARTS or own["debits"] > MOST_DEBITS:
-                search.complete = False
-            elif search.states == MOST_STATES * (20 if plain else 1):
-                search.complete = False
-                return search
-            else:
-                search.states += 1
-                seen.add(key)
-                queue.append((after, changed))
+            search.bill = max(search.bill, later.monitor.truths[root.name].billed_subtree)
+            key = later.key() if plain else (later.charged, _subtree(root, below, changed))
+            if key not in seen:
+                if search.states == MOST_STATES * (20 if plain else 1):
+                    search.complete = False
+                    search.steps += [(each[0], UNSEEN) for each in ((number,), *queue)]
+                    return search
+                if own["starts"] > MOST_STARTS or own["debits"] > MOST_DEBITS:
+                    search.complete = False
+                else:
+                    seen[key] = search.states
+                    queue.append((search.states, later, changed))
+                    search.states += 1
+            if smooth:
+                search.steps.append((number, seen.get(key, UNSEEN)))
     return search
 
 
