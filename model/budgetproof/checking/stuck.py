@@ -105,7 +105,7 @@ def quickly(case: Case) -> Result | None:
     if progress.by_kinds(wide=True) or progress.for_any_tree():
         return _PROVED
     walk = progress.stuck() if case.design.size > QUICKLY_ACTED else None
-    return walk and _violated(case, walk)
+    return _violated(case, walk) if walk else None
 
 
 def thoroughly(case: Case) -> Result:
