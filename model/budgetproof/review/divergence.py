@@ -70,15 +70,13 @@ def _told(fate: Fate, state: Mapping[str, object]) -> str:
 def divergence(
     pair: Pair,
     kind: str,
-    fault: str | None,
     way: str,
     test: Callable[[Outcome, Outcome], Bool],
     length: int,
 ) -> Divergence | None:
     """A schedule of this length, under any rules. All but its last event are one revision's."""
-    about = {"agents": AGENTS, "fault": fault}
-    prefix: Prefix = pair.ask_one(pair.base, "prefix", length=length - 1, **about)
-    lasts: Both[Last] = pair.ask("last", kind=kind, **about)
+    prefix: Prefix = pair.ask_one(pair.base, "prefix", length=length - 1, agents=AGENTS)
+    lasts: Both[Last] = pair.ask("last", kind=kind, agents=AGENTS)
     outcomes = pair.aligned(*lasts)
     last = Substitution(prefix["state"])(lasts.old["facts"] & test(*outcomes))
     goal = prefix["facts"] & last
@@ -91,7 +89,7 @@ def divergence(
         pair.solver, goal, model, plain, [*wishes, IntTerm("last.tokens") >= 1]
     )
     schedule = pair.ask_one(
-        pair.base, "schedule", length=length - 1, kind=kind, values=values, **about
+        pair.base, "schedule", length=length - 1, kind=kind, values=values, agents=AGENTS
     )
     start = Model(values)
     model = Model(values | {name: start(term) for name, term in prefix["state"].items()})

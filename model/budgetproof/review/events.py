@@ -16,6 +16,16 @@ from budgetproof.terms import Bool, all_of, any_of, not_
 _LONGEST = 7
 
 
+class DifferenceKind(NamedTuple):
+    """One way in which an event, in one state, can differ between two revisions."""
+
+    words: str
+    change: str
+    weaker: bool
+    test: Callable[[Outcome, Outcome], Bool]
+    """Takes the old outcome and the new one."""
+
+
 def _only_possible(one: Outcome, other: Outcome) -> Bool:
     return all_of(one["possible"], not_(other["possible"]))
 
@@ -47,16 +57,22 @@ def _judged_otherwise(old: Outcome, new: Outcome) -> Bool:
     return _alike(old, new) & ((old["size"] != new["size"]) | other_cause)
 
 
-_TESTS: dict[str, Callable[[Outcome, Outcome], Bool]] = {
-    "accepted": lambda old, new: _only_accepted(new, old),
-    "possible": lambda old, new: _only_possible(new, old),
-    "refused": _only_accepted,
-    "impossible": _only_possible,
-    "state": _other_state,
-    "rule": _other_rule,
-    "attempt": _other_attempt,
-    "judged": _judged_otherwise,
+KINDS = {
+    "accepted": DifferenceKind("now accepted", "looser", True, lambda x, y: _only_accepted(y, x)),
+    "possible": DifferenceKind("now possible", "looser", True, lambda x, y: _only_possible(y, x)),
+    "refused": DifferenceKind("now refused", "stricter", False, _only_accepted),
+    # Every proof then covers fewer schedules, as if it had one more assumption.
+    "impossible": DifferenceKind(
+        "no longer possible, so not covered", "stricter", True, _only_possible
+    ),
+    "state": DifferenceKind("followed by another state", "changed effect", False, _other_state),
+    "rule": DifferenceKind("refused by another rule", "changed effect", False, _other_rule),
+    "attempt": DifferenceKind("checked on another state", "changed effect", False, _other_attempt),
+    "judged": DifferenceKind(
+        "judged otherwise by guarantees", "changed effect", True, _judged_otherwise
+    ),
 }
+"""If none of these can happen, the event is equivalent."""
 
 
 @dataclass

@@ -32,7 +32,7 @@ class Verdicts:
         )
         if affected:
             decider.send(
-                "verdicts", ids=self._affected, within=pair.most_of_the_time, **self._limits
+                "verdicts", ids=self._affected, within=0.8 * pair.seconds_left, **self._limits
             )
 
     def findings(self) -> Iterator[Finding]:
