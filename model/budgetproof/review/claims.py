@@ -1,6 +1,7 @@
 """Comparing what guarantees and claims state."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -111,30 +112,44 @@ def _strength(
     back = {key: _follows(pair, now, then) for key, (then, now) in parts.items()}
     forth = [_follows(pair, then, now) for then, now in parts.values()]
     if lost := [key for key in keys if back[key] is False]:
-        kinds = [key for key in lost if key != "state"]
-        words = f"{subject} no longer implies the old one" + f" at {', '.join(kinds)}" * bool(kinds)
+        kinds = ", ".join(dict.fromkeys(key.split()[0] for key in lost))
+        words = f"{subject} no longer implies the old one" + f" at {kinds}" * (kinds != "state")
         if all(key not in new for key in lost):
-            words = f"{subject} no longer covers {', '.join(lost)}"
+            words = f"{subject} no longer covers {kinds}"
         then, now = parts[lost[0]]
         example = _example(pair, lost[0], now & not_(then), unsaid)
         yield _Change("incomparable" if False in forth else "weakened", True, words, example)
-    elif None in back.values():
-        yield _Change("could not compare", None, f"{subject} is not shown to imply the old one")
-    elif not all(forth):
+    elif unsure := [part for key in keys if back[key] is None for part in parts[key]]:
+        words = f"{subject} is not shown to imply the old one"
+        if names := _unshared(pair, *unsure):
+            words += f": only one revision has {', '.join(names)}"
+        yield _Change("could not compare", None, words)
+    elif False in forth:
         yield _Change("strengthened", False, f"{subject} implies the old one")
+    elif None in forth:
+        yield _Change("no weaker", False, f"{subject} implies the old one")
 
 
 def _follows(pair: Pair, premise: Bool, conclusion: Bool) -> bool | None:
-    """It is false only if named agents show that, since sums that differ may yet be related."""
+    """It is false only if named agents show that, since sums that differ may yet be related.
+    So may a state variable that one revision lacks. Then the lemmas say what they can of it."""
     if same(premise, conclusion):
         return True
     claim = implies(premise, conclusion)
-    with suppress(UndecidedError), pair.any_tree(SPARE):
-        if pair.solver.prove("implication", claim):
-            return True if spare_agents(claim) <= SPARE else None
-        if pair.solver.solve("implication", _among_named(pair, not_(claim))):
-            return False
+    unshared = bool(_unshared(pair, claim))
+    for reached in (False, True)[: 1 + unshared]:
+        with suppress(UndecidedError), pair.any_tree(SPARE, reached=reached):
+            if pair.solver.prove("implication", claim):
+                return True if spare_agents(claim) <= SPARE else None
+            if not unshared and pair.solver.solve("implication", _among_named(pair, not_(claim))):
+                return False
     return None
+
+
+def _unshared(pair: Pair, *terms: Bool) -> list[str]:
+    """The state variables in them that only one revision has."""
+    names = {name for part, name in map(part_of, variables(terms)) if part == "state variable"}
+    return sorted(names - {*pair.shared("state variable", names)})
 
 
 def _among_named(pair: Pair, goal: Bool) -> Bool:
@@ -144,27 +159,23 @@ def _among_named(pair: Pair, goal: Bool) -> Bool:
 
 def _example(pair: Pair, key: str, goal: Bool, unsaid: bool) -> list[str]:
     """A step or a state of which the new statement is true, and the old one is not."""
-    read = variables([goal])
+    read, kind = sorted(variables([goal])), key.split()[0]
     goal = all_of(_among_named(pair, goal), pair.facts(SPARE))
     plain = {x: True for x in variables([goal]) if part_of(x)[0] == "trait" or x == REST_OF_LINE}
+    links = [not_(BoolTerm(x)) for x in read if ".above." in x or x.endswith(".has_parent")]
     values: dict[str, int] = {}
     with suppress(UndecidedError):
         if model := pair.solver.solve("example", goal):
-            values = plainest(pair.solver, goal, model, plain, [])
-    names = ("the agent", "its parent", *(f"agent {n + 3}" for n in range(SPARE)))
-    who = dict(zip(_AGENTS, names[::-1] if key == "state" else names, strict=True))
-    who |= {"p": "another agent"} if key == "state" else {}
-    who |= {f"s{n}": who[name] for n, name in enumerate(_AGENTS)}
-    told = [
-        _told(pair, x, n, who)
-        for x, n in sorted(values.items())
-        if x in read and n and x not in plain
-    ]
-    what = "state" if key == "state" else f"{key} step"
+            values = plainest(pair.solver, goal, model, plain, [all_of(*links), *links])
+    others = [f"agent {n + 2}" for n in range(SPARE + 1)]
+    names = [*others, "the agent"] if kind == "state" else ["the agent", "its parent", *others[1:]]
+    who = dict(zip(_AGENTS, names, strict=True)) | {f"s{n}": x for n, x in enumerate(names)}
+    if key != kind:  # It is about a design, whose agents go by their position.
+        who = {x: f"agent {int(x[1:]) + 1}" for x in re.findall(r"\bs\d+\b", " ".join(read))}
+    told = [_told(pair, x, values[x], who) for x in read if values.get(x) and x not in plain]
+    what = "A state" if kind == "state" else f"A step of {kind}"
     first, second = ("accepts", "rejects") if unsaid else ("looks for", "does not")
-    heading = (
-        f"A {what} that the new one {first} and the old one {second}, with all else 0 or false:"
-    )
+    heading = f"{what} that the new one {first} and the old one {second} (all else is 0 or false):"
     return [heading, *(f"  {line}" for line in told)] if values else []
 
 

@@ -66,7 +66,8 @@ def _peaks(old: Summary, new: Summary, successors: dict[str, str]) -> Iterator[F
     kinds = [(formerly.get(name), name) for name in new.peaks]
     for then, now in [*kinds, *((name, None) for name in old.peaks if name not in successors)]:
         before, after = old.peaks.get(then or ""), new.peaks.get(now or "")
-        summary = f"{told(before)}{f' as {then}' * bool(then and now and then != now)}, and now {told(after)}"
+        renamed = f" as {then}" if then and now and then != now else ""
+        summary = f"{told(before)}{renamed}, and now {told(after)}"
         facts = {"old": before and asdict(before), "new": after and asdict(after)}
         yield Finding("peaks", now or then or "", _moved(before, after), False, summary, (), facts)
 
@@ -118,7 +119,8 @@ def _limits(old: Design, new: Design, successors: dict[str, str]) -> Iterator[Fi
     """A guarantee is easier to prove against a looser limit, and says nothing without one."""
     now = {kind.agent.name: kind.agent for kind in new.kinds}
     stated = {key: x.agent for x in reversed(old.kinds) for key in old.keys_of(x.agent.name)}
-    for key in old.keys():
+    keys = old.keys()
+    for key in keys:
         figure, agent = key.rpartition(".")[2], stated.get(key)
         if figure in ("window", "pool", "spend") and agent and agent.name in successors:
             other = now[successors[agent.name]]
@@ -196,7 +198,7 @@ def _in_old_design(schedule: Schedule, design: Design) -> str:
             return f"In the old design, event {number} is not possible: {step.skipped}"
         if step.event.refused != event.refused:
             return f"In the old design, event {number} is {step.fate}"
-    if len(events) < length(schedule.events):
+    if len(events) < sum(map(length, schedule.events)):
         return f"In the old design, the first {len(events):,} events can happen too"
     broken = "; ".join(breach.reason for breach in steps[-1].breaches) or "nothing breaks"
     return f"In the old design, the same events can happen: {broken}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
+from budgetproof.fixtures.phrases import counted
 from budgetproof.review.divergence import AGENTS, Divergence, divergence
 from budgetproof.review.findings import Finding, any_weaker, not_compared
 from budgetproof.review.pair import NEW, Pair, alarm_after, differ, proves, same, spare_agents
@@ -104,11 +105,11 @@ def screen(pair: Pair) -> Iterator[Finding | Suspect]:
 
 def _added(pair: Pair, kind: str) -> Finding:
     spare = spare_agents(pair.events(1).new[kind]["possible"])
-    with pair.any_tree(spare, reached=True):
-        if proves(pair.solver, not_(pair.events(spare).new[kind]["possible"])):
-            return Finding(
-                "events", kind, "added", False, "never possible where nothing new is used"
-            )
+    for reached in (False, True):
+        with pair.any_tree(spare, reached=reached):
+            if proves(pair.solver, not_(pair.events(spare).new[kind]["possible"])):
+                summary = "never possible where nothing new is used"
+                return Finding("events", kind, "added", False, summary)
     return Finding("events", kind, "added", None, "it may be possible where nothing new is used")
 
 
@@ -142,42 +143,38 @@ def _compared(pair: Pair, kind: str) -> Finding | Suspect:
     return Suspect(kind, dict.fromkeys(tests, 0), variables)
 
 
-def examine(pair: Pair, suspects: list[Suspect]) -> list[Finding]:
+def search(pair: Pair, suspects: list[Suspect]) -> None:
     """Show each difference by a shortest schedule.
 
     All are searched at one length before any is at the next, so none takes the others' time.
     """
-    with alarm_after(pair.seconds_left / 3, pair.solver.process.close) as alarm:
+    with alarm_after(pair.seconds_left / 2, pair.solver.process.close) as alarm:
         for length, suspect, way in product(range(1, _LONGEST + 1), suspects, KINDS):
             if suspect.open.get(way) == length - 1 and alarm.is_alive():
                 with suppress(UndecidedError):
-                    found = divergence(
-                        pair, suspect.kind, way, KINDS[way].test, length
-                    )
+                    found = divergence(pair, suspect.kind, way, KINDS[way].test, length)
                     suspect.open[way] = length
                     if found:
                         suspect.shown[way] = found
                         del suspect.open[way]
                     if "state" in suspect.shown:  # Then this one says nothing more.
                         suspect.open.pop("attempt", None)
-    return list(map(_finding, suspects))
 
 
-def _finding(suspect: Suspect) -> Finding:
+def finding_of(suspect: Suspect) -> Finding:
     def words(way: str) -> str:
-        which = f": another {', '.join(suspect.variables)} at most" if way == "state" else ""
-        return KINDS[way].words + which
+        which = way == "state" and suspect.variables
+        return KINDS[way].words + (f", in {' and '.join(which)} only" if which else "")
 
     shown, changes = suspect.shown, {KINDS[way].change for way in suspect.shown}
     change = next(
         (x for x in ("looser", "stricter", "changed effect") if x in changes), "undecided"
     )
     detail = [line for way, found in shown.items() for line in found.lines(KINDS[way].words)]
-    detail += [
-        f"Undecided whether it is {KINDS[way].words}: that is not excluded, but no schedule of up"
-        f" to {AGENTS} agents and {length} events shows it."
-        for way, length in suspect.open.items()
-    ]
+    for way, length in suspect.open.items():
+        searched = f"no schedule of up to {AGENTS} agents and {counted(length, 'event')} shows it"
+        reason = searched if length else "there was no time to search for a schedule"
+        detail.append(f"Perhaps {KINDS[way].words}: no proof excludes it, and {reason}.")
     answers = [KINDS[way].weaker for way in shown]
     return Finding(
         "events",

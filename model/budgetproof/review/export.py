@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import cache, partial
 from inspect import signature
+from itertools import product
 from typing import Any, TypeVar
 
 from budgetproof import fixtures
@@ -29,7 +30,7 @@ from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
 from budgetproof.review import protocol
 from budgetproof.searching.search import Slot, Unrolling, events_in
-from budgetproof.semantics.figures import SCALARS, Figures
+from budgetproof.semantics.figures import SCALARS, Figures, labelled
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.machine import moves, step
 from budgetproof.semantics.properties import Always, Property
@@ -53,6 +54,8 @@ from budgetproof.vocabulary import (
 )
 
 _PLAIN = asdict(Agent(name=""))
+_STATED = [name for name in _PLAIN if f"states_{name}" in SCALARS]
+"""The figures for which stating the default differs from leaving them out."""
 
 Answer = TypeVar("Answer", bound=Callable[..., object])
 _ANSWERS: dict[str, Callable[..., object]] = {"version": lambda: protocol.VERSION}
@@ -150,6 +153,9 @@ def _run(agents: int, length: int) -> Unrolling:
     if not length:
         world = World.of(ALL).freeing(MODES)
         scene = small_trees(world, agents=agents, levels=agents, items=2)
+        for node, name in product(scene.nodes, _STATED):  # Other searches leave these unstated.
+            stated = vars(node.figures)[f"states_{name}"] = BoolTerm(f"{node.name}.states_{name}")
+            scene.facts &= stated | (getattr(node.figures, name) == _PLAIN[name])
         return Unrolling(scene, interchangeable=True)
     shorter = _run(agents, length - 1)
     run = Unrolling(shorter.scene, interchangeable=True)
@@ -199,9 +205,10 @@ def schedule(agents: int, length: int, kind: str, values: Any) -> object:
     rules = NONE.but(**{rule: modes[values[f"rule.{rule}"]] for rule, modes in MODES.items()})
     found = events_in([*run.slots, Slot([(True, taken)], taken.after)], model)
     told = fixtures.schedule_json(Schedule(tree_in(run.scene, model), rules, found))
-    # The search takes no `retries` or `repeats` as stated, so their defaults are left unstated.
-    cast = ({k: x for k, x in each.items() if x != _PLAIN[k]} for each in told["agents"])
-    return {**told, "agents": list(cast)}
+    for agent, name in product(told["agents"], _STATED):
+        if not values.get(f"{agent['name']}.states_{name}"):
+            agent.pop(name, None)
+    return told
 
 
 @answers
@@ -265,7 +272,7 @@ def _stated(frame: Sample, claim: Claim) -> protocol.Claim:
         "guarantees": sorted(goal.name for goal in claim.goals if goal not in own),
         "properties": [said(goal) for goal in own],
         "witness": said(claim.witness) if claim.witness else None,
-        "given": all_of(*(each(frame.agents[-1].figures) for each in claim.given)),
+        "given": all_of(*(each(_with_listed_items(frame)) for each in claim.given)),
         "given_names": [each.__name__ for each in claim.given],
         "lemmas": facts(claim.lemmas, frame.state, frame.agents),
         "rules": {rule: modes.index(claim.rules[rule]) for rule, modes in MODES.items()},
@@ -275,6 +282,13 @@ def _stated(frame: Sample, claim: Claim) -> protocol.Claim:
         "bounds": asdict(claim.bounds),
         "design": None if design is None else _tables(design),
     }
+
+
+@cache
+def _with_listed_items(frame: Sample) -> Figures:
+    """The last agent's figures. An assumption that is only searched may go through its items."""
+    items = [replace(item, known_as=label) for label, item in labelled(frame.items)]
+    return Figures.any(frame.names[frame.agents[-1]], frame.world, items)
 
 
 def _tables(design: Design) -> dict[str, dict[str, Any]]:

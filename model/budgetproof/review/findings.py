@@ -1,7 +1,7 @@
 """What a comparison finds, as rows and as JSON."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from budgetproof.reports import Row, Status
 
@@ -40,18 +40,16 @@ def any_weaker(answers: Iterable[bool | None]) -> bool | None:
 
 
 def rows_of(findings: Sequence[Finding]) -> Iterator[Row]:
-    """More than a few harmless findings of one kind make one row, with their count."""
+    """More than a few harmless findings that say the same make one row, with their count."""
     kinds: dict[object, list[Finding]] = {}
-    for each in findings:
-        harmless = each.weaker is False and not each.detail and each.group not in _NEVER_FOLDED
-        kinds.setdefault((each.group, each.change) if harmless else id(each), []).append(each)
-    for alike in kinds.values():
-        if len(alike) > _MOST_LISTED:
-            group, reasons = alike[0].group, {each.summary for each in alike}
-            whole = len(alike) == sum(each.group == group for each in findings)
-            name = f"all {len(alike)}" if whole else f"{len(alike)} more"
-            summary = reasons.pop() if len(reasons) == 1 else "--json lists them"
-            alike = [Finding(group, name, alike[0].change, False, summary)]
+    for x in findings:
+        harmless = x.weaker is False and not x.detail and x.group not in _NEVER_FOLDED
+        kinds.setdefault((x.group, x.change, x.summary) if harmless else id(x), []).append(x)
+    groups = [each.group for each in findings]
+    for alike in sorted(kinds.values(), key=lambda x: (groups.index(x[0].group), _folds(x))):
+        if _folds(alike):
+            whole = len(alike) == groups.count(alike[0].group)
+            alike = [replace(alike[0], id=f"all {len(alike)}" if whole else f"{len(alike)} more")]
         for x in alike:
             status, detail = _STATUS[x.weaker], "\n".join(x.detail)
             yield Row(
@@ -62,3 +60,7 @@ def rows_of(findings: Sequence[Finding]) -> Iterator[Row]:
                 summary=x.summary,
                 detail=detail,
             )
+
+
+def _folds(alike: Sequence[Finding]) -> bool:
+    return len(alike) > _MOST_LISTED

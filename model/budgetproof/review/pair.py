@@ -1,8 +1,8 @@
 """Two revisions, whose formulas are read into one graph and compared on what they share.
 
 What only one of them has is held at the value that switches it off: a figure at its default, a rule
-at off, and a state variable at its first value, if the proved lemmas say that it then keeps it.
-Other state, such as a new counter, stays a variable of which those lemmas say what they can.
+at off, and a state variable at its first value, if it is proved that no event then changes it.
+Other state, such as a new counter, stays a variable of which the proved lemmas say what they can.
 """
 
 import json
@@ -57,6 +57,11 @@ def part_of(variable: str) -> Name:
     return next(((part, match[1]) for part, match in found if match), ("", variable))
 
 
+def key_of(figure: str) -> str:
+    """The key of a design file that a figure comes from: `window` for `has_window`."""
+    return re.sub(r"^(has|states)_|_(least|most)$", "", figure)
+
+
 class Graph:
     """Terms of both revisions. Those that are written alike are one object."""
 
@@ -87,7 +92,7 @@ class Graph:
 
         return rebuilt(reply["value"])
 
-    def _node(self, node: object, terms: list[Value]) -> Any:
+    def _node(self, node: Any, terms: list[Any]) -> Any:
         match node:
             case int():
                 return node
@@ -102,7 +107,7 @@ class Graph:
             case [str(op), *positions] if op in _OPERATORS:
                 args = tuple(terms[position] for position in positions)
                 if op == "and" and REST_OF_LINE in _operators(args[-1:]):  # However it is nested.
-                    named = self._fold(Term(op, args[:-1]) if args[2:] else args[0])
+                    named = self._fold(BoolTerm(op, args[:-1]) if args[2:] else args[0])
                     return named if isinstance(named, bool) else Term(op, (named, args[-1]))
                 return Term(op, args)
         raise NotComparedError(f"a revision has a term that this one cannot read: {node}")
@@ -135,6 +140,7 @@ class Pair:
                 cause = f"its exporter speaks version {version}, not {VERSION}"
                 raise NotComparedError(f"{revision.name}: {cause}")
         self.shapes: Both[Shape] = self.ask("shape")
+        _check_sorts(*self.shapes)
         self.only = self._differences()
         """What each has and the other lacks, such as ("figure", "slots")."""
         self.base = NEW if self.only.new else OLD
@@ -205,7 +211,8 @@ class Pair:
         return self._decoded[id(reply)]
 
     def _differences(self) -> Both[list[Name]]:
-        """A figure that no old event reads is new, even if the old revision declares it."""
+        """A figure is new if no old event reads its key, even if the old revision declares it.
+        A further figure for an old key is not new: designs that were written before may set it."""
         replies = self._fetch((OLD, NEW), "events", {"spare": 1})
         has, reads = [], []
         for shape, reply in zip(self.shapes, replies, strict=True):
@@ -214,31 +221,73 @@ class Pair:
             parts: Any = {**shape, "event": reply["value"], "fault": ()}
             traits = sorted(name for name in reads[-1] if name[0] == "trait")
             has.append([(part, name) for part in parts for name in parts[part]] + traits)
-        unread = {name for name in reads[NEW] - reads[OLD] if name[0] == "figure"}
-        gone = [name for name in has[OLD] if name not in has[NEW]]
-        return Both(gone, [name for name in has[NEW] if name not in has[OLD] or name in unread])
+        keys = [{key_of(name) for part, name in each if part == "figure"} for each in reads]
+
+        def only(side: int, other: int) -> Iterator[Name]:
+            for part, name in has[side]:
+                if part == "figure" and key_of(name) in keys[other]:
+                    continue
+                newly_read = part == "figure" and side == NEW and key_of(name) in keys[NEW]
+                if newly_read or (part, name) not in has[other]:
+                    yield part, name
+
+        return Both(list(only(OLD, NEW)), list(only(NEW, OLD)))
 
     def _switch_off(self) -> None:
-        fixed = self.graph.fixed
+        values: dict[Name, Value] = {}
         for side, only in enumerate(self.only):
             for part, name in only:
                 if part == "figure":
                     prefix = self.ask_one(side, "prefix", agents=1, length=0)
-                    fixed[part, name] = prefix["figures"][f"root.{name}"]
+                    values[part, name] = prefix["figures"][f"root.{name}"]
                 elif part in ("rule", "check"):
-                    fixed |= {("rule", name): 0, ("check", name): False}
-        self._decoded.clear()
-        if state := [name for part, name in self.only[self.base] if part == "state variable"]:
-            first = self.ask("setting", spare=1)[self.base]["initial"]
-            with self.any_tree(1, reached=True):
-                if proves(self.solver, False):
-                    raise NotComparedError("no tree does without what only one revision has")
-                for name in state:
-                    now, value = f"s0.{name}", first.get(f"s0.{name}")
-                    term = BoolTerm(now) if isinstance(value, bool) else IntTerm(now)
-                    if isinstance(value, int) and proves(self.solver, term == value):
-                        fixed["state variable", name] = value
-            self._decoded, self._assumed = {}, {}
+                    values |= {("rule", name): 0, ("check", name): False}
+        self._fix(values)
+        with self.any_tree(1):
+            if values and proves(self.solver, False):
+                raise NotComparedError("no tree does without what only one revision has")
+        first = self.ask("setting", spare=1)[self.base]["initial"]
+        state = {
+            (part, name): first[f"s0.{name}"]
+            for part, name in self.only[self.base]
+            if part == "state variable" and isinstance(first.get(f"s0.{name}"), int)
+        }
+        kept = dict(state)
+        while kept and (moved := self._moved(values, kept)):
+            kept = {name: value for name, value in kept.items() if name not in moved}
+        self._fix(values | kept)
+
+    def _moved(self, values: dict[Name, Value], kept: dict[Name, Value]) -> set[Name]:
+        """Those of some state variables that an event may change, if all have these values.
+        If there are none, then by induction all have them in every state that is reached."""
+        self._fix(values | kept)
+
+        def changes(spare: int) -> dict[Name, Bool]:
+            found: dict[Name, Bool] = dict.fromkeys(kept, False)
+            for outcome in self.events(spare)[self.base].values():
+                for variable, value in outcome["after"].items():
+                    if (name := part_of(variable)) in kept:
+                        found[name] |= outcome["possible"] & not_(value == kept[name])
+            return found
+
+        moved: set[Name] = set()
+        for enough in (False, True):  # Most of those that move do so among few agents.
+            spare = max(map(spare_agents, changes(1).values())) if enough else 1
+            with self.any_tree(spare):
+                moved = {x for x, y in changes(spare).items() if not proves(self.solver, not_(y))}
+            if moved:
+                break
+        return moved
+
+    def _fix(self, values: dict[Name, Value]) -> None:
+        self.graph.fixed, self._decoded, self._assumed = values, {}, {}
+
+
+def _check_sorts(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    for part in ("state variable", "figure", "rule"):
+        for name, before in old[part].items():
+            if (after := new[part].get(name, before)) != before:
+                raise NotComparedError(f"the {part} {name} was {before}, and is {after}")
 
 
 def proves(solver: Solver, goal: Bool) -> bool:
@@ -273,7 +322,7 @@ def spare_agents(*terms: Value) -> int:
     return max(len(list(lines)) + ("subject" in _operators(parts)), 1)
 
 
-def _operators(values: Iterable[Value]) -> Iterator[str]:
+def _operators(values: Iterable[object]) -> Iterator[str]:
     return (each.op for each in values if isinstance(each, Term))
 
 

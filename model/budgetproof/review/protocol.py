@@ -28,7 +28,7 @@ REST_OF_LINE = "rest_of_line"
 
 ONCE_NEEDED: dict[str, dict[str, object]] = {
     "lemmas": {"proved": True},
-    **dict.fromkeys(("prefix", "last", "schedule"), {"fault": None}),
+    **{ask: {"fault": None} for ask in ("prefix", "last", "schedule")},
 }
 
 Values = dict[str, Value]

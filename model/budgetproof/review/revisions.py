@@ -1,18 +1,20 @@
 """Comparing two revisions of a repository that holds the model."""
 
 import ast
+import json
 import re
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from textwrap import wrap
 from time import monotonic
 
 from budgetproof.review.claims import SPARE, compare_claims
-from budgetproof.review.events import Suspect, examine, screen
+from budgetproof.review.events import Suspect, finding_of, screen, search
 from budgetproof.review.findings import Finding, not_compared
-from budgetproof.review.pair import Pair, differ, proves, same
+from budgetproof.review.pair import Pair, differ, key_of, proves, same
 from budgetproof.review.revision import (
     PACKAGE,
     Files,
@@ -36,6 +38,8 @@ _APART = ("audit", "conformance", "guards")
 _CHECKED = ("fixtures", "reference", "searching")
 """Those whose work the model checks, so that a slip can cost a verdict but cannot give a proof.
 All other code of the package is trusted, and so is any folder that is added."""
+_RECORD = "proofs/verdicts.json"
+"""Its digest of the lemmas is trusted: where that matches, only `prove` proves them again."""
 _GROUPS = ("revisions", "events", "guarantees", "claims", "assumptions", "verdicts", "code")
 _WIDTH, _MOST_FILES = 94, 12
 
@@ -60,38 +64,57 @@ def compare_revisions(
         raise InputError(f"{root}: neither revision has {PACKAGE}; for designs, give two files")
     code = list(in_code(before, after))
     found = [*in_specification(before, after), *code]
-    with _leaving_nothing() as stack, _noting(found, "revisions"):
-        solver = Solver(seconds=seconds, seed=0, obligations=None)
-        stack.callback(solver.process.close)
-        sides = ((old, before), (new or WORK_TREE, after), (new or WORK_TREE, after))
-        first, second, decider = (Revision(name, files, stack) for name, files in sides)
-        pair = Pair(first, second, solver, deadline)
-        screened = [*_in_shape(pair), *screen(pair), *_in_trees(pair)]
-        advance()
-        verdicts = None
-        with _noting(found, "claims"):
-            verdicts = Verdicts(pair, decider, everything=bool(code), jobs=jobs, seconds=seconds)
-            found += compare_claims(pair)
-        advance()
-        with _noting(found, "events"):
-            found += examine(pair, [each for each in screened if isinstance(each, Suspect)])
-        found += (each for each in screened if isinstance(each, Finding))
-        advance()
-        with _noting(found, "verdicts"):
-            found += verdicts.findings() if verdicts else ()
-    return sorted(found, key=lambda finding: _GROUPS.index(finding.group))
+    suspects: list[Suspect] = []
+    try:
+        with _leaving_nothing() as stack, _noting(found, "revisions"):
+            solver = Solver(seconds=seconds, seed=0, obligations=None)
+            stack.callback(solver.process.close)
+            name = new or WORK_TREE
+            revisions = Revision(old, before, stack), Revision(name, after, stack)
+            decider = Revision(name, after, stack)
+            pair = Pair(*revisions, solver, deadline)
+            for each in chain(_in_shape(pair), screen(pair), _in_trees(pair)):
+                if isinstance(each, Suspect):
+                    suspects.append(each)
+                else:
+                    found.append(each)
+            advance()
+            verdicts = Verdicts(pair, decider, jobs=jobs, seconds=seconds)
+            with _noting(found, "claims"):
+                verdicts.start(everything=bool(code))
+                found += compare_claims(pair)
+            advance()
+            with _noting(found, "events"):
+                search(pair, suspects)
+            advance()
+            with _noting(found, "verdicts"):
+                found += verdicts.findings()
+    except KeyboardInterrupt:
+        found.append(Finding("revisions", "the rest", "interrupted", None, "it was not compared"))
+    return sorted([*map(finding_of, suspects), *found], key=lambda x: _GROUPS.index(x.group))
 
 
 @contextmanager
 def _leaving_nothing() -> Iterator[ExitStack]:
     """A stack whose cleaning up no signal cuts short. A terminal that closes sends two."""
+    numbers = (getattr(signal, name, None) for name in ("SIGHUP", "SIGINT", "SIGTERM"))
+    handlers = {number: signal.getsignal(number) for number in numbers if number}
+    ending = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal ending
+        if not ending:
+            ending = True
+            raise KeyboardInterrupt
+
     with ExitStack() as restoring, ExitStack() as stack:
         try:
+            for number, handler in handlers.items():
+                if handler is signal.default_int_handler:
+                    restoring.callback(signal.signal, number, signal.signal(number, interrupt))
             yield stack
         finally:
-            for name in ("SIGHUP", "SIGINT", "SIGTERM"):
-                if number := getattr(signal, name, None):
-                    restoring.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
+            ending = True
 
 
 @contextmanager
@@ -108,11 +131,12 @@ def in_code(old: Files, new: Files) -> Iterator[Finding]:
     trusted, checked = [], []
     for path in sorted(old.keys() | new.keys()):
         folder = path.removeprefix(f"{PACKAGE}/").partition("/")[0]
-        if old.get(path) == new.get(path) or _syntax(old.get(path)) == _syntax(new.get(path)):
+        before, after = old.get(path), new.get(path)
+        if before == after or _meaning(path, before) == _meaning(path, after):
             continue
         if path.startswith("proofs/lemmas/") or folder in _CHECKED:
             checked.append(path)
-        elif path.startswith("model/") and folder not in _APART:
+        elif path == _RECORD or (path.startswith("model/") and folder not in _APART):
             trusted.append(path)
     for name, weaker, summary, paths in (
         ("trusted code", None, "read it yourself: a slip here can give a wrong proof", trusted),
@@ -124,11 +148,14 @@ def in_code(old: Files, new: Files) -> Iterator[Finding]:
             yield Finding("code", name, "changed", weaker, summary, detail, {"files": paths})
 
 
-def _syntax(source: bytes | None) -> object:
-    """Python without its comments and layout."""
-    with suppress(SyntaxError, ValueError):
-        return source if source is None else ast.dump(ast.parse(source))
-    return source
+def _meaning(path: str, content: bytes | None) -> object:
+    """Python without its comments and layout, and of the record only its digest."""
+    with suppress(SyntaxError, ValueError, LookupError, TypeError):
+        if content is not None and path == _RECORD:
+            return json.loads(content)["lemmas"]
+        if content is not None and path.endswith(".py"):
+            return ast.dump(ast.parse(content))
+    return content
 
 
 def in_specification(old: Files, new: Files) -> Iterator[Finding]:
@@ -152,26 +179,24 @@ def _assumptions(files: Files) -> list[str]:
 
 def _in_shape(pair: Pair) -> Iterator[Finding]:
     """What came and went. All else is compared on the trees that use none of it."""
-    old, new = pair.shapes
-    for part in ("state variable", "figure", "rule"):
-        for name in old[part].keys() & new[part].keys():
-            if old[part][name] != new[part][name]:
-                raise NotComparedError(
-                    f"the {part} {name} was {old[part][name]}, and is {new[part][name]}"
-                )
-    summary = "the rest compares the trees that use none of this"
+    summary = "the rest compares the designs that use none of this"
     for name, change, only in (("gone", "deleted", pair.only.old), ("new", "added", pair.only.new)):
-        parts = ("event", "figure", "rule", "state variable")
-        if names := {x: found for x in parts if (found := [y for part, y in only if part == x])}:
-            lines = (
-                wrap(f"{x}s: {', '.join(names[x])}", _WIDTH, subsequent_indent="  ") for x in names
-            )
+        names: dict[str, list[str]] = {}
+        for part in ("event", "figure", "rule", "state variable"):
+            if found := [key_of(y) if part == "figure" else y for x, y in only if x == part]:
+                names[part] = list(dict.fromkeys(found))
+        if names:
             weaker = name == "gone" and names.keys() != {"state variable"}
-            detail = [line for each in lines for line in each]
+            detail = [line for part in names for line in _listed(f"{part}s", names[part])]
             yield Finding("revisions", name, change, weaker, summary, detail, {"names": names})
-    if unread := [name for part, name in pair.only.new if part == "figure" and name in old[part]]:
-        cause = "the old revision declares these, but only new events read them"
-        yield not_compared("revisions", "unread figures", cause, wrap(", ".join(unread), _WIDTH))
+    declared = pair.shapes.old["figure"]
+    if unread := [key_of(x) for part, x in pair.only.new if part == "figure" and x in declared]:
+        cause = "the old revision declares these, but its events ignore them, so they count as new"
+        yield not_compared("revisions", "now read", cause, _listed("figures", unread))
+
+
+def _listed(title: str, names: list[str]) -> list[str]:
+    return wrap(f"{title}: {', '.join(dict.fromkeys(names))}", _WIDTH, subsequent_indent="  ")
 
 
 def _in_trees(pair: Pair) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
-"""Deciding, in both revisions, the claims that a change can affect. No verdict on file is believed."""
+"""Deciding again, in both revisions, the claims that a change can affect."""
 
 from collections.abc import Iterator
 
 from budgetproof.review.claims import SPARE
 from budgetproof.review.findings import Finding
 from budgetproof.review.pair import Both, Pair, alarm_after, same
-from budgetproof.review.protocol import Claims, Verdict
+from budgetproof.review.protocol import Claim, Claims, Verdict
 from budgetproof.review.revision import NotComparedError, Revision
 
 _GROUP = "verdicts"
@@ -15,13 +15,19 @@ _RANKS = {"theorem": 0, "arithmetic": 0, "reachable": 1, "refuted": 2}
 
 
 class Verdicts:
-    """The new revision starts to decide at once, in a process of its own."""
+    """The new revision decides in a process of its own, while the comparison goes on."""
 
-    def __init__(
-        self, pair: Pair, decider: Revision, *, everything: bool, jobs: int | None, seconds: float
-    ) -> None:
+    def __init__(self, pair: Pair, decider: Revision, *, jobs: int | None, seconds: float) -> None:
         self._pair, self._decider = pair, decider
         self._limits = {"jobs": jobs, "seconds": seconds}
+        self._old: dict[str, Claim] = {}
+        self._new: dict[str, Claim] = {}
+        self._first: list[str] = []
+        self._affected: list[str] = []
+
+    def start(self, *, everything: bool) -> None:
+        """Begin with the guarantees and the edited claims. Only changed code affects others."""
+        pair = self._pair
         both: Both[Claims] = pair.ask("claims", spare=SPARE)
         old, new = self._old, self._new = both.old["claims"], both.new["claims"]
         edited = [name for name in new if not same(new[name], old.get(name))]
@@ -31,7 +37,7 @@ class Verdicts:
             affected, key=lambda x: (x not in self._first, _RANKS[new[x]["kind"]])
         )
         if affected:
-            decider.send(
+            self._decider.send(
                 "verdicts", ids=self._affected, within=0.8 * pair.seconds_left, **self._limits
             )
 
