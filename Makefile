@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: prove test lint generate verify
+.PHONY: prove test lint generate verify lowest
 
 prove: $(VENV)/.installed
 	$(BIN)/budgetproof prove
@@ -28,6 +28,20 @@ verify: $(VENV)/.installed-dev
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
 	$(BIN)/budgetproof matrix --spec SPEC.md --check
 	$(BIN)/budgetproof refine
+
+# Run the tests with the lowest version of each dependency that pyproject.toml allows. The agent
+# frameworks are left out, since they would raise those versions.
+LOWEST ?= .venv-lowest
+TESTS ?= -n auto --dist worksteal
+lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -q $(TESTS)
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[cvc5]'
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) itf-py jsonschema markdown-it-py pytest-xdist
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
