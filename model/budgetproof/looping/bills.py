@@ -41,16 +41,23 @@ class Bill(NamedTuple):
 
 
 def bill(loop: Loop, known: Histories) -> Bill:
-    rates = (loop.short, loop.rates(known.peaks.sent))
-    premium = max(max(each.input - each.cached, 0) for each in rates)
-    in_cache = premium * known.peaks.sent
+    premium = max(loop.short.premium, loop.rates(known.peaks.sent).premium)
     ramp = _ramp(loop, known, max(known.ramp, 1))
     if ramp[-1].end == loop.turns:
-        return Bill(ramp[-1].total + in_cache, premium, ramp, None)
+        return Bill(ramp[-1].total + premium * known.peaks.sent, premium, ramp, None)
+
+    def amortised(ramp: Sequence[Stretch], premium: int) -> Bill:
+        rest = potential(loop, known, premium, ramp[-1].end)
+        return Bill(ramp[-1].total + rest.total(loop.turns), premium, ramp, rest)
+
+    bills, first = [amortised(ramp, premium)], _ramp(loop, known, 1)
     # The ramp takes results as landing early, which may overcount them. So try without it too.
-    ramps = [ramp, _ramp(loop, known, 1)] if loop.children and known.ramp > 1 else [ramp]
-    found = ((each, potential(loop, known, premium, each[-1].end)) for each in ramps)
-    bills = (Bill(x[-1].total + y.total(loop.turns) + in_cache, premium, x, y) for x, y in found)
+    if loop.children and known.ramp > 1:
+        bills.append(amortised(first, premium))
+    # And few tokens may be first sent in the dearer tier, so try charging its premium by the turn.
+    opening = max(loop.fullest(0), loop.after_compaction(known.peaks.compacted or 0).most)
+    if loop.rates(opening).premium <= loop.short.premium < premium:
+        bills.append(amortised(first, loop.short.premium))
     return min(bills, key=lambda each: each.total)
 
 

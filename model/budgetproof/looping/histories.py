@@ -42,7 +42,7 @@ def histories(loop: Loop) -> Histories:
     swelling = loop.summary.most if most_left > loop.at else 0
     cap = loop.fullest(loop.turns - 1) + swelling * (loop.turns - 1 - ramp)
     if loop.stale:
-        cap = min(cap, loop.unseen + loop.tools.most + loop.all_results)
+        cap = min(cap, loop.unseen + loop.tools.most + loop.landed(2))
     layers = _layers(loop)
     if layers is None:
         passed = loop.tools.most + loop.wave if loop.stale else 0

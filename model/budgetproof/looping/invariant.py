@@ -206,7 +206,7 @@ class Invariant:
         yield (
             (calls >= 0) & (calls <= loop.turns) & (cached >= 0) & (cached <= when(calls > 0, size))
         )
-        yield cached <= known.peaks.sent
+        yield (cached <= known.peaks.sent) & implies(calls > 0, cached >= size - loop.output.most)
         for kind, copies in zip(loop.children, done, strict=True):
             in_time = copies <= gaps * (kind.per_turn or kind.copies)
             yield (copies >= 0) & (loop.tries != 1 or in_time)
@@ -215,7 +215,9 @@ class Invariant:
         least = loop.first.least + calls * loop.output.least + gaps * loop.tools.least
         yield implies(calls <= known.ramp, size >= least)
         if known.sizes and loop.stale:
-            yield size <= loop.unseen + self._landed(done)
+            pairs = zip(loop.children, done, strict=True)
+            last_wave = tuple(smaller(n, kind.per_turn or kind.copies) for kind, n in pairs)
+            yield size <= loop.unseen + self._landed(last_wave if loop.tries == 1 else done)
         if known.sizes:
             within = (all_of(x.least <= size, size <= x.most, calls >= n) for x, n in known.sizes)
             yield any_of(calls == 0, *within)

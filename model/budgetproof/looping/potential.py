@@ -46,9 +46,12 @@ def potential(loop: Loop, known: Histories, premium: int, start: int) -> Potenti
     turns = _Turns(loop, known, premium)
     groups, entries = list(turns.groups()), list(turns.entries(start))
     unit = max(loop.call_cost(turns.points[-1], loop.output.most), 1)
-    found = _least(groups, entries, loop.turns - start, unit, turns.points[-1] or 1)
+    # A run can end at any history, and must then pay the premium on what is in the cache.
+    floors: _Sum = {n: premium * size for n, size in enumerate(turns.points)}
+    found = _least(groups, entries, floors, loop.turns - start, unit, turns.points[-1] or 1)
     # The program is solved in floats. Its answer is rounded, and what follows is worked out anew.
-    values: _Sum = {name: ceil(max(value, 0)) for name, value in found.items()} | {"one": 1}
+    values: _Sum = floors | {"one": 1}
+    values |= {name: ceil(max(value, floors.get(name, 0))) for name, value in found.items()}
 
     def most(sums: Sequence[_Sum]) -> float:
         return max(sum(values.get(name, 0) * x for name, x in each.items()) for each in sums)
@@ -103,10 +106,15 @@ class _Turns:
 
     def _ways_to(self, size: int, *, compacts: bool) -> list[_Sum]:
         least, tools, most = (size - each for each in self.added)
+        surcharge = max(self.loop.rates(size).premium - self.premium, 0)
+
+        def cost(seen: int) -> int:
+            if compacts:
+                return self.loop.compaction_cost(size) + self.premium * seen
+            return surcharge * (size - seen + self.loop.output.most)
+
         return [
-            self._at(seen, -1)
-            | {"results": -max(tools - seen, 0)}
-            | {"one": self.loop.compaction_cost(size) + self.premium * seen if compacts else 0}
+            self._at(seen, -1) | {"results": -max(tools - seen, 0), "one": cost(seen)}
             for seen in self._between(most, least, tools)
             if ((seen if self.loop.stale else size) >= self.at) == compacts
         ]
@@ -143,6 +151,7 @@ class _Turns:
 def _least(
     groups: Sequence[tuple[list[_Sum], list[_Sum]]],
     entries: Sequence[_Sum],
+    floors: _Sum,
     turns: int,
     unit: int,
     size: int,
@@ -161,7 +170,8 @@ def _least(
     program = highspy.HighsLp()
     program.num_col_, program.num_row_ = len(columns), len(rows)
     program.col_cost_ = [{"credit": 1, "rate": turns}.get(str(name), 0) for name in columns]
-    program.col_lower_, program.col_upper_ = [0] * len(columns), [highspy.kHighsInf] * len(columns)
+    program.col_lower_ = [floors.get(name, 0) / unit for name in columns]
+    program.col_upper_ = [highspy.kHighsInf] * len(columns)
     program.row_lower_ = [-highspy.kHighsInf] * len(rows)
     program.row_upper_ = [-row.pop("one", 0) / unit for row in rows]
     matrix = program.a_matrix_

@@ -5,16 +5,21 @@ length grows as fast as it can, then creeps along just below the trigger, and ta
 can with its last turn. What is left to choose is the length of each cycle.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import product
+from random import Random
 from typing import NamedTuple
 
+from budgetproof.looping.invariant import invariant_of
 from budgetproof.looping.shape import Children, Loop
 from budgetproof.vocabulary import Range
 
 MOST_TURNS = 3_000
 """Of a longer loop only so many turns are planned."""
+
+_EFFORT = 2_500_000
+"""Over the cube of the turns, the moves that are tried on a run that is short of its bound."""
 
 _LENGTHS = sorted({*range(1, 65), *(round(64 * 1.1**n) for n in range(41))})
 
@@ -36,39 +41,83 @@ Run = Sequence[Turn]
 @lru_cache(256)
 def fullest(loop: Loop) -> Run:
     """Up to the call that needs the most of its window."""
+    bound = invariant_of(loop, with_bill=False).bounds.need
     loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
-    runs: list[Run] = []
+
+    def highest(pace: _Pace, length: int) -> Run:
+        runs = [pace.hurry([], turns=length + 1)]
+        if first := pace.cycle(0, 0, length):
+            runs.append(pace.hurry(first, turns=length + 1))
+            runs += (pace.hurry(x, turns=len(x) + 1) for x in pace.next_cycles(first))
+        return max(runs, key=lambda run: _peak(loop, run))
+
+    found = [(fastest(loop), loop.turns)]
     for length in _lengths_to_the_top(loop):
         # With a stale count it is the wave before the last call that is sent unseen.
         held = {0, length, length - loop.stale} if loop.children else {0}
         for last_wave, early in product(held, _shares(loop)):
-            pace = _Pace(loop, last_wave=last_wave, early=early)
-            if first := pace.cycle(0, 0, length):
-                runs.append(pace.hurry(first, turns=length + 1))
-                runs += (pace.hurry(x, turns=len(x) + 1) for x in pace.next_cycles(first))
-    runs.append(fastest(loop))
-    needs = ((_need(loop, turn), -n, run) for run in runs for n, turn in enumerate(run, 1))
-    _, length, run = max(needs, key=lambda each: each[:2])
-    return run[:-length]
+            found.append(
+                (highest(_Pace.of(loop, last_wave=last_wave, early=early), length), length)
+            )
+    run, length = max(found, key=lambda each: _peak(loop, each[0]))
+    run = _improved(
+        loop, run, lambda pace: highest(pace, length), lambda x: _peak(loop, x)[0], enough=bound
+    )
+    return run[: -_peak(loop, run)[1]]
 
 
 def fastest(loop: Loop) -> Run:
     """At the upper end of every range."""
     loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
-    return _Pace(loop).hurry([], turns=loop.turns)
+    return _Pace.of(loop).hurry([], turns=loop.turns)
 
 
 @lru_cache(256)
 def dearest(loop: Loop) -> Run:
+    cost = invariant_of(loop, with_bill=True).cost
     loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
     if loop.at is None:
         return fastest(loop)
-    paces = [_Pace(loop)]
+    paces = [_Pace.of(loop)]
     if loop.children:
-        paces += [_Pace(loop, last_wave=loop.turns - 1), _Pace(loop, per_gap=loop.at)]
-        paces += [_Pace(loop, per_gap=loop.all_results // loop.turns)]
-    runs = (pace.dearest() for pace in paces)
-    return max(runs, key=lambda run: _cost(loop, run))
+        paces += [_Pace.of(loop, last_wave=loop.turns - 1), _Pace.of(loop, per_gap=loop.at)]
+        paces += [_Pace.of(loop, per_gap=loop.all_results // loop.turns)]
+    price = partial(_cost, loop)
+    run = max((pace.dearest() for pace in paces), key=price)
+    return _improved(loop, run, _Pace.dearest, price, enough=cost.total / 1.1 if cost else 0)
+
+
+def _improved(
+    loop: Loop,
+    run: Run,
+    plan: Callable[["_Pace"], Run],
+    score: Callable[[Run], int],
+    *,
+    enough: float,
+) -> Run:
+    """Move children from one turn to another at random, and keep each move that does no harm."""
+    random, best = Random(0), score(run)
+    copies = [list(turn.copies) for turn in run]
+    copies += [[0] * len(loop.children) for _ in range(len(run), loop.turns)]
+    for _ in range(_EFFORT // (loop.turns + 10) ** 3 if loop.children and loop.turns > 1 else 0):
+        if best >= enough:
+            break
+        moved, n = [list(each) for each in copies], random.randrange(len(loop.children))
+        kind, busy = loop.children[n], [each for each in moved if each[n]]
+        unused = kind.copies - sum(each[n] for each in busy)
+        source = random.choice(busy + [[unused] * len(loop.children)] * bool(unused))
+        target = moved[random.randrange(1, min(len(run) + 1, loop.turns))]
+        count = min(random.randint(1, source[n]), (kind.per_turn or kind.copies) - target[n])
+        source[n] -= count
+        target[n] += count
+        if count and score(other := plan(_Pace(loop, list(map(tuple, moved))))) >= best:
+            run, best, copies = other, score(other), moved
+    return run
+
+
+def _peak(loop: Loop, run: Run) -> tuple[int, int]:
+    """Its highest need, and minus the number of turns that reach it: the greater, the better."""
+    return max((_need(loop, turn), -n) for n, turn in enumerate(run, 1))
 
 
 def _end(run: Run) -> tuple[int, int]:
@@ -85,10 +134,7 @@ def _cost(loop: Loop, run: Run) -> int:
     cost = cached = 0
     for turn in run:
         if turn.compacted:
-            cost, cached = (
-                cost + loop.compaction_cost(turn.compacted),
-                0,
-            )
+            cost, cached = cost + loop.compaction_cost(turn.compacted), 0
         rates = loop.rates(turn.sent)
         cost += (
             rates.cached * cached + rates.input * (turn.sent - cached) + rates.output * turn.output
@@ -117,21 +163,24 @@ def _lengths_to_the_top(loop: Loop) -> list[int]:
 
 
 class _Pace:
-    """The runs in which children return at one pace: as early as they can, unless told otherwise.
+    """The runs in which so many `copies` of each kind of child return before each call."""
 
-    One wave of each kind is held back for the turn `last_wave`, and only the part `early` of the
-    others comes before it. With `per_gap`, a kind lands about
-    so many tokens at a time.
-    """
+    def __init__(self, loop: Loop, copies: Sequence[tuple[int, ...]]) -> None:
+        self.loop, self.copies = loop, copies
+        self.added = [Range(*(self._added(each, end) for end in (0, 1))) for each in copies]
+        self._busy = [n for n, each in enumerate(copies) if any(each)]
 
-    def __init__(
-        self, loop: Loop, *, last_wave: int = 0, early: float = 1, per_gap: int | None = None
-    ) -> None:
-        self.loop = loop
+    @staticmethod
+    def of(
+        loop: Loop, *, last_wave: int = 0, early: float = 1, per_gap: int | None = None
+    ) -> "_Pace":
+        """Children return as early as they can, unless told otherwise.
+
+        One wave of each kind is held back for the turn `last_wave`, and only the part `early` of
+        the others comes before it. With `per_gap`, a kind lands about so many tokens at a time.
+        """
         kinds = [_returning(x, loop.turns, last_wave, early, per_gap) for x in loop.children]
-        self.copies = [tuple(kind[n] for kind in kinds) for n in range(loop.turns)]
-        self.added = [Range(*(self._added(each, end) for end in (0, 1))) for each in self.copies]
-        self._busy = [n for n, each in enumerate(self.copies) if any(each)]
+        return _Pace(loop, [tuple(kind[n] for kind in kinds) for n in range(loop.turns)])
 
     def _added(self, copies: Sequence[int], end: int) -> int:
         pairs = zip(copies, self.loop.children, strict=True)

@@ -34,6 +34,11 @@ class Rates(NamedTuple):
     input: int
     output: int
 
+    @property
+    def premium(self) -> int:
+        """How much more it costs to send a token that is not yet cached."""
+        return max(self.input - self.cached, 0)
+
 
 class Loop(NamedTuple):
     turns: int
