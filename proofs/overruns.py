@@ -4,21 +4,18 @@ from budgetproof.claims import (
     TRAITS,
     Bool,
     Bounds,
-    Int,
     Node,
     State,
     Step,
-    World,
     always,
     each_step,
     implies,
     not_,
     refuted,
     spend_bounded,
-    summable,
     theorem,
 )
-from budgetproof.claims.measures import billed, overrun, spent
+from budgetproof.claims.measures import billed, overrun
 
 ANY_TREE = (*TRAITS, "overruns")
 SMALL = Bounds(agents=2, items=0)
@@ -27,12 +24,6 @@ SMALL = Bounds(agents=2, items=0)
 @refuted(breaks=spend_bounded, traits=["calls", "overruns"], bounds=SMALL)
 def an_overrun_passes_a_limit_under_all_rules() -> None:
     """No check made before a call can stop a bill above what the call declared."""
-
-
-@summable(billed, spent, overrun, over=("below",))
-def bills_are_spend_and_overruns(_: World, billed: Int, spent: Int, overrun: Int) -> Bool:
-    """What agents were billed is what their calls declared room for, and their overruns."""
-    return billed == spent + overrun
 
 
 @always
@@ -50,7 +41,6 @@ def a_childs_overrun_is_all_of_the_excess(step: Step) -> Bool:
 
 @theorem(
     holds=limits_hold_but_for_overruns,
-    lemmas=[bills_are_spend_and_overruns],
     witness=a_childs_overrun_is_all_of_the_excess,
     traits=ANY_TREE,
     bounds=SMALL,

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-
 from budgetproof.review.assumptions import in_specification
 from budgetproof.review.graph import Graph
+
 from budgetproof.review.protocol import encode
 from budgetproof.solver import Solvers
 from budgetproof.terms import IntTerm

@@ -116,7 +116,15 @@ def test_copies_are_named_as_a_design_names_them():
     text += '[agents.c]\nparent = "b"\n[agents.d]\nparent = "c"\ncount = 2\n'
     design = parse_design(text, "names")
     copies = Family.of(design).agents
-    assert [agent.name for agent in copies][:7] == "a b[2] b[1] c[1] d[1.1] d[1.2] b[2]'".split(" ")
+    assert [agent.name for agent in copies][:7] == [
+        "a",
+        "b[2]",
+        "b[1]",
+        "c[1]",
+        "d[1.1]",
+        "d[1.2]",
+        "b[2]'",
+    ]
     assert [copies.named(agent.name) for agent in copies] == list(design.tree().agents)
     for name in ("b", "b[4]", "b[0]", "b[01]", "d[1]", "d[1.1.1]", "c[1]'", "e[1]", "a[1]"):
         with pytest.raises(KeyError):

@@ -130,7 +130,7 @@ def plainest(
                 else solver.solve("plain", wanted, effort=EFFORT // 20)
             ):
                 model, goal = found, wanted
-    values = {x.op: model(x) for x in subterms([goal]) if not x.args}  # type: ignore[arg-type]
+    values = {x.op: model(x) for x in subterms([goal]) if not x.args}
     for name in [*values, *values]:
         trial = values | {name: type(values[name])(plain.get(name, 0))}
         if trial != values and not name.startswith("event") and Model(trial)(goal):
