@@ -7,6 +7,8 @@ import pytest
 
 from tests.command import ROOT, budgetproof
 
+AFTER_A_REFUSAL = ("no-false-pass", "nothing-silent")
+
 
 @cache
 def example(name, *flags):
@@ -46,13 +48,13 @@ def test_seven_researchers():
 
 def test_over_return():
     results, violated = example("over-return")
-    assert violated == {"no-overflow", "synthesis-fits", "nothing-silent"}
+    assert violated == {"no-overflow", "synthesis-fits", *AFTER_A_REFUSAL, "never-stuck"}
     assert results["synthesis-fits"]["worst"]["tokens"] == 278_000
 
 
 def test_parallel_calls():
     results, violated = example("parallel-calls")
-    assert violated == {"spend-bounded", "nothing-silent"}
+    assert violated == {"spend-bounded", "nothing-silent", "never-stuck"}
     worst = {"agent": "lead", "tokens": 3_200, "limit": 1_000, "exact": True}
     assert results["spend-bounded"]["worst"] == worst
     expected = {"worker.count": 2, "worker.call_cost": 125, "lead.spend": 3_200}
@@ -61,7 +63,7 @@ def test_parallel_calls():
 
 
 def test_pipeline():
-    assert example("pipeline")[1] == {"no-false-pass", "floors-honoured", "nothing-silent"}
+    assert example("pipeline")[1] == {"floors-honoured", *AFTER_A_REFUSAL, "never-stuck"}
     found = example("pipeline")[0]["floors-honoured"]["fixes"]
     ends = {fix["key"]: fix["both_ends"] for fix in found}
     assert (ends["agents.retrieval.work"], ends["agents.parent.pool"]) == (True, False)
@@ -71,7 +73,7 @@ def test_pipeline():
 
 def test_rehydration():
     results, violated = example("rehydration")
-    assert violated == {"no-overflow", "ledger-exact", "nothing-silent"}
+    assert violated == {"no-overflow", "ledger-exact", "no-false-pass"}
     assert results["no-overflow"]["worst"]["tokens"] == 17 * 60_000
     reason = example("rehydration", "--rules", "all")[0]["can-finish"]["reason"]
     assert "60,000" in reason and "window of 40,000" in reason
@@ -80,8 +82,8 @@ def test_rehydration():
 @pytest.mark.parametrize(
     ("name", "violated"),
     [
-        ("seven-researchers", set()),
-        ("over-return", set()),
+        ("seven-researchers", {"never-stuck"}),
+        ("over-return", {"never-stuck"}),
         ("pipeline", set()),
         ("parallel-calls", {"can-finish"}),
         ("rehydration", {"can-finish"}),

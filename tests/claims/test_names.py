@@ -36,7 +36,7 @@ def test_rules():
 def test_guarantees():
     names = set(vocabulary.GUARANTEES)
     in_spec = set(re.findall(r"^\| `([\w-]+)`", section("Guarantees"), re.MULTILINE))
-    assert in_spec == names | {vocabulary.CAN_FINISH}
+    assert in_spec == names | {vocabulary.CAN_FINISH, vocabulary.NEVER_STUCK}
     assert set(guarantees.GUARANTEES) == names
     steps = (step for each in bundled() for step in replay(each.schedule))
     assert {breach.guarantee for step in steps for breach in step.breaches} == names

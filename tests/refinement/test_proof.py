@@ -84,7 +84,7 @@ BUGS = {
         "limits",
         "held > slots",
         "held > slots + 1",
-        "whether it is accepted",
+        "in the model, True in the reference",
     ),
     "a crash": (
         "fail root",

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SMT, REFERENCE = "model/budgetproof/smt", "model/budgetproof/reference"
+MODEL, REFERENCE = "model/budgetproof/semantics", "model/budgetproof/reference"
+TRUSTED, CHECKED = ("code", "trusted code"), ("code", "checked code")
 
 CLAIMS = '''
 from budgetproof.claims import *
@@ -32,18 +33,27 @@ def sums_grow(x, y):
     return (x + y >= x) & (x + y >= y)
 '''
 
+LEMMAS = """
+from budgetproof.claims import always
+
+
+@always
+def work_is_not_negative(state, agent):
+    return state[agent].work >= 0
+"""
+
 OFF_BY_ONE = [
-    (f"{SMT}/spend.py", "committed) <= x.figures.spend", "committed) < x.figures.spend"),
-    (f"{REFERENCE}/spend.py", "booked > limit", "booked >= limit"),
+    (f"{MODEL}/spend.py", "committed) <= x.figures.spend", "committed) < x.figures.spend"),
+    (f"{REFERENCE}/limits.py", "booked > limit", "booked >= limit"),
 ]
 DROPPED_GUARD = [
-    (f"{SMT}/contracts.py", "state.related(scene.siblings, agent, subject)", "True"),
-    (f"{REFERENCE}/contracts.py", "self.rules.independent_grader and not sibling", "False"),
+    (f"{MODEL}/contracts.py", "state.related(scene.siblings, agent, subject)", "True"),
+    (f"{REFERENCE}/contracts.py", "sibling or not books.rules.independent_grader", "True"),
 ]
-CHANGED_UPDATE = [(f"{SMT}/spend.py", "tokens_used=tokens,", "tokens_used=2 * tokens,")]
-RENAMED_LOCAL = [(f"{SMT}/ledger.py", "credited", "gives_back")]
+CHANGED_UPDATE = [(f"{MODEL}/spend.py", "tokens_used=bill)", "tokens_used=2 * bill)")]
+RENAMED_LOCAL = [(f"{MODEL}/ledger.py", "credited", "gives_back")]
 WEAKENED_GUARANTEE = [
-    (f"{SMT}/guarantees.py", "<= figures.spend + margin", "<= figures.spend + margin + 1")
+    (f"{MODEL}/guarantees.py", "<= figures.spend + margin", "<= figures.spend + margin + 1")
 ]
 
 
@@ -55,7 +65,7 @@ def budgetproof(folder, *arguments):
 
 class Repository:
     def __init__(self, folder, *, whole=False):
-        """Unless it is whole, it has few claims and only the first lemmas."""
+        """Unless it is whole, it has few claims and one lemma."""
         self.folder = folder
         for name in ("model", "proofs"):
             shutil.copytree(
@@ -65,9 +75,9 @@ class Repository:
         if not whole:
             for file in folder.glob("proofs/*.py"):
                 file.unlink()
-            for file in folder.glob("proofs/lemmas/*.py"):
-                if file.stem != "agents":
-                    file.write_text("STAGES = []\n")
+            for file in folder.glob("proofs/lemmas/[a-z]*.py"):
+                file.unlink()
+            (folder / "proofs/lemmas/few.py").write_text(LEMMAS)
             (folder / "proofs/few.py").write_text(CLAIMS)
         self.git("init", "--quiet")
         self.commit()

@@ -1,7 +1,9 @@
 """Commits that change what is claimed."""
 
+import re
+
 from tests.review import support
-from tests.review.support import SMT, changes
+from tests.review.support import MODEL, TRUSTED, changes
 
 FEW, THEOREM = "proofs/few.py", ("claims", "graders-are-independent")
 
@@ -9,10 +11,10 @@ FEW, THEOREM = "proofs/few.py", ("claims", "graders-are-independent")
 def test_a_weakened_guarantee(repository):
     repository.commit(
         *support.WEAKENED_GUARANTEE,
-        (f"{SMT}/guarantees.py", "count <= agent.figures.fuel", "count < agent.figures.fuel"),
-        (f"{SMT}/guarantees.py", "me.ok, not_(me.unsound)", "me.unsound, not_(me.ok)"),
-        (f"{SMT}/guarantees.py", '"work", "hydrate", "take', '"hydrate", "work", "take'),
-        (f"{SMT}/guarantees.py", "@each_step(*ENDINGS)", "@each_step(*ENDINGS[1:])"),
+        (f"{MODEL}/guarantees.py", "count <= agent.figures.fuel", "count < agent.figures.fuel"),
+        (f"{MODEL}/guarantees.py", "me.ok, not_(me.unsound)", "me.unsound, not_(me.ok)"),
+        (f"{MODEL}/guarantees.py", '*DRAWS, "join", "call")', '"join", "call", *DRAWS)'),
+        (f"{MODEL}/guarantees.py", "@each_step(*ENDINGS)", "@each_step(*ENDINGS[1:])"),
     )
     code, results = repository.diff()
     assert code == 1
@@ -20,8 +22,18 @@ def test_a_weakened_guarantee(repository):
         ("guarantees", "spend-bounded"): "weakened",
         ("guarantees", "nothing-silent"): "weakened",
         ("guarantees", "terminates"): "strengthened",
+        TRUSTED: "changed",
     }
     assert results["guarantees", "no-false-pass"]["change"] == "equivalent"
+
+
+def test_a_draw_that_a_guarantee_no_longer_covers_is_named(repository):
+    repository.commit((f"{MODEL}/ledger.py", '"take-handle", "resolve", ', '"take-handle", '))
+    done = support.budgetproof(repository.folder, "diff", "base", "HEAD", "--within", 3_600)
+    assert done.returncode == 1
+    assert re.search(r"floors-honoured +WEAKENED  \(it no longer covers resolve\)", done.stdout)
+    assert "A step of resolve that the new one accepts and the old one rejects" in done.stdout
+    assert re.search(r"\d+ more +equivalent", done.stdout)
 
 
 def test_an_added_assumption(repository):
@@ -62,7 +74,7 @@ def test_a_deleted_claim(repository):
 def test_an_assumption_about_all_trees_and_changed_settings(repository):
     repository.commit(
         (
-            f"{SMT}/figures.py",
+            f"{MODEL}/figures.py",
             "*(value >= 0 for value",
             "self.window <= 99, *(value >= 0 for value",
         ),
@@ -76,6 +88,6 @@ def test_an_assumption_about_all_trees_and_changed_settings(repository):
         THEOREM: True,
         ("claims", "no-rules-overflow"): False,
         ("verdicts", "others"): None,
-        ("code", "the checker or the reference"): False,
+        TRUSTED: None,
     }
     assert len(results["verdicts", "others"]["claims"]) == 3

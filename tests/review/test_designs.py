@@ -1,8 +1,9 @@
 """Two design files."""
 
+import re
+
 import pytest
 
-from budgetproof.claims import folder
 from budgetproof.designs import parse_design
 from budgetproof.review.designs import compare_designs
 from budgetproof.solver import Solvers
@@ -18,11 +19,10 @@ def researchers(count, more=""):
 @pytest.fixture(scope="module")
 def compare():
     with Solvers() as solvers:
-        prover = folder.prover(solvers)
 
         def compare(old, new):
             designs = parse_design(old, "old"), parse_design(new, "new")
-            return {each.id: each for each in compare_designs(solvers, prover, *designs)}
+            return {each.id: each for each in compare_designs(solvers, *designs)}
 
         yield compare
 
@@ -32,7 +32,8 @@ def test_a_lost_guarantee_comes_with_the_schedule_that_is_newly_possible(tmp_pat
         (tmp_path / f"{count}.toml").write_text(researchers(count))
     done = budgetproof(tmp_path, "diff", "6.toml", "7.toml")
     assert done.returncode == 1
-    assert "synthesis-fits       LOST  (proved, and now violated)" in done.stdout
+    assert re.search(r"synthesis-fits +LOST  \(proved, and now violated\)", done.stdout)
+    assert "higher  (200,000 of 200,000, and now 220,000 of 200,000)" in done.stdout
     assert "lead spawns researcher[1..7]" in done.stdout
     assert "In the old design, event 7 is not possible" in done.stdout
 
@@ -58,7 +59,8 @@ def test_a_dropped_rule_names_the_refusal_that_is_gone(compare):
 
 
 def test_a_dropped_spend_limit_is_a_loss(compare):
-    found = compare("[agents.solo]\nspend = 5", "[agents.solo]")["spend-bounded"]
+    solo = "[agents.solo]\ncalls = 1\ncall_cost = 2\n"
+    found = compare(solo + "spend = 5", solo)["spend-bounded"]
     assert (found.change, found.weaker) == ("lost", True)
 
 
@@ -72,6 +74,24 @@ def test_a_limit_that_is_removed_is_weaker_and_one_that_is_raised_is_listed(limi
     assert change("") == ("removed", True)
     assert change(f"{limit} = 6") == ("raised", False)
     assert change(f"{limit} = 4") is None
+
+
+def test_a_limit_is_followed_to_a_kind_that_is_renamed(compare):
+    found = compare("[agents.old]\nwindow = 5", "[agents.new]")["agents.old.window"]
+    assert (found.change, found.weaker) == ("removed", True)
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"), [((), 0), (("900%",), 0), (("899.9 %",), 1), (("9",), 2)]
+)
+def test_the_gate_on_the_bill(gate, code, tmp_path):
+    for calls in (10, 100):
+        text = f"[agents.a]\ncalls = {calls}\ncall_cost = 500\nspend = {calls * 500}\n"
+        (tmp_path / f"{calls}.toml").write_text(text)
+    options = ["--max-growth", *gate] if gate else []
+    done = budgetproof(tmp_path, "diff", "10.toml", "100.toml", *options)
+    assert done.returncode == code
+    assert code == 2 or "5,000, and now 50,000: +900.0%" in done.stdout
 
 
 def test_one_design_is_bad_input(tmp_path):

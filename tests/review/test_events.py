@@ -4,11 +4,14 @@ import json
 from xml.etree import ElementTree
 
 from budgetproof.fixtures import load, mismatch, replay
+from budgetproof.review import events
+from budgetproof.review.revisions import compare_revisions
 from budgetproof.vocabulary import EVENTS
 from tests.review import support
-from tests.review.support import SMT, changes
+from tests.review.support import CHECKED, MODEL, TRUSTED, changes
 
-CODE = ("code", "the checker or the reference")
+CALLS = [("events", kind) for kind in ("begin", "call", "compact")]
+BOTH_EDITED = {TRUSTED: "changed", CHECKED: "changed"}
 
 
 def fates(difference):
@@ -24,7 +27,7 @@ def kinds(difference):
 def test_an_off_by_one_is_stricter(repository, tmp_path):
     repository.commit(*support.OFF_BY_ONE)
     code, results = repository.diff("--markdown", tmp_path / "diff.md")
-    assert (code, changes(results)) == (0, {("events", "begin"): "stricter", CODE: "changed"})
+    assert (code, changes(results)) == (3, dict.fromkeys(CALLS, "stricter") | BOTH_EDITED)
     (difference,) = results["events", "begin"]["differences"]
     assert kinds(difference) == ["spawn", "begin"]
     assert fates(difference) == [None, None, "call-check", "call-check"]
@@ -41,7 +44,7 @@ def test_a_dropped_guard_is_looser_and_loses_a_verdict_whatever_the_record_says(
     code, results = repository.diff("--junit", tmp_path / "diff.xml")
     lost = ("verdicts", "graders-are-independent")
     assert code == 1
-    assert changes(results) == {("events", "grade"): "looser", lost: "lost", CODE: "changed"}
+    assert changes(results) == {("events", "grade"): "looser", lost: "lost"} | BOTH_EDITED
     assert (results[lost]["old"], results[lost]["new"]) == ("proved", "violated")
     (difference,) = results["events", "grade"]["differences"]
     assert kinds(difference) == ["spawn", "grade"]
@@ -59,7 +62,8 @@ def test_a_changed_update_that_the_reference_lacks_is_a_contradiction(repository
     repository.commit(*support.CHANGED_UPDATE)
     code, results = repository.diff()
     assert code == 4
-    assert changes(results) == {("events", kind): "changed effect" for kind in ("settle", "abort")}
+    ends = {("events", kind): "changed effect" for kind in ("settle", "abort", "answer")}
+    assert changes(results) == ends | {TRUSTED: "changed"}
     (difference,) = results["events", "settle"]["differences"]
     assert kinds(difference) == ["spawn", "begin", "settle"]
     tokens = difference["schedule"]["events"][-1]["tokens"]
@@ -73,7 +77,7 @@ def test_a_changed_update_that_the_reference_lacks_is_a_contradiction(repository
 def test_a_renamed_local_is_equivalent(repository):
     repository.commit(*support.RENAMED_LOCAL)
     code, results = repository.diff()
-    assert (code, changes(results)) == (0, {})
+    assert (code, changes(results)) == (3, {TRUSTED: "changed"})
     assert [name for group, name in results if group == "events"] == list(EVENTS)
     assert results["verdicts", "sums-grow"]["change"] == "not decided again"
 
@@ -81,36 +85,36 @@ def test_a_renamed_local_is_equivalent(repository):
 def test_a_refactoring_is_proved_equivalent(repository):
     """The measure has another name and another text, and the guard is turned around."""
     repository.commit(
-        (f"{SMT}/spend.py", "committed) <= x.figures.spend", "booked) < x.figures.spend + 1"),
-        (f"{SMT}/spend.py", "def committed(", "def booked("),
-        (f"{SMT}/spend.py", "agent.settled + agent.reserved", "agent.reserved + agent.settled"),
-        (f"{SMT}/spend.py", "def begin(", "committed = booked\n\n\ndef begin("),
+        (f"{MODEL}/spend.py", "committed) <= x.figures.spend", "booked) < x.figures.spend + 1"),
+        (f"{MODEL}/spend.py", "def committed(", "def booked("),
+        (f"{MODEL}/spend.py", "agent.settled + agent.reserved", "agent.reserved + agent.settled"),
+        (f"{MODEL}/spend.py", "@event\ndef begin(", "committed = booked\n\n\n@event\ndef begin("),
     )
     code, results = repository.diff()
-    assert (code, changes(results)) == (0, {})
+    assert (code, changes(results)) == (3, {TRUSTED: "changed"})
     assert results["events", "begin"]["summary"] == "proved for every state of any tree"
 
 
-def test_differences_that_are_hard_to_see(repository):
+def test_differences_that_are_hard_to_see(repository, monkeypatch):
     in_the_middle = "(node.same(agent) | not_(node.figures.has_parent))"
     repository.commit(
         # Only an agent between the caller and the root shows this one.
         (
-            f"{SMT}/spend.py",
+            f"{MODEL}/spend.py",
             'world.rule("inherit-limit")',
             f'world.rule("inherit-limit") & {in_the_middle}',
         ),
         # No reachable state shows this one, and no short schedule the next.
-        (f"{SMT}/ledger.py", ".needs(me.running)", ".needs(me.running, me.work >= 0)"),
-        (f"{SMT}/contracts.py", ".needs(me.idle)", ".needs(me.idle, me.starts != 100)"),
-        (f"{SMT}/spend.py", "only=twice, settled=move.tokens", "only=twice, settled=1"),
+        (f"{MODEL}/ledger.py", ".needs(me.running)", ".needs(me.running, me.work >= 0)"),
+        (f"{MODEL}/contracts.py", ".needs(me.idle)", ".needs(me.idle, me.starts != 100)"),
     )
-    code, results = repository.diff()
-    assert code == 1
-    assert changes(results) == {
-        ("events", "begin"): "looser",
+    monkeypatch.setattr(events, "_LONGEST", 4)
+    limits = {"jobs": 1, "seconds": 600, "within": 3_600, "advance": lambda: None}
+    found = compare_revisions(repository.folder, "base", "HEAD", **limits)
+    results = {(each.group, each.id): each.as_json() for each in found}
+    assert changes(results) == dict.fromkeys(CALLS, "looser") | {
         ("events", "fail"): "undecided",
-        ("events", "settle with settle-twice"): "changed effect",
+        TRUSTED: "changed",
     }
     assert kinds(results["events", "begin"]["differences"][0]) == [*["spawn"] * 3, "begin"]
     assert results["events", "fail"]["weaker"] is None

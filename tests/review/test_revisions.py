@@ -1,15 +1,11 @@
 """What is compared, and what cannot be."""
 
-import json
-
 import pytest
-from budgetproof.review.assumptions import in_specification
-from budgetproof.review.graph import Graph
 
-from budgetproof.review.protocol import encode
+from budgetproof.review.pair import Graph
+from budgetproof.review.revisions import in_code, in_specification
 from budgetproof.solver import Solvers
-from budgetproof.terms import IntTerm
-from tests.review.support import SMT, budgetproof, changes
+from tests.review.support import MODEL, budgetproof, changes
 
 
 def contents(folder):
@@ -17,7 +13,7 @@ def contents(folder):
 
 
 def test_the_work_tree_is_read_but_not_written_and_a_new_shape_is_named(repository):
-    repository.edit((f"{SMT}/record.py", "    # Books\n", "    # Books\n    tips: Int = 0\n"))
+    repository.edit((f"{MODEL}/record.py", "    # Books\n", "    # Books\n    tips: Int = 0\n"))
     repository.git("add", "--all")
     (repository.folder / "proofs/new.py").write_text(
         "from budgetproof.claims import arithmetic\n@arithmetic\ndef whole(x): return x >= 0\n"
@@ -26,14 +22,15 @@ def test_the_work_tree_is_read_but_not_written_and_a_new_shape_is_named(reposito
     code, results = repository.diff("--within", 0, revisions=["HEAD"])
     assert contents(repository.folder) == before
     assert code == 3
-    assert results["events", "all"]["summary"] == "the state variable tips is new"
+    assert results["revisions", "new"]["names"] == {"state variable": ["tips"]}
+    assert {x["change"] for (group, _), x in results.items() if group == "events"} == {"equivalent"}
     assert changes(results)["claims", "whole"] == "added"
 
 
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        ((f"{SMT}/spend.py", "def begin(", "def begin(("), "semantics/spend.py"),
+        ((f"{MODEL}/spend.py", "def begin(", "def begin(("), "semantics/spend.py"),
         (("model/budgetproof/review/protocol.py", "VERSION = ", "VERSION = 99 * "), "version 99"),
     ],
 )
@@ -66,19 +63,31 @@ def test_a_folder_that_is_no_repository_is_bad_input(tmp_path):
 
 
 def test_sums_are_matched_by_meaning_and_not_by_name():
-    x, y = IntTerm("each.x"), IntTerm("each.y")
     with Solvers(1) as solvers:
         graph = solvers.run(Graph)
 
-        def summed(author, name, definition):
-            def summand(variable):
-                return ("a.below", definition) if variable == name else None
+        def summed(measure):
+            nodes = [["Int", "each.x"], ["Int", "each.y"], measure, ["sum", "a.below", 2]]
+            return graph.decode({"nodes": nodes, "value": {"$": 3}})
 
-            return graph.decode(json.loads(encode(IntTerm(name), summand)), author)
+        old = summed(["+", 0, 1])
+        assert summed(["+", 1, 0]) is old
+        assert summed(["+", 0, 0]) is not old
 
-        old = summed("old", "a.below.charged", x + y)
-        assert summed("new", "a.below.debited", y + x) is old
-        assert summed("new", "a.below.charged", x) is not old
+
+@pytest.mark.parametrize(
+    ("path", "after", "found"),
+    [
+        ("proving/tree_ceilings.py", b"x = 2", [("trusted code", None)]),
+        ("a_new_folder/file.py", b"x = 2", [("trusted code", None)]),
+        ("searching/plans.py", b"x = 2", [("checked code", False)]),
+        ("audit/page.py", b"x = 2", []),
+        ("proving/tree_ceilings.py", b"x = (1)  # A comment.", []),
+    ],
+)
+def test_the_folder_says_what_an_edit_can_affect(path, after, found):
+    old, new = ({f"model/budgetproof/{path}": text} for text in (b"x = 1", after))
+    assert [(each.id, each.weaker) for each in in_code(old, new)] == found
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,8 @@ def crowded(seed):
 
 def agree(solver, family, rules, plan):
     """Checks one run on the model against its listing, and says whether it has a block."""
-    family.repetitive, listing = True, Family(family.tree)
-    listing.repetitive = False
+    listing = Family(family.tree)
+    family.repetitive, listing.repetitive = lambda **_: True, lambda **_: False
     model = Driver(family, rules)
     plan(model)
     events = list(model.events)
@@ -134,7 +134,7 @@ def test_copies_are_named_as_a_design_names_them():
 @pytest.mark.parametrize(
     ("case", "name", "events", "worst"),
     [
-        ("slow/many-calls", "spend-bounded", 333_435, 120_000_000),
+        ("slow/many-calls", "spend-bounded", 333_419, 120_000_000),
         ("undecided/8-a-million-calls", "spend-bounded", 2_000_002, 10_000_000),
         ("slow/deep-research", "terminates", 9_188, None),
         ("verdicts/one-failure-is-enough", "nothing-silent", 5, None),

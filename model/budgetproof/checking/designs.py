@@ -1,12 +1,14 @@
 """Checking designs, on as many solvers as there are.
 
 The work goes in stages, the most valuable first: the verdicts that come cheaply, the other
-verdicts, the worst cases, the peaks and bills, and last the fixes. A run that is stopped keeps all
+verdicts, the worst cases, and last the peaks, bills and fixes. A run that is stopped keeps all
 that it had found.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 from budgetproof.checking import steps, stuck
 from budgetproof.checking.bounds import summarise
@@ -16,7 +18,7 @@ from budgetproof.checking.relevance import applies
 from budgetproof.designs import Design
 from budgetproof.proving.induction import Prover
 from budgetproof.proving.profile import Profile
-from budgetproof.results import Bound, Peak, Result, Summary
+from budgetproof.results import Bound, Peak, Result, RuleFix, Summary
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.solver import Solver, Solvers, UndecidedError
 from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK
@@ -48,6 +50,13 @@ class _Job:
     """Whether another stage may still decide it."""
     trouble: str = ""
     """Why some stage did not end."""
+    rule_fixes: tuple[RuleFix, ...] = ()
+    """Apart from the result, since they are sought while its other fixes are."""
+
+
+class _Work(NamedTuple):
+    do: Callable[[Solver], None]
+    job: _Job | None = None
 
 
 class Checker:
@@ -74,15 +83,16 @@ class Checker:
         with self._solvers.until_stopped():
             self._decide(steps.quickly)
             if summaries:  # A hard verdict may take all the time that is left.
-                self._summarise(x.design for x in self._jobs if x.open and self._result(x).applies)
+                hard = (x.design for x in self._jobs if x.open and self._result(x).applies)
+                self._share(_Work(partial(self._summarise, x)) for x in dict.fromkeys(hard))
             self._decide(steps.thoroughly)
             broken = [x for x in self._jobs if x.result.counterexample and self._result(x).applies]
             self._stage(steps.with_worst_case, broken)
-            if summaries:
-                self._summarise(self._profiles)
-            if fixes:
-                self._stage(steps.with_value_fixes, broken)
-                self._stage(steps.with_rule_fixes, broken)
+            last = [_Work(partial(self._summarise, x)) for x in self._profiles if summaries]
+            for job in reversed(broken if fixes else ()):  # The later guarantees take longest.
+                last.append(_Work(partial(self._advance, steps.with_value_fixes, job), job))
+                last.append(_Work(partial(self._fix_by_rules, job), job))
+            self._share(last)
         return self
 
     @property
@@ -104,34 +114,42 @@ class Checker:
         self._stage(step, (job for job in pending if job.result.id == NEVER_STUCK and job.open))
 
     def _stage(self, step: steps.Step, jobs: Iterable[_Job]) -> None:
-        def give_up(job: _Job, cause: str) -> None:
-            job.trouble = job.trouble or cause
+        self._share(_Work(partial(self._advance, step, job), job) for job in jobs)
 
-        def work(solver: Solver, job: _Job) -> None:
-            try:
-                result = step(self._case(solver, job.design, job.result.id), job.result)
-            except UndecidedError as error:
-                give_up(job, self._solvers.stopped or str(error))
-                return
-            job.result = result or job.result
-            if result and job.open:
+    def _share(self, work: Iterable[_Work]) -> None:
+        def give_up(each: _Work, cause: str) -> None:
+            if each.job:
+                each.job.trouble = each.job.trouble or cause
+
+        self._solvers.map(lambda solver, each: each.do(solver), work, instead=give_up)
+
+    def _advance(self, step: steps.Step, job: _Job, solver: Solver) -> None:
+        if result := self._try(step, job, solver):
+            job.result = result
+            if job.open:
                 job.open = False
                 self._announce(self._result(job))
 
-        self._solvers.map(work, jobs, instead=give_up)
+    def _fix_by_rules(self, job: _Job, solver: Solver) -> None:
+        if result := self._try(steps.with_rule_fixes, job, solver):
+            job.rule_fixes = result.rule_fixes
 
-    def _summarise(self, designs: Iterable[Design]) -> None:
-        def work(solver: Solver, design: Design) -> None:
-            results = [job.result for job in self._jobs if job.design is design]
-            self._summarised.discard(design)
-            try:
-                for summary in summarise(self._case(solver, design, "bounds"), results):
-                    self._summaries[design] = summary
-                self._summarised.add(design)
-            except UndecidedError as error:
-                self._troubles[design] = self._solvers.stopped or str(error)
+    def _try(self, step: steps.Step, job: _Job, solver: Solver) -> Result | None:
+        try:
+            return step(self._case(solver, job.design, job.result.id), job.result)
+        except UndecidedError as error:
+            job.trouble = job.trouble or self._solvers.stopped or str(error)
+            return None
 
-        self._solvers.map(work, dict.fromkeys(designs), instead=lambda *_: None)
+    def _summarise(self, design: Design, solver: Solver) -> None:
+        results = [job.result for job in self._jobs if job.design is design]
+        self._summarised.discard(design)
+        try:
+            for summary in summarise(self._case(solver, design, "bounds"), results):
+                self._summaries[design] = summary
+            self._summarised.add(design)
+        except UndecidedError as error:
+            self._troubles[design] = self._solvers.stopped or str(error)
 
     def _case(self, solver: Solver, design: Design, name: str) -> Case:
         return Case(solver, self._prover, design, name, profile=self._profiles[design])
@@ -146,6 +164,7 @@ class Checker:
         return replace(
             result,
             source=design.source,
+            rule_fixes=job.rule_fixes,
             notes=tuple(notes),
             applies=result.applies and applies(design, result),
             waived=result.id in self._waive or result.id in design.waive,

@@ -267,7 +267,7 @@ class Pair:
             for outcome in self.events(spare)[self.base].values():
                 for variable, value in outcome["after"].items():
                     if (name := part_of(variable)) in kept:
-                        found[name] |= outcome["possible"] & not_(value == kept[name])
+                        found[name] |= outcome["possible"] & differ({"": value}, {"": kept[name]})
             return found
 
         moved: set[Name] = set()

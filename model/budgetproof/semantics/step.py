@@ -58,7 +58,8 @@ class Step:
     """Whether a spawn is of an agent that has a limit below its floor."""
 
     def needs(self, *conditions: Bool) -> "Step":
-        return replace(self, possible=all_of(self.possible, *conditions))
+        possible = all_of(self.possible, *conditions)
+        return self if possible is self.possible else replace(self, possible=possible)
 
     behaviour = needs
 
