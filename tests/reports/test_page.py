@@ -1,135 +1,173 @@
-import json
-import os
+"""The page of `--html`, in a browser."""
+
 import re
-import shutil
-import subprocess
-from html import unescape
+from dataclasses import replace
 
 import pytest
 
+from budgetproof.checking.designs import Checker
+from budgetproof.designs import load_design
 from budgetproof.fixtures.phrases import one_line
+from budgetproof.reports.answers import answer_of
 from budgetproof.reports.html import Entry, entry_of, report_page
 from budgetproof.reports.verdicts import row_of
 from budgetproof.vocabulary import ALL
+from tests.command import ROOT
 from tests.fixtures.scenarios import HOSTILE, every_event, large, rehydration, researchers
-from tests.reports.findings import result, violation
+from tests.reports.browser import CHROMIUM, chromium
+from tests.reports.findings import ADVICE, result, violation
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-]
-
-# Opens each result, works its controls, and leaves what it saw in the page.
-VISITOR = """<script>
-const look = (result) => ({
-  step: result.querySelector(".steps .current").innerText,
-  rows: [...result.querySelectorAll(".agent")].map((row) => row.innerText.replace(/\\s+/g, " ")),
-  bars: [...result.querySelector(".track").children].map((bar) => [bar.className, bar.style.width]),
-});
-const seen = { scripts: document.scripts.length, title: document.title };
-for (const result of document.querySelectorAll(".result")) {
-  result.open = true;
-  result.ontoggle();
-  if (!result.querySelector(".player")) continue;
-  const views = (seen[result.querySelector("summary b").textContent] = { opened: look(result) });
-  result.querySelector("[data-move='-1']").click();
-  views.back = look(result);
-  result.querySelector(".who button")?.click();
-  views.expanded = look(result);
-  const slider = result.querySelector("input");
-  slider.value = 0;
-  slider.dispatchEvent(new Event("input"));
-  views.first = look(result);
-}
-document.body.textContent = JSON.stringify(seen);
-</script>"""
-
-
-def entry(found):
-    return entry_of(found, row_of(found))
+PHONE = 390
 
 
 @pytest.fixture(scope="module")
-def page():
-    entries = [
-        entry(violation(id="seven")),
-        entry(violation(rehydration(), id="books")),
-        entry(violation(researchers(HOSTILE), id="hostile", statement=HOSTILE, notes=(HOSTILE,))),
-        entry(violation(large([10, 10, 9]), id="copies")),
-        entry(violation(large([999], distinct=True), id="siblings")),
-        entry(result("proved", id="witness", witness=every_event().schedule)),
-        entry(result("unknown", reason=HOSTILE, source=HOSTILE)),
-        Entry(row_of(result("proved", id="stopped")), "", researchers().schedule, rules=ALL),
-    ]
-    return report_page(entries, title=HOSTILE)
-
-
-@pytest.fixture(scope="module")
-def seen(page, tmp_path_factory):
+def tab(tmp_path_factory):
     if not CHROMIUM:
         pytest.skip("chromium is not on PATH")
-    folder = tmp_path_factory.mktemp("page")
-    file = folder / "report.html"
-    file.write_text(page.replace("</body>", f"{VISITOR}</body>"), encoding="utf-8")
-    command = [
-        CHROMIUM,
-        *FLAGS,
-        f"--user-data-dir={folder / 'profile'}",
-        "--dump-dom",
-        file.as_uri(),
-    ]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    return json.loads(unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
+    with chromium(tmp_path_factory.mktemp("page")) as opened:
+        yield opened
 
 
-def test_the_page_is_small_and_asks_for_nothing(page):
-    assert not re.search(r"\b(src|href)=|url\(|@import|https?:", page)
-    assert "default-src 'none'" in page
-    assert len(page) < 800_000
+def page(*results, title="check", answers=None):
+    return report_page([entry_of(x, row_of(x)) for x in results], title=title, answers=answers)
 
 
-def test_a_counterexample_opens_at_its_breach(seen):
-    opened = seen["seven"]["opened"]
-    assert "Breaks synthesis-fits" in opened["step"]
-    assert opened["rows"][0] == "lead running window 220,000 of 200,000"
-    assert opened["rows"][1].startswith("researcher × 7 7 done")
-    assert dict(opened["bars"])["excess"].startswith("9.09")
+@pytest.fixture
+def checked(solvers, prover):
+    """The page for one guarantee of each of some design files."""
+
+    def check(*tasks):
+        tasks = [(load_design(ROOT / path), name) for path, name in tasks]
+        checker = Checker(solvers, tasks).run(prover, fixes=False)
+        answers = {x.source: answer_of(x, checker.results) for x in checker.summaries}
+        return page(*checker.results, answers=answers)
+
+    return check
 
 
-def test_the_controls_move_through_the_schedule(seen):
-    assert seen["seven"]["back"]["rows"][0] == "lead running window 200,000 of 200,000"
-    assert "excess" not in dict(seen["seven"]["back"]["bars"])
-    assert seen["seven"]["first"]["rows"][0] == "lead running window 60,000 of 200,000"
-    assert seen["seven"]["first"]["rows"][-1] == "researcher[7] waiting window 0 of 200,000"
+def bars(tab, row=1):
+    """The parts of a row's first bar."""
+    parts = tab.each(f".agent:nth-child({row}) .track i", "[e.className, e.style.width]")
+    return dict(reversed(parts))
 
 
-def test_the_books_are_drawn_against_the_truth(seen):
-    opened = seen["books"]["opened"]
-    assert opened["rows"][0] == "lead running pool books 30,000 60,000 of 50,000"
-    assert dict(opened["bars"]).items() >= {"truth": "100%", "books": "50%"}.items()
+def test_the_page_is_small_and_asks_for_nothing():
+    text = page(violation(large([10, 10, 9])), violation(large([999], distinct=True), source="b"))
+    assert not re.search(r'\bsrc=|href="[^#]|url\(|@import|https?:', text)
+    assert "default-src 'none'" in text
+    assert len(text) < 800_000
 
 
-def test_a_run_without_a_breach_opens_at_its_first_refusal(seen):
-    assert "Refused by reserve-synthesis" in seen["stopped"]["opened"]["step"]
-    assert "promised 200,000" in seen["stopped"]["opened"]["rows"][0]
-    assert "Refused by wait-for-inputs" in seen["witness"]["opened"]["step"]
+def test_a_counterexample_opens_at_its_breach(tab):
+    tab.open(page(violation(**ADVICE)))
+    assert tab.texts("summary") == ["violated synthesis-fits lead: 220,000 of 200,000"]
+    assert "Breaks synthesis-fits" in tab.texts(".steps .current")[0]
+    assert tab.texts(".agent")[0] == "lead running window 220,000 of 200,000"
+    assert tab.texts(".agent")[1].startswith("researcher × 7 7 done")
+    assert bars(tab)["excess"].startswith("9.09")
 
 
-def test_a_thousand_agents_take_a_few_rows(seen):
-    assert [row.split()[2] for row in seen["copies"]["opened"]["rows"][1:]] == ["10", "100", "900"]
-    assert seen["siblings"]["opened"]["rows"][-1].startswith("991 agents 991 done")
-    for name in ("copies", "siblings"):
-        assert len(seen[name]["opened"]["rows"]) < len(seen[name]["expanded"]["rows"]) <= 32
+def test_the_controls_move_through_the_schedule(tab):
+    tab.open(page(violation())).click("[data-move='-1']")
+    assert tab.texts(".agent")[0] == "lead running window 200,000 of 200,000"
+    assert "excess" not in bars(tab)
+    tab.value("document.querySelector('input').focus()")
+    tab.press("ArrowLeft")
+    assert tab.texts(".agent")[0] == "lead running window 180,000 of 200,000"
+    tab.click("[data-move='-Infinity']")
+    assert tab.texts(".agent")[0] == "lead running window 60,000 of 200,000"
 
 
-def test_names_stay_text(seen):
-    assert seen["scripts"] == 2
-    assert seen["title"].startswith(one_line(HOSTILE))
-    assert seen["hostile"]["opened"]["rows"][0].startswith(one_line(HOSTILE))
+def test_a_double_click_stays_on_its_event(tab):
+    (event,) = tab.open(page(violation())).texts(".steps li:first-child")
+    tab.click(".steps li:first-child", times=2)
+    assert tab.texts(".steps .current") == [event]
+
+
+def test_enter_unfolds_a_group_and_keeps_the_focus(tab):
+    tab.open(page(violation())).value("document.querySelector('.who button').focus()")
+    for rows in (9, 2):
+        tab.press("Enter")
+        assert len(tab.texts(".agent")) == rows
+        assert tab.texts(":focus") == ["researcher × 7"]
+
+
+def test_the_books_are_drawn_against_the_truth(tab):
+    tab.open(page(violation(rehydration())))
+    assert tab.texts(".agent")[0] == "lead running pool counted as 30,000 60,000 of 50,000"
+    assert bars(tab).items() >= {"truth": "100%", "books": "50%"}.items()
+    unlimited = [x for x in tab.each(".gauge", "[e.innerText, e.children.length]") if "no" in x[0]]
+    assert {parts for _, parts in unlimited} == {1}
+
+
+def test_a_run_without_a_breach_opens_at_its_first_refusal(tab):
+    stopped = Entry(row_of(result("proved")), "", researchers().schedule, rules=ALL)
+    tab.open(report_page([stopped], title="replay"))
+    assert "Refused by reserve-synthesis" in tab.texts(".steps .current")[0]
+    assert "promised 200,000" in tab.texts(".agent")[0]
+    tab.open(page(result("proved", witness=every_event().schedule)))
+    assert "Refused by wait-for-inputs" in tab.texts(".steps .current")[0]
+
+
+def test_a_thousand_agents_take_a_few_rows(tab):
+    tab.open(page(violation(large([10, 10, 9]))))
+    assert [row.split()[2] for row in tab.texts(".agent")[1:]] == ["10", "100", "900"]
+    tab.click(".who button")
+    assert 4 < len(tab.texts(".agent")) <= 32
+
+
+def test_the_agent_that_acts_is_never_folded_away(tab):
+    fixture = large([999], distinct=True)
+    tab.open(page(violation(fixture)))
+    assert tab.texts(".agent")[-1].startswith("991 agents 991 done")
+    tab.click("[data-move='-1']")
+    assert tab.texts(".agent.current .who > span") == [fixture.schedule.events[-2].agent]
+
+
+def test_several_designs_have_an_index_and_spend_shows_who_spent(tab, checked):
+    calls, seven = "examples/parallel-calls.toml", "examples/seven-researchers.toml"
+    tab.open(checked((calls, "spend-bounded"), (seven, "no-overflow")))
+    first, second = tab.texts("nav a")
+    assert first.endswith(f"{calls}: can overspend. One run costs at most 3,200 tokens.")
+    assert tab.each("nav a", "document.querySelector(e.hash).innerText") == [first, second]
+    assert tab.texts(".agent")[1].endswith("spend, together 1,200")
+    assert bars(tab, row=2)["truth"] == bars(tab)["truth"]
+
+
+def test_a_loop_has_its_picture(tab, checked):
+    tab.open(checked(("tests/cases/loops/late-compaction.toml", "no-overflow")), PHONE)
+    assert tab.value("document.title").endswith("late-compaction.toml · budgetproof")
+    assert tab.texts(".plot span") == ["window 200,000", "trigger 168,000"]
+    (window,), (excess,), (history,) = (
+        tab.boxes(f".plot path.{name}") for name in ("window", "excess", "call")
+    )
+    assert excess["height"] / history["height"] == pytest.approx(12_799 / 180_799, rel=0.01)
+    assert excess["bottom"] == pytest.approx(window["y"], abs=1)
+    assert tab.value("document.documentElement.scrollWidth") == PHONE
+
+
+def test_a_phone_shows_the_excess_and_the_fixes(tab):
+    tab.open(page(violation(**ADVICE)), PHONE)
+    assert "20,000 over Fix any one of these: researcher.count <= 6" in tab.texts(".advice")[0]
+    assert set(tab.each("html, pre", "e.scrollWidth - e.clientWidth")) == {0}
+    assert tab.boxes(".advice")[0]["bottom"] < 844
+
+
+def test_a_name_from_right_to_left_leaves_the_figures_in_order(tab):
+    name = "\u05d0\u05d1\u05d2"
+    tab.open(page(violation(researchers(name), worst=replace(ADVICE["worst"], agent=name))))
+    left_of = """((word) => {
+        const text = e.firstChild, range = new Range(), at = text.data.indexOf(word);
+        range.setStart(text, at), range.setEnd(text, at + word.length);
+        return range.getBoundingClientRect().x;
+    })"""
+    (places,) = tab.each("summary .muted", f"['{name}', '220,000', '200,000'].map({left_of})")
+    assert places == sorted(places)
+
+
+def test_names_stay_text(tab):
+    hostile = violation(researchers(HOSTILE), statement=HOSTILE, notes=(HOSTILE,))
+    tab.open(page(hostile, result("unknown", reason=HOSTILE, source=HOSTILE), title=HOSTILE))
+    assert tab.value("document.scripts.length") == 1
+    assert tab.value("document.title").startswith(one_line(HOSTILE))
+    assert tab.texts(".agent")[0].startswith(one_line(HOSTILE))

@@ -81,9 +81,7 @@ def test_a_limit_is_followed_to_a_kind_that_is_renamed(compare):
     assert (found.change, found.weaker) == ("removed", True)
 
 
-@pytest.mark.parametrize(
-    ("gate", "code"), [((), 0), (("900%",), 0), (("899.9 %",), 1), (("9",), 2)]
-)
+@pytest.mark.parametrize(("gate", "code"), [((), 0), (("900%",), 0), (("899 %",), 1), (("9",), 2)])
 def test_the_gate_on_the_bill(gate, code, tmp_path):
     for calls in (10, 100):
         text = f"[agents.a]\ncalls = {calls}\ncall_cost = 500\nspend = {calls * 500}\n"

@@ -16,7 +16,7 @@ from budgetproof.cli.common import Exit, print_json
 from budgetproof.files import write_text
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row, junit_xml, markdown_text
-from budgetproof.reports.answers import in_order, opening, summary_json
+from budgetproof.reports.answers import answer_of, in_order, summary_json
 from budgetproof.reports.html import entry_of, report_page
 from budgetproof.reports.text import text_lines
 from budgetproof.reports.verdicts import result_json, row_of
@@ -44,11 +44,12 @@ def finish(
     if as_json:
         designs = {"designs": list(map(summary_json, summaries))} if summaries else {}
         document = {"results": list(map(result_json, results)), **designs, **(extra or {})}
-    openings = {summary.source: opening(summary, results) for summary in summaries}
+    answers = {summary.source: answer_of(summary, results) for summary in summaries}
     results = in_order(results) if summaries else results
     rows = [row_of(result) for result in results]
     if html:
-        write_text(html, report_page(list(map(entry_of, results, rows)), title=title))
+        entries = list(map(entry_of, results, rows))
+        write_text(html, report_page(entries, title=title, answers=answers))
     # Of many results, the violations that were expected take one line each.
     routine = {
         row
@@ -62,7 +63,7 @@ def finish(
         junit=junit,
         markdown=markdown,
         expand=lambda row: row not in routine,
-        openings=openings,
+        openings={source: answer.lines for source, answer in answers.items()},
     )
 
 

@@ -1,8 +1,8 @@
 """What a report on a design opens with: one sentence, and the table of peaks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.prices import dollars_json, dollars_text
@@ -34,18 +34,49 @@ _MOST_FAULTS = 3
 _MOST_KINDS = 20
 
 
-def opening(summary: Summary, results: Sequence[Result]) -> list[str]:
-    """The answer in a line, an empty line, and then its figures."""
+class PeakRow(NamedTuple):
+    agent: str
+    needs: str
+    window: str
+    fit: str
+    over: bool = False
+
+
+class Answer(NamedTuple):
+    headline: str
+    peaks: list[PeakRow]
+    remarks: list[str]
+
+    @property
+    def lines(self) -> list[str]:
+        """The answer in a line, an empty line, and then its figures."""
+        rows = [PeakRow("agent", "needs at most", "window", ""), *self.peaks]
+        first, second, third = (max(len(str(row[n])) for row in rows) for n in range(3))
+        table = [
+            f"{x.agent:<{first}}   {x.needs:>{second}}   {x.window:>{third}}   {x.fit}".rstrip()
+            for x in rows
+        ]
+        lines = [*table, *[""] * bool(self.remarks), *self.remarks]
+        return [self.headline, "", *(line and f"  {line}" for line in lines)]
+
+
+def answer_of(summary: Summary, results: Sequence[Result]) -> Answer:
+    """Of many kinds, the table has those with the least to spare."""
+    peaks = summary.peaks
+    kept = set(sorted(peaks, key=lambda name: _spare(peaks[name]))[:_MOST_KINDS])
+    more = len(peaks) - len(kept)
     remarks = [
+        *[f"{more:,} more kinds have no less to spare; --json lists them all."] * bool(more),
+        *[f"In tokens, one run is billed {_tokens(summary.tokens)}."] * bool(summary.dollars),
         *(f"Warning: {each}" for each in summary.warnings),
         *(f"Assumed: {each}" for each in summary.assumptions),
         *[f"The bounds are incomplete: {summary.reason}."] * bool(summary.reason),
     ]
-    lines = [*_table(summary), *[""] * bool(remarks), *remarks]
-    return [headline(summary, results), "", *(line and f"  {one_line(line)}" for line in lines)]
+    rows = [_peak_row(name, peak) for name, peak in peaks.items() if name in kept]
+    return Answer(_headline(summary, results), rows, list(map(one_line, remarks)))
 
 
-def headline(summary: Summary, results: Sequence[Result]) -> str:
+def _headline(summary: Summary, results: Sequence[Result]) -> str:
     """Such as "waves.toml: can overflow. One run costs at most $33.50." """
     mine = [result for result in results if result.source == summary.source]
     return one_line(f"{summary.source}: {_verdict(mine)}. {_cost(summary)}".rstrip())
@@ -107,23 +138,9 @@ def _cost(summary: Summary) -> str:
     )
 
 
-def _table(summary: Summary) -> Iterator[str]:
-    """Of many kinds, those with the least to spare."""
-    peaks = summary.peaks
-    kept = set(sorted(peaks, key=lambda name: _spare(peaks[name]))[:_MOST_KINDS])
-    rows = [("agent", "needs at most", "window", "")]
-    rows += [
-        (one_line(name), _figure(peak.at_most, "unknown"), _figure(peak.limit, "none"), _fit(peak))
-        for name, peak in peaks.items()
-        if name in kept
-    ]
-    first, second, third = (max(len(row[n]) for row in rows) for n in range(3))
-    for name, needs, window, remark in rows:
-        yield f"{name:<{first}}   {needs:>{second}}   {window:>{third}}   {remark}".rstrip()
-    if len(peaks) > len(kept):
-        yield f"and {len(peaks) - len(kept):,} more with no less to spare; --json lists them all"
-    if summary.dollars:
-        yield from ("", f"In tokens, one run is billed {_tokens(summary.tokens)}.")
+def _peak_row(name: str, peak: Peak) -> PeakRow:
+    figures = _figure(peak.at_most, "unknown"), _figure(peak.limit, "none")
+    return PeakRow(one_line(name), *figures, _fit(peak), over=_spare(peak) < 0)
 
 
 def _tokens(bill: Bound) -> str:

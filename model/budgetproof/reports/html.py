@@ -1,17 +1,20 @@
 """The page of `--html`: verdicts, and each schedule step by step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from budgetproof.fixtures.cast import Cast
-from budgetproof.fixtures.gauges import broken_gauge, frames, gauges_of
+from budgetproof.fixtures.gauges import Frame, broken_gauge, frames, gauges_of
 from budgetproof.fixtures.phrases import conditions, one_line
 from budgetproof.fixtures.stories import caption, find_breach
+from budgetproof.reports.answers import Answer
 from budgetproof.reports.pages import render_page
-from budgetproof.reports.rows import Row, tally
+from budgetproof.reports.rows import Row, folded, grouped, tally
+from budgetproof.reports.verdicts import advice, against_limit
 from budgetproof.results import Result
-from budgetproof.vocabulary import Phase, Rules, Schedule
+from budgetproof.vocabulary import Agent, Phase, Rules, Schedule
+from budgetproof.vocabulary.blocks import Blocks
 
 
 @dataclass(frozen=True)
@@ -25,30 +28,53 @@ class Entry:
     rules: Rules | None = None
     """Other rules to replay the schedule under."""
     caption: str = "Schedule"
+    advice: Sequence[str] = ()
+    """The worst case and the fixes, which stand before the story."""
 
 
 def entry_of(result: Result, row: Row) -> Entry:
     """A result's counterexample, or else its witness."""
-    if result.counterexample:
-        guarantee = result.guarantee
-        return Entry(
-            row, result.statement, result.counterexample, guarantee, None, "Counterexample"
-        )
-    return Entry(row, result.statement, result.witness, caption="Witness")
+    lines = advice(result) if result.applies else []
+    story = row.lines[: len(row.lines) - len(lines)]
+    entry = Entry(replace(row, detail="\n".join(story)), result.statement, None, advice=lines)
+    if not result.counterexample:
+        return replace(entry, schedule=result.witness, caption="Witness")
+    breaches = (x.partition(": ")[2] for x in story if x.startswith("Breaks "))
+    gist = next(breaches, result.reason.split("\n")[-1] or row.summary)
+    if result.worst:
+        gist = f"{result.worst.agent}: {against_limit(result.worst)}"
+    return replace(
+        entry,
+        row=replace(entry.row, summary=gist),
+        schedule=result.counterexample,
+        guarantee=result.guarantee,
+        caption=f"Counterexample ({row.summary})",
+    )
 
 
-def report_page(entries: Sequence[Entry], *, title: str) -> str:
+def report_page(
+    entries: Sequence[Entry], *, title: str, answers: Mapping[str, Answer] | None = None
+) -> str:
     """The whole page. Its script builds each player from the data when it is first opened."""
-    groups: dict[str, list[tuple[int, Entry]]] = {}
-    for number, entry in enumerate(entries):
-        groups.setdefault(entry.row.group, []).append((number, entry))
+    rows, answers = [entry.row for entry in entries], answers or {}
+    entries = [entry for entry in entries if entry.row.status != "inapplicable"]
+    sections = [
+        {
+            "name": one_line(group),
+            "answer": answers.get(group),
+            "tally": tally(own),
+            "entries": [each for each in enumerate(entries) if each[1].row.group == group],
+            "idle": folded(own)[1],
+        }
+        for group, own in grouped(rows).items()
+    ]
     playable = [number for number, entry in enumerate(entries) if entry.schedule]
     failed = [number for number, entry in enumerate(entries) if entry.row.status == "failed"]
     return render_page(
         "report.html",
-        title=one_line(title),
-        tally=tally([entry.row for entry in entries]),
-        groups=groups,
+        title=one_line(f"{title} {next(iter(answers))}" if len(answers) == 1 else title),
+        tally=tally(rows),
+        sections=sections,
         opened=(failed or playable)[:1],
         text=one_line,
         phases=[phase.name.lower() for phase in Phase],
@@ -60,11 +86,15 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
     """Agents and gauges are given once; a step has only their indexes and what it changed."""
     history = frames(schedule, entry.rules)
     cast = Cast.of(schedule)
-    agents = {name: index for index, name in enumerate(cast.agents)}
+    # A block's frame has only the line of its last event, so no other copy can be drawn truly.
+    partial = isinstance(schedule.events, Blocks) and any(frame.block for frame in history)
+    seen = {name for frame in history for name in cast.line(frame.step.event.agent)}
+    drawn = {name: x for name, x in cast.agents.items() if name in seen or not partial}
+    agents = {name: index for index, name in enumerate(drawn)}
     moved = {gauge for frame in history for gauge in frame.readings}
     shown = [
         gauge
-        for agent in cast.agents.values()
+        for agent in drawn.values()
         for gauge in gauges_of(agent)
         if gauge in moved or gauge.limit is not None
     ]
@@ -95,6 +125,8 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
                 [[kind, one_line(text)] for kind, text in notes],
             ]
         )
+    at_fault = (focus or breach or history[number].step.event).agent if history else None
+    loopers = sorted((x for x in drawn.values() if x.loops), key=lambda x: x.name != at_fault)
     return {
         "conditions": conditions(schedule, entry.rules),
         "agents": [
@@ -103,12 +135,27 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
                 None if agent.parent is None else agents[agent.parent],
                 one_line(cast.roles[name]),
             ]
-            for name, agent in cast.agents.items()
+            for name, agent in drawn.items()
         ],
-        "gauges": [[agents[gauge.agent], gauge.kind, gauge.limit] for gauge in shown],
+        "gauges": [[agents[x.agent], x.kind, x.limit, x.dollars] for x in shown],
+        "partial": partial,
+        "loop": next(filter(None, (_loop(x, history) for x in loopers)), None),
         "focus": gauges[focus] if focus else None,
         "start": number
         if breach
         else next((n for n, f in enumerate(history) if f.step.refusal), number),
         "steps": steps,
     }
+
+
+def _loop(agent: Agent, history: Sequence[Frame]) -> dict[str, Any] | None:
+    """Each call of a looping agent: its step, its history, what it needs, and if it compacts."""
+    calls, held = [], 0
+    for number, frame in enumerate(history):
+        event, turn = frame.step.event, frame.turns.get(agent.name)
+        if turn and event.agent == agent.name and event.kind in ("call", "compact"):
+            room = event.tokens if event.kind == "call" else agent.summary.most
+            calls += [[number, held, turn.sent + room, event.kind]] if turn.sent is not None else []
+        held = turn.history if turn else held
+    limits = {"window": agent.window, "trigger": agent.compact_at}
+    return {"agent": one_line(agent.name), "limits": limits, "calls": calls} if calls else None

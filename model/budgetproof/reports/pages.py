@@ -1,6 +1,11 @@
 """Self-contained pages. Each template extends `base.html`."""
 
+import re
 from pathlib import Path
+
+_LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
+_RIGHT_TO_LEFT = re.compile(f"{_LETTERS}(?:[ _-]{_LETTERS})*")
+_LEFT_TO_RIGHT_MARK = "\u200e"
 
 
 def render_page(template: str, **context: object) -> str:
@@ -15,7 +20,9 @@ def render_page(template: str, **context: object) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters["figure"] = "{:,}".format
     page = environment.get_template(template).render(context)
+    # Otherwise a browser moves the figures that follow such a name to its other side.
+    page = _RIGHT_TO_LEFT.sub(lambda name: name[0] + _LEFT_TO_RIGHT_MARK, page)
     return page.encode(errors="backslashreplace").decode()

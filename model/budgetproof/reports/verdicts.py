@@ -67,6 +67,11 @@ def advice(result: Result) -> list[str]:
     return [one_line(line) for line in _advice(result)]
 
 
+def against_limit(worst: Worst) -> str:
+    """Such as "220,000 of 200,000"."""
+    return " of ".join(_amount(each, worst.dollars) for each in (worst.tokens, worst.limit))
+
+
 def result_json(result: Result) -> dict[str, Any]:
     """One member of `results` in the output of `--json`."""
     return {
@@ -130,11 +135,8 @@ def _advice(result: Result) -> Iterator[str]:
         yield from result.reason.split("\n") if result.id == NEVER_STUCK else [result.reason]
     if worst := result.worst:
         opening = "Worst case" if worst.exact else "Worst found (a worse one may exist)"
-        used, limit, excess = (
-            _amount(each, worst.dollars)
-            for each in (worst.tokens, worst.limit, worst.tokens - worst.limit)
-        )
-        yield f"{opening}: {used} of {limit} at {worst.agent}, {excess} over"
+        excess = _amount(worst.tokens - worst.limit, worst.dollars)
+        yield f"{opening}: {against_limit(worst)} at {worst.agent}, {excess} over"
     if fixes := [*map(_fix, result.fixes), *map(_rules, result.rule_fixes)]:
         yield "Fix any one of these:" if len(fixes) > 1 else "To fix it:"
         yield from (f"  {fix}" for fix in fixes)

@@ -1,8 +1,11 @@
 const VISIBLE_STEPS = 7;
 const MOST_ROWS = 16;
 const MOST_PARTS = 20;
+const PICODOLLARS = 1e12;
 
 const figure = (number) => number.toLocaleString("en-US");
+const money = (amount) => (amount / PICODOLLARS).toLocaleString(
+  "en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
 
 // Strings become text nodes, so no name is ever read as markup.
 function element(tag, className, ...children) {
@@ -23,14 +26,15 @@ function groupBy(members, key) {
 const most = (members, score) => members.reduce((a, b) => (score(b) > score(a) ? b : a));
 
 class Player {
-  constructor(run, view) {
+  constructor(run, view, picture) {
     this.view = view;
+    this.picture = picture;
     this.steps = run.steps.map(([agent, text, readings, phases, notes]) => (
       { agent, text, readings, phases, notes }));
     this.agents = run.agents.map(([name, parent, role], index) => (
       { name, parent, role, index, children: [], gauges: [] }));
-    this.gauges = run.gauges.map(([agent, kind, limit]) => (
-      { agent: this.agents[agent], kind, limit, peak: 0 }));
+    this.gauges = run.gauges.map(([agent, kind, limit, dollars]) => (
+      { agent: this.agents[agent], kind, limit, told: dollars ? money : figure, peak: 0 }));
     for (const agent of this.agents) this.agents[agent.parent]?.children.push(agent);
     for (const gauge of this.gauges) gauge.agent.gauges.push(gauge);
     for (const [gauge, ...amounts] of this.steps.flatMap((step) => step.readings)) {
@@ -39,10 +43,7 @@ class Player {
     this.focus = this.gauges[run.focus];
     this.charted = this.focus ?? most([null, ...this.gauges], (gauge) => (
       gauge ? (gauge.limit === null ? 0 : gauge.peak / (gauge.limit || 1)) : -1));
-    this.pinned = new Set();
-    for (let agent = this.focus?.agent; agent; agent = this.agents[agent.parent]) {
-      this.pinned.add(agent);
-    }
+    this.pinned = new Set(this.line(this.focus?.agent));
     this.expanded = new Set();
     this.breadth = [8, 3, 1].find((breadth) => this.rows(breadth).length <= MOST_ROWS) ?? 0;
 
@@ -53,11 +54,24 @@ class Player {
       button.onclick = () => this.show(this.at + Number(button.dataset.move));
     }
     view.querySelector(".conditions").textContent = run.conditions;
+    view.querySelector(".partial").hidden = !run.partial;
     this.show(run.start);
   }
 
-  show(at) {
+  line(agent) {
+    return agent ? [agent, ...this.line(this.agents[agent.parent])] : [];
+  }
+
+  // The list stays where it is under the mouse, so that a second click meets the same event.
+  show(at, { recentre = true } = {}) {
+    const focused = this.view.contains(document.activeElement) && document.activeElement.dataset.key;
     this.at = this.slider.value = Math.max(0, Math.min(at, this.steps.length - 1));
+    if (recentre) {
+      const centred = this.at - Math.floor(VISIBLE_STEPS / 2);
+      this.first = Math.max(0, Math.min(centred, this.steps.length - VISIBLE_STEPS));
+    }
+    this.acting = this.agents[this.steps[this.at].agent];
+    this.pinned = new Set([...this.line(this.focus?.agent), ...this.line(this.acting)]);
     for (const agent of this.agents) agent.phase = 0;
     for (const gauge of this.gauges) gauge.now = [0, 0, 0];
     for (const step of this.steps.slice(0, this.at + 1)) {
@@ -70,29 +84,31 @@ class Player {
     const rows = this.rows(this.breadth).map((row) => this.agentRow(row));
     this.view.querySelector(".tree").replaceChildren(...rows);
     if (this.charted) this.chart(this.charted);
+    this.picture?.show(this.at);
+    if (focused) this.view.querySelector(`[data-key="${focused}"]`)?.focus();
   }
 
   stepList() {
-    const centred = this.at - Math.floor(VISIBLE_STEPS / 2);
-    const first = Math.max(0, Math.min(centred, this.steps.length - VISIBLE_STEPS));
-    return this.steps.slice(first, first + VISIBLE_STEPS).map((step, offset) => {
-      const number = first + offset;
+    return this.steps.slice(this.first, this.first + VISIBLE_STEPS).map((step, offset) => {
+      const number = this.first + offset;
       const when = number === this.at ? "current" : number > this.at ? "later" : "";
       const notes = step.notes.map(([kind, text]) => element("span", kind, text));
       const item = element(
         "li", when, element("span", "", String(number)), element("span", "", step.text), ...notes);
-      item.onclick = () => this.show(number);
+      item.onclick = () => this.show(number, { recentre: false });
       return item;
     });
   }
 
-  // A row stands for the copies of a role. Past `breadth` roles, the rest share one row.
+  // A row stands for the copies of a role. Past `breadth` roles, the rest share one row,
+  // but never the role of the agent that acts or is at fault.
   rows(breadth, level = [this.agents[0]], depth = 0) {
     let groups = groupBy(level, (agent) => agent.role);
     if (groups.length > breadth + 1) {
       const pinned = (group) => group.some((agent) => this.pinned.has(agent));
       groups.sort((a, b) => pinned(b) - pinned(a));
-      groups = [...groups.slice(0, breadth), groups.slice(breadth).flat()];
+      const own = Math.max(breadth, groups.filter(pinned).length);
+      groups = [...groups.slice(0, own), groups.slice(own).flat()].filter((x) => x.length);
     }
     return groups.flatMap((members) => this.branch(breadth, members, depth));
   }
@@ -111,18 +127,32 @@ class Player {
 
   agentRow(row) {
     const { members } = row;
-    const acting = this.agents[this.steps[this.at].agent];
+    const { acting } = this;
+    const several = members.length > 1;
+    const current = !row.open && members.includes(acting);
     const phases = groupBy(members, (agent) => agent.phase).map((alike) => (
-      `${members.length > 1 ? `${figure(alike.length)} ` : ""}${PHASES[alike[0].phase]}`));
-    const who = element("div", "who", this.name(row), element("small", "", phases.join(", ")));
+      `${several ? `${figure(alike.length)} ` : ""}${PHASES[alike[0].phase]}`));
+    const who = element(
+      "div", "who", this.name(row), element("small", "", phases.join(", ")),
+      current && several && element("small", "", `now ${acting.name}`));
     who.style.setProperty("--depth", row.depth);
-    // Of several agents, the one at fault is shown, or else the fullest, or else the one that acts.
-    const weight = (gauge) => (gauge === this.focus ? Infinity
-      : gauge.now[0] / (gauge.limit || gauge.peak || 1) + (gauge.agent === acting ? 1e-9 : 0));
     const gauges = groupBy(members.flatMap((agent) => agent.gauges), (gauge) => gauge.kind)
-      .map((alike) => this.bars(most(alike, weight), members.length > 1));
-    const current = !row.open && members.includes(acting) ? " current" : "";
-    return element("div", `agent${current}`, who, element("div", "", ...(row.open ? [] : gauges)));
+      .map((alike) => this.groupBars(alike, several));
+    const className = current ? "agent current" : "agent";
+    return element("div", className, who, element("div", "", ...(row.open ? [] : gauges)));
+  }
+
+  // Spend with no limit of its own is added up, to show who spent. Otherwise the bar is that of
+  // the agent at fault, or else of the fullest, or else of the one that acts.
+  groupBars(alike, several) {
+    const weight = (gauge) => (gauge === this.focus ? Infinity
+      : gauge.now[0] / (gauge.limit || gauge.peak || 1) + (gauge.agent === this.acting ? 1e-9 : 0));
+    const gauge = most(alike, weight);
+    if (several && alike.every((each) => each.kind === "spend" && each.limit === null)) {
+      const sums = gauge.now.map((_, n) => alike.reduce((sum, each) => sum + each.now[n], 0));
+      return this.bars(gauge, "spend, together", sums);
+    }
+    return this.bars(gauge, several ? `${gauge.kind} of ${gauge.agent.name}` : gauge.kind);
   }
 
   name({ members, key, part, open }) {
@@ -133,42 +163,46 @@ class Player {
     const whole = copies ? `${first.role} × ${count}` : `${count} agents`;
     const button = element("button", "", part ? `${first.name} to ${last.name}` : whole);
     button.ariaExpanded = open;
+    button.dataset.key = key;
     button.onclick = () => {
       this.expanded[open ? "delete" : "add"](key);
-      this.show(this.at);
+      this.show(this.at, { recentre: false });
     };
     return button;
   }
 
-  bars(gauge, named) {
-    const [truth, books, promised] = gauge.now;
-    const { limit } = gauge;
-    const percent = (amount) => `${(100 * amount) / Math.max(gauge.peak, limit, 1)}%`;
+  // Spend with no limit is drawn against the nearest limit above. Without any limit there is no bar.
+  bars(gauge, label, [truth, books, promised] = gauge.now) {
+    const { limit, told } = gauge;
+    const above = gauge.kind === "spend" ? this.line(gauge.agent).flatMap((x) => x.gauges) : [gauge];
+    const scale = above.find((each) => each.kind === gauge.kind && each.limit !== null);
+    const percent = (amount) => `${(100 * amount) / Math.max(scale.peak, scale.limit, 1)}%`;
     const bar = (className, style) => {
       const node = element("i", className);
       Object.assign(node.style, style);
       return node;
     };
     const over = limit !== null && truth > limit;
-    const track = element(
+    const track = scale && element(
       "span", "track",
       bar("promised", { width: percent(promised) }),
       bar("books", { width: percent(books) }),
       bar("truth", { width: percent(truth) }),
       over && bar("excess", { left: percent(limit), width: percent(truth - limit) }),
       limit !== null && bar("limit", { left: `calc(${percent(limit)} - 1px)` }));
-    const amount = `${figure(truth)}${limit === null ? ", no limit" : ` of ${figure(limit)}`}`;
+    const amount = told(truth) + (limit !== null ? ` of ${told(limit)}` : scale ? "" : ", no limit");
     const figures = element(
       "span", "figures",
-      element("span", "", named ? `${gauge.kind} of ${gauge.agent.name}` : gauge.kind),
-      promised > books && element("span", "muted", `promised ${figure(promised)}`),
-      books !== truth && element("span", "refused", `books ${figure(books)}`),
+      element("span", "", label),
+      promised > books && element("span", "muted", `promised ${told(promised)}`),
+      books !== truth && element("span", "refused", `counted as ${told(books)}`),
       element("b", over ? "over" : "", amount));
     const button = element("button", "gauge", figures, track);
     button.title = "Chart this limit";
+    button.dataset.key = `gauge ${this.gauges.indexOf(gauge)}`;
     button.onclick = () => {
       this.charted = gauge;
-      this.show(this.at);
+      this.show(this.at, { recentre: false });
     };
     return button;
   }
@@ -198,8 +232,12 @@ for (const result of document.querySelectorAll(".result")) {
   const run = RUNS[result.dataset.run];
   result.ontoggle = () => {
     if (!result.open || !run?.steps.length || result.querySelector(".player")) return;
-    result.append(document.querySelector("#player").content.cloneNode(true));
-    new Player(run, result.querySelector(".player"));
+    const added = (name) => {
+      result.append(document.querySelector(`#${name}`).content.cloneNode(true));
+      return result.querySelector(`.${name}`);
+    };
+    const picture = run.loop && new LoopPicture(run.loop, added("loop"));
+    new Player(run, added("player"), picture);
   };
   result.ontoggle();
 }
