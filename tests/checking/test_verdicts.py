@@ -103,3 +103,9 @@ def test_a_verdict_says_if_it_rests_on_a_fuel_that_nobody_stated(checked):
 
     assert notes("") == {"spend-bounded", "terminates"}
     assert notes("fuel = 6\n") == set()
+
+
+def test_a_folded_story_is_true_of_each_agent_and_tells_no_count_that_nobody_keeps(checked):
+    text = checked("input/one-item-each", "no-overflow").text
+    assert "the agent reads 1 item (20)" in text
+    assert "the orchestrator counts" not in text

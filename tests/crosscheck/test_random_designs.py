@@ -7,9 +7,11 @@ import pytest
 from budgetproof.checking.designs import check
 from budgetproof.designs import parse_design
 from budgetproof.results import Fix, RuleFix
-from tests.crosscheck.comparison import compare, judge
+from tests.crosscheck.comparison import compare, compare_progress, judge
 from tests.crosscheck.explorer import explore
 from tests.crosscheck.generator import design_text
+from tests.crosscheck.loops import loop_text
+from tests.crosscheck.scarce import scarce_text
 
 # Two results of 2 land in a window of 3.
 CROWDED = """
@@ -30,6 +32,16 @@ def test_check_agrees_with_the_reference(solvers, prover):
         confirmed |= {row.said for row in rows if row.truth == "right"}
     assert confirmed >= {"proved", "violated", "exact worst", "fix", "nearest", "rule fix"}
     assert "no proof of a breach" in confirmed
+
+
+@pytest.mark.parametrize(
+    ("text_of", "rows_of"), [(loop_text, compare), (scarce_text, compare_progress)]
+)
+def test_loops_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
+    designs = [parse_design(text_of(seed), f"seed {seed}") for seed in range(3)]
+    rows = [row for design in designs for row in rows_of(solvers, prover, design)]
+    assert [row for row in rows if row.truth == "wrong"] == []
+    assert {row.said for row in rows if row.truth == "right"} >= {"proved", "violated"}
 
 
 def test_the_explorers_shortcuts_lose_nothing():

@@ -21,12 +21,13 @@ from budgetproof.proving.standins import StandIn, StandIns
 from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
+from budgetproof.semantics.guarantees import loops_within_bounds
 from budgetproof.semantics.machine import step
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed
 from budgetproof.semantics.state import Local, State
-from budgetproof.semantics.step import SymbolicEvent
+from budgetproof.semantics.step import Step, SymbolicEvent
 from budgetproof.semantics.sums import live, promised_or_slot, unsettled
 from budgetproof.semantics.turns import awaited, still_to_start
 from budgetproof.solver import Solver
@@ -102,13 +103,13 @@ class Deadlock:
         self, solver: Solver, name: str, lemmas: Sequence[Lemma], seen: StandIns
     ) -> bool:
         state = seen.state
-        steps = (
+        steps = [
             step(state, move)
             for node in seen.nodes
             for move in (SymbolicEvent("spawn", node), *own_moves(state, node, seen.scene.items))
-        )
+        ]
         goes_on = any_of(state[seen.nodes[0]].done, *(x.possible & x.accepted for x in steps))
-        with solver.assuming(seen.known(lemmas)):
+        with solver.assuming(seen.known(lemmas), all_of(*map(_within_its_bounds, steps))):
             # No lemma for any tree speaks of waves. This holds before any call, and is kept.
             if (pace := _keeps_pace(state, seen.nodes)) is not True:
                 kept = (implies(x, _keeps_pace(after, after.changed)) for x, after in seen.events())
@@ -184,6 +185,17 @@ class Deadlock:
         for parent in {each.parent: None for each in inside} if limit == "pool" else ():
             taken += state.others(nodes[parent].groups["children"], delivered)
         return taken <= most
+
+
+def _within_its_bounds(taken: Step) -> Bool:
+    """A loop's next step needs no more room than its proved bounds, even if it is refused.
+
+    An `answer` is left out, since `own_moves` gives it a cost that it need not have.
+    """
+    proved = taken.before.world.premises[loops_within_bounds.name]
+    return taken.move.kind == "answer" or implies(
+        proved & taken.possible, loops_within_bounds.at(taken)
+    )
 
 
 def _at_most(count: Local, last: AgentState) -> Int:

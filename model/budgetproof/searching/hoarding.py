@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any
 
 from budgetproof.proving.profile import Profile
+from budgetproof.searching.driver import Driver, Family
+from budgetproof.searching.plans import overflowing_loops
 from budgetproof.searching.walk import (
     Habits,
     Sample,
@@ -59,8 +61,22 @@ def _plans(profile: Profile) -> Iterator[Plan]:
     yield partial(run, eager=True, own_first=True)
     yield partial(run, own_first=True)
     yield partial(_halfway, optional=True)
+    family = Family.of(profile.design)
+    for plan in overflowing_loops(profile, family):
+        yield partial(_until_refused, plan, family)
     for kind in [kind for kind in profile.agents[1:] if not kind.optional][:_VICTIMS]:
         yield partial(run, own_first=True, idle=kind.role)
+
+
+def _until_refused(plan: Callable[[Driver], None], family: Family, walk: Walk) -> None:
+    """A plan that would overflow, for as long as the rules let it go on."""
+    driver = Driver(family, walk.sample.rules, trial=True)
+    plan(driver)
+    for event in driver.events:
+        if event.agent not in walk.sample.scene.named:
+            raise TooFewCopiesError
+        if not walk.play(event):
+            return
 
 
 def _hold_and_wait(walk: Walk, *, most: bool) -> None:

@@ -29,12 +29,17 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
         yield from _loops(profile, family, runs.fastest, lambda agent, _: agent.compact_at)
     elif guarantee in ("no-overflow", "synthesis-fits"):
         if guarantee == "no-overflow":
-            yield from _loops(profile, family, runs.fullest, _excess)
+            yield from overflowing_loops(profile, family)
         yield from (*pressure, _in_turn)
     elif guarantee in ("floors-honoured", "no-false-pass", "no-needless-refusal"):
         yield from (*pressure, _together, _inputs_last, _in_turn, *mishaps, *_calls(profile))
     else:
         yield from (*mishaps, _together, _in_turn, *_calls(profile), *pressure)
+
+
+def overflowing_loops(profile: Profile, family: Family) -> Iterator[Plan]:
+    """The fullest run of each loop whose bound is above its window."""
+    return _loops(profile, family, runs.fullest, _excess)
 
 
 def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:

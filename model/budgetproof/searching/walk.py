@@ -42,7 +42,7 @@ class Sample:
 
     def __init__(self, profile: Profile, copies: Copies) -> None:
         self.tree = Tree(copies.listed, profile.design.items)
-        self.root = self.tree.agents[0]
+        self.root, self.rules = self.tree.agents[0], profile.design.rules
         self.scene = one_tree(self.tree, profile.world)
         inputs: Any = {kind.role: kind.after for kind in profile.agents}
         self.roles: list[str | None] = list(TopologicalSorter(inputs).static_order())

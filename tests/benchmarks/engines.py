@@ -1,0 +1,107 @@
+"""The general engines against each other, and against Z3's Spacer.
+
+    python -m tests.benchmarks.engines [DESIGNS]
+
+The questions are those that ceilings and plans leave open in the cross-check's tight designs, with
+their figures times 1,000. Each engine gets the same transition system and the same lemmas.
+"""
+
+import sys
+import time
+from collections import Counter, defaultdict
+from functools import partial
+from statistics import median
+
+import z3
+
+from budgetproof.checking import guarantees
+from budgetproof.checking.case import Case
+from budgetproof.claims import folder
+from budgetproof.designs import parse_design
+from budgetproof.proving.invariants import known_of
+from budgetproof.proving.system import TreeModel
+from budgetproof.searching import general
+from budgetproof.semantics.guarantees import GUARANTEES, MARGIN
+from budgetproof.solver import Solvers
+from budgetproof.terms import BoolTerm, IntTerm, all_of, implies, not_, subterms
+from budgetproof.terms.smtlib import script, to_formula
+from tests.crosscheck.generator import design_text
+
+SPACER_SECONDS = 20
+
+
+def ours(steps, case, system):
+    found = general.decide(case.solver, case.name, system, case.prover.library.proved, steps=steps)
+    return "proved" if found.proved else "open" if found.events is None else "violated"
+
+
+def spacer(case, system):
+    """Horn clauses: the first state is reached, so is what a move leads to, and no breach is."""
+    known = known_of(case.solver, case.name, system.model, case.prover.library.proved)
+    state = {name: system.model.terms[name] for name in system.initial}
+
+    def reached(values):
+        return BoolTerm("reached", (0, *values))
+
+    before = all_of(reached(state.values()), known, MARGIN == 0)
+    clauses = [
+        reached(system.initial.values()),
+        *(implies(before & x.guard, reached((state | x.updates).values())) for x in system.moves),
+        *(not_(before & x.guard) for x in system.breaches),
+    ]
+    sorts = " ".join("Int" if isinstance(x, IntTerm) else "Bool" for x in state.values())
+    solver = z3.SolverFor("HORN")
+    solver.set(timeout=1_000 * SPACER_SECONDS)
+    for clause in (x for x in clauses if x is not True):
+        text = f"(declare-fun reached (Int {sorts}) Bool)\n{script([to_formula(clause)])}"
+        (body,) = z3.parse_smt2_string(text)
+        free = {x.op: type(x) for x in subterms([clause]) if not x.args}
+        bound = [(z3.Bool if kind is BoolTerm else z3.Int)(name) for name, kind in free.items()]
+        solver.add(z3.ForAll(bound, body) if bound else body)
+    return {"sat": "proved", "unsat": "violated", "unknown": "open"}[str(solver.check())]
+
+
+def alone(engine):
+    return partial(ours, [step for step in general.THOROUGH if step[0] == engine])
+
+
+ENGINES = {
+    **{engine: alone(engine) for engine in ("visit", "induct", "learn", "sweep")},
+    "all four": partial(ours, general.THOROUGH),
+    "Spacer": spacer,
+}
+
+
+def questions(solvers, designs):
+    prover = folder.prover(solvers)
+    for seed in range(designs):
+        design = parse_design(design_text(seed, times=1_000), f"seed {seed}")
+        for name, goal in GUARANTEES.items():
+            (case,) = solvers.map(lambda x, y: Case(x, prover, *y), [(design, name)])
+            if not case.endless and guarantees.quickly(case, name) is None:
+                yield case, TreeModel(case.profile.tree, design.rules).system(goal)
+
+
+def main(designs=100):
+    verdicts, seconds = defaultdict(Counter), defaultdict(list)
+    with Solvers(1) as solvers:
+        for case, system in questions(solvers, designs):
+            said = {}
+            for name, engine in ENGINES.items():
+                start = time.monotonic()
+                said[name] = engine(case, system)
+                verdicts[name][said[name]] += 1
+                if said[name] != "open":
+                    seconds[name].append(time.monotonic() - start)
+            print(case.design.source, case.name, said, file=sys.stderr)
+            assert not {"proved", "violated"} <= set(said.values())
+    print(
+        "| Engine | Proved | Violated | Left open | Median seconds to decide |\n" + "|---" * 5 + "|"
+    )
+    for name, counts in verdicts.items():
+        cells = (counts[each] for each in ("proved", "violated", "open"))
+        print(f"| {name} | {' | '.join(map(str, cells))} | {median(seconds[name] or [0]):.2f} |")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
