@@ -16,10 +16,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rewrite the fixtures, the record of verdicts and the tables of SPEC.md.
+# Rewrite the fixtures, the record of verdicts, the tables of SPEC.md and the design file's schema.
 generate: $(VENV)/.installed
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json
 	$(BIN)/budgetproof matrix --spec SPEC.md
+	$(BIN)/budgetproof init --schema > docs/design.schema.json
 
 # Have cvc5 confirm every proof, fail if anything that `generate` writes is stale, and prove that
 # the reference takes the model's steps.

@@ -18,10 +18,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: .ci/run
@@ -30,21 +30,22 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           # A pull request is checked out as a merge, whose first parent is the base.
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install --editable .
       - name: What the change means
         if: github.event_name == 'pull_request'
-        run: budgetproof diff HEAD^1 HEAD --within 300 --markdown "$RUNNER_TEMP/summary/diff.md"
+        # Exit 3 leaves something for the reviewer to read, such as a change to trusted code.
+        run: |
+          budgetproof diff HEAD^1 HEAD --within 300 --markdown "$GITHUB_STEP_SUMMARY" || {
+            test $? = 3 && echo "::warning::diff could not decide everything: read the job summary"
+          }
       - name: The verdicts
         if: ${{ !cancelled() }}
-        run: budgetproof prove --markdown "$RUNNER_TEMP/summary/prove.md"
-      - name: Job summary
-        if: ${{ !cancelled() }}
-        run: cat "$RUNNER_TEMP"/summary/*.md >> "$GITHUB_STEP_SUMMARY"
+        run: budgetproof prove --markdown "$GITHUB_STEP_SUMMARY"

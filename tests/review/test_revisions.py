@@ -1,11 +1,18 @@
 """What is compared, and what cannot be."""
 
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
 import pytest
 
 from budgetproof.review.pair import Graph
 from budgetproof.review.revisions import in_code, in_specification
 from budgetproof.solver import Solvers
-from tests.review.support import MODEL, budgetproof, changes
+from tests.command import COMMAND, group
+from tests.review.support import MODEL, OFF_BY_ONE, budgetproof, changes
 
 
 def contents(folder):
@@ -101,3 +108,23 @@ def test_the_folder_says_what_an_edit_can_affect(path, after, found):
 def test_assumptions_are_compared_whatever_their_layout(text, found):
     old = {"SPEC.md": b"## Assumptions\n\n1. One.\n2. Two things.\n"}
     assert [each.weaker for each in in_specification(old, {"SPEC.md": text.encode()})] == found
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
+def test_a_terminal_that_closes_leaves_no_folder_and_no_process(repository, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("temporary")
+    repository.commit(*OFF_BY_ONE)
+    process = subprocess.Popen(
+        [*COMMAND, "diff", "base", "HEAD", "--within", "3600"],
+        cwd=repository.folder,
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    )
+    while len(group(process.pid)) < 3 and process.poll() is None:
+        time.sleep(0.02)
+    assert any(temporary.iterdir())
+    process.send_signal(signal.SIGHUP)
+    assert b"interrupted" in process.communicate()[0].lower()
+    assert (process.returncode, list(temporary.iterdir()), group(process.pid)) == (3, [], [])

@@ -7,14 +7,13 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from budgetproof.solver import GaveUpError, Solvers, StoppedError, checkpoint
 from budgetproof.terms import IntTerm, all_of
-from tests.command import COMMAND
+from tests.command import COMMAND, group
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="reads /proc")
 
@@ -38,17 +37,6 @@ def interruptible():
     yield
     for number, handler in zip(numbers, before, strict=True):
         signal.signal(number, handler)
-
-
-def group(leader):
-    """The processes in a process group."""
-    members = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, _, pgid = stat.read_text().rpartition(")")[2].split()[:3]
-            if int(pgid) == leader and state != "Z":
-                members.append(int(stat.parent.name))
-    return members
 
 
 def start(folder, *flags):

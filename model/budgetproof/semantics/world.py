@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from budgetproof.terms import Bool, BoolTerm, IntTerm, all_of
-from budgetproof.vocabulary import MODES, Mode, Rules
+from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
 from budgetproof.vocabulary.figures import ALL_TRAITS
 from budgetproof.vocabulary.figures import TRAITS as TRAITS
 from budgetproof.vocabulary.rules import RULES
@@ -35,6 +35,12 @@ class World:
     def rule(self, rule: str, mode: Mode = True) -> Bool:
         """Whether a rule is on, or is in the given mode."""
         return self.modes[rule, mode]
+
+    def fault(self, fault: str) -> bool:
+        """Whether a named fault is switched on."""
+        if fault not in FAULTS:
+            raise KeyError(fault)
+        return fault in self.faults
 
     def freeing(self, rules: Collection[str]) -> "World":
         """This world with some rules in any mode."""
