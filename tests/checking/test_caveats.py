@@ -2,6 +2,7 @@
 
 import pytest
 
+from budgetproof.checking.caveats import warnings
 from budgetproof.checking.designs import check
 from budgetproof.designs import parse_design
 
@@ -31,3 +32,22 @@ def test_a_note_names_what_the_design_leaves_out(text, name, note, solvers, prov
     (result,) = check(solvers, prover, [(parse_design(LEAD + text, "design"), name)])
     assert len(result.notes) == bool(note)
     assert note in "".join(result.notes)
+
+
+LOOP = LEAD + "window = 200_000\ncalls = 2\noutput = 5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("compaction = { at = 85, summary = 1 }", "It is tiny for lead."),
+        ("compaction = { at = '85%', summary = 1 }", ""),
+        ("price = { input = 3e-6, output = 15e-6 }", "one per token for lead."),
+        ("price = { input = 0.01, output = 0.04 }", ""),
+        ("price = { input = 0, output = 0 }", ""),
+    ],
+)
+def test_a_figure_in_the_wrong_unit_gets_a_warning(text, warning):
+    found = list(warnings(parse_design(LOOP + text, "design")))
+    assert len(found) == bool(warning)
+    assert warning in "".join(found)

@@ -13,6 +13,8 @@ from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary.blocks import written
 
 _NAMED = 3
+_LEAST_PRICE = 1_000
+"""In picodollars per token: a tenth of a cent per million."""
 
 
 def caveats(design: Design, result: Result) -> Iterator[str]:
@@ -43,6 +45,12 @@ def warnings(design: Design) -> Iterator[str]:
             f" {x.calls.most * x.overhead:,} or more. Count the input too, or give it an `output`."
         )
     yield from _about("The same holds of", [x.name for x in cheap[_NAMED:]])
+    large = (kind.agent for kind in design.kinds if (kind.agent.window or 0) >= 10_000)
+    early = [x.name for x in large if x.compact_at is not None and x.compact_at <= 100]
+    yield from _about('A trigger is in tokens unless it is written as "85%". It is tiny for', early)
+    priced = [kind.agent for kind in (design.in_dollars() or design).kinds if kind.agent.dollars]
+    free = [x.name for x in priced if 0 < max(x.input_price, x.output_price) < _LEAST_PRICE]
+    yield from _about("A price is per million tokens. It looks like one per token for", free)
 
 
 def assumptions(design: Design) -> Iterator[str]:
