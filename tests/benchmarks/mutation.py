@@ -1,9 +1,9 @@
 """Mutation scores of the model and the reference: python -m tests.benchmarks.mutation
 
-Each mutant lives in a forked process. It is killed when a test of tests/smt or tests/reference
-fails or hangs. No solver runs. Exits 1 if a mutant survives that equivalent.toml does not explain,
-or if that file explains one that does not survive. Messages and checks of a caller's input are not
-mutated, nor is the keeper's interface.
+Each mutant lives in a forked process. It is killed when a test of tests/semantics or
+tests/reference fails or hangs. No solver runs. Exits 1 if a mutant survives that equivalent.toml
+does not explain, or if that file explains one that does not survive. Messages and checks of a
+caller's input are not mutated, nor is the keeper's interface.
 """
 
 import argparse
@@ -26,9 +26,10 @@ from tests.benchmarks.mutants import mutants_of
 
 HERE = Path(__file__).parent
 MODULES = {
-    "semantics": "admission contracts ending guarantees ledger reassembly spend sums",
-    "reference": "account admission behaviour books breaches contracts ending faults ledger limits"
-    " machine monitor needs notes reassembly run spend split truth",
+    "semantics": "admission contracts ending guarantees ledger loop progress reassembly spend"
+    " sums turns",
+    "reference": "account admission books breaches contracts faults kinds ledger limits loop"
+    " machine monitor needs notes progress reassembly run spend split truth",
 }
 TESTS = [
     *(HERE.parent / folder for folder in MODULES),

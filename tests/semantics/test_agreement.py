@@ -1,17 +1,35 @@
 """Seeded walks on the model and the reference at once. Tiny figures often meet a limit."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from budgetproof.proving.lockstep import Lockstep
-from budgetproof.vocabulary import ALL, EVENTS, FAULTS, MODES, Agent, Event, Item, Range, Tree
+from budgetproof.vocabulary import (
+    ALL,
+    EVENTS,
+    FAULTS,
+    FIGURES,
+    MODES,
+    Agent,
+    Event,
+    Item,
+    Range,
+    Tree,
+)
+from tests.trees import RESERVES
 
 THEMES = {
     "ledger": "work hydrate hydrate take-handle resolve resolve evict turn return",
     "reassembly": "spawn work join join return return truncate redispatch turn",
     "contracts": "spawn fail retry drop grade grade return join cancel",
     "spend": "begin begin settle settle abort return cancel",
+    "overruns": "begin begin settle settle abort return fail retry cancel",
+    "slots": "spawn spawn return return drop fail retry cancel",
+    "reserves": "spawn spawn work hydrate begin settle return return drop join",
+    "turns": "call call answer answer answer tools compact compact hydrate take-handle abort",
+    "waves": "spawn spawn call answer answer tools compact return return truncate fail retry drop",
 }
 
 
@@ -51,6 +69,43 @@ def some_tree(random):
     return Tree(tuple(agents), (Item("x", 2, 1), Item("y", amount() + 1, limit(0, 2))))
 
 
+def with_theme(tree, theme, random):
+    """The tree with the figures that a theme is about."""
+
+    def loop():
+        output = Range(random.randint(0, 1), random.randint(1, 2))
+        return {
+            **{"loops": True, "work": Range(), "call_cost": Range(), "synthesis": 0},
+            **{"output": output, "max_output": output.most + random.randint(0, 1)},
+            **{"calls": Range(1, random.randint(2, 6)), "counts_last_call": random.random() < 0.5},
+            **{key: Range(random.randint(0, 1), 2) for key in ("tool_results", "summary")},
+            **{key: random.choice([None, 2, 3, 5]) for key in ("compact_at", "sends", "tier")},
+            **{key: random.randint(0, 3) for key in FIGURES if key.endswith("_price")},
+            **{key: random.choice([None, random.randint(6, 14)]) for key in ("window", "pool")},
+            "keep": random.randint(0, 2),
+            "spend": random.choice([None, random.randint(5, 60)]),
+        }
+
+    def figures(agent):
+        roomy = {"window": None, "pool": None, "fuel": None, "after": (), "task": None}
+        match theme:
+            case "overruns":
+                return {"may_overrun": random.random() < 0.7}
+            case "slots":
+                return roomy | {"slots": random.choice([None, 1, 1, 2])}
+            case "reserves":
+                return {key: random.randint(0, 2) for key in RESERVES} | {"fuel": None}
+            case "turns":
+                return loop()
+            case "waves" if agent.parent is None:
+                return loop() | roomy
+            case "waves" if agent.parent == "a":
+                return roomy | {"role": "worker", "per_turn": 1}
+        return {}
+
+    return replace(tree, agents=tuple(replace(x, **figures(x)) for x in tree.agents))
+
+
 def some_event(random, kinds, names):
     kind = random.choice(kinds)
     fields = {
@@ -70,11 +125,14 @@ def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     rules = ALL.but(
         **{rule: random.choice(MODES[rule][:-1]) for rule in MODES if random.random() < weakened}
     )
+    tree = with_theme(tree, theme, random)
+    if theme in ("reserves", "turns", "waves"):
+        rules = rules.but(reserve_children=seed % 4 != 0, reserve_calls=seed % 4 != 1)
     faults = frozenset(fault for fault in FAULTS if seed % 3 == 0 and random.random() < 0.4)
     both, names = Lockstep(tree, rules, faults), [agent.name for agent in tree.agents]
     kinds, tried = ["spawn", *THEMES[theme].split()], set()
     both.apply(Event("spawn", "a"))
-    for _ in range(150):
+    for _ in range(600 if theme in ("turns", "waves") else 150):
         event = some_event(random, kinds, names)
         obstacle = both.reference.obstacle(event)
         if obstacle:
