@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from budgetproof.audit.readers import read_log
+from budgetproof.audit.readers import read_logs
 from budgetproof.audit.summary import document, summarise
 
 SECRET = "PRIVATE-TEXT"
@@ -18,7 +18,8 @@ def write(path, *records):
 
 def audit(path, *, design=None, window=None, spend=None):
     """The JSON of an audit, with its agents by id."""
-    found = document(summarise(read_log(path), design, window, spend))
+    (log,) = read_logs([path], [])
+    found = document(summarise(log, design, window, spend))
     return found | {"agents": {agent["id"]: agent for agent in found["agents"]}}
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from budgetproof.audit.readers import records
+from budgetproof.audit.readers import read_logs, records
 from budgetproof.vocabulary import InputError
 from tests.audit.logs import SECRET, agent, audit, call, chat, fan_out, span, tool, write
 
@@ -13,10 +13,9 @@ def test_the_file_and_both_folders_give_the_same_run(main):
     assert audit(fan_out(main)) == audit(main.parent) == audit(main.with_suffix(""))
 
 
-def test_a_folder_of_several_sessions_is_ambiguous(main):
+def test_a_folder_of_several_sessions_gives_a_run_for_each(main):
     write(fan_out(main).with_name("other.jsonl"), call("x", 5))
-    with pytest.raises(InputError, match="holds 2 logs; name one"):
-        audit(main.parent)
+    assert len(read_logs([main.parent], [])) == 2
 
 
 def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing(main):

@@ -25,14 +25,6 @@ class _NoLogError(InputError):
     """The file is good JSON, of no format that is known."""
 
 
-def read_log(path: Path) -> Log:
-    """The run in a log, given its main file or its folder. The contents decide the format."""
-    log, *others = read_logs([path], [])
-    if others:
-        raise InputError(f"{path}: holds {len(others) + 1:,} logs; name one, such as {log.source}")
-    return log
-
-
 def read_logs(paths: Iterable[Path], skipped: list[str]) -> list[Log]:
     """The runs in files and folders, each once. A folder's other JSON files go to `skipped`."""
     taken: set[Path] = set()
