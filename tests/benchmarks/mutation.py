@@ -22,6 +22,7 @@ from pathlib import Path
 
 import pytest
 
+from budgetproof.semantics.guarantees import GUARANTEES, PREMISES
 from tests.benchmarks.mutants import mutants_of
 
 HERE = Path(__file__).parent
@@ -38,6 +39,10 @@ TESTS = [
 ]
 """Slow tests are left out, which can only lower a score."""
 HANG_SECONDS = 2
+PREMISE_NAMES = tuple(
+    f"semantics.guarantees.{x.replace('-', '_')}:" for x in PREMISES if x not in GUARANTEES
+)
+"""A premise is proved before it is used, so no change to one can give a wrong proof."""
 
 
 class Collector:
@@ -168,6 +173,7 @@ def main():
     unused, failures = set(reasons), 0
     for part, each in modules.items():
         mutants = [mutant for module in each for mutant in mutants_of(module)]
+        mutants = [x for x in mutants if not x.name.startswith(PREMISE_NAMES)]
         unused -= {mutant.name for mutant in mutants}
         gc.freeze()
         chosen = [mutant for mutant in mutants if options.k in mutant.name]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from budgetproof.cli import application
 from tests.command import COMMAND
 
 pytestmark = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux")
@@ -52,3 +53,11 @@ sys.meta_path.insert(0, Interrupts())
 main()
 """
     assert ending([sys.executable, "-c", script, "--version"]) == (130, "")
+
+
+def test_a_crash_does_not_exit_as_a_violation(monkeypatch, capsys):
+    monkeypatch.setattr(application, "_application", lambda _: {}["missing"])
+    with pytest.raises(SystemExit) as end:
+        application.run(["check"])
+    assert end.value.code == 4
+    assert "KeyError: 'missing'" in capsys.readouterr().err

@@ -29,6 +29,7 @@ THEMES = {
     "slots": "spawn spawn return return drop fail retry cancel",
     "reserves": "spawn spawn work hydrate begin settle return return drop join",
     "turns": "call call answer answer answer tools compact compact hydrate take-handle abort",
+    "halts": "spawn call call answer answer tools compact drop drop fail retry return cancel",
     "waves": "spawn spawn call answer answer tools compact return return truncate fail retry drop",
 }
 
@@ -81,7 +82,7 @@ def with_theme(tree, theme, random):
             **{key: Range(random.randint(0, 1), 2) for key in ("tool_results", "summary")},
             **{key: random.choice([None, 2, 3, 5]) for key in ("compact_at", "sends", "tier")},
             **{key: random.randint(0, 3) for key in FIGURES if key.endswith("_price")},
-            **{key: random.choice([None, random.randint(6, 14)]) for key in ("window", "pool")},
+            **{key: random.choice([None, random.randint(4, 12)]) for key in ("window", "pool")},
             "keep": random.randint(0, 2),
             "spend": random.choice([None, random.randint(5, 60)]),
         }
@@ -91,12 +92,16 @@ def with_theme(tree, theme, random):
         match theme:
             case "overruns":
                 return {"may_overrun": random.random() < 0.7}
+            case "contracts" if random.random() < 0.5:  # As an agent that states neither.
+                return {key: FIGURES[key].default for key in ("retries", "repeats")}
             case "slots":
                 return roomy | {"slots": random.choice([None, 1, 1, 2])}
             case "reserves":
                 return {key: random.randint(0, 2) for key in RESERVES} | {"fuel": None}
             case "turns":
                 return loop()
+            case "halts":
+                return loop() | {"spend": random.randint(5, 30)} if agent.name in "ab" else {}
             case "waves" if agent.parent is None:
                 return loop() | roomy
             case "waves" if agent.parent == "a":
@@ -117,7 +122,7 @@ def some_event(random, kinds, names):
     return Event(kind, random.choice(names), **{key: fields[key] for key in EVENTS[kind]})
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize("theme", THEMES)
 def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     random = Random(f"{theme} {seed}")
@@ -128,11 +133,13 @@ def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     tree = with_theme(tree, theme, random)
     if theme in ("reserves", "turns", "waves"):
         rules = rules.but(reserve_children=seed % 4 != 0, reserve_calls=seed % 4 != 1)
+    if theme == "turns" and seed % 2:
+        rules = rules.but(conservation="off")
     faults = frozenset(fault for fault in FAULTS if seed % 3 == 0 and random.random() < 0.4)
     both, names = Lockstep(tree, rules, faults), [agent.name for agent in tree.agents]
     kinds, tried = ["spawn", *THEMES[theme].split()], set()
     both.apply(Event("spawn", "a"))
-    for _ in range(600 if theme in ("turns", "waves") else 150):
+    for _ in range(600 if theme in ("turns", "halts", "waves") else 150):
         event = some_event(random, kinds, names)
         obstacle = both.reference.obstacle(event)
         if obstacle:

@@ -1,6 +1,7 @@
 """The commands. Each is the function `command` in the module of its name."""
 
 import sys
+import traceback
 from importlib import import_module
 from typing import Annotated
 
@@ -32,6 +33,10 @@ def run(arguments: list[str]) -> None:
         if "--json" in arguments:
             print_json({"error": str(error)})
         sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.CONTRADICTION)
+    except Exception:  # Python would exit with 1, which here means "violated".
+        traceback.print_exc()
+        print("budgetproof: this is a bug in budgetproof, and no verdict", file=sys.stderr)
+        sys.exit(Exit.CONTRADICTION)
 
 
 def _overview(

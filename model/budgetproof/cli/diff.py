@@ -26,7 +26,7 @@ def command(
     within: Annotated[
         float,
         typer.Option(min=0, max=86_400, metavar="SECONDS", help="For revisions: when to stop."),
-    ] = 52,
+    ] = 180,
     max_growth: Annotated[
         str | None,
         typer.Option(metavar="PERCENT", help="For designs: fail if the bill grows by more: 20%."),

@@ -76,8 +76,8 @@ def _differences(
     me, theirs = state[node], run.snapshot(node.name, items=items)
     held = {x: {i.name for i, has in getattr(me, x).items() if has} for x in PER_ITEM if items}
     for name, mine in (snapshot(state, node) | held).items():
-        if mine != theirs[name]:
-            yield f"{name} of {node.name!r}", mine, theirs[name]
+        if mine != (other := theirs.get(name, "no such field")):
+            yield f"{name} of {node.name!r}", mine, other
 
 
 def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> Schedule:

@@ -1,5 +1,6 @@
 """A schedule in progress: the keeper's books beside the monitor's truth."""
 
+from dataclasses import fields
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -11,16 +12,27 @@ from budgetproof.reference.figures import spend_text
 from budgetproof.reference.keeper import Keeper
 from budgetproof.reference.machine import KINDS, Machine, impossible
 from budgetproof.reference.monitor import Monitor
+from budgetproof.reference.truth import Truth
 from budgetproof.vocabulary import Breach, Event, InputError, Rules, Tree
 
-_PROGRESS = ("phase", "joined", "deferred", "unjoined", "unpaid", "shortfall", "calls", "flying")
 _RESERVATIONS = ("debits", "results", "grant", "reserve", "slot", "reserved")
-_LOOP = ("maximum", "stage", "sent", "room", "seen", "cached", "unread", "overrun")
-_OTHER_BOOKS = ("awaited", "earmarked", "settled", "burned", "degraded", "tokens_used", "ok")
-_BOOKS = (*_PROGRESS, *_LOOP, *_RESERVATIONS, *_OTHER_BOOKS)
 _BOOK_SUMS = ("charged_window", "charged_pool", "promised_window", "promised_pool", "live_children")
-_TRUTH = ("work", "billed", "starts", "losses", "starved", "unsound")
 _TRUE_SUMS = ("occupancy", "occupancy_pool", "billed_subtree")
+_DERIVED = {
+    *(*_BOOK_SUMS, *_TRUE_SUMS, "history", "transcript", "ended", "used", "own", "child_slots"),
+    *("kept", "pledged", "awaited_children", "due_own", "due_slot", "due_child_slots"),
+}
+"""With the totals that end in `_below` or `_subtree`, the fields that follow from the others."""
+
+
+def _state_of(record: type[Account | Truth]) -> tuple[str, ...]:
+    """Its numbers and flags that are state in SPEC.md."""
+    names = (x.name for x in fields(record) if isinstance(x.default, int))
+    return tuple(x for x in names if x not in _DERIVED and not x.endswith(("_below", "_subtree")))
+
+
+_BOOKS = _state_of(Account)
+_TRUTH = tuple(name for name in _state_of(Truth) if name not in _BOOKS)
 
 _books_key = attrgetter(*_BOOKS, "notes.total")
 _truth_key = attrgetter(*_TRUTH, "context")

@@ -23,6 +23,8 @@ class Row:
     """Lines for a fixed-width font."""
     label: str = ""
     """The verdict in a word, if the status does not say it well."""
+    count: int = 1
+    """How many findings it stands for."""
 
     @property
     def word(self) -> str:
@@ -51,5 +53,7 @@ def folded(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
 
 def tally(rows: Sequence[Row]) -> str:
     """Such as "2 violated, 1 unknown, 5 proved": failures first, and passes last."""
-    words = Counter(row.word for row in sorted(rows, key=lambda row: URGENCY.index(row.status)))
+    words = Counter[str]()
+    for row in sorted(rows, key=lambda row: URGENCY.index(row.status)):
+        words[row.word] += row.count
     return ", ".join(f"{count:,} {word}" for word, count in words.items()) or "nothing to report"

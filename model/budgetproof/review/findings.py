@@ -24,6 +24,8 @@ class Finding:
     """Further members of its JSON object."""
     contradicted: bool = False
     """Whether it shows that the new revision's reference does not follow its model."""
+    count: int = 1
+    """How many events or claims it is about."""
 
     def as_json(self) -> dict[str, object]:
         names = ("id", "group", "change", "weaker", "summary", "detail")
@@ -47,6 +49,7 @@ def rows_of(findings: Sequence[Finding]) -> Iterator[Row]:
         kinds.setdefault((x.group, x.change, x.summary) if harmless else id(x), []).append(x)
     groups = [each.group for each in findings]
     for alike in sorted(kinds.values(), key=lambda x: (groups.index(x[0].group), _folds(x))):
+        count = len(alike) if _folds(alike) else 1
         if _folds(alike):
             whole = len(alike) == groups.count(alike[0].group)
             alike = [replace(alike[0], id=f"all {len(alike)}" if whole else f"{len(alike)} more")]
@@ -59,6 +62,7 @@ def rows_of(findings: Sequence[Finding]) -> Iterator[Row]:
                 label=x.change,
                 summary=x.summary,
                 detail=detail,
+                count=count * x.count,
             )
 
 

@@ -54,7 +54,10 @@ class Verdicts:
         if late := [name for name in self._affected if name not in now]:
             detail = late[:_MOST_NAMES] + ["..."] * (len(late) > _MOST_NAMES)
             summary = f"{len(late)} that the change can affect; raise --within, or run prove"
-            yield Finding(_GROUP, "others", "out of time", None, summary, detail, {"claims": late})
+            facts = {"claims": late}
+            yield Finding(
+                _GROUP, "others", "out of time", None, summary, detail, facts, count=len(late)
+            )
         for name in self._new:
             if name not in self._affected:
                 summary = "neither they nor the code that decides them changed"
