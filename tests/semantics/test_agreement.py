@@ -1,6 +1,7 @@
 """Seeded walks on the model and the reference at once. Tiny figures often meet a limit."""
 
 from dataclasses import replace
+from itertools import product
 from random import Random
 
 import pytest
@@ -122,8 +123,11 @@ def some_event(random, kinds, names):
     return Event(kind, random.choice(names), **{key: fields[key] for key in EVENTS[kind]})
 
 
-@pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("theme", THEMES)
+# In each of these a named fault meets a wave, or a rule of progress.
+RARE = [("reserves", 153), ("reserves", 1197), ("reserves", 1329), ("waves", 36)]
+
+
+@pytest.mark.parametrize(("theme", "seed"), [*product(THEMES, range(20)), *RARE])
 def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     random = Random(f"{theme} {seed}")
     tree, weakened = some_tree(random), random.choice([0.1, 0.3, 0.6])

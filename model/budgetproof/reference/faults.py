@@ -26,6 +26,7 @@ class DebitTwice(Hydrate):
     def _debit_parent(self, books: Books, account: Account, event: Event, sign: int) -> None:
         if event.item not in books.charged and account.parent and account.parent.live:
             account.parent.post(sign * self.size_and_debit(books, event)[1])
+            books.retotal(account.parent)
 
 
 class RecomputeGrants(Spawn):

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from budgetproof.semantics.ending import ENDINGS, report
 from budgetproof.semantics.ledger import DRAWS, hydrate
+from budgetproof.semantics.progress import has_room_ahead, with_progress
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import CHARGED, PROMISED, done, done_slice
+from budgetproof.semantics.turns import may_start
 from budgetproof.terms import Bool, Int, implies, not_, when
 
 
@@ -39,7 +41,7 @@ def _debit_twice(step: Step) -> Step:
     before, parent = step.before, step.move.agent.parent
     first = not_(before.charged.get(step.move.item, False))
     debited = before.add(parent, only=first & before[parent].live, debits=_debit(step))
-    twice = hydrate(debited, step.move)
+    twice = with_progress(hydrate(debited, step.move))
     return replace(step, attempt=twice.attempt, checks=twice.checks)
 
 
@@ -65,16 +67,18 @@ def _admit_again(step: Step) -> Step:
     return replace(
         step,
         attempt=step.attempt.where(again, step.before.set(step.move.agent, grant=0)),
-        possible=step.possible | again,
+        possible=step.possible | (again & may_start(step.before, step.move.agent)),
         checks=tuple(replace(check, fails=check.fails & not_(again)) for check in step.checks),
     )
 
 
 def _keep_on_finish(step: Step) -> Step:
     agent, me = step.move.agent, step.before[step.move.agent]
-    books = {name: getattr(me, name) for name in ("debits", "results", "grant", "reserve", "slot")}
-    kept = step.attempt.set(agent, **books)
-    return _instead(replace(step, attempt=kept), "claim", PROMISED.fits(kept, agent.parent))
+    books = ("debits", "results", "grant", "reserve", "slot", "awaited", "earmarked")
+    kept = step.attempt.set(agent, **{name: getattr(me, name) for name in books})
+    kept = kept.set(agent.parent, awaited=step.before[agent.parent].awaited)
+    step = _instead(replace(step, attempt=kept), "claim", PROMISED.fits(kept, agent.parent))
+    return _instead(step, "room ahead", has_room_ahead(kept, agent.parent))
 
 
 def _pay_from_reserve(step: Step) -> Step:

@@ -94,7 +94,9 @@ def _reserve_children(step: Step) -> Step:
     it, rule = agent.figures, before.world.rule
 
     def check(step: Step, who: Ref, only: Bool) -> Step:
-        return step.refuse_unless("reserve-children", lambda: has_room_ahead(after, who), only=only)
+        return step.refuse_unless(
+            "reserve-children", lambda: has_room_ahead(after, who), only=only, about="room ahead"
+        )
 
     def keeps_more(who: Ref) -> Bool:
         return after.value(who, kept) > before.value(who, kept)
