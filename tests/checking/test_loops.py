@@ -78,3 +78,22 @@ def test_no_fix_leaves_too_few_calls_for_the_mandatory_waves(checked):
     fixes = checked(LEAD + child).fixes("no-overflow")
     assert fixes["child.count"] == 5
     assert not {"lead.calls", "child.per_turn"} & fixes.keys()
+
+
+POOL = """
+[agents.lead]
+pool = {}
+calls = [1, 30]
+output = 1_000
+[agents.worker]
+parent = "lead"
+count = 12
+per_turn = 2
+optional = true
+overhead = 100_000
+"""
+
+
+def test_a_pool_need_only_hold_one_wave(checked):
+    assert checked(POOL.format(230_000)).violated == set()
+    assert checked(POOL.format(228_999)).violated == {"no-overflow"}

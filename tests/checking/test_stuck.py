@@ -50,7 +50,7 @@ def test_one_slot_or_token_flips_the_verdict(verdict, name):
 
 def test_the_story_says_who_holds_what_and_who_waits(checked):
     text = checked("stuck/slots", "never-stuck").text
-    assert "Who holds host's slots of 3: 3 × parent: 3." in text
+    assert "Held of host's slots (3): 3 by 3 × parent." in text
     assert "parent[1] waits for child[1.1], which waits for host's slots." in text
 
 
@@ -90,3 +90,29 @@ def test_a_loop_that_would_overflow_is_stuck_when_its_call_is_refused(solvers, p
     safe, late = (parse_design(CODER.format(at), "coder") for at in (168_001, 168_002))
     assert (verdict(safe), verdict(late)) == ("proved", "violated")
     assert not solvers.run(lambda x: Progress(Case(x, prover, late, "never-stuck")).proved())
+
+
+def test_a_stuck_loop_is_offered_its_trigger(checked):
+    report = checked(CODER.format(180_000), "can-finish", "never-stuck", fixes=True)
+    assert report.fixes("never-stuck")["coder.compaction.at"] == 168_001
+    assert "coder's history is too long for its next call" in report.text
+
+
+WAVES = """
+[agents.lead]
+slots = {}
+calls = [1, 50]
+output = 1_000
+compaction = {{ at = 9_000 }}
+[agents.builder]
+parent = "lead"
+count = 3
+per_turn = 2
+[agents.tester]
+parent = "builder"
+"""
+
+
+def test_a_wave_that_leaves_a_slot_free_is_never_stuck(verdict):
+    verdicts = [verdict(parse_design(WAVES.format(slots), "waves")) for slots in (2, 3)]
+    assert verdicts == ["violated", "proved"]

@@ -37,6 +37,9 @@ def loop_text(seed, *, times=1):
     elif "all" in rules and random.random() < 0.5:
         root |= {"may_fail": True, "retries": 1, "calls": [1, 2]}
     _set_limits(random, root, results + sum(x["tokens"] for x in items.values()), bill)
+    if "per_turn" in agents.get("b", {}) and "window" in root and random.random() < 0.5:
+        child["overhead"] = random.randint(1, 2)
+        root["pool"] = near(random, root["window"] + child["per_turn"] * child["overhead"])
     if random.random() < 0.2:
         price = {"input": 2, "output": 5, "cache_read": 1}
         for table in (x for x in agents.values() if "output" in x):

@@ -65,7 +65,7 @@ def test_what_was_not_shown_exactly_says_so(show):
     fix = replace(ADVICE["fixes"][0], nearest=False, can_finish="unknown")
     _, text = show(violation(worst=replace(ADVICE["worst"], exact=False), fixes=(fix,)))
     assert "Worst found (a worse one may exist): 220,000" in text
-    assert "count <= 6 (a nearer value may do) (not shown to finish)" in text
+    assert "count <= 6 (a higher value may also work) (not shown to finish)" in text
 
 
 @pytest.mark.parametrize("verdict", ["bounded", "unknown"])

@@ -10,18 +10,19 @@ from budgetproof.proving.induction import Prover, Trees
 from budgetproof.proving.line import never_accepted
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.system import TreeModel
+from budgetproof.proving.waves import proves_in_waves
 from budgetproof.searching import general
 from budgetproof.searching.driver import Driver, Family
 from budgetproof.searching.plans import plans
 from budgetproof.searching.search import Unrolling
 from budgetproof.searching.smallest import shortest
 from budgetproof.semantics.figures import NeedsTreeError
-from budgetproof.semantics.guarantees import WITHIN_MARGIN
+from budgetproof.semantics.guarantees import WITHIN_MARGIN, no_overflow
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.scene import Scene
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
-from budgetproof.solver import Solver
+from budgetproof.solver import GaveUpError, Solver
 from budgetproof.vocabulary import Event, Schedule
 
 UNROLLED_EVENTS = 8
@@ -73,8 +74,25 @@ class Case:
         return self.design.size <= _SMALL and not (self.family.repetitive() or self.profile.loops)
 
     def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
-        """A proof for every tree that is as roomy as this one."""
-        return self.proves_of(self.profile.trees(margin, endless=self.endless), goal)
+        """A proof for every tree that is as roomy as this one, or one that counts its waves."""
+        trees = self.profile.trees(margin, endless=self.endless)
+        return self.proves_of(trees, goal) or (goal is no_overflow and self._fits_in_waves(margin))
+
+    def _fits_in_waves(self, margin: int) -> bool:
+        """The ceiling of a pool counts every copy, though `per_turn` lets only a few be live."""
+        kinds = self.design.kinds
+        matters = any(x.agent.pool is not None for x in kinds) and any(
+            x.agent.per_turn is not None and x.agent.per_turn < x.count for x in kinds
+        )
+        if (
+            matters
+            and self.design.size <= general.MOST_AGENTS
+            and not (self.endless or self.faults)
+        ):
+            with suppress(GaveUpError):
+                goal, lemmas = no_overflow.within(margin), self.prover.library.proved
+                return proves_in_waves(self.solver, self.name, self.profile, goal, lemmas)
+        return False
 
     def proves_of(self, trees: Trees, goal: Property) -> bool:
         """A fault voids every lemma."""
@@ -86,24 +104,32 @@ class Case:
         self, goal: Property, steps: general.Steps = general.THOROUGH, *, smooth: bool = False
     ) -> general.Answer:
         """What the general engines make of a goal. A `smooth` run is one where all goes well."""
-        return self._ask(partial(general.decide, steps=steps), goal, smooth=smooth)
+        return self._ask(general.decide, steps, goal, smooth=smooth)
 
     def highest(self, goal: Property, reached: int) -> general.Answer:
         """The worst case of a goal about `MARGIN`, which some run is known to need so much of."""
-        return self._ask(partial(general.highest, reached=reached), goal, smooth=False)
+        engines = partial(general.highest, reached=reached)
+        return self._ask(engines, general.LONGER, goal, smooth=False)
 
     def proves_explicitly(self, goal: Property, margin: int = 0) -> bool:
         """A quick proof about exactly this tree, if it is small."""
         return self.answer(goal.within(margin) if margin else goal, general.QUICK).proved
 
     def _ask(
-        self, engines: Callable[..., general.Answer], goal: Property, *, smooth: bool
+        self,
+        engines: Callable[..., general.Answer],
+        steps: general.Steps,
+        goal: Property,
+        *,
+        smooth: bool,
     ) -> general.Answer:
         if self.design.size > general.MOST_AGENTS:
             return general.Answer()
         model = TreeModel(self.profile.tree, self.design.rules, self.faults, smooth=smooth)
         system = model.system(goal)
-        found = engines(self.solver, self.name, system, self.prover.library.proved)
+        if any(x.loops and x.calls.most > general.MOST_TURNS for x in self.profile.agents):
+            steps = [step for step in steps if step in general.BRIEF]
+        found = engines(self.solver, self.name, system, self.prover.library.proved, steps=steps)
         return replace(found, proved=False) if found.proved and self.endless else found
 
     def proves(self, goal: Property, margin: int = 0) -> bool:

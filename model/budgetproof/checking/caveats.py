@@ -8,7 +8,7 @@ from budgetproof.checking.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
 from budgetproof.fixtures.phrases import counted
 from budgetproof.proving.profile import Profile
-from budgetproof.results import Result
+from budgetproof.results import Fix, Result
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary.blocks import written
 
@@ -81,6 +81,17 @@ def default_fuel(case: Case, result: Result) -> Iterator[str]:
             f"This is with the default fuel: at most {root.fuel:,} spawns and restarts below"
             f" {root.name}. State a `fuel` to choose."
         )
+
+
+def moving_triggers(design: Design, fixes: Sequence[Fix]) -> Iterator[str]:
+    """A note, if a fix of a window is larger than the excess because its trigger rises with it."""
+
+    def triggers(design: Design) -> list[int | None]:
+        return [kind.agent.compact_at for kind in design.kinds]
+
+    windows = (design.with_value(x.key, x.value) for x in fixes if x.key.endswith(".window"))
+    if any(triggers(each) != triggers(design) for each in windows):
+        yield "A trigger that is a percentage rises with the window, and the fix allows for that."
 
 
 def _default_fuel_binds(design: Design) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from budgetproof.checking import finishing, guarantees, stuck, stuck_fixes
 from budgetproof.checking.case import Case
-from budgetproof.checking.caveats import default_fuel
+from budgetproof.checking.caveats import default_fuel, moving_triggers
 from budgetproof.checking.rule_fixes import rule_fixes
 from budgetproof.checking.value_fixes import value_fixes
 from budgetproof.results import Result
@@ -57,7 +57,7 @@ def with_value_fixes(case: Case, result: Result) -> Result:
     if result.id == NEVER_STUCK:
         return stuck_fixes.with_value_fixes(case, result)
     found, complete = value_fixes(case, result)
-    result = replace(result, fixes=tuple(found))
+    result = _noted(replace(result, fixes=tuple(found)), *moving_triggers(case.design, found))
     if not complete:
         return _noted(result, "Only the keys nearest the root were tried.")
     if found or not result.worst:

@@ -66,14 +66,15 @@ class Progress:
         return False
 
     def _width(self, kind: Agent) -> int:
-        """One more than a pool can hold, which shows what that many leave of it."""
+        """One more than a wave or a pool can hold, which shows what that many leave of it."""
         if self.case.design.size <= _ALL_NAMED:
             return _ALL_NAMED
         agents = self.profile.agents
         pools = [agent.pool for agent in agents if agent.pool is not None]
         least = max(kind.floor, kind.overhead) + kind.synthesis
         waits = any(agent.parent == kind.name for agent in agents)
-        return 1 + max(pools) // least if pools and least and waits else 1
+        held = max(pools) // least if pools and least and waits else 0
+        return 1 + (held if kind.per_turn is None else kind.per_turn)
 
     def proved(self) -> bool:
         return self.by_kinds() or self.by_kinds(wide=True) or self.for_any_tree()

@@ -6,17 +6,23 @@ from functools import cache
 
 from budgetproof.checking.case import Case
 from budgetproof.checking.stuck import QUICKLY_ACTED, Progress
+from budgetproof.checking.value_fixes import settings_of
 from budgetproof.checking.waiting import Blocked, blocked
 from budgetproof.designs import Design
 from budgetproof.results import Fix, Result, RuleFix
 from budgetproof.searching.hoarding import dead_ends
 from budgetproof.searching.walk import Sample, Walk, first_copies
-from budgetproof.vocabulary import MODES, Mode
+from budgetproof.vocabulary import MODES, NEVER_STUCK, Mode
 from budgetproof.vocabulary.rules import RULES
 
 _MOST_KEYS = 6
 _NO_LIMIT = 10**12
 _NO_SPEND_LIMIT = 10**21
+
+_LOOP_AT_ITS_LIMIT = (
+    "A loop that reaches its spend is cut off before it answers, and no rule sets its last call"
+    " aside. If that is what you want, waive never-stuck."
+)
 
 _ROOM = (
     *("reserve-children", "over-return", "guard-draws", "reserve-synthesis", "admit-by-floor"),
@@ -36,11 +42,15 @@ _Span = tuple[int, int, int]
 
 
 def with_value_fixes(case: Case, result: Result) -> Result:
-    """For each limit that refuses and each `count` below it, the nearest value that is proved."""
-    keys = list(_keys(case, _blocked(case, result)).items())
+    """The nearest proved value of each limit that refuses, its owner's loop, and each `count`."""
+    stuck = _blocked(case, result)
+    keys = list(_keys(case, stuck).items())
     fixes = (_fix(case, key, *span) for key, span in keys[:_MOST_KEYS])
-    notes = ("Only the keys nearest the root were tried.",) * (len(keys) > _MOST_KEYS)
-    return replace(result, fixes=tuple(filter(None, fixes)), notes=(*result.notes, *notes))
+    found = tuple(filter(None, fixes))
+    notes = ["Only the keys nearest the root were tried."] * (len(keys) > _MOST_KEYS)
+    if any(x.loops and x.spend is not None for x in case.profile.agents):
+        notes += [_LOOP_AT_ITS_LIMIT] * any(x.limit and x.limit.figure == "spend" for x in stuck)
+    return replace(result, fixes=found, notes=(*result.notes, *notes))
 
 
 def with_rule_fixes(case: Case, result: Result) -> Result:
@@ -95,6 +105,13 @@ def _keys(case: Case, stuck: Sequence[Blocked]) -> dict[str, _Span]:
             for key, value in key_of(owner.role or "", figure):
                 step = max(refusal.excess or 0, 1)
                 limits[key] = min(limits.get(key, (value, furthest, step)), (value, furthest, step))
+            if owner.loops:
+                useful = ("at", "calls") if figure == "window" else ("calls",)
+                counts |= {
+                    x.key: (x.now, x.furthest, 0)
+                    for x in settings_of(case, owner, NEVER_STUCK)
+                    if x.is_set and x.key.rpartition(".")[2] in useful
+                }
             inside = {owner.role}
             for kind in case.profile.agents:
                 if kind.parent in inside:
@@ -133,6 +150,7 @@ def _fix(case: Case, key: str, now: int, furthest: int, step: int) -> Fix | None
         raises=furthest > now,
         nearest=beside == now or bool(at(beside).stuck()),
         can_finish="proved",
+        both_ends=value < case.design.least(key),
         dollars=furthest == _NO_SPEND_LIMIT,
     )
 

@@ -89,7 +89,7 @@ class _Search:
         else:
             value = _nearest(now, good, lambda value: self._seems_proved(key, value), guess)
             exact = nearest(value)
-            if self._excess and not exact and self._at(key, value - step).proves_explicitly(goal):
+            if self._excess and not exact and self._at(key, value - step).proves(goal):
                 value = _nearest(now, value - step, lambda value: self._at(key, value).proves(goal))
                 exact = nearest(value)
         if not self._confirmed(fixed := self._at(key, value)):
@@ -131,7 +131,7 @@ class _Search:
         trees = case.profile.trees(endless=case.endless)
         known = next((each for each in self._proved if _meets(trees, each)), trees)
         fewer = replace(trees, fit_conditions=known.fit_conditions)
-        return case.proves_of(fewer, self._goal) or case.proves_explicitly(self._goal)
+        return case.proves_of(fewer, self._goal) or case.proves(self._goal)
 
     def _broken(self, key: str, value: int) -> bool:
         case = self._at(key, value)
@@ -178,7 +178,7 @@ def _settings(case: Case, result: Result) -> list[_Setting]:
     found = [each for each in found if each[1].now > 1]
     for agent in {agent.role: agent for agent in named}.values():
         depth = max(len(family.line(agent)) - 2, 0)
-        found += [(depth, each) for each in _settings_of(case, agent, result.id)]
+        found += [(depth, each) for each in settings_of(case, agent, result.id)]
     ranked = sorted(
         (depth, figures.index(figure), number, each)
         for number, (depth, each) in enumerate(found)
@@ -187,7 +187,7 @@ def _settings(case: Case, result: Result) -> list[_Setting]:
     return list({each.key: each for *_, each in ranked}.values())
 
 
-def _settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[_Setting]:
+def settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[_Setting]:
     for key, now in case.design.keys_of(agent.role or "").items():
         figure = key.rpartition(".")[2]
         if figure in _LIMITS:

@@ -105,12 +105,12 @@ def _who_holds(limit: Limit, taken: Mapping[Agent, int]) -> str:
     for agent, number in taken.items():
         totals[agent.role] += number
     shares = [
-        f"{firsts[role] if copies[role] == 1 else f'{copies[role]:,} × {role}'}: {amount(total)}"
+        f"{amount(total)} by {firsts[role] if copies[role] == 1 else f'{copies[role]:,} × {role}'}"
         for role, total in totals.most_common(_TOLD)
     ]
-    verb = "has used" if limit.figure in _NEVER_GIVEN_BACK else "holds"
+    verb = "Used" if limit.figure in _NEVER_GIVEN_BACK else "Held"
     size = amount(getattr(limit.owner, limit.figure))
-    return f"Who {verb} {limit} of {size}: {', '.join(shares + ['…'] * (len(totals) > _TOLD))}."
+    return f"{verb} of {limit} ({size}): {', '.join(shares + ['…'] * (len(totals) > _TOLD))}."
 
 
 def _who_waits(
@@ -134,6 +134,8 @@ def _who_waits(
             graph.add_edge(agent, limit)
             graph.add_edges_from((limit, x) for x in holders[limit] or [limit.owner])
     for agent, _, limit in stuck:
+        if agent.loops and limit == Limit(agent, "window"):
+            return f"{agent.name}'s history is too long for its next call, and nothing shortens it."
         if limit in graph and networkx.has_path(graph, limit, agent):
             cycle = networkx.shortest_path(graph, limit, agent)[1:]
             first, *others = (each.name for each in cycle)

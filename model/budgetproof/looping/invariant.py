@@ -136,7 +136,8 @@ class Invariant:
         yield self.loop.refusals or me.shortfall == 0
         yield implies(me.starts == 0, spent(me) == 0)
         if self.loop.tries == 1:
-            yield implies(me.calls == 0, total((*view.live, *view.done)) == 0)
+            first_call = me.flying & (me.calls == 1) & (me.stage != Stage.COMPACTED)
+            yield implies((me.calls == 0) | first_call, total((*view.live, *view.done)) == 0)
         if self.loop.tries != 1 and self.loop.first.least > self.loop.overhead:
             past_opening = me.live & (me.stage != Stage.OPENING)
             yield implies(past_opening, me.item_tokens >= me.figures.read_tokens)

@@ -18,6 +18,7 @@ from budgetproof.proving.ceilings import delivered
 from budgetproof.proving.lemmas import Lemma
 from budgetproof.proving.profile import Profile
 from budgetproof.proving.standins import StandIn, StandIns
+from budgetproof.proving.waves import wave_facts
 from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
@@ -26,7 +27,7 @@ from budgetproof.semantics.machine import step
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed
-from budgetproof.semantics.state import Local, State
+from budgetproof.semantics.state import Local
 from budgetproof.semantics.step import Step, SymbolicEvent
 from budgetproof.semantics.sums import live, promised_or_slot, unsettled
 from budgetproof.semantics.turns import awaited, still_to_start
@@ -110,13 +111,11 @@ class Deadlock:
         ]
         goes_on = any_of(state[seen.nodes[0]].done, *(x.possible & x.accepted for x in steps))
         with solver.assuming(seen.known(lemmas), all_of(*map(_within_its_bounds, steps))):
-            # No lemma for any tree speaks of waves. This holds before any call, and is kept.
-            if (pace := _keeps_pace(state, seen.nodes)) is not True:
-                kept = (implies(x, _keeps_pace(after, after.changed)) for x, after in seen.events())
-                if not solver.prove(f"{name}.pace", implies(pace, all_of(*kept)), effort=_EFFORT):
-                    pace = True
+            waves = wave_facts(solver, name, seen, smooth=True)
             once = all_of(*self._one_try_each(solver, name, seen))
-            chosen = all_of(once, pace, *self._order(seen), *self._counts(seen), *self._loads(seen))
+            chosen = all_of(
+                once, waves, *self._order(seen), *self._counts(seen), *self._loads(seen)
+            )
             return solver.prove(f"{name}.no-deadlock", implies(chosen, goes_on), effort=_EFFORT)
 
     def _one_try_each(self, solver: Solver, name: str, seen: StandIns) -> Iterator[Bool]:
@@ -205,20 +204,3 @@ def _at_most(count: Local, last: AgentState) -> Int:
         for phase in (Phase.WAITING, Phase.RUNNING, Phase.DONE)
     )
     return larger(done, larger(when(not_(last.ended), waiting), when(last.live, running)))
-
-
-def _keeps_pace(state: State, nodes: Sequence[Node]) -> Bool:
-    """That each loop has calls enough left for the mandatory children that it starts in waves."""
-    mandatory = {node.figures.wave for node in state.scene.nodes if not node.figures.optional}
-    return all_of(
-        *(
-            implies(
-                state[node].calls >= 1,
-                state.sum("children", node, still_to_start(role)) + state[node].started[role]
-                <= per_turn * (node.figures.calls_most - state[node].calls),
-            )
-            for node in nodes
-            for role, per_turn in node.figures.waves.items()
-            if role in mandatory
-        )
-    )

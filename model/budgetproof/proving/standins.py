@@ -73,18 +73,19 @@ class StandIns:
                 break
         return copies
 
-    def events(self) -> Iterator[tuple[Bool, State]]:
-        """Each event of a smooth run: the condition under which it happens, and the state after.
+    def events(self, *, smooth: bool = True) -> Iterator[tuple[Bool, State]]:
+        """Each event of a `smooth` run, or of any: when it happens, and the state after.
 
         An event of an unnamed agent is one of its stand-in, with the two copies swapped.
         """
+        kinds = [kind for kind in TRANSITIONS if not (smooth and kind in MISHAPS)]
         for actor in self.nodes:
-            for number, kind in enumerate(x for x in TRANSITIONS if x not in MISHAPS):
+            for number, kind in enumerate(kinds):
                 for move in every_move(self.scene, actor, kind, f"event{actor.name}.{number}"):
                     taken = step(self.state, move)
-                    happens = taken.possible & taken.accepted & (move.unresolved == 0)
-                    if happens is not False:
-                        yield happens, taken.attempt
+                    goes_well = taken.accepted & (move.unresolved == 0)
+                    if (happens := taken.possible & (not smooth or goes_well)) is not False:
+                        yield happens, taken.attempt if smooth else taken.after
 
     def known(self, lemmas: Sequence[Lemma]) -> Bool:
         """What the lemmas say of every state that the design reaches."""

@@ -19,6 +19,10 @@ _FINISHING: Mapping[Verdict, str] = {
     "bounded": " (not shown to finish)",
     "unknown": " (not shown to finish)",
 }
+_ABOUT_RULES = (
+    "(A rule is a check in your orchestrator: see SPEC.md, Rules. Name it under [rules], and check"
+    " again, since its refusals can cost another guarantee.)"
+)
 _GLOSSES = {
     "fuel": "(Fuel is a limit on the spawns, retries and re-dispatches below an agent.)",
 }
@@ -140,6 +144,8 @@ def _advice(result: Result) -> Iterator[str]:
     if fixes := [*map(_fix, result.fixes), *map(_rules, result.rule_fixes)]:
         yield "Fix any one of these:" if len(fixes) > 1 else "To fix it:"
         yield from (f"  {fix}" for fix in fixes)
+    if result.rule_fixes and result.id != NEVER_STUCK:
+        yield _ABOUT_RULES
     yield from result.notes
 
 
@@ -152,8 +158,9 @@ def _fix(fix: Fix) -> str:
     bound = f"{key} {'>=' if fix.raises else '<='} {value}"
     if fix.starts_compacting:
         bound += " (it does not compact now; this is with nothing kept and no summary)"
+    nearer = f" (a {'lower' if fix.raises else 'higher'} value may also work)"
     bound += " (the low end of its range too)" * fix.both_ends
-    return bound + ("" if fix.nearest else " (a nearer value may do)") + _FINISHING[fix.can_finish]
+    return bound + ("" if fix.nearest else nearer) + _FINISHING[fix.can_finish]
 
 
 def _rules(fix: RuleFix) -> str:

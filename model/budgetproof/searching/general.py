@@ -23,6 +23,9 @@ from budgetproof.vocabulary import Event
 MOST_AGENTS = 40
 """Above this, building the system takes longer than the engines could repay."""
 
+MOST_TURNS = 10
+"""A longer loop has more states than a search can visit, or an invariant be learnt from."""
+
 Steps = Sequence[tuple[str, int]]
 """Engines, each with how much it may do. One that comes again goes on from where it stopped.
 
@@ -31,7 +34,8 @@ solver's effort, `learn` in questions to the solver, and `sweep` in passes over 
 """
 
 FINDING: Steps = (("visit", 3_000), ("sweep", 2))
-QUICK: Steps = (("visit", 3_000), ("induct", 5_000_000), ("learn", 40))
+BRIEF: Steps = (("visit", 3_000), ("induct", 5_000_000))
+QUICK: Steps = (*BRIEF, ("learn", 40))
 LONGER: Steps = (*QUICK, ("sweep", 2), ("learn", 100))
 THOROUGH: Steps = (
     *LONGER,

@@ -108,6 +108,18 @@ def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan
             aimed.append(sort)
             for late in (False, True):
                 yield partial(_peak, ceilings, agent, joins=joins, crowded=crowded, late=late)
+            if sort == "pool" and agent.loops:
+                yield partial(_last_wave, ceilings, agent)
+
+
+def _last_wave(ceilings: Mapping[Any, Any], agent: Agent, driver: Driver) -> None:
+    """A loop fills its history up to its trigger, and only then starts its children."""
+    turns, growth = agent.calls.most - 1, agent.output.most + agent.tool_results.most
+    if agent.compact_at is not None:
+        turns = min(turns, (agent.compact_at - agent.overhead) // max(growth, 1))
+    _start(driver, agent)
+    driver.turns(agent, turns, most=True)
+    _peak(ceilings, agent, driver, joins=False, crowded=False, late=False)
 
 
 def _peak(
