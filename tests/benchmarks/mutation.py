@@ -22,7 +22,7 @@ from pathlib import Path
 
 import pytest
 
-from budgetproof.semantics.guarantees import GUARANTEES, PREMISES
+from budgetproof.semantics.guarantees import GUARANTEES, PREMISES, loops_within_bounds
 from tests.benchmarks.mutants import mutants_of
 
 HERE = Path(__file__).parent
@@ -40,7 +40,8 @@ TESTS = [
 """Slow tests are left out, which can only lower a score."""
 HANG_SECONDS = 2
 PREMISE_NAMES = tuple(
-    f"semantics.guarantees.{x.replace('-', '_')}:" for x in PREMISES if x not in GUARANTEES
+    f"semantics.guarantees.{x.replace('-', '_')}:"
+    for x in {*PREMISES, loops_within_bounds.name} - {*GUARANTEES}
 )
 """A premise is proved before it is used, so no change to one can give a wrong proof."""
 

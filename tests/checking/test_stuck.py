@@ -8,6 +8,7 @@ from budgetproof.checking.stuck import Progress
 from budgetproof.designs import load_design, parse_design
 from budgetproof.reference import Run
 from tests.command import ROOT
+from tests.crosscheck.generator import design_text
 
 CASES = {
     # The nearest value of each key at which it is never stuck, and the rule that does as well.
@@ -116,3 +117,9 @@ parent = "builder"
 def test_a_wave_that_leaves_a_slot_free_is_never_stuck(verdict):
     verdicts = [verdict(parse_design(WAVES.format(slots), "waves")) for slots in (2, 3)]
     assert verdicts == ["violated", "proved"]
+
+
+@pytest.mark.parametrize(("seed", "expected"), [(290, "proved"), (486, "violated")])
+def test_the_general_engines_decide_large_figures_as_a_search_does_small(verdict, seed, expected):
+    designs = (parse_design(design_text(seed, times=times), "tight") for times in (1, 1_000))
+    assert [*map(verdict, designs)] == [expected, expected]

@@ -8,11 +8,12 @@ from budgetproof.checking.waiting import blocked, story
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.proving.acceptance import assumptions_of, needed_steps_are_accepted
 from budgetproof.proving.dead_end import nothing_finishes
-from budgetproof.proving.deadlock import Deadlock, TooManyKindsError
+from budgetproof.proving.deadlock import Deadlock, TooManyKindsError, no_deadlock
 from budgetproof.proving.lockstep import replayed
 from budgetproof.proving.profile import Profile
 from budgetproof.results import Result
 from budgetproof.searching.dead_states import DeadStates
+from budgetproof.searching.general import LONGER
 from budgetproof.searching.hoarding import dead_ends, trimmed
 from budgetproof.searching.walk import Sample, Walk, first_copies
 from budgetproof.semantics.properties import each_step
@@ -83,11 +84,11 @@ class Progress:
         """A plan's run to a state from which it is proved that nothing finishes."""
         for found in dead_ends(self.profile, most_agents):
             for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
-                if self._is_doomed(walk):
+                if self.is_doomed(walk):
                     return walk
         return None
 
-    def _is_doomed(self, walk: Walk) -> bool:
+    def is_doomed(self, walk: Walk) -> bool:
         case, agents = self.case, walk.sample.tree.agents
         with suppress(GaveUpError):
             return nothing_finishes(
@@ -110,17 +111,21 @@ def quickly(case: Case) -> Result | None:
 
 
 def thoroughly(case: Case) -> Result:
-    """A verdict from visiting every state, if there are few enough."""
+    """A verdict from visiting every state, if there are few enough, or from the general engines."""
     if case.design.size <= _SEARCHED and not case.endless:
-        states = DeadStates(case.family.listed, case.design.rules)
+        progress, states = Progress(case), DeadStates(case.family.listed, case.design.rules)
+        sample = Sample(progress.profile, first_copies(progress.profile, _SEARCHED))
         if (events := states.find()) is not None:
-            profile = Profile(case.design, smooth=True)
-            walk = Walk(Sample(profile, first_copies(profile, _SEARCHED)), events)
+            walk = Walk(sample, events)
             if len(walk.events) < len(events) or walk.finish():
                 raise ContradictionError(f"{case.name}: the stuck run of the search is not stuck")
             return _violated(case, walk)
-        if states.complete:
+        if states.complete or (found := case.answer(no_deadlock, LONGER, smooth=True)).proved:
             return _PROVED
+        # Another step than a finishing one, such as an eviction, may still get it going again.
+        walk = Walk(sample, found.events or ())
+        if not walk.finish() and progress.is_doomed(walk):
+            return _violated(case, walk)
     scope = f"the schedules tried on {case.design.size:,} agents"
     reason = "delegation has no end" if case.endless else "a deadlock could not be ruled out"
     return replace(_PROVED, verdict="bounded", scope=scope, reason=reason)

@@ -24,10 +24,11 @@ from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
 from budgetproof.semantics.guarantees import loops_within_bounds
 from budgetproof.semantics.machine import step
+from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed
-from budgetproof.semantics.state import Local
+from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.step import Step, SymbolicEvent
 from budgetproof.semantics.sums import live, promised_or_slot, unsettled
 from budgetproof.semantics.turns import awaited, still_to_start
@@ -54,6 +55,24 @@ class _Siblings:
 
 class TooManyKindsError(Exception):
     """The proof would have to name more than `MOST_NAMED` agents."""
+
+
+def _finishing_steps(state: State) -> list[Step]:
+    return [
+        step(state, move)
+        for node in state.scene.nodes
+        for move in (SymbolicEvent("spawn", node), *own_moves(state, node, state.scene.items))
+    ]
+
+
+def _goes_on(state: State, steps: Sequence[Step]) -> Bool:
+    return any_of(state[state.scene.nodes[0]].done, *(x.possible & x.accepted for x in steps))
+
+
+@always
+def no_deadlock(state: State, agent: Node) -> Bool:
+    """Of a known tree: its root is done, or some finishing step is accepted."""
+    return agent is not state.scene.nodes[0] or _goes_on(state, _finishing_steps(state))
 
 
 class Deadlock:
@@ -103,13 +122,8 @@ class Deadlock:
     def _impossible(
         self, solver: Solver, name: str, lemmas: Sequence[Lemma], seen: StandIns
     ) -> bool:
-        state = seen.state
-        steps = [
-            step(state, move)
-            for node in seen.nodes
-            for move in (SymbolicEvent("spawn", node), *own_moves(state, node, seen.scene.items))
-        ]
-        goes_on = any_of(state[seen.nodes[0]].done, *(x.possible & x.accepted for x in steps))
+        steps = _finishing_steps(seen.state)
+        goes_on = _goes_on(seen.state, steps)
         with solver.assuming(seen.known(lemmas), all_of(*map(_within_its_bounds, steps))):
             waves = wave_facts(solver, name, seen, smooth=True)
             once = all_of(*self._one_try_each(solver, name, seen))

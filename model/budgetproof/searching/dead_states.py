@@ -1,5 +1,7 @@
 """A state from which nothing finishes, found by visiting every state of a small tree."""
 
+from itertools import takewhile
+
 from budgetproof.proving.exhaustive import Search, Space
 from budgetproof.proving.symmetry import Values
 from budgetproof.proving.system import TreeModel
@@ -23,7 +25,7 @@ class DeadStates:
         """A shortest run to a dead state, if the search is complete."""
         import networkx  # It takes 0.2 s to load.
 
-        states = list(self._search)
+        states = list(takewhile(lambda _: not self._space.sampled, self._search))
         if not self.complete:
             return None
         graph = networkx.DiGraph(self._search.successors)
