@@ -29,7 +29,7 @@ HERE = Path(__file__).parent
 MODULES = {
     "semantics": "admission contracts ending guarantees ledger loop progress reassembly spend"
     " sums turns",
-    "reference": "account admission books breaches contracts faults kinds ledger limits loop"
+    "reference": "account admission books breaches contracts faults ledger limits loop"
     " machine monitor needs notes progress reassembly run spend split truth",
 }
 TESTS = [

@@ -87,7 +87,7 @@ calls = [1, 30]
 output = 1_000
 [agents.worker]
 parent = "lead"
-count = 12
+count = 3
 per_turn = 2
 optional = true
 overhead = 100_000
