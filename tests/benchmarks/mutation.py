@@ -175,6 +175,8 @@ def main():
     for part, each in modules.items():
         mutants = [mutant for module in each for mutant in mutants_of(module)]
         mutants = [x for x in mutants if not x.name.startswith(PREMISE_NAMES)]
+        # Loading a module again would make new classes of the reference's events.
+        mutants = [x for x in mutants if x.in_body or part == "semantics"]
         unused -= {mutant.name for mutant in mutants}
         gc.freeze()
         chosen = [mutant for mutant in mutants if options.k in mutant.name]

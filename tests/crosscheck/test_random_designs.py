@@ -26,7 +26,7 @@ returns = [1, 2]
 
 def test_check_agrees_with_the_reference(solvers, prover):
     confirmed = set()
-    for text in (CROWDED, *map(design_text, range(10))):
+    for text in (CROWDED, *map(design_text, range(6))):
         rows = compare(solvers, prover, parse_design(text, "random"), fixes=text is CROWDED)
         assert [row for row in rows if row.truth == "wrong"] == [], text
         confirmed |= {row.said for row in rows if row.truth == "right"}

@@ -53,6 +53,8 @@ def test_a_violation_is_a_story_followed_by_advice(show):
         "    researcher.count <= 6",
         "    lead.window >= 220,000 (but then it cannot finish)",
         '    enforce reserve-synthesis with conservation = "operation"',
+        "  (A rule is a check in your orchestrator: see SPEC.md, Rules. Name it under [rules], and"
+        " check again, since its refusals can cost another guarantee.)",
         "  The researchers take turns.",
         "",
         "no-leak         proved  (every schedule of this design)",

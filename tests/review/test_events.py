@@ -28,7 +28,8 @@ def test_an_off_by_one_is_stricter(repository, tmp_path):
     repository.commit(*support.OFF_BY_ONE)
     code, results = repository.diff("--markdown", tmp_path / "diff.md")
     assert (code, changes(results)) == (3, dict.fromkeys(CALLS, "stricter") | BOTH_EDITED)
-    (difference,) = results["events", "begin"]["differences"]
+    difference, other_rule = results["events", "begin"]["differences"]
+    assert fates(other_rule) == ["reserve-calls", "reserve-calls", "call-check", "call-check"]
     assert kinds(difference) == ["spawn", "begin"]
     assert fates(difference) == [None, None, "call-check", "call-check"]
     (root,) = difference["schedule"]["agents"]
@@ -79,7 +80,7 @@ def test_a_renamed_local_is_equivalent(repository):
     code, results = repository.diff()
     assert (code, changes(results)) == (3, {TRUSTED: "changed"})
     assert [name for group, name in results if group == "events"] == list(EVENTS)
-    assert results["verdicts", "sums-grow"]["change"] == "not decided again"
+    assert results["verdicts", "sums-grow"]["change"] == "as expected"
 
 
 def test_a_refactoring_is_proved_equivalent(repository):

@@ -58,12 +58,15 @@ class Case:
     def endless(self) -> bool:
         """Whether delegation may go on below the tree, which is then only a part of the design."""
         lemmas, profile = self.prover.lemmas, self.profile
-        if self.design.frontier:
+        if self.design.frontier and not profile.seems_endless:
             profile.confirm(self.solver, self.name)
-        return not all(
-            never_accepted(self.solver, self.name, profile.line(x), profile.stored, "spawn", lemmas)
-            for x in sorted(self.design.frontier)
-        )
+            for line in map(profile.line, sorted(self.design.frontier)):
+                if not never_accepted(
+                    self.solver, self.name, line, profile.stored, "spawn", lemmas
+                ):
+                    profile.seems_endless = True
+                    break
+        return profile.seems_endless
 
     def schedule(self, events: Sequence[Event]) -> Schedule:
         return self.family.schedule(events, self.design.rules, self.faults)
