@@ -23,7 +23,7 @@ from budgetproof.semantics.scene import Scene
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver
-from budgetproof.vocabulary import Event, Schedule
+from budgetproof.vocabulary import Event, Phase, Schedule
 
 UNROLLED_EVENTS = 8
 _SMALL = 50
@@ -57,16 +57,21 @@ class Case:
     @cached_property
     def endless(self) -> bool:
         """Whether delegation may go on below the tree, which is then only a part of the design."""
-        lemmas, profile = self.prover.lemmas, self.profile
-        if self.design.frontier and not profile.seems_endless:
-            profile.confirm(self.solver, self.name)
-            for line in map(profile.line, sorted(self.design.frontier)):
-                if not never_accepted(
-                    self.solver, self.name, line, profile.stored, "spawn", lemmas
-                ):
-                    profile.seems_endless = True
-                    break
-        return profile.seems_endless
+        return not all(map(self._is_never_spawned, sorted(self.design.frontier)))
+
+    def _is_never_spawned(self, kind: str) -> bool:
+        """A plain run shows where its line stops. The proof is tried there first, being shorter."""
+        driver, agents = self.driver(trial=True), self.family.line(self.family.first[kind])
+        driver.spawn(agents)
+        started = sum(driver.phase(agent) != Phase.WAITING for agent in agents)
+        if started == len(agents):
+            return False
+        self.profile.confirm(self.solver, self.name)
+        line, stored, lemmas = self.profile.line(kind), self.profile.stored, self.prover.lemmas
+        return any(
+            never_accepted(self.solver, self.name, line[:length], stored, "spawn", lemmas)
+            for length in sorted({started + 1, len(line)})
+        )
 
     def schedule(self, events: Sequence[Event]) -> Schedule:
         return self.family.schedule(events, self.design.rules, self.faults)

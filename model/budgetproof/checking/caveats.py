@@ -74,8 +74,8 @@ def default_fuel(case: Case, result: Result) -> Iterator[str]:
         rests = any(event.refused == "breaker" for event in written(result.counterexample.events))
     else:
         unlimited = Profile(design, narrow=lambda x: x if x.parent else replace(x, fuel=None))
-        without = Case(case.solver, case.prover, design, case.name, profile=unlimited)
-        rests = not without.proves_by_ceilings(GUARANTEES[result.id])
+        trees = unlimited.trees(endless=bool(design.frontier))
+        rests = not case.proves_of(trees, GUARANTEES[result.id])
     if rests:
         yield (
             f"This is with the default fuel: at most {root.fuel:,} spawns and restarts below"

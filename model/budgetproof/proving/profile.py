@@ -62,8 +62,6 @@ class Profile:
         )
         """The conditions that some ceilings lack, wherever they stand."""
         self._confirmed: set[object] = set()
-        self.seems_endless = False
-        """Whether a proof that its delegation ends has failed, and need not be tried again."""
         # A search for a fix makes many like profiles, and needs their bills only for a limit.
         self._with_bills = not like or any(agent.spend is not None for agent in self.agents)
 
