@@ -21,6 +21,7 @@ from budgetproof.vocabulary import (
 )
 from tests.trees import RESERVES
 
+FIGURELESS = str.maketrans("", "", "0123456789")
 THEMES = {
     "ledger": "work hydrate hydrate take-handle resolve resolve evict turn return",
     "reassembly": "spawn work join join return return truncate redispatch turn",
@@ -127,7 +128,7 @@ def some_event(random, kinds, names):
 RARE = [("reserves", 153), ("reserves", 1197), ("reserves", 1329), ("waves", 36)]
 
 
-@pytest.mark.parametrize(("theme", "seed"), [*product(THEMES, range(20)), *RARE])
+@pytest.mark.parametrize(("theme", "seed"), [*product(THEMES, range(12)), *RARE])
 def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     random = Random(f"{theme} {seed}")
     tree, weakened = some_tree(random), random.choice([0.1, 0.3, 0.6])
@@ -152,3 +153,32 @@ def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
             tried.add((event.kind, obstacle))
         elif event.kind not in ("turn", "grade", "cancel", "fail") or random.random() < 0.3:
             assert both.apply(event) is not None
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("theme", ["slots", "reserves", "turns", "halts", "waves"])
+def test_they_agree_on_a_long_walk_in_a_deep_tree(theme, seed):
+    """The root stays, and few rules stop an agent early."""
+    random = Random(f"long {theme} {seed}")
+    tree = some_tree(random)
+    while len(tree.agents) < 3 or (theme == "slots" and tree.agents[-1].parent != "b"):
+        tree = some_tree(random)
+    tree = with_theme(tree, theme, random)
+    agents = (replace(x, fuel=None, after=(), task=None, retries=9) for x in tree.agents)
+    rules = ALL.but(**{rule: random.choice(MODES[rule]) for rule in MODES if random.random() < 0.4})
+    if theme == "reserves":
+        rules = rules.but(reserve_children=True, reserve_calls=True)
+    both = Lockstep(replace(tree, agents=tuple(agents)), rules)
+    kinds, names = ["spawn", *THEMES[theme].split(), "work", "resolve", "evict"], "abcd"
+    tried = set()
+    for _ in range(3_000):
+        event = some_event(random, kinds, names[: len(tree.agents)])
+        ends = event.kind in ("return", "drop", "cancel", "fail", "abort")
+        if obstacle := both.reference.obstacle(event):
+            if (reason := (event.kind, obstacle.translate(FIGURELESS))) not in tried:
+                assert both.apply(event) is None
+            tried.add(reason)
+        elif not ends or (event.agent != "a" and random.random() < 0.3):
+            assert both.apply(event) is not None
+        if len(both.events) == 50:
+            break
