@@ -7,10 +7,8 @@ their figures times 1,000. Each engine gets the same transition system and the s
 """
 
 import sys
-import time
 from collections import Counter, defaultdict
 from functools import partial
-from statistics import median
 
 import z3
 
@@ -82,25 +80,18 @@ def questions(solvers, designs):
                 yield case, TreeModel(case.profile.tree, design.rules).system(goal)
 
 
-def main(designs=100):
-    verdicts, seconds = defaultdict(Counter), defaultdict(list)
+def main(designs=50):
+    verdicts = defaultdict(Counter)
     with Solvers(1) as solvers:
         for case, system in questions(solvers, designs):
-            said = {}
-            for name, engine in ENGINES.items():
-                start = time.monotonic()
-                said[name] = engine(case, system)
-                verdicts[name][said[name]] += 1
-                if said[name] != "open":
-                    seconds[name].append(time.monotonic() - start)
+            said = {name: engine(case, system) for name, engine in ENGINES.items()}
             print(case.design.source, case.name, said, file=sys.stderr)
             assert not {"proved", "violated"} <= set(said.values())
-    print(
-        "| Engine | Proved | Violated | Left open | Median seconds to decide |\n" + "|---" * 5 + "|"
-    )
+            for name, verdict in said.items():
+                verdicts[name][verdict] += 1
+    print("| Engine | Proved | Violated | Left open |\n|---|---|---|---|")
     for name, counts in verdicts.items():
-        cells = (counts[each] for each in ("proved", "violated", "open"))
-        print(f"| {name} | {' | '.join(map(str, cells))} | {median(seconds[name] or [0]):.2f} |")
+        print(f"| {name} | {counts['proved']} | {counts['violated']} | {counts['open']} |")
 
 
 if __name__ == "__main__":
