@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from budgetproof.checking.case import Case
 from budgetproof.proving.lockstep import replayed
-from budgetproof.searching.driver import Driver, Family, Peak
-from budgetproof.searching.plans import Plan, dearest, fullest
+from budgetproof.searching.driver import Driver, Family, Peak, Plan
+from budgetproof.searching.plans import dearest, fullest
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.semantics.properties import Always
 from budgetproof.semantics.scene import Node

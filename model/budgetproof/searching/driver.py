@@ -1,12 +1,15 @@
 """Acting out a design, to propose schedules. Nothing here is trusted: `replayed` checks them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from budgetproof.searching.family import Family as Family
 from budgetproof.searching.recorder import Peak as Peak
 from budgetproof.searching.recorder import Recorder
 from budgetproof.vocabulary import Agent, Phase, Stage
+
+Plan = Callable[["Driver"], None]
 
 
 class Driver(Recorder):
@@ -20,6 +23,19 @@ class Driver(Recorder):
         if parent and parent.loops and not self.state(parent)["calls"]:
             self.turn(parent, most=False)
         return self.do("spawn", agent)
+
+    def start_line(self, last: Agent) -> None:
+        """Spawn an agent's line, each once its inputs are done if it has to wait for them."""
+        family, line = self.family, self.family.line(last)
+
+        def before(agent: Agent, sibling: Agent) -> bool:
+            return family.stage[sibling.role] < family.stage[agent.role]
+
+        for parent, agent in zip([None, *line], line, strict=False):
+            if parent and agent.after and self.rules.wait_for_inputs:
+                for sibling in self.waves(parent, wanted=partial(before, agent)):
+                    self.finish(sibling)
+            self.start(agent)
 
     def spawn(self, agents: Iterable[Agent]) -> None:
         for agent in agents:

@@ -7,24 +7,19 @@ from typing import Any
 from budgetproof.looping import runs
 from budgetproof.looping.shape import Loop
 from budgetproof.proving.profile import Profile
-from budgetproof.searching.driver import Driver, Family
+from budgetproof.searching.driver import Driver, Family, Plan
 from budgetproof.searching.loop_runs import act_out
+from budgetproof.searching.mishaps import AIMS, may_over_return, mishaps, restart
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.semantics.trees import traits_of
-from budgetproof.vocabulary import Agent, Phase, Unstated
-
-Plan = Callable[[Driver], None]
-
-_AIMS = 2
-"""How many kinds each sort of plan is aimed at, the most promising first."""
+from budgetproof.vocabulary import Agent, Unstated
 
 
 def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     """The plans for one guarantee, the likeliest first."""
     pressure = _pressure(profile, family, guarantee)
-    mishaps = _mishaps(profile, family)
+    accidents = mishaps(profile, family)
     if guarantee == "spend-bounded":
-        yield from (*_calls(profile), *mishaps)
+        yield from (*_calls(profile), *accidents, *_with_restarts(profile, family))
     elif guarantee == "compaction-helps":
         yield from _loops(profile, family, runs.fastest, lambda agent, _: agent.compact_at)
     elif guarantee in ("no-overflow", "synthesis-fits"):
@@ -32,9 +27,9 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
             yield from overflowing_loops(profile, family)
         yield from (*pressure, _in_turn)
     elif guarantee in ("floors-honoured", "no-false-pass", "no-needless-refusal"):
-        yield from (*pressure, _together, _inputs_last, _in_turn, *mishaps, *_calls(profile))
+        yield from (*pressure, _together, _inputs_last, _in_turn, *accidents, *_calls(profile))
     else:
-        yield from (*mishaps, _together, _in_turn, *_calls(profile), *pressure)
+        yield from (*accidents, _together, _in_turn, *_calls(profile), *pressure)
 
 
 def overflowing_loops(profile: Profile, family: Family) -> Iterator[Plan]:
@@ -55,9 +50,14 @@ def dearest(profile: Profile, family: Family) -> Iterator[Plan]:
     """Have the whole tree billed as much as it can be."""
     root = family.root.name
     yield partial(_call_in_turn, profile, root)
-    if any(agent.may_fail or _may_over_return(agent) for agent in profile.agents):
-        yield partial(_call_in_turn, profile, root, restarts=True)
+    yield from _with_restarts(profile, family)
     yield from (partial(_all_call, root), partial(_last_moment, root))
+
+
+def _with_restarts(profile: Profile, family: Family) -> Iterator[Plan]:
+    """Everyone makes all its calls, as often as it can be restarted."""
+    if any(agent.may_fail or may_over_return(agent) for agent in profile.agents):
+        yield partial(_call_in_turn, profile, family.root.name, restarts=True)
 
 
 def _loops(
@@ -70,7 +70,7 @@ def _loops(
 
     def plan(role: str, driver: Driver) -> None:
         agent, loop = family.first[role], profile.loops[role].loop
-        _start(driver, agent)
+        driver.start_line(agent)
         act_out(
             driver, agent, loop, worst(loop), partial(driver.finish, optional=False, deliver=False)
         )
@@ -104,7 +104,7 @@ def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan
     aims.sort(key=lambda aim: -aim[0])
     aimed: list[str] = []
     for _, sort, agent, joins, crowded in aims:
-        if aimed.count(sort) < _AIMS:
+        if aimed.count(sort) < AIMS:
             aimed.append(sort)
             for late in (False, True):
                 yield partial(_peak, ceilings, agent, joins=joins, crowded=crowded, late=late)
@@ -117,7 +117,7 @@ def _last_wave(ceilings: Mapping[Any, Any], agent: Agent, driver: Driver) -> Non
     turns, growth = agent.calls.most - 1, agent.output.most + agent.tool_results.most
     if agent.compact_at is not None:
         turns = min(turns, (agent.compact_at - agent.overhead) // max(growth, 1))
-    _start(driver, agent)
+    driver.start_line(agent)
     driver.turns(agent, turns, most=True)
     _peak(ceilings, agent, driver, joins=False, crowded=False, late=False)
 
@@ -159,7 +159,7 @@ def _peak(
                 yield agent
         yield from () if ending else [target]
 
-    _start(driver, target)
+    driver.start_line(target)
     driver.spawn(those(ending=False))
     driver.spawn(those(ending=True))
     for agent in those(ending=True):
@@ -171,20 +171,6 @@ def _peak(
         driver.finish(agent)
     for agent in filter(joining, those(ending=False)):
         driver.do("join", agent)
-
-
-def _start(driver: Driver, last: Agent) -> None:
-    """Spawn an agent's line, each once its inputs are done if it has to wait for them."""
-    family, line = driver.family, driver.family.line(last)
-
-    def before(agent: Agent, sibling: Agent) -> bool:
-        return family.stage[sibling.role] < family.stage[agent.role]
-
-    for parent, agent in zip([None, *line], line, strict=False):
-        if parent and agent.after and driver.rules.wait_for_inputs:
-            for sibling in driver.waves(parent, wanted=partial(before, agent)):
-                driver.finish(sibling)
-        driver.start(agent)
 
 
 def _in_turn(driver: Driver) -> None:
@@ -209,7 +195,7 @@ def _calls(profile: Profile) -> Iterator[Plan]:
     ceilings: Mapping[str, Any] = profile.ceilings
     limited = [agent for agent in profile.agents if agent.spend is not None]
     limited.sort(key=lambda agent: agent.spend - ceilings[agent.name].bill)
-    for agent in limited[:_AIMS] or profile.agents[: "calls" in profile.traits]:
+    for agent in limited[:AIMS] or profile.agents[: "calls" in profile.traits]:
         racing = (partial(_all_call, agent.name), partial(_last_moment, agent.name))
         in_turn = partial(_call_in_turn, profile, agent.name)
         # Calls at the same time only matter if there is a check for them to slip past.
@@ -271,7 +257,7 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
                 driver.deliver(child)
         driver.call(agent, most=True)
         for _ in driver.times(_restarts(driver, agent) if restarts else 0):
-            if not _restart(driver, agent):
+            if not restart(driver, agent):
                 break
             driver.call(agent, most=True)
         driver.finish(agent, optional=not agent.loops, deliver=False)
@@ -286,124 +272,3 @@ def _restarts(driver: Driver, agent: Agent) -> int:
     if breaker == "signature" or (breaker == "fuel" and stated):
         return agent.retries
     return max(each.fuel or 0 for each in driver.family.line(agent))
-
-
-def _restart(driver: Driver, agent: Agent) -> bool:
-    """Restart it after a failure, or after a result that is too large."""
-    if agent.may_fail:
-        return driver.do("fail", agent) and driver.do("retry", agent)
-    if not _may_over_return(agent):
-        return False
-    driver.finish(agent, deliver=False)
-    return not driver.do("return", agent, agent.returns.most) and driver.do("redispatch", agent)
-
-
-def _mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
-    """Have one agent do what agents do not do on a good day."""
-    graded = {role for agent in profile.agents for role in agent.grades}
-    sorts: dict[Callable[[Agent, Driver], None], Callable[[Agent], object]] = {
-        _fail_for_good: lambda agent: agent.may_fail,
-        _fail_again: lambda agent: agent.may_fail,
-        _cancel: lambda agent: agent.may_cancel,
-        _orphan: lambda agent: agent.may_cancel and family.kinds(agent),
-        _over_return_again: _may_over_return,
-        _over_return_last: _may_over_return,
-        _evict_again: lambda agent: agent.reads,
-        _grade: lambda agent: agent.grades or agent.role in graded,
-    }
-    for mishap, suits in sorts.items():
-        firsts = list(filter(suits, family.first.values()))
-        # The deepest is the likeliest to reach a limit, and the first is the shortest story.
-        for agent in dict.fromkeys([*firsts[:_AIMS], *firsts[-_AIMS:]]):
-            yield partial(_befall, mishap, agent)
-
-
-def _befall(mishap: Callable[[Agent, Driver], None], agent: Agent, driver: Driver) -> None:
-    _start(driver, agent)
-    mishap(agent, driver)
-
-
-def _again(driver: Driver, agent: Agent, attempt: Callable[[], object]) -> None:
-    """Restart until a limit in the line is passed, or it is refused."""
-    line = driver.family.line(agent)
-    times = 1 + max(each.fuel or 0 for each in line)
-    if bill := agent.calls.most * agent.call_cost.most:
-        times = max(times, *(1 + (each.spend or 0) // bill for each in line))
-    for _ in driver.times(times):
-        if not attempt():
-            break
-
-
-def _fail_again(agent: Agent, driver: Driver) -> None:
-    def attempt() -> bool:
-        driver.call(agent, most=True)
-        return _restart(driver, agent)
-
-    _again(driver, agent, attempt)
-
-
-def _fail_for_good(agent: Agent, driver: Driver) -> None:
-    driver.do("fail", agent)
-    for each in reversed(driver.family.line(agent)):
-        driver.do("drop", each)
-
-
-def _cancel(agent: Agent, driver: Driver) -> None:
-    driver.draw(agent, most=not agent.loops)
-    driver.begin(agent, most=True)
-    driver.do("abort", agent)
-    driver.do("cancel", agent)
-
-
-def _orphan(agent: Agent, driver: Driver) -> None:
-    driver.spawn(driver.children(agent))
-    driver.do("cancel", agent)
-    for child in driver.children(agent):
-        driver.do("cancel", child)
-
-
-def _may_over_return(agent: Agent) -> bool:
-    return "over-returns" in traits_of([agent], ())
-
-
-def _over_return_last(agent: Agent, driver: Driver) -> None:
-    """Let the others take the room first, so that a claim for more is refused."""
-    above = driver.family.line(agent)[:-1]
-    for each in above:
-        driver.draw(each, most=True)
-    for sibling in driver.children(above[-1]):
-        if sibling is not agent:
-            driver.finish(sibling)
-    _over_return_again(agent, driver)
-
-
-def _over_return_again(agent: Agent, driver: Driver) -> None:
-    def attempt() -> bool:
-        driver.finish(agent, deliver=False)
-        driver.call(agent, most=True)
-        driver.do("return", agent, agent.returns.most)
-        return driver.phase(agent) == Phase.HELD and driver.do("redispatch", agent)
-
-    _again(driver, agent, attempt)
-
-
-def _evict_again(agent: Agent, driver: Driver) -> None:
-    """Evict its largest item and read it again, until the books could have passed every limit."""
-    reads, line = set(agent.reads), driver.family.line(agent)
-    item = max((x for x in driver.family.tree.items if x.name in reads), key=lambda x: x.tokens)
-    room = max(max(each.window or 0, each.pool or 0) for each in line)
-    driver.draw(agent, most=False)
-    for _ in driver.times(2 + room // max(item.tokens, 1)):
-        if not driver.do("evict", agent, item=item.name):
-            break
-        if not driver.do("hydrate", agent, item=item.name):
-            break
-
-
-def _grade(agent: Agent, driver: Driver) -> None:
-    driver.do("grade", agent, subject=agent.name)
-    for role in agent.grades:
-        subject = driver.family.first[role]
-        driver.spawn(driver.family.line(subject))
-        driver.finish(subject)
-        driver.do("grade", agent, subject=subject.name)
