@@ -261,7 +261,7 @@ def test_an_overflow_in_a_trace_is_the_innermost_agents(main, error):
 @pytest.mark.parametrize(
     ("content", "named"),
     [
-        (gzip.compress(b"{}"), "gzip"),
+        (gzip.compress(b"{}", mtime=0), "gzip"),
         ("{}".encode("utf-16"), "UTF-16"),
         (b'{"data": [{"traceID": "t", "spans": [{"spanID": "s"}]}]}', "Jaeger"),
         (b'[{"traceId": "t", "id": "s", "localEndpoint": {}}]', "Zipkin"),

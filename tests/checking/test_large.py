@@ -23,3 +23,12 @@ def test_a_million_calls_pass_the_spend_by_one_token(checked):
         "worst"
     ]
     assert worst == {"agent": "lead", "tokens": 10_000_000, "limit": 9_999_999, "exact": True}
+
+
+def test_a_thousand_items_are_not_named_one_by_one(checked):
+    names = [f"doc{n}" for n in range(1_000)]
+    items = "".join(f"[items.{name}]\ntokens = 10\n" for name in names)
+    report = checked(f"[agents.a]\nwindow = 10_000\nreads = {names}\n{items}")
+    assert {x["verdict"] for x in report.results.values() if x["id"] != "ledger-exact"} == {
+        "proved"
+    }

@@ -81,6 +81,15 @@ class Case:
         """Whether acting out all the plans is quicker than one proof."""
         return self.design.size <= _SMALL and not (self.family.repetitive() or self.profile.loops)
 
+    @property
+    def has_few_items(self) -> bool:
+        return len(self.design.items) <= general.MOST_ITEMS
+
+    @property
+    def can_be_listed(self) -> bool:
+        """Whether a formula can name every agent and item."""
+        return self.design.size <= general.MOST_AGENTS and self.has_few_items
+
     def proves_by_ceilings(self, goal: Property, margin: int = 0) -> bool:
         """A proof for every tree that is as roomy as this one, or one that counts its waves."""
         trees = self.profile.trees(margin, endless=self.endless)
@@ -92,11 +101,7 @@ class Case:
         matters = any(x.agent.pool is not None for x in kinds) and any(
             x.agent.per_turn is not None and x.agent.per_turn < x.count for x in kinds
         )
-        if (
-            matters
-            and self.design.size <= general.MOST_AGENTS
-            and not (self.endless or self.faults)
-        ):
+        if matters and self.can_be_listed and not (self.endless or self.faults):
             with suppress(GaveUpError):
                 goal, lemmas = no_overflow.within(margin), self.prover.library.proved
                 return proves_in_waves(self.solver, self.name, self.profile, goal, lemmas)
@@ -131,7 +136,7 @@ class Case:
         *,
         smooth: bool,
     ) -> general.Answer:
-        if self.design.size > general.MOST_AGENTS:
+        if not self.can_be_listed:
             return general.Answer()
         model = TreeModel(self.profile.tree, self.design.rules, self.faults, smooth=smooth)
         system = model.system(goal)

@@ -7,7 +7,7 @@ from budgetproof.checking.case import Case
 from budgetproof.proving.lockstep import replayed
 from budgetproof.results import Result, Worst
 from budgetproof.searching.driver import Driver
-from budgetproof.searching.general import MOST_AGENTS
+from budgetproof.searching.general import MOST_AGENTS, MOST_ITEMS
 from budgetproof.searching.shrink import shrink
 from budgetproof.semantics.guarantees import GUARANTEES, WITHIN_MARGIN, gains_from_premises
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
@@ -118,6 +118,7 @@ def _bounds(case: Case) -> str:
 def _why_not(case: Case) -> str:
     if case.endless:
         return "delegation has no end; give it a depth, or enforce the rules that need no figures"
-    if case.design.size > MOST_AGENTS:
-        return f"the ceilings prove nothing, and a closer proof takes at most {MOST_AGENTS} agents"
+    if not case.can_be_listed:
+        most = f"{MOST_AGENTS} agents and {MOST_ITEMS} items"
+        return f"the ceilings prove nothing, and a closer proof takes at most {most}"
     return "no invariant was found that proves it"

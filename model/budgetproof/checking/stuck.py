@@ -57,13 +57,15 @@ class Progress:
     def by_kinds(self, *, wide: bool = False) -> bool:
         """A proof on a few copies of each kind. If `wide`, on as many as can be live at once."""
         case = self.case
+        if case.endless or not case.has_few_items:
+            return False
         with suppress(GaveUpError, TooManyKindsError):
             deadlock = Deadlock(self.profile)
             if wide:
                 narrow, deadlock = deadlock, Deadlock(self.profile, self._width)
                 if deadlock.size == narrow.size:
                     return False
-            return not case.endless and deadlock.impossible(case.solver, case.name, self._lemmas)
+            return deadlock.impossible(case.solver, case.name, self._lemmas)
         return False
 
     def _width(self, kind: Agent) -> int:
@@ -82,7 +84,7 @@ class Progress:
 
     def stuck(self, most_agents: int = _MOST_ACTED, *, trim: bool = False) -> Walk | None:
         """A plan's run to a state from which it is proved that nothing finishes."""
-        for found in dead_ends(self.profile, most_agents):
+        for found in dead_ends(self.profile, most_agents) if self.case.has_few_items else ():
             for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
                 if self.is_doomed(walk):
                     return walk
@@ -112,7 +114,7 @@ def quickly(case: Case) -> Result | None:
 
 def thoroughly(case: Case) -> Result:
     """A verdict from visiting every state, if there are few enough, or from the general engines."""
-    if case.design.size <= _SEARCHED and not case.endless:
+    if case.design.size <= _SEARCHED and case.has_few_items and not case.endless:
         progress, states = Progress(case), DeadStates(case.family.listed, case.design.rules)
         sample = Sample(progress.profile, first_copies(progress.profile, _SEARCHED))
         if (events := states.find()) is not None:

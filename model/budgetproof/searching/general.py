@@ -23,6 +23,9 @@ from budgetproof.vocabulary import Event
 MOST_AGENTS = 40
 """Above this, building the system takes longer than the engines could repay."""
 
+MOST_ITEMS = 100
+"""Formulas that name each item grow with the square of their number."""
+
 MOST_TURNS = 10
 """A longer loop has more states than a search can visit, or an invariant be learnt from."""
 
