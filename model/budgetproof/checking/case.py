@@ -79,7 +79,8 @@ class Case:
     @property
     def is_small(self) -> bool:
         """Whether acting out all the plans is quicker than one proof."""
-        return self.design.size <= _SMALL and not (self.family.repetitive() or self.profile.loops)
+        few = self.design.size <= _SMALL and self.has_few_items
+        return few and not (self.family.repetitive() or self.profile.loops)
 
     @property
     def has_few_items(self) -> bool:

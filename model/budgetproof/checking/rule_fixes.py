@@ -53,7 +53,7 @@ def rule_fixes(case: Case, name: str, events: Sequence[Event]) -> list[RuleFix]:
             stricter = case.but(case.design.with_rules(rules.but(**modes)))
             if any(name in stricter.driver(trial=True).follow(x, name).first for x in known):
                 continue
-            small = stricter.design.size <= _REHEARSED
+            small = stricter.design.size <= _REHEARSED and stricter.has_few_items
             if small and (another := rehearse(stricter, name, trial=True)):
                 known.append(another)
             elif stricter.proves_by_ceilings(goal) or (

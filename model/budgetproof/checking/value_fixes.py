@@ -52,11 +52,13 @@ def value_fixes(case: Case, result: Result) -> tuple[list[Fix], bool]:
     """The fixes of a violation, and whether every key that bears on it was tried."""
     search, settings = _Search(case, result), _settings(case, result)
     most = max(4, min(_MOST_FIXES, 1_200 // min(case.design.size, 150 * len(case.design.kinds))))
+    if not case.has_few_items:  # Each try reads them all.
+        settings, most = [x for x in settings if not x.key.startswith("items.")], 4
     tried = settings[: 8 * most]
     starts = ((each, search.proved_somewhere(each)) for each in tried)
     useful = list(islice(((each, good) for each, good in starts if good is not None), most + 1))
     fixes = [fix for each, good in useful[:most] if (fix := search.fix(each, good))]
-    return fixes, len(tried) == len(settings) and len(useful) <= most
+    return fixes, case.has_few_items and len(tried) == len(settings) and len(useful) <= most
 
 
 class _Search:
