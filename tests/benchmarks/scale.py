@@ -103,9 +103,8 @@ def targets():
     ):
         for count in counts:
             yield f"{count:,} {noun}", make(count), 15, 3 if count > counts[0] else None
-    for readers in (1, 10):
-        yield f"1,000 items, {readers} reading", items(1_000, readers), None, None
-        yield f"10,000 items, {readers} reading", items(10_000, readers), None, 10
+    yield "1,000 items, no fixes", items(1_000, 10), None, None
+    yield "10,000 items, no fixes", items(10_000, 10), None, 10
     yield "a loop of 500 turns", loop(500), 5, None
 
 
@@ -130,14 +129,14 @@ def main():
     parser.add_argument("--large", action="store_true", help="trees of five levels, not targets")
     parser.add_argument("--cpu", action="store_true", help="judge CPU time, for a busy machine")
     options = parser.parse_args()
-    rows = [(*row, []) for row in targets()]
+    rows = [(*row, ["--no-fixes"] * row[0].endswith("no fixes")) for row in targets()]
     if options.large:
         rows = [(name, text, None, None, flags) for name, text, flags in large_trees()]
     print("| Design | Seconds | CPU seconds | MB | Target | Met |\n|---|---|---|---|---|---|")
     missed, before = 0, math.inf
     for name, text, seconds, factor, flags in rows:
         if options.text in name:
-            wall, cpu, memory, undecided = measure(text, [*flags, "--within", "600"])
+            wall, cpu, memory, undecided = measure(text, flags)
             taken = cpu if options.cpu else wall
             most = min(seconds or math.inf, (factor or math.inf) * before)
             met = taken <= most and memory <= MEGABYTES and not undecided

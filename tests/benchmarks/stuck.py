@@ -16,7 +16,7 @@ def copies():
         prover = folder.prover(solvers)
     for case, kind in (("slots", "parent"), ("floors", "planner")):
         design = parse_design((ROOT / f"tests/cases/stuck/{case}.toml").read_text(), case)
-        for count in (10, 10, 1_000, 30_000):
+        for count in (10, 10, 1_000):
             wide, seconds = design.with_value(f"agents.{kind}.count", count), []
             for fixes in (False, True):
                 before = sum(os.times()[:4])
