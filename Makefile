@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: prove test lint generate verify lowest
+.PHONY: prove test lint generate verify slow lowest
 
 prove: $(VENV)/.installed
 	$(BIN)/budgetproof prove
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -22,13 +22,17 @@ generate: $(VENV)/.installed
 	$(BIN)/budgetproof matrix --spec SPEC.md
 	$(BIN)/budgetproof init --schema > docs/design.schema.json
 
-# Have cvc5 confirm every proof, fail if anything that `generate` writes is stale, and prove that
-# the reference takes the model's steps.
+# Have cvc5 confirm every proof, fail if the fixtures or the verdicts are stale, and prove that the
+# reference takes the model's steps.
 verify: $(VENV)/.installed-dev
 	$(BIN)/budgetproof prove --recheck cvc5
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
-	$(BIN)/budgetproof matrix --spec SPEC.md --check
 	$(BIN)/budgetproof refine
+
+# What does not fit into the 15 minutes of .ci/run. The workflow runs it as a job of its own.
+slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+	$(BIN)/budgetproof matrix --spec SPEC.md --check
 
 # Run the tests with the lowest version of each dependency that pyproject.toml allows. The agent
 # frameworks are left out, since they would raise those versions.

@@ -17,6 +17,10 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, make slow]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -24,7 +28,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: .ci/run
+      - run: ${{ matrix.command }}
 
   review:
     runs-on: ubuntu-latest

@@ -79,6 +79,7 @@ def test_rehydration():
     assert "60,000" in reason and "window of 40,000" in reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "violated"),
     [
@@ -93,6 +94,7 @@ def test_with_all_rules(name, violated):
     assert example(name, "--rules", "all")[1] == violated
 
 
+@pytest.mark.slow
 def test_the_starter_is_safe_and_several_designs_are_checked_at_once(tmp_path):
     assert budgetproof("init", "mine.toml", cwd=tmp_path).returncode == 0
     assert budgetproof("check", "mine.toml", cwd=tmp_path).returncode == 0

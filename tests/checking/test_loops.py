@@ -94,6 +94,7 @@ overhead = 100_000
 """
 
 
+@pytest.mark.slow
 def test_a_pool_need_only_hold_one_wave(checked):
     assert checked(POOL.format(230_000)).violated == set()
     assert checked(POOL.format(228_999)).violated == {"no-overflow"}

@@ -93,6 +93,7 @@ def test_a_loop_that_would_overflow_is_stuck_when_its_call_is_refused(solvers, p
     assert not solvers.run(lambda x: Progress(Case(x, prover, late, "never-stuck")).proved())
 
 
+@pytest.mark.slow
 def test_a_stuck_loop_is_offered_its_trigger(checked):
     report = checked(CODER.format(180_000), "can-finish", "never-stuck", fixes=True)
     assert report.fixes("never-stuck")["coder.compaction.at"] == 168_001

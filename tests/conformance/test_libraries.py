@@ -28,6 +28,7 @@ SEEN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEEN)
 def test_a_library_overshoots(name):
     if not find_spec(BUNDLED[name][0]):

@@ -38,6 +38,7 @@ def run(abilities=ABILITIES, **options):
     return (play(host, abilities, fixture) for fixture in playable())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "mode"), WEAKENINGS)
 def test_a_weakened_rule_is_caught_and_inferred(rule, mode):
     rules = ALL.but(**{rule: mode})

@@ -24,6 +24,7 @@ returns = [1, 2]
 """
 
 
+@pytest.mark.slow
 def test_check_agrees_with_the_reference(solvers, prover):
     confirmed = set()
     for text in (CROWDED, *map(design_text, range(6))):
@@ -44,6 +45,7 @@ def test_loops_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, 
     assert {row.said for row in rows if row.truth == "right"} >= {"proved", "violated"}
 
 
+@pytest.mark.slow
 def test_the_explorers_shortcuts_lose_nothing():
     compared = 0
     for seed in range(30):

@@ -10,6 +10,7 @@ from budgetproof.vocabulary import NONE, Agent, ContradictionError, Event, Range
 from tests import trees
 
 
+@pytest.mark.slow
 @settings(max_examples=250, deadline=None, derandomize=True, database=None)
 @given(trees.trees(), trees.rules, trees.faults, st.randoms(use_true_random=True))
 def test_the_model_accepts_and_refuses_what_the_reference_does(tree, rules, faults, random):

@@ -17,11 +17,13 @@ def tried_on(solvers, prover):
     return lambda trait: solvers.run(lambda x: wrongly_proved(x, prover.library, 0, trait, quick))
 
 
+@pytest.mark.slow
 def test_no_false_property_is_proved(tried_on):
     wrong, tried = tried_on("grading")
     assert not wrong and tried >= 5
 
 
+@pytest.mark.slow
 def test_it_finds_a_frame_that_leaves_out_the_subject_or_lists_a_line(tried_on, monkeypatch):
     def named_line(agent):
         (frame,) = [each for each in made if agent in each.lines]

@@ -27,6 +27,7 @@ def test_a_weakened_guarantee(repository):
     assert results["guarantees", "no-false-pass"]["change"] == "equivalent"
 
 
+@pytest.mark.slow
 def test_a_draw_that_a_guarantee_no_longer_covers_is_named(repository):
     repository.commit((f"{MODEL}/ledger.py", '"take-handle", "resolve", ', '"take-handle", '))
     done = support.budgetproof(repository.folder, "diff", "base", "HEAD", "--within", 3_600)

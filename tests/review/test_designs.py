@@ -38,6 +38,7 @@ def test_a_lost_guarantee_comes_with_the_schedule_that_is_newly_possible(tmp_pat
     assert "In the old design, event 7 is not possible" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "change", "weaker", "words"),
     [
@@ -64,6 +65,7 @@ def test_a_dropped_spend_limit_is_a_loss(compare):
     assert (found.change, found.weaker) == ("lost", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["window", "pool", "spend"])
 def test_a_limit_that_is_removed_is_weaker_and_one_that_is_raised_is_listed(limit, compare):
     def change(new):

@@ -3,6 +3,8 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from budgetproof.fixtures import load, mismatch, replay
 from budgetproof.review import events
 from budgetproof.review.revisions import compare_revisions
@@ -83,6 +85,7 @@ def test_a_renamed_local_is_equivalent(repository):
     assert results["verdicts", "sums-grow"]["change"] == "as expected"
 
 
+@pytest.mark.slow
 def test_a_refactoring_is_proved_equivalent(repository):
     """The measure has another name and another text, and the guard is turned around."""
     repository.commit(
@@ -96,6 +99,7 @@ def test_a_refactoring_is_proved_equivalent(repository):
     assert results["events", "begin"]["summary"] == "proved for every state of any tree"
 
 
+@pytest.mark.slow
 def test_differences_that_are_hard_to_see(repository, monkeypatch):
     in_the_middle = "(node.same(agent) | not_(node.figures.has_parent))"
     repository.commit(
