@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.review import support
 from tests.review.support import MODEL, TRUSTED, changes
 
