@@ -35,15 +35,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from budgetproof.keeper import Balance, Keeper, TornBooksError, WaitTimeoutError
     from budgetproof.reference import (
-        Balance,
         BreakerOpenError,
         BudgetError,
         ContextBudgetInvariantError,
         GraderNotIndependentError,
         ImpossibleEventError,
         InputsNotDoneError,
-        Keeper,
         LedgerEntry,
         LiveChildError,
         OverReturnError,
@@ -53,7 +52,6 @@ if TYPE_CHECKING:
         SpendLimitError,
     )
     from budgetproof.reference.handoff import Handoff
-    from budgetproof.reference.keeper import TornBooksError, WaitTimeoutError
     from budgetproof.reference.split import split
     from budgetproof.vocabulary import ALL, Agent, InputError, Item, Phase, Rules
 else:
@@ -64,6 +62,6 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         if name in ("Handoff", "split"):
             return getattr(import_module(f"{__name__}.reference.{name.lower()}"), name)
-        homes = ("vocabulary", "reference", "reference.keeper")
+        homes = ("vocabulary", "reference", "keeper")
         modules = (import_module(f"{__name__}.{home}") for home in homes)
         return next(getattr(module, name) for module in modules if name in module.__all__)

@@ -1,6 +1,7 @@
 import pytest
 
 from budgetproof import ALL, ImpossibleEventError, InputError, Item
+from budgetproof.keeper import Keeper
 from budgetproof.reference import Run
 from budgetproof.vocabulary import FAULTS, GUARANTEES, Range, Tree
 from tests.reference.support import child, events, lead, play
@@ -100,10 +101,10 @@ def test_behaviour_narrows_what_needs_allow(figures, before, allowed, forbidden)
 
 def test_a_runs_keeper_sees_the_books_of_its_own_copy():
     run, _ = play([lead()], "spawn lead; work lead 2")
-    assert run.keeper.balance("lead").charged_window == 2
+    assert Keeper.of(run).balance("lead").charged_window == 2
     twin = run.copy()
     twin.apply(*events("work lead 3"), behaviour=False)
-    assert [each.keeper.balance("lead").charged_window for each in (run, twin)] == [2, 5]
+    assert [Keeper.of(each).balance("lead").charged_window for each in (run, twin)] == [2, 5]
 
 
 def test_an_unknown_fault_or_item_is_named():

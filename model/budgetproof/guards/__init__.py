@@ -17,8 +17,9 @@ from budgetproof.guards.calls import ModelCall
 from budgetproof.guards.roles import Role, roles_of
 from budgetproof.guards.runs import STOPPED, AgentRun, Tree
 from budgetproof.guards.sizes import Count, estimate, size_of
-from budgetproof.reference import BreakerOpenError, BudgetError, Keeper
-from budgetproof.reference.keeper.waiting import check_timeout
+from budgetproof.keeper import Keeper
+from budgetproof.keeper.waiting import check_timeout
+from budgetproof.reference import BreakerOpenError, BudgetError
 from budgetproof.vocabulary import ALL, InputError, suggestion
 
 __all__ = ["AgentRun", "Guard", "ModelCall"]

@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from budgetproof.guards.runs import AgentRun
+from budgetproof.keeper.events import Events
+from budgetproof.keeper.scopes import Calling
 from budgetproof.reference import BudgetError, SpendLimitError
 from budgetproof.reference.figures import not_whole, whole
-from budgetproof.reference.keeper.events import Events
-from budgetproof.reference.keeper.scopes import Calling
 from budgetproof.reference.limits import Refusal
 from budgetproof.vocabulary import InputError
 

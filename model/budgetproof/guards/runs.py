@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 from budgetproof.guards.roles import Role
 from budgetproof.guards.sizes import Count, LastCall, size_of
+from budgetproof.keeper import Keeper
+from budgetproof.keeper.events import Events
+from budgetproof.keeper.scopes import Running
 from budgetproof.prices import DOLLAR
 from budgetproof.reference import (
     BudgetError,
-    Keeper,
     OverReturnError,
     ReassemblyBudgetExceededError,
     SpendLimitError,
 )
-from budgetproof.reference.keeper.events import Events
-from budgetproof.reference.keeper.scopes import Running
 from budgetproof.reference.limits import Excess, Refusal, over_window
 from budgetproof.vocabulary import Phase
 

@@ -1,7 +1,9 @@
 """The reference implementation of SPEC.md, in plain Python.
 
-`Keeper` keeps the books, `Monitor` works out the truth, and `Run` judges the one by the other.
+`Machine` keeps the books, `Monitor` works out the truth, and `Run` judges the one by the other.
 """
+
+from importlib import import_module
 
 from budgetproof.reference.errors import (
     BreakerOpenError,
@@ -17,20 +19,17 @@ from budgetproof.reference.errors import (
     SlotsFullError,
     SpendLimitError,
 )
-from budgetproof.reference.keeper import Balance, Keeper
 from budgetproof.reference.ledger import LedgerEntry
 from budgetproof.reference.monitor import Monitor
 from budgetproof.reference.run import Outcome, Run
 
 __all__ = [
-    "Balance",
     "BreakerOpenError",
     "BudgetError",
     "ContextBudgetInvariantError",
     "GraderNotIndependentError",
     "ImpossibleEventError",
     "InputsNotDoneError",
-    "Keeper",
     "LedgerEntry",
     "LiveChildError",
     "Monitor",
@@ -42,3 +41,10 @@ __all__ = [
     "SlotsFullError",
     "SpendLimitError",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The keeper is built on this package, so its names are looked up only when asked for."""
+    if name not in ("Balance", "Keeper"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("budgetproof.keeper"), name)

@@ -1,7 +1,6 @@
 """A schedule in progress: the keeper's books beside the monitor's truth."""
 
 from dataclasses import fields
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ from budgetproof.reference.account import DONE, Account
 from budgetproof.reference.errors import BudgetError
 from budgetproof.reference.faults import FaultyMachine
 from budgetproof.reference.figures import spend_text
-from budgetproof.reference.keeper import Keeper
 from budgetproof.reference.machine import KINDS, Machine, impossible
 from budgetproof.reference.monitor import Monitor
 from budgetproof.reference.truth import Truth
@@ -59,13 +57,6 @@ class Run:
             for name in agent.reads:
                 if name not in self._machine.items:
                     raise InputError(f"{agent.name} reads {name!r}, which is not an item")
-
-    @cached_property
-    def keeper(self) -> Keeper:
-        """The keeper of this run's books, for queries. The monitor sees only what `apply` gets."""
-        keeper = Keeper(self.rules)
-        keeper._machine = self._machine
-        return keeper
 
     @property
     def charged(self) -> frozenset[str]:

@@ -18,7 +18,7 @@ from budgetproof.refinement.values import OneOf, Symbol, UnsupportedError, is_fl
 from budgetproof.vocabulary import Unstated
 
 _PACKAGE = "budgetproof.reference"
-_AS_THEY_ARE = ("errors", "keeper")
+_AS_THEY_ARE = ("errors",)
 """These take no part in a step of `Run`."""
 
 

@@ -33,7 +33,7 @@ WORK_TREE = "the work tree"
 STAGES = 4
 """Formulas, claims, schedules and verdicts."""
 
-_APART = ("audit", "conformance", "guards")
+_APART = ("audit", "conformance", "guards", "keeper")
 """The folders of the package that no verdict rests on."""
 _CHECKED = ("fixtures", "looping", "reference", "searching")
 """Those whose work the model checks, so that a slip can cost a verdict but cannot give a proof.

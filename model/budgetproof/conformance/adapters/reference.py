@@ -3,6 +3,7 @@
 from typing import Any
 
 from budgetproof.conformance.protocol import LIMITS
+from budgetproof.keeper import Keeper
 from budgetproof.reference import BudgetError, ImpossibleEventError, Run
 from budgetproof.vocabulary import ALL, Agent, Item, Rules, Tree
 
@@ -29,7 +30,7 @@ class Reference:
     refusals = (BudgetError, ImpossibleEventError)
 
     def __init__(self, tree: Tree, rules: Rules = ALL, faults: frozenset[str] = frozenset()):
-        self.keeper = Run(tree, rules, faults).keeper
+        self.keeper = Keeper.of(Run(tree, rules, faults))
 
     spawn, work, turn, join = map(_forward, ["spawn", "work", "turn", "join"])
     hydrate, take_handle = map(_forward, ["hydrate", "take_handle"])

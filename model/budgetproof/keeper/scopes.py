@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Self
 
+from budgetproof.keeper.core import TornBooksError
+from budgetproof.keeper.events import Events
+from budgetproof.keeper.waiting import check_timeout, wait, wait_async
 from budgetproof.reference.account import FAILED, HELD, RUNNING, WAITING, Account
 from budgetproof.reference.errors import BudgetError, ImpossibleEventError
 from budgetproof.reference.figures import not_whole, whole
-from budgetproof.reference.keeper.core import TornBooksError
-from budgetproof.reference.keeper.events import Events
-from budgetproof.reference.keeper.waiting import check_timeout, wait, wait_async
 from budgetproof.reference.spend import price
 from budgetproof.vocabulary import Agent, InputError
 

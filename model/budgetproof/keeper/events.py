@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from budgetproof.keeper.core import Core
+from budgetproof.keeper.names import plain, plain_agent, plain_item
 from budgetproof.reference.figures import check_agent, check_texts
-from budgetproof.reference.keeper.core import Core
-from budgetproof.reference.keeper.names import plain, plain_agent, plain_item
 from budgetproof.reference.kinds import WordedEvent as Event  # Quicker to build, as well.
 from budgetproof.reference.machine import Machine, impossible
 from budgetproof.reference.needs import standing

@@ -14,10 +14,10 @@ from contextlib import suppress
 from math import inf
 from typing import Any, TypeVar
 
+from budgetproof.keeper.core import Core, WaitTimeoutError
 from budgetproof.reference.account import WAITING, Account
 from budgetproof.reference.books import count
 from budgetproof.reference.errors import BudgetError, SlotsFullError
-from budgetproof.reference.keeper.core import Core, WaitTimeoutError
 from budgetproof.vocabulary import InputError
 
 K = TypeVar("K", bound=Core)

@@ -6,17 +6,18 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from budgetproof.keeper.core import TornBooksError, WaitTimeoutError
+from budgetproof.keeper.events import Events
 from budgetproof.reference.account import DONE
-from budgetproof.reference.keeper.core import TornBooksError, WaitTimeoutError
-from budgetproof.reference.keeper.events import Events
 from budgetproof.reference.ledger import LedgerEntry
 from budgetproof.reference.machine import Machine
 from budgetproof.reference.needs import standing
+from budgetproof.reference.run import Run
 from budgetproof.vocabulary import Agent, InputError, Phase
 
 if TYPE_CHECKING:  # Every command imports the reference, and none needs asyncio or pydantic for it.
+    from budgetproof.keeper.scopes import Calling, Running
     from budgetproof.reference.handoff import Handoff
-    from budgetproof.reference.keeper.scopes import Calling, Running
 
 __all__ = ["Balance", "Keeper", "TornBooksError", "WaitTimeoutError"]
 
@@ -50,12 +51,19 @@ class Keeper(Events):
     that cannot happen raises `ImpossibleEventError`. Every method is atomic across threads.
     """
 
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """A keeper of a run's books. The run's monitor sees only what `Run.apply` is given."""
+        keeper = cls(run.rules)
+        keeper._machine = run._machine
+        return keeper
+
     def running(self, agent: Agent | str, *, timeout: float | None = 0) -> "Running":
         """A block, sync or async, that spawns an agent and sees that it has ended afterwards.
 
         It waits up to `timeout` seconds to be admitted. An agent that is not admitted is dropped.
         """
-        from budgetproof.reference.keeper.scopes import Running
+        from budgetproof.keeper.scopes import Running
 
         return Running(self, agent, timeout)
 
@@ -64,7 +72,7 @@ class Keeper(Events):
 
         The call is billed what its `bill` was last told, or else its maximum.
         """
-        from budgetproof.reference.keeper.scopes import Calling
+        from budgetproof.keeper.scopes import Calling
 
         return Calling(self, agent, tokens, timeout)
 
@@ -75,7 +83,7 @@ class Keeper(Events):
 
         Raises its refusal at once if waiting cannot help, and `WaitTimeoutError` when time is up.
         """
-        from budgetproof.reference.keeper.waiting import wait
+        from budgetproof.keeper.waiting import wait
 
         wait(self, self._request(event, args, kwargs), timeout)
 
@@ -83,7 +91,7 @@ class Keeper(Events):
         self, event: Callable[..., None], *args: Any, timeout: float | None = None, **kwargs: Any
     ) -> None:
         """As `wait`, for asyncio."""
-        from budgetproof.reference.keeper.waiting import wait_async
+        from budgetproof.keeper.waiting import wait_async
 
         await wait_async(self, self._request(event, args, kwargs), timeout)
 
@@ -107,7 +115,7 @@ class Keeper(Events):
 
     def to_json(self) -> str:
         """The books, as text for `from_json`."""
-        from budgetproof.reference.keeper.saving import dump
+        from budgetproof.keeper.saving import dump
 
         with self._lock:
             return dump(self._books())
@@ -115,7 +123,7 @@ class Keeper(Events):
     @classmethod
     def from_json(cls, text: str, *, source: str = "the saved keeper") -> Self:
         """A keeper that goes on from `to_json`. `source` names the text in an error."""
-        from budgetproof.reference.keeper.saving import parse
+        from budgetproof.keeper.saving import parse
 
         keeper = cls()
         keeper._machine = parse(text, source)

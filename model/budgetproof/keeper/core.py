@@ -10,7 +10,7 @@ from budgetproof.reference.machine import Machine, impossible
 from budgetproof.vocabulary import ALL, Event, InputError, Rules
 
 if TYPE_CHECKING:
-    from budgetproof.reference.keeper.waiting import Waiter
+    from budgetproof.keeper.waiting import Waiter
 
 T = TypeVar("T")
 
