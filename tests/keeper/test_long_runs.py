@@ -160,6 +160,20 @@ def test_a_file_of_version_1_still_loads(tmp_path):
     assert state(Keeper.load(SAVED)) == state(Keeper.load(tmp_path / "new.json")) == state(busy())
 
 
+@pytest.mark.parametrize(
+    "content", [b"[agents.lead]", b'{"format": "budgetproof-keeper", "version": 2, ', b"\xff\x00"]
+)
+def test_only_a_saved_keeper_is_replaced(content, tmp_path):
+    (path := tmp_path / "books.json").touch()
+    Keeper().save(path)
+    busy().save(path)
+    assert state(Keeper.load(path)) == state(busy())
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"books\.json: .* is not a saved keeper"):
+        busy().save(path)
+    assert path.read_bytes() == content
+
+
 def test_a_long_report_can_be_saved():
     keeper = started(lead())
     for number in range(3_000):

@@ -130,10 +130,12 @@ class Keeper(Events):
         return keeper
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write `to_json` to a file, whole or not at all."""
+        """Write `to_json` to a file, whole or not at all. Only a saved keeper is replaced."""
         from budgetproof.files import write_text
+        from budgetproof.keeper.saving import check_replaceable
 
         with self._lock:  # Or a slower thread could put older books over newer ones.
+            check_replaceable(Path(path))
             write_text(Path(path), self.to_json())
 
     @classmethod

@@ -5,11 +5,13 @@ included. Those must agree with each other, so a digest refuses a file that was 
 """
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import fields
 from enum import Enum
 from hashlib import sha256
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from budgetproof.reference.account import Account
@@ -20,6 +22,7 @@ from budgetproof.vocabulary import FIGURES, NONE, Agent, InputError, Item, Range
 FORMAT = "budgetproof-keeper"
 VERSION = 1
 
+_OPENING = re.compile(rf'\ufeff?\s*{{\s*"format": *"{FORMAT}",\s*"version": *{VERSION},')
 _BLANK = Account(Agent(name=""), None)
 _STATE = [each.name for each in fields(Account) if each.name not in ("agent", "parent", "children")]
 _SHARED = [name for name in vars(Machine(NONE)) if name not in ("rules", "accounts", "items")]
@@ -41,6 +44,22 @@ def dump(books: Machine) -> str:
     }
     document = {"format": FORMAT, "version": VERSION, "sha256": _digest(content), "books": content}
     return json.dumps(document) + "\n"
+
+
+def check_replaceable(path: Path) -> None:
+    """An empty file, such as `mktemp` makes, has nothing to lose."""
+    try:
+        if not path.is_file():
+            return
+        with path.open(encoding="utf-8", errors="replace") as file:
+            opening = file.read(200)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from error
+    if opening and not _OPENING.match(opening):
+        raise InputError(
+            f"{path}: could overwrite your work: it exists, and is not a saved keeper of version "
+            f"{VERSION}; choose another name, or delete it"
+        )
 
 
 def parse(text: str, source: str) -> Machine:
