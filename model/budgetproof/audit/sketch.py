@@ -162,7 +162,7 @@ def _model(kind: Sketch) -> None:
         calls = [call for call in account.agent.calls if call.purpose != "advice"]
         worst = sum(kind.worst_cost(call.context or 0, call.output or 0) for call in calls)
         if sum(cost_of(call) or 0 for call in calls) > worst:
-            columns = zip(*map(astuple, filter(None, set(map(rates_of, paid)))), strict=True)
+            columns = zip(*(astuple(x)[:5] for x in set(map(rates_of, paid)) if x), strict=True)
             sent, generated, read, *writes = (max(each or 0 for each in c) for c in columns)
             kind.price = Rates(sent, generated, read, max(writes))
             return
