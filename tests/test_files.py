@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -145,13 +146,51 @@ def test_a_draft_is_replaced_only_until_it_is_edited(command):
     assert Path("new.toml").read_text() == edited
 
 
-@pytest.mark.parametrize("file", sorted(RELEASED.glob("*.txt")), ids=lambda file: file.stem)
-def test_a_file_of_the_first_release_is_known_as_its_kind_and_no_other(file):
-    Guard(force=False).allow(**{file.stem: file})
-    others = {each.stem for each in RELEASED.glob("*.txt")} - {file.stem}
-    for kind in others - ({"json"} if file.stem == "found" else set()):
-        with pytest.raises(InputError, match="--force"):
-            Guard(force=False).allow(**{kind: file})
+KINDS = sorted(file.stem for file in RELEASED.glob("*.txt"))
+NOTED = ["draft", "index", "markdown", "pytest"]
+ENDINGS = {"html": "</html>", "junit": "</testsuites>", "json": "}", "found": "}", "itf": "}"}
+
+
+def released(kind):
+    return (RELEASED / f"{kind}.txt").read_text() + ENDINGS.get(kind, "")
+
+
+def kinds_that_replace(path):
+    kinds = set()
+    for kind in KINDS:
+        with suppress(InputError):
+            Guard(force=False).allow(**{kind: path})
+            kinds.add(kind)
+    return kinds - {"json"} if "found" in kinds else kinds
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_file_is_replaced_as_its_own_kind_until_a_note_is_added(kind, tmp_path):
+    write_text(path := tmp_path / "file", released(kind), kind)
+    text = path.read_text()
+    for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
+        path.write_bytes(saved.encode())
+        assert kinds_that_replace(path) == {kind}
+    edits = [f"{text}\nMine.\n", f"Mine.\n{text}", f"{released(kind)}\nMine.\n"]
+    if not text.startswith("{"):
+        edits.append(text[:-100] + "Mine." + text[-100:])
+    for edited in edits:
+        path.write_text(edited)
+        assert not kinds_that_replace(path)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_earlier_releases_file_is_replaced_unless_it_could_hold_notes(kind, tmp_path):
+    (tmp_path / "file").write_text(released(kind))
+    assert kinds_that_replace(tmp_path / "file") == (set() if kind in NOTED else {kind})
+
+
+@pytest.mark.parametrize("option", ["--markdown", "--html", "--junit"])
+def test_a_note_in_a_report_outlives_the_next_run(option, command, refusal):
+    assert command(f"replay case.json {option} report") == (0, "")
+    lines = Path("report").read_text().splitlines(keepends=True)
+    Path("report").write_text("".join([*lines[:-3], "Mine.\n", *lines[-3:]]))
+    assert "--force" in refusal(f"replay case.json {option} report")
 
 
 def test_the_generated_files_of_today_are_known():

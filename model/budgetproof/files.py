@@ -14,26 +14,34 @@ from zlib import crc32
 
 from budgetproof.vocabulary import InputError
 
+_SEAL = "budgetproof replaces this {noun} only while it is unedited: {checksum:08x}"
+_SEALED = {
+    "draft": ("file", "# {}\n"),
+    "pytest": ("test", "\n\n# {}\n"),
+    "markdown": ("report", "\n<!-- {} -->\n"),
+    "index": ("index", "\n<!-- {} -->\n"),
+    "html": ("page", "<!-- {} -->\n"),
+    "junit": ("XML", "<!-- {} -->\n"),
+    "smt2": ("script", "; {}\n"),
+}
+"""The kinds of file that end in a checksum: what it calls them, and the comment that holds it."""
+
 _COMMAND = r"(check|prove|replay|conform|diff|fixtures)\b"
 _FIXTURE = r'\{\s*"format": \d+,\s*"id": .*\s*"statement": '
-_SEAL = "# budgetproof replaces this file only while it is unedited: {:08x}\n"
-_OURS = {
-    "html": r"\s*<!doctype html>\n(<.*\n)*?<title>.* · budgetproof</title>",
-    "junit": rf'<\?xml .*\n<testsuites name="{_COMMAND}.*" tests="\d+" failures="\d+" errors=',
-    "markdown": rf"## {_COMMAND}.*\n\n\*\*(\d.*|nothing to report)\*\*\n",
-    "json": _FIXTURE + r'.*\s*"breaks": .*\s*"rules": ',
-    "found": _FIXTURE + '"A generated schedule ',
-    "itf": r'\{\s*"#meta": \{\s*"format": "ITF",\s*"source": (?s:.*)"mbt::actionTaken"',
-    "pytest": r"from budgetproof.reference import Run\nfrom .*\n\n\ndef test_.*\n(    .*\n)+\Z",
-    "index": r"# .*\n\n`budgetproof [^`]*` writes this (folder|page)\.",
-    "record": r'\{\s*"format": \d+,\s*(<{7} .*\s*)?"lemmas": ',
-    "smt2": r"\(set-info :status (un)?sat\)\n\(set-logic QF_[LN]IA\)\n",
-    # Only the first release's drafts, which have no seal.
-    "draft": r"# Drafted by `budgetproof audit` from one run\.\n.*\n.*\n.* length of a result\n",
+_UNSEALED = {
+    # JSON has no comments.
+    "json": (_FIXTURE + r'.*\s*"breaks": .*\s*"rules": ', "}"),
+    "found": (_FIXTURE + '"A generated schedule ', "}"),
+    "itf": (r'\{\s*"#meta": \{\s*"format": "ITF",\s*"source": (?s:.*)"mbt::actionTaken"', "}"),
+    "record": (r'\{\s*"format": \d+,\s*(<{7} .*\s*)?"lemmas": ', "}"),
+    # As 0.1 and 0.2 wrote them. Of the other kinds, which people do edit, we could not tell.
+    "html": (r"\s*<!doctype html>\n(<.*\n)*?<title>.* · budgetproof</title>", "</html>"),
+    "junit": (rf'<\?xml .*\n<testsuites name="{_COMMAND}.*" tests="\d+" ', "</testsuites>"),
+    "smt2": (r"\(set-info :status (un)?sat\)\n\(set-logic QF_[LN]IA\)\n[^;]*\Z", "(check-sat)"),
 }
-"""How each kind of file begins if we wrote it. Every release's files must keep matching."""
+"""How a file of ours that has no checksum begins and ends."""
 
-_MOST_READ = 8_000_000
+_MOST_READ = 200_000_000
 
 
 def read_text(path: Path, *, limit: int) -> str:
@@ -51,8 +59,11 @@ def read_text(path: Path, *, limit: int) -> str:
         raise InputError(f"{path}: line {line}: not UTF-8; save the file as UTF-8") from error
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write a file whole or not at all, creating its folder. A stream is added to."""
+def write_text(path: Path, text: str, kind: str = "") -> None:
+    """Write a file whole or not at all, creating its folder. A stream is added to.
+
+    A file of a `kind` is `sealed`.
+    """
     data = text.encode()
     with _writing(path), suppress(BrokenPipeError):
         if descriptor := _standard(path):
@@ -64,12 +75,15 @@ def write_text(path: Path, text: str) -> None:
                 # Markdown needs an empty line after what is there.
                 stream.write(b"\n" * bool(path.is_file() and path.stat().st_size) + data)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            _replace(Path(os.path.realpath(path)), sealed(text, kind).encode())
 
 
-def sealed(text: str) -> str:
-    """A file for people to edit, with a last line by which a `Guard` sees whether they did."""
-    return text + _SEAL.format(crc32(text.encode()))
+def sealed(text: str, kind: str = "draft") -> str:
+    """With a last line by which a `Guard` sees whether anyone has edited it, if it can have one."""
+    if kind not in _SEALED:
+        return text
+    noun, comment = _SEALED[kind]
+    return text + comment.format(_SEAL.format(noun=noun, checksum=crc32(text.encode())))
 
 
 class Guard:
@@ -83,7 +97,7 @@ class Guard:
         self._reading, self._force = reading, force
 
     def allow(self, **outputs: Path | None) -> None:
-        """Each keyword is a kind of file in `_OURS`. `force` lifts no ban on an input."""
+        """Each keyword is a kind of file named above. `force` lifts no ban on an input."""
         for kind, path in outputs.items():
             if path is not None:
                 with _writing(path):
@@ -105,18 +119,21 @@ class Guard:
             raise InputError(f"{path}: cannot write: no permission for its folder")
         if target.exists() and not self._force and not _is_ours(target, kind):
             raise InputError(
-                f"{path}: could overwrite your work: it exists, and is not an earlier output of"
+                f"{path}: could overwrite your work: it exists, and is not an unedited output of"
                 " this kind; choose another name, or replace it with --force"
             )
 
 
 def _is_ours(path: Path, kind: str) -> bool:
     """An empty file, such as `mktemp` makes, has nothing to lose."""
-    with path.open(encoding="utf-8", errors="replace") as file:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(_MOST_READ)
-    if kind == "draft" and text == sealed(text[: -len(_SEAL.format(0))]):
+    if not text or (kind in _SEALED and text == sealed(text[: -len(sealed("", kind))], kind)):
         return True
-    return not text or re.match(_OURS[kind], text) is not None
+    if kind not in _UNSEALED:
+        return False
+    beginning, end = _UNSEALED[kind]
+    return re.match(beginning, text) is not None and text.rstrip().endswith(end)
 
 
 def _identity(path: Path | int) -> Hashable:

@@ -70,7 +70,7 @@ def command(
     if html:
         from budgetproof.audit.page import page
 
-        files.write_text(html, page(runs[0]))
+        files.write_text(html, page(runs[0]), "html")
     if as_json:
         several = len(runs) > 1 or len(logs) > 1
         documents = [document(run) for run in runs]

@@ -82,9 +82,11 @@ def command(
         "rules": rules.enforced(),
     }
     rows, title = rows_of(findings, waived), f"conform {adapter or program}"
-    for path, render in ((junit, junit_xml), (markdown, markdown_text)):
-        if path:  # The files list every fixture, where the terminal only counts the unsupported.
-            write_text(path, render(rows, title=title))
+    # The files list every fixture, where the terminal only counts the unsupported.
+    if junit:
+        write_text(junit, junit_xml(rows, title=title), "junit")
+    if markdown:
+        write_text(markdown, markdown_text(rows, title=title), "markdown")
     try:
         finish_rows(
             [row for row in rows if row.label != "unsupported"],

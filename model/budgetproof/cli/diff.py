@@ -57,7 +57,7 @@ def command(
         # A difference that is not weaker has its schedule too, which the usual report leaves out.
         passed = (row for row in rows if row.status == "passed" and row.detail)
         more = "".join(f"\n#### {escaped(row.id)}\n\n{fenced(row.lines)}\n" for row in passed)
-        write_text(markdown, markdown_text(rows, title=title) + more)
+        write_text(markdown, markdown_text(rows, title=title) + more, "markdown")
     weaker = any_weaker(each.weaker for each in findings)
     document = {
         "old": old,

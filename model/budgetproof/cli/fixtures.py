@@ -13,7 +13,7 @@ from budgetproof.claims.record import fixtures_of, record_text
 from budgetproof.cli.common import Force, Jobs, Json, Timeout
 from budgetproof.cli.generated import settle
 from budgetproof.cli.output import finish, progress
-from budgetproof.files import Guard
+from budgetproof.files import Guard, sealed
 from budgetproof.fixtures import load, render
 from budgetproof.fixtures.rendering import README, file_name
 from budgetproof.solver import SECONDS, Solvers
@@ -52,7 +52,10 @@ def command(
         results = decide_all(solvers, prover, claims, canonical=True, advance=advance)
     if wrong := [result for result in results if result.verdict != result.expected]:
         finish(wrong, title="fixtures: nothing written", as_json=as_json)
-    files = {out / name: text for name, text in render(list(fixtures_of(results)), form).items()}
+    files = {
+        out / name: sealed(text, "index" if name == README else form)
+        for name, text in render(list(fixtures_of(results)), form).items()
+    }
     obsolete = _obsolete(out, files) if form == "json" else []
     if record:
         files[record] = record_text([x for _, x in claims], results, prover.library.digest)

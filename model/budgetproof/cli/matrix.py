@@ -10,7 +10,7 @@ from budgetproof.claims import folder
 from budgetproof.cli.common import Exit, Force, Jobs, Json, Timeout, print_json
 from budgetproof.cli.generated import is_current
 from budgetproof.cli.output import progress
-from budgetproof.files import Guard, write_text
+from budgetproof.files import Guard, sealed, write_text
 from budgetproof.matrix.decide import Column, column
 from budgetproof.matrix.progress import column as stuck_column
 from budgetproof.matrix.spec import INDEX, claims_page, read_spec, with_tables
@@ -36,7 +36,8 @@ def command(
     """Weaken each rule alone, against each guarantee."""
     if check and not spec:
         raise InputError("--check needs --spec, the file to check")
-    old = read_spec(spec) if spec else ""
+    if spec:
+        read_spec(spec)  # To refuse it before the work. It is read again, since that takes minutes.
     index = spec.parent / INDEX if spec and (spec.parent / INDEX).parent.is_dir() else None
     if not check:
         Guard([spec], force=force).allow(index=index)
@@ -67,9 +68,9 @@ def command(
     if undecided:
         raise typer.Exit(Exit.UNDECIDED)
     if spec:
-        pages = {spec: with_tables(old, columns, stuck)}
+        pages = {spec: with_tables(read_spec(spec), columns, stuck)}
         if index:
-            pages[index] = claims_page()
+            pages[index] = sealed(claims_page(), "index")
         _bring_up_to_date(pages, check=check)
 
 

@@ -49,7 +49,7 @@ def finish(
     rows = [row_of(result) for result in results]
     if html:
         entries = list(map(entry_of, results, rows))
-        write_text(html, report_page(entries, title=title, answers=answers))
+        write_text(html, report_page(entries, title=title, answers=answers), "html")
     # Of many results, the violations that were expected take one line each.
     routine = {
         row
@@ -83,9 +83,9 @@ def finish_rows(
     those that did not pass.
     """
     if junit:
-        write_text(junit, junit_xml(rows, title=title, openings=openings))
+        write_text(junit, junit_xml(rows, title=title, openings=openings), "junit")
     if markdown:
-        write_text(markdown, markdown_text(rows, title=title, openings=openings))
+        write_text(markdown, markdown_text(rows, title=title, openings=openings), "markdown")
     if document is not None:
         print_json(document)
     else:

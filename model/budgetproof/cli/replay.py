@@ -54,7 +54,7 @@ def command(
     title = f"replay --rules {rules}" if rules else "replay"
     entries = [entry for entry, _ in judged]
     if html:
-        write_text(html, report_page(entries, title=title))
+        write_text(html, report_page(entries, title=title), "html")
     finish_rows(
         [entry.row for entry in entries],
         title=title,

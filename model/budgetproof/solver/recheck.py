@@ -23,7 +23,7 @@ def export(obligations: Sequence[Obligation], folder: Path, guard: Guard | None 
         files[path := folder / f"{stem}{number}.smt2"] = obligation
         guard.allow(smt2=path)
     for path, obligation in files.items():
-        write_text(path, obligation.script())
+        write_text(path, obligation.script(), "smt2")
 
 
 def require(backend: str) -> None:
