@@ -32,6 +32,7 @@ from budgetproof.claims import (
     no_overflow,
     not_,
     refuted,
+    room_for,
     smaller,
     summable,
     theorem,
@@ -55,7 +56,7 @@ def after_compaction(it: Figures) -> Int:
 
 
 def before_first_call(it: Figures) -> Int:
-    return it.overhead + it.read_tokens + it.handle_tokens
+    return it.overhead + it.work_most + it.read_tokens + it.handle_tokens
 
 
 def most_sent(it: Figures, results: Int, trigger: Int) -> Int:
@@ -75,8 +76,8 @@ def is_safe(state: State, agent: Ref, trigger: Int) -> Bool:
     """The condition: both kinds of call fit the window, with the room for what they generate."""
     it, results = agent.figures, state.sum("children", agent, largest_result)
     return all_of(
-        most_sent(it, results, trigger) + it.max_output <= it.window,
-        most_summarised(it, results, trigger) + it.summary_most <= it.window,
+        most_sent(it, results, trigger) + room_for(it, it.max_output) <= it.window,
+        most_summarised(it, results, trigger) + room_for(it, it.summary_most) <= it.window,
     )
 
 
@@ -134,8 +135,9 @@ def calls_send_no_more_than_foreseen(state: State, agent: Node) -> Bool:
     """A call in flight is within `most_sent`, or the summariser's within `most_summarised`."""
     me, it = state[agent], agent.figures
     figures = it, state.sum("children", agent, largest_result), it.compact_at
-    turn = (history(me) <= most_sent(*figures)) & (me.room == it.max_output)
-    needs = larger(most_summarised(*figures) + it.summary_most, after_compaction(it))
+    turn = (history(me) <= most_sent(*figures)) & (me.room == room_for(it, it.max_output))
+    held = larger(most_summarised(*figures), it.overhead + it.keep)
+    needs = held + room_for(it, it.summary_most)
     fits = ite(me.stage == Stage.COMPACTED, occupancy(me) <= needs, turn)
     return implies(_compacts(it) & me.flying, fits)
 

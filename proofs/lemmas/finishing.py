@@ -21,12 +21,11 @@ def least_delivered(agent: AgentState) -> Int:
 
 @always
 def each_call_bills_its_least(state: State, agent: Node) -> Bool:
-    """In a smooth run, each call that has ended was billed at least the cheapest call."""
+    """In a smooth run, each call without a discount was billed at least the least `call_cost`."""
     me, it = state[agent], agent.figures
     settled = me.calls - when(me.flying)
-    return implies(
-        runs_smoothly(state.world) & not_(it.loops), me.billed >= it.call_cost_least * settled
-    )
+    declared = not_(it.loops | it.has_cheapest_call)
+    return implies(runs_smoothly(state.world) & declared, me.billed >= it.call_cost_least * settled)
 
 
 @corollary

@@ -23,11 +23,11 @@ def only_looping_agents_have_turns(state: State, agent: Node) -> Bool:
 
 
 @always
-def looping_agents_neither_work_nor_join(state: State, agent: Node) -> Bool:
-    """A looping agent has no work and no join, and calls only in a turn."""
+def looping_agents_do_not_join(state: State, agent: Node) -> Bool:
+    """A looping agent has no join, and calls only in a turn."""
     me = state[agent]
     in_turn = (me.stage == Stage.CALLED) | (me.stage == Stage.COMPACTED)
-    plain = all_of(me.work == 0, not_(me.joined | me.unjoined), implies(me.flying, in_turn))
+    plain = not_(me.joined | me.unjoined) & implies(me.flying, in_turn)
     return implies(agent.figures.loops, plain)
 
 

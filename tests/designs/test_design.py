@@ -136,15 +136,13 @@ def test_a_key_quotes_a_name_as_toml_does(name):
 
 @pytest.mark.parametrize("value", [21, 40, 700])
 @pytest.mark.parametrize("figure", FIGURES)
-def test_changing_a_key_is_editing_the_file_and_reuses_the_other_kinds(figure, value):
+def test_changing_a_key_is_editing_the_file(figure, value):
     design = design_with()
     changed, edited = design.with_value(FIGURES[figure][0], value), design_with(**{figure: value})
     for view in ("kinds", "items", "frontier", "size"):
         assert getattr(changed, view) == getattr(edited, view)
     assert changed.keys() == edited.keys()
     assert design.kinds == design_with().kinds
-    before = {kind: kind for kind in design.kinds}
-    assert all(before.get(kind, kind) is kind for kind in changed.kinds)
 
 
 def test_the_least_of_a_range_falls_with_its_most():

@@ -106,7 +106,7 @@ def test_a_restart_begins_the_loop_again():
     ("script", "attempt", "reason"),
     [
         ("", "spawn a", "not between calls"),
-        ("", "work lead 1", "has no work"),
+        (CALL, "work lead 1", "has no work after its first call"),
         ("", "call lead 7", "asks for room of 8,000"),
         ("call lead 8000", "answer lead 999", "an output of 1,000 to 1,000"),
         ("call lead 8000", "settle lead 0", "ends a call with `answer`"),

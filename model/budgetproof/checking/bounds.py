@@ -81,10 +81,17 @@ def summarise(case: Case, results: Iterable[Result]) -> Iterator[Summary]:
     most_in_other = _bill_bound(other, None) if other else None
 
     def summary(held: Mapping[str, int], spent: int, in_other: int) -> Summary:
-        peaks = {
-            x.name: Peak(at_most=most_held[x.name], reached=held.get(x.name, 0), limit=x.window)
-            for x in case.profile.agents
-        }
+        peaks: dict[str, Peak] = {}
+        for kind in design.kinds:  # A rerun counts as one of the kind that it repeats.
+            name, others = kind.agent.name, peaks.get(kind.original, Peak(at_most=0))
+            bound = most_held[name]
+            peaks[kind.original] = Peak(
+                at_most=None
+                if bound is None or others.at_most is None
+                else max(bound, others.at_most),
+                reached=max(held.get(name, 0), others.reached),
+                limit=kind.agent.window,
+            )
         bills = {design.dollars: Bound(at_most=most_billed, reached=spent)}
         if other:
             bills[not design.dollars] = Bound(at_most=most_in_other, reached=in_other)

@@ -56,8 +56,13 @@ class Case:
 
     @cached_property
     def endless(self) -> bool:
-        """Whether delegation may go on below the tree, which is then only a part of the design."""
-        return not all(map(self._is_never_spawned, sorted(self.design.frontier)))
+        """Whether delegation or reruns may go on past the tree, which is then only a part."""
+        cut = sorted(self.design.frontier)
+        return bool(self.design.endless_reruns) or not all(map(self._is_never_spawned, cut))
+
+    def of(self, design: Design) -> "Case":
+        """A view of this design, which may be the design itself."""
+        return self if design is self.design else self.but(design)
 
     def _is_never_spawned(self, kind: str) -> bool:
         """A plain run shows where its line stops. The proof is tried there first, being shorter."""
@@ -154,12 +159,21 @@ class Case:
 
     def rehearsals(self, guarantee: str, *, trial: bool = False) -> Iterator[Driver]:
         """Runs on the reference that might break a guarantee."""
-        for plan in plans(self.profile, self.family, guarantee):
-            driver = self.driver(trial=trial)
-            plan(driver)
-            if guarantee not in driver.first:
-                driver.finish(self.family.root, optional=False)
-            yield driver
+        for discounts in self.prices:
+            for plan in plans(self.profile, self.family, guarantee):
+                driver = self.driver(trial=trial)
+                driver.discounts = discounts
+                plan(driver)
+                if guarantee not in driver.first:
+                    driver.finish(self.family.root, optional=False)
+                yield driver
+
+    @property
+    def prices(self) -> list[bool]:
+        """Whether to act a plan out with discounts. They only matter if a `spend` stops calls."""
+        rules = self.design.rules
+        enforced = rules.call_check != "off" or rules.reserve_calls
+        return [False, True] if enforced and self.design.has_discounts else [False]
 
     def driver(self, *, trial: bool = False) -> Driver:
         """The events of a `trial` only answer a question, and become no counterexample."""

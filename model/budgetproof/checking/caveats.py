@@ -24,13 +24,9 @@ def caveats(design: Design, result: Result) -> Iterator[str]:
     if name == "no-overflow":
         yield from _about("No window or pool limits", _unlimited(design))
         yield from _about("No agent reads", design.unread)
-    if name == "spend-bounded" and any(x.spend is not None for x in agents):
-        half = [
-            x.name for x in agents if not x.loops and bool(x.calls.most) != bool(x.call_cost.most)
-        ]
-        yield from _about("Without both calls and call_cost, nothing is billed to", half)
-        if not any(x.calls.most or x.call_cost.most for x in agents):
-            yield "Nothing is billed: spend counts calls and call_cost, not work."
+    limits_spend = name == "spend-bounded" and any(x.spend is not None for x in agents)
+    if limits_spend and not any(x.calls.most for x in agents):
+        yield "Nothing is billed: spend counts calls, not work."
 
 
 def warnings(design: Design) -> Iterator[str]:

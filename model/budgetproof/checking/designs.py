@@ -59,6 +59,11 @@ class _Work(NamedTuple):
     job: _Job | None = None
 
 
+def _no_window(design: Design) -> str:
+    name = design.unknown_windows[0]
+    return f"the window of {name}'s model is not known; state its `window`"
+
+
 class Checker:
     """Its `results` and `summaries` are what is known so far, from before it has run."""
 
@@ -156,6 +161,8 @@ class Checker:
 
     def _result(self, job: _Job) -> Result:
         design, result = job.design, job.result
+        if result.id == "no-overflow" and result.verdict == "proved" and design.unknown_windows:
+            result = replace(result, verdict="unknown", reason=_no_window(design))
         notes = [*result.notes, *caveats(design, result)]
         if job.open:
             result = replace(result, reason=job.trouble or self._solvers.stopped)
@@ -171,7 +178,7 @@ class Checker:
         )
 
     def _summary(self, design: Design) -> Summary:
-        peaks = {kind.agent.name: Peak(limit=kind.agent.window) for kind in design.kinds}
+        peaks = {kind.original: Peak(limit=kind.agent.window) for kind in design.kinds}
         blank = Summary(source=design.source, peaks=peaks, tokens=Bound())
         trouble = self._troubles.get(design) or self._solvers.stopped
         return replace(

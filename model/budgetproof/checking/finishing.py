@@ -36,6 +36,7 @@ _LEAST = _Load(most=False, optional=False)
 
 def can_finish(case: Case, *, brief: bool = False, search: bool = True) -> Result:
     """A `brief` result has the verdict alone. Without `search`, only the plans are tried."""
+    case = case.of(case.design.resuming.at_full_price)
     result = Result(id=CAN_FINISH, statement=STATEMENT, verdict="proved", scope="design")
     driver = _attempt(case, _LEAST)
     if not _finished(driver):

@@ -27,11 +27,18 @@ def quickly(case: Case, name: str) -> Result | None:
     goal = GUARANTEES[name]
     # A proof that tries the premises takes long to fail.
     plans_first = case.is_small and gains_from_premises(goal)
-    events = rehearse(case, name) if plans_first else None
-    if not events and case.proves_by_ceilings(goal):
+    found = _by_plans(case, name) if plans_first else None
+    if not found and case.proves_by_ceilings(goal):
         return _proved(name)
-    events = events if plans_first else rehearse(case, name)
-    return _violated(case, name, events) if events else None
+    return found if plans_first else _by_plans(case, name)
+
+
+def _by_plans(case: Case, name: str) -> Result | None:
+    """A run that needs no rerun is told on the smaller tree."""
+    for each in dict.fromkeys([case.of(case.design.resuming), case]):
+        if events := rehearse(each, name):
+            return _violated(each, name, events)
+    return None
 
 
 def thoroughly(case: Case, name: str) -> Result:
@@ -41,6 +48,9 @@ def thoroughly(case: Case, name: str) -> Result:
         return _proved(name)
     if found.events:
         return _violated(case, name, found.events)
+    smaller = case.of(case.design.resuming)
+    if smaller is not case and (events := smaller.answer(GUARANTEES[name]).events):
+        return _violated(smaller, name, events)
     return replace(_proved(name), verdict="bounded", scope=_bounds(case), reason=_why_not(case))
 
 
@@ -116,6 +126,10 @@ def _bounds(case: Case) -> str:
 
 
 def _why_not(case: Case) -> str:
+    if case.design.endless_reruns:
+        return (
+            "restarts have no end, and each starts the children again; state `retries` or `resumes`"
+        )
     if case.endless:
         return "delegation has no end; give it a depth, or enforce the rules that need no figures"
     if not case.can_be_listed:

@@ -85,8 +85,11 @@ class Runs:
         return self._case.family.named[agent.name].role != kind or occupancy(state[agent]) <= most
 
     def _play(self, plan: Plan) -> None:
-        plan(driver := self._case.driver(trial=True))
-        self._note(driver)
+        for discounts in self._case.prices:
+            driver = self._case.driver(trial=True)
+            driver.discounts = discounts
+            plan(driver)
+            self._note(driver)
 
     def _note(self, driver: Driver) -> None:
         events = driver.events
@@ -118,7 +121,7 @@ def _repriced(events: Steps, old: Family, new: Family) -> Iterator[Event | Block
             before, after = (family.named[step.agent].call_cost.most for family in (old, new))
             yield replace(step, tokens=step.tokens * after // max(before, 1))
         elif not step.refused:
-            yield step
+            yield replace(step, cost=None)
 
 
 def _fill(driver: Driver, agent: Agent) -> None:

@@ -42,7 +42,7 @@ class Progress:
     """The ways to prove that one design is never stuck, or to show that it can be."""
 
     def __init__(self, case: Case) -> None:
-        self.case = case
+        self.case = case = case.of(case.design.resuming)
         self.profile = Profile(case.design, smooth=True)
         self._lemmas = case.prover.library.proved
 
@@ -102,6 +102,7 @@ class Progress:
 def quickly(case: Case) -> Result | None:
     """A verdict from the proofs and the plans, the cheapest first."""
     progress = Progress(case)
+    case = progress.case
     if progress.by_kinds():
         return _PROVED
     if walk := progress.stuck(QUICKLY_ACTED, trim=True):
@@ -114,15 +115,18 @@ def quickly(case: Case) -> Result | None:
 
 def thoroughly(case: Case) -> Result:
     """A verdict from visiting every state, if there are few enough, or from the general engines."""
+    case = case.of(case.design.resuming)
     if case.design.size <= _SEARCHED and case.has_few_items and not case.endless:
-        progress, states = Progress(case), DeadStates(case.family.listed, case.design.rules)
+        progress = Progress(case)
+        states = DeadStates(case.design.at_full_price.tree(), case.design.rules)
         sample = Sample(progress.profile, first_copies(progress.profile, _SEARCHED))
         if (events := states.find()) is not None:
             walk = Walk(sample, events)
             if len(walk.events) < len(events) or walk.finish():
                 raise ContradictionError(f"{case.name}: the stuck run of the search is not stuck")
             return _violated(case, walk)
-        if states.complete or (found := case.answer(no_deadlock, LONGER, smooth=True)).proved:
+        complete = states.complete and not case.design.has_discounts
+        if complete or (found := case.answer(no_deadlock, LONGER, smooth=True)).proved:
             return _PROVED
         # Another step than a finishing one, such as an eviction, may still get it going again.
         walk = Walk(sample, found.events or ())

@@ -43,6 +43,7 @@ _Span = tuple[int, int, int]
 
 def with_value_fixes(case: Case, result: Result) -> Result:
     """The nearest proved value of each limit that refuses, its owner's loop, and each `count`."""
+    case = case.of(case.design.resuming)
     stuck = _blocked(case, result)
     keys = list(_keys(case, stuck).items())
     fixes = (_fix(case, key, *span) for key, span in keys[:_MOST_KEYS])

@@ -35,6 +35,7 @@ from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import State, Subtree
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import CHARGED, DUE, OCCUPANCY, PROMISED
+from budgetproof.semantics.turns import room_for
 from budgetproof.semantics.world import TRAITS, World
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller, when
 from budgetproof.vocabulary import ALL, EVENT_KINDS, NONE, Phase, Rules, Stage
@@ -91,6 +92,7 @@ __all__ = [
     "reachable",
     "refuted",
     "report",
+    "room_for",
     "share",
     "smaller",
     "spend_bounded",

@@ -64,6 +64,7 @@ def finish(
         markdown=markdown,
         expand=lambda row: row not in routine,
         openings={source: answer.lines for source, answer in answers.items()},
+        incomplete=any(summary.reason for summary in summaries),
     )
 
 
@@ -76,11 +77,12 @@ def finish_rows(
     markdown: Path | None = None,
     expand: Callable[[Row], bool] | None = None,
     openings: Mapping[str, Sequence[str]] | None = None,
+    incomplete: bool = False,
 ) -> NoReturn:
     """Write the files, print the JSON `document` or else the rows, and exit by the worst status.
 
     `expand` says whose detail is printed. By default that is every row of a few, and of many only
-    those that did not pass.
+    those that did not pass. A report whose peaks or bill are `incomplete` is no pass.
     """
     if junit:
         write_text(junit, junit_xml(rows, title=title, openings=openings), "junit")
@@ -96,7 +98,7 @@ def finish_rows(
     statuses = {row.status for row in rows}
     if "failed" in statuses:
         raise typer.Exit(Exit.FAILED)
-    raise typer.Exit(Exit.UNDECIDED if "undecided" in statuses else Exit.OK)
+    raise typer.Exit(Exit.UNDECIDED if incomplete or "undecided" in statuses else Exit.OK)
 
 
 @contextmanager

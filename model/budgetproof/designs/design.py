@@ -1,22 +1,28 @@
 """A design, its tunable keys, and the tree that it stands for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 from budgetproof.designs import limits, money
+from budgetproof.designs.defaults import with_defaults
 from budgetproof.designs.forms import Dollars
-from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of, unique
+from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of
 from budgetproof.designs.loops import Table, loop_figures
 from budgetproof.designs.places import dotted, error_at
+from budgetproof.designs.reruns import Reruns, with_reruns
 from budgetproof.designs.reserves import with_reserves
 from budgetproof.designs.schema import KEYS
 from budgetproof.prices import Model
 from budgetproof.vocabulary import FIGURES, InputError, Item, Range, Rules, Tree, suggestion
+from budgetproof.vocabulary.copies import Copies
 
 _TUNABLE = {"count": "count"} | {x: name for x, name in KEYS.items() if FIGURES[name].about.tunable}
 """Each key that a fix may change, with its name in a table."""
+
+_DISCOUNTS = ("least_input_price", "least_output_price", "cheapest_call")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +31,19 @@ class Design:
 
     source: str
     rules: Rules
-    _tables: Mapping[str, Table] = field(repr=False)
+    _written: Mapping[str, Table] = field(repr=False)
     """Each agent as written, in depth-first order."""
     _items: Mapping[str, Item] = field(repr=False)
     _places: Mapping[str, str] = field(repr=False)
     """The name behind each dotted key of an agent or an item."""
-    _copies: Mapping[str, int] = field(repr=False)
-    """Copies in the whole tree, of each table that has any."""
-    _layers: Mapping[str, tuple[Kind, ...]] = field(repr=False)
-    """The kind of each of those tables, and then its delegates."""
     dollars: bool = False
     """Whether its bills are in picodollars, and not in tokens."""
     waive: frozenset[str] = frozenset()
     """The guarantees that are kept out of the exit code."""
     warnings: tuple[str, ...] = ()
     """What in the file may not mean what its writer meant."""
+    _all_resume: bool = False
+    _discounts: bool = True
 
     @property
     def assumptions(self) -> list[str]:
@@ -57,7 +61,7 @@ class Design:
 
     def in_tokens(self) -> "Design":
         """This design billed in tokens. Limits in dollars are left out."""
-        return replace(self, dollars=False)._rebuilt(self._tables) if self.dollars else self
+        return replace(self, dollars=False) if self.dollars else self
 
     def in_dollars(self) -> "Design | None":
         """This design billed in picodollars, if all that call have a price. Limits in tokens are
@@ -65,12 +69,31 @@ class Design:
         priced = ["price" in table for table in self._tables.values() if money.calls(table)]
         if not (priced and all(priced)):
             return None
-        return self if self.dollars else replace(self, dollars=True)._rebuilt(self._tables)
+        return self if self.dollars else replace(self, dollars=True)
+
+    @cached_property
+    def resuming(self) -> "Design":
+        """This design without the children that are started again after a restart.
+
+        Each of its runs is a run of this design, and so is each run that has no restart.
+        """
+        plain = len(self.kinds) == len(self._first_runs) and not self._reruns.left_out
+        return self if plain else replace(self, _all_resume=True)
+
+    @cached_property
+    def at_full_price(self) -> "Design":
+        """This design without discounts. Each of its runs is a run of this design."""
+        return replace(self, _discounts=False) if self.has_discounts else self
+
+    @property
+    def has_discounts(self) -> bool:
+        """Whether some call can be billed less than its full price."""
+        return any(getattr(x.agent, name) is not None for x in self.kinds for name in _DISCOUNTS)
 
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """Every kind, depth-first, with defaults applied."""
-        return with_reserves(list(chain.from_iterable(self._layers.values())), self.rules)
+        return with_reserves(self._reruns.kinds, self.rules)
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -86,40 +109,34 @@ class Design:
 
     @cached_property
     def frontier(self) -> frozenset[str]:
-        """The kinds at which delegation without end was cut."""
-        return frozenset(
+        """The kinds below which agents are left out, as where delegation without end is cut."""
+        cut = {
             layers[-1].agent.name
             for name, layers in self._layers.items()
             if len(layers) > 1 and "depth" not in self._tables[name]["delegates"]
-        )
+        }
+        return self._reruns.left_out | {x.agent.name for x in self.kinds if x.original in cut}
+
+    @property
+    def endless_reruns(self) -> frozenset[str]:
+        """The kinds whose `count` stands for any number, as their parent restarts without end."""
+        return self._reruns.endless
+
+    @property
+    def unknown_windows(self) -> list[str]:
+        """The agents that name a model whose window is not known, and that state none."""
+        return [name for name in self._layers if self._tables[name].get("window_unknown")]
 
     @cached_property
     def size(self) -> int:
         """The number of agents in the tree."""
-        return sum(_size(self._copies[name], layers) for name, layers in self._layers.items())
+        return Copies((kind.agent, kind.count) for kind in self.kinds).size
 
     def tree(self) -> Tree:
         """Every copy of every kind, depth-first, with the kind's name as its role."""
         if self.size > limits.AGENTS:
             raise InputError(f"{self.source}: more agents than the limit of {limits.AGENTS:,}")
-        children: dict[str | None, list[Kind]] = {}
-        for kind in self.kinds:
-            children.setdefault(kind.agent.parent, []).append(kind)
-        taken = {kind.agent.name for kind in self.kinds}
-        agents = []
-
-        def grow(role: str | None, parent: str | None, above: tuple[str, ...]) -> None:
-            for kind in children.get(role, ()):
-                for copy in range(1, kind.count + 1):
-                    index = (*above, str(copy)) if kind.count > 1 else above
-                    name = kind.agent.name
-                    if index:
-                        name = unique(f"{name}[{'.'.join(index)}]", taken)
-                    agents.append(replace(kind.agent, name=name, parent=parent))
-                    grow(kind.agent.name, name, index)
-
-        grow(None, None, ())
-        return Tree(tuple(agents), self.items)
+        return Tree(Copies((kind.agent, kind.count) for kind in self.kinds).listed, self.items)
 
     def keys(self) -> dict[str, int]:
         """Every tunable key with its value; of a range, the upper end."""
@@ -153,29 +170,32 @@ class Design:
         """This design with one key changed, and the defaults that follow from it.
 
         Of a range, the upper end changes, and the lower end falls to it if it must. A count of 0
-        removes the kind and its descendants. Kinds that stay the same are the same objects. A
-        `compaction.at` makes a looping agent compact, if it did not.
+        removes the kind and its descendants. A `compaction.at` makes a looping agent compact, if it
+        did not.
         """
         if value < 0:
             raise InputError(f"{self.source}: {key}: cannot be negative, but is {value}")
         name, inner = self._locate(key)
         if name is not None and key.startswith("items.") and inner == "tokens":
             items = {**self._items, name: replace(self._items[name], tokens=value)}
-            readers = [who for who, table in self._tables.items() if name in table.get("reads", ())]
-            return replace(self, _items=items)._rebuilt(readers)
+            return replace(self, _items=items)
         if name is not None and key.startswith("agents."):
-            table = self._tables[name]
+            table = dict(self._written[name])
             unset = {"compaction.at": 0} if "output" in table else {}
             old = {**unset, **self._tunable(name)}.get(inner)
             if old is not None:
                 new = Range(min(old.least, value), value) if isinstance(old, Range) else value
-                table = {**table, _TUNABLE[inner]: Dollars(value) if type(old) is Dollars else new}
-                changed = replace(self, _tables={**self._tables, name: table})
-                return changed._recounted(name) if inner == "count" else changed._rebuilt([name])
+                table[_TUNABLE[inner]] = Dollars(value) if type(old) is Dollars else new
+                if inner == "window":
+                    table.pop("input_limit", None)
+                return replace(self, _written={**self._written, name: table})
         raise InputError(f"{self.source}: {key}: not a tunable key{suggestion(key, self.keys())}")
 
     def _table_of(self, kind_name: str) -> str:
-        return kind_name if kind_name in self._tables else kind_name.rpartition("/")[0]
+        """Delegates and reruns are called after their table, with parts that follow a slash."""
+        while kind_name and kind_name not in self._tables:
+            kind_name = kind_name.rpartition("/")[0]
+        return kind_name
 
     def _locate(self, key: str) -> tuple[str | None, str]:
         """The agent or item that a dotted key belongs to, and the rest of the key."""
@@ -218,41 +238,59 @@ class Design:
             fuel += agents * (1 + max(table.get("retries", 0), FIGURES["retries"].default))
         return fuel
 
-    def _recounted(self, counted: str) -> "Design":
-        """A count decides the root's fuel, where delegation is cut, and which kinds exist."""
-        copies = _count_copies(self._tables)
-        stale = [counted, next(iter(copies))]
-        stale += [name for name in copies if "delegates" in self._tables[name]]
-        if len(copies) == len(self._copies):
-            return replace(self, _copies=copies)._rebuilt(stale)
-        layers = {name: self._layers.get(name, ()) for name in copies}
-        stale += [
-            name
-            for name in copies
-            if not layers[name] or "after" in self._tables[name] or "grades" in self._tables[name]
-        ]
-        return replace(self, _copies=copies, _layers=layers)._rebuilt(stale)
+    @cached_property
+    def _tables(self) -> Mapping[str, Table]:
+        """Each agent, with the defaults that depend on other keys."""
+        return with_defaults(self._written, self._items)
 
-    def _rebuilt(self, stale: Iterable[str]) -> "Design":
-        layers = dict(self._layers)
-        for name in stale:
-            if name in layers:
-                known = {kind.agent.name: kind for kind in layers[name]}
-                layers[name] = tuple(
-                    known[kind.agent.name] if known.get(kind.agent.name) == kind else kind
-                    for kind in self._layers_of(name)
-                )
-        return replace(self, _layers=layers)
+    @cached_property
+    def _copies(self) -> Mapping[str, int]:
+        """Copies in the whole tree, of each table that has any."""
+        return _count_copies(self._tables)
+
+    @cached_property
+    def _layers(self) -> Mapping[str, tuple[Kind, ...]]:
+        """The kind of each of those tables, and then its delegates."""
+        return {name: self._layers_of(name) for name in self._copies}
+
+    @cached_property
+    def _first_runs(self) -> list[Kind]:
+        return list(chain.from_iterable(self._layers.values()))
+
+    @cached_property
+    def _reruns(self) -> Reruns:
+        if self._all_resume:
+            return Reruns(self._first_runs)
+        resuming = {
+            kind.agent.name
+            for name, layers in self._layers.items()
+            for kind in layers
+            if self._tables[name].get("resumes")
+        }
+        return with_reruns(
+            self._first_runs, self.rules, resuming=resuming, states_fuel=self.states_fuel
+        )
 
     def _layers_of(self, name: str) -> tuple[Kind, ...]:
         table = self._tables[name]
         if "parent" not in table:
             table = {"fuel": self._default_fuel(), **table}
-        first = kind_of(name, table, self._items, self._copies, dollars=self.dollars)
+        first = self._kind_of(name, table)
         if "delegates" not in table:
             return (first,)
-        delegation = Delegation(**table["delegates"])
-        return (first, *delegates(first.agent, delegation, self._copies[name], self._tables))
+        # A delegate has a parent to return to, and no siblings whose results it is given.
+        model = {"returns": table["output"]} if "output" in table else {}
+        model |= {**table, "work": self._written[name].get("work", Range())}
+        delegation, like = Delegation(**table["delegates"]), self._kind_of(name, model).agent
+        return (first, *delegates(like, delegation, self._copies[name], self._tables))
+
+    def _kind_of(self, name: str, table: Table) -> Kind:
+        kind = kind_of(name, table, self._items, self._copies, dollars=self.dollars)
+        changes: dict[str, Any] = {} if self._discounts else dict.fromkeys(_DISCOUNTS)
+        if "work" not in self._written[name] and not self.rules.wait_for_inputs:
+            # It may start before any of its inputs is done.
+            changes["work"] = Range(0, kind.agent.work.most)
+        return replace(kind, agent=replace(kind.agent, **changes))
 
 
 def assemble(
@@ -269,9 +307,7 @@ def assemble(
         if "delegates" in table:
             size += sum(Delegation(**table["delegates"]).layer_sizes(copies[name]))
             _check_size(size, name, "delegates")
-    empty = dict.fromkeys(tables, ())
-    dollars = money.limited_in_dollars(tables)
-    return Design(source, rules, tables, items, places, copies, empty, dollars)._rebuilt(tables)
+    return Design(source, rules, tables, items, places, money.limited_in_dollars(tables))
 
 
 def _check_size(size: int, name: str, key: str) -> None:
@@ -287,12 +323,3 @@ def _count_copies(tables: Mapping[str, Table]) -> dict[str, int]:
         if number := above * table.get("count", 1):
             copies[name] = number
     return copies
-
-
-def _size(copies: int, layers: tuple[Kind, ...]) -> int:
-    """The agents in a kind that has so many copies, and in its delegates."""
-    size = copies
-    for layer in layers[1:]:
-        copies *= layer.count
-        size += copies
-    return size

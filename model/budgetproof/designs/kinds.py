@@ -18,6 +18,12 @@ class Kind:
 
     agent: Agent
     count: int
+    rerun_of: str | None = None
+    """The kind of which these are the copies that start after a restart."""
+
+    @property
+    def original(self) -> str:
+        return self.rerun_of or self.agent.name
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -30,6 +36,7 @@ class Delegation:
     decay: Fraction = Fraction(55, 100)
     minimum: int = 0
     leaf_floor: int | None = None
+    per_turn: int | None = None
 
     def layer_sizes(self, copies: int) -> Iterator[int]:
         """The delegates at each level below so many copies. Delegation without end is cut."""
@@ -59,9 +66,8 @@ def kind_of(
     for key in ("after", "grades"):
         figures[key] = tuple(other for other in table.get(key, ()) if other in present)
     held = table.get("overhead", 0) + sum(items[item].tokens for item in figures["reads"])
-    figures.setdefault(
-        "floor", held + table.get("work", Range()).least + figures.get("max_output", 0)
-    )
+    room = max(figures.get("max_output", 0), figures.get("least_room", 0))
+    figures.setdefault("floor", held + table.get("work", Range()).least + room)
     figures.setdefault("slice", table.get("returns", Range()).most)
     return Kind(Agent(name=name, role=name, **figures), table.get("count", 1))
 
@@ -91,7 +97,7 @@ def delegates(
             spend=None,
             fuel=None,
             slots=None,
-            per_turn=first.per_turn if first.loops else None,
+            per_turn=delegation.per_turn,
             after=(),
         )
         yield Kind(layer, delegation.fanout)

@@ -13,3 +13,8 @@ NESTING = 16
 # Where delegation without end is cut.
 ENDLESS_DELEGATES = 2_000
 ENDLESS_LEVELS = 64
+
+# The restarts whose reruns a search can try where nothing limits them. A proof covers any number.
+ENDLESS_RESTARTS = 1_000
+# Reruns double at each level that can restart. Past so many more kinds they are left out.
+RERUN_KINDS = 200

@@ -32,12 +32,17 @@ def loop_figures(table: Table) -> dict[str, Any]:
         return {}
     room, output, at = table.get("max_output"), table["output"], table.get("compact_at")
     room = output.most if room is None else room
-    return {
+    figures = {
         "loops": True,
         "max_output": room,
         "output": Range(min(output.least, room), min(output.most, room)),
         "compact_at": max(int(at * table["window"]), 1) if isinstance(at, Fraction) else at,
     }
+    if "input_limit" in table:
+        # With the same room in every call, to fit this window is to send at most the limit.
+        room = max(room, table.get("summary", Range()).most)
+        figures |= {"least_room": room, "window": table["input_limit"] + room}
+    return figures
 
 
 def check_loops(tables: Mapping[str, Table]) -> None:
@@ -60,6 +65,10 @@ def _mistakes(table: Table, parent: Table) -> list[tuple[str, str]]:
                 f" results, and has at most {calls:,}; raise its calls, or make this kind optional"
             )
             found.append(("per_turn" if "per_turn" in table else "parent", cause))
+    if "output" not in table and "per_turn" in table.get("delegates", {}):
+        found.append(
+            ("delegates.per_turn", "only an agent that loops has turns; give it an output")
+        )
     if "output" not in table:
         keys = {key: key for key in ("max_output", "tool_results")} | {"compact_at": "compaction"}
         cause = "only an agent that loops has this; give it an output"

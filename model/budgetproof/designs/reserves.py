@@ -24,7 +24,7 @@ def with_reserves(kinds: Sequence[Kind], rules: Rules) -> tuple[Kind, ...]:
             agent = _with_room(agent, below)
         if rules.reserve_calls:
             agent = _with_spend(agent, below)
-        found.append(Kind(agent, kind.count))
+        found.append(replace(kind, agent=agent))
         children[agent.parent].append(found[-1])
     return tuple(reversed(found))
 

@@ -60,6 +60,7 @@ _PRICE = {
 _DELEGATES = {
     "fanout": POSITIVE.means("Delegates under each layer."),
     "depth": FIGURE.means("Levels of delegates. Default: no end."),
+    "per_turn": POSITIVE.means("The most that one starts between two calls. Default: no limit."),
     "keep": FRACTION.means("The part of its pool that the first layer keeps. Default: 0.35."),
     "decay": FRACTION.means("What multiplies that part at each level. Default: 0.55."),
     "minimum": FIGURE.means("The least that a layer keeps. Default: 0."),
@@ -72,6 +73,9 @@ _AGENT = {
     "price": table(_PRICE, required=("input", "output")).means("What its calls cost."),
     "model": NAME.means("A model's name, which gives its price and window where they are known."),
     "cache_hits": FLAG.means("Assume that what was sent before is read from the prompt cache."),
+    "resumes": FLAG.means(
+        "After a restart it keeps its children's results, and starts none again."
+    ),
     "compaction": table(_figures("compaction"), required=("at",)).means("How it compacts."),
     "delegates": table(_DELEGATES, required=("fanout",)).means("Delegation to its own kind."),
 }

@@ -68,7 +68,7 @@ class Invariant:
         if compacted:
             asked, kept = loop.summarised(compacted), min(compacted, loop.overhead + loop.keep)
             calls.append((asked, max(asked, kept), loop.summary.most))
-        need = max(held + room for _, held, room in calls)
+        need = max(held + max(room, loop.least_room) for _, held, room in calls)
         self.bounds = LoopBounds(
             own=max(need, compacted) if compacted else need - loop.landed(loop.turns - 1),
             need=need,
@@ -140,7 +140,10 @@ class Invariant:
             yield implies((me.calls == 0) | first_call, total((*view.live, *view.done)) == 0)
         if self.loop.tries != 1 and self.loop.first.least > self.loop.overhead:
             past_opening = me.live & (me.stage != Stage.OPENING)
-            yield implies(past_opening, me.item_tokens >= me.figures.read_tokens)
+            took_in = (me.item_tokens >= me.figures.read_tokens) & (
+                me.work >= me.figures.work_least
+            )
+            yield implies(past_opening, took_in)
 
     def _at_first(self, view: View) -> Iterator[Bool]:
         me = view.me
@@ -190,7 +193,7 @@ class Invariant:
         fee = price(me.but(sent=asked, cached=0), loop.summary.most)
         grown = self._bill_so_far(me) - mark.bill
         summarising = all_of(me.sent == asked, history(me) <= kept, me.cached == 0, grown == 0)
-        summarising &= me.room == larger(asked - history(me), 0) + loop.summary.most
+        summarising &= me.room == larger(asked - history(me), 0) + loop.summary_room
         summarised = all_of(
             history(me) >= loop.overhead + loop.summary.least,
             history(me) <= kept + loop.summary.most,
@@ -199,7 +202,7 @@ class Invariant:
         )
         as_before = all_of(history(me) == before, me.cached == mark.cached, grown == 0)
         yield ite(compacted & me.flying, summarising, ite(due, summarised, as_before))
-        yield ite(compacted, due, (me.sent == history(me)) & (me.room == loop.max_output))
+        yield ite(compacted, due, (me.sent == history(me)) & (me.room == loop.turn_room))
 
     def _history(self, mark: Mark) -> Iterator[Bool]:
         loop, known, (calls, _, size, cached, _, done) = self.loop, self.known, mark

@@ -126,8 +126,8 @@ def _end(run: Run) -> tuple[int, int]:
 
 
 def _need(loop: Loop, turn: Turn) -> int:
-    summarising = loop.summarised(turn.compacted or 0) + loop.summary.most
-    return max(turn.sent + loop.max_output, summarising if turn.compacted else 0)
+    summarising = loop.summarised(turn.compacted or 0) + loop.summary_room
+    return max(turn.sent + loop.turn_room, summarising if turn.compacted else 0)
 
 
 def _cost(loop: Loop, run: Run) -> int:
@@ -139,7 +139,7 @@ def _cost(loop: Loop, run: Run) -> int:
         cost += (
             rates.cached * cached + rates.input * (turn.sent - cached) + rates.output * turn.output
         )
-        cached = turn.sent
+        cost, cached = cost + loop.fee, turn.sent
     return cost
 
 

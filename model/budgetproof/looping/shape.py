@@ -47,6 +47,7 @@ class Loop(NamedTuple):
     """Its history before its first turn, its children's results aside."""
     output: Range
     max_output: int
+    least_room: int
     tools: Range
     children: tuple[Children, ...]
     at: int | None
@@ -57,6 +58,7 @@ class Loop(NamedTuple):
     short: Rates
     tier: int | None
     long: Rates
+    fee: int
     refusals: bool
     """Whether it may have to go without an item or a tool result."""
     aborts: bool
@@ -74,6 +76,7 @@ class Loop(NamedTuple):
     ) -> "Loop":
         read = [item for item in items if item.name in agent.reads]
         whole = agent.overhead + sum(item.tokens for item in read)
+        handles = sum(item.handle or 0 for item in read)
         refusals, aborts = rules.conservation == "operation", agent.may_cancel
         short = Rates(agent.cached_price, agent.input_price, agent.output_price)
         long = Rates(agent.long_cached_price, agent.long_input_price, agent.long_output_price)
@@ -83,10 +86,12 @@ class Loop(NamedTuple):
             turns=agent.calls.most,
             overhead=agent.overhead,
             first=Range(
-                agent.overhead if lacks else whole, whole + sum(item.handle or 0 for item in read)
+                agent.overhead if lacks else whole + agent.work.least,
+                whole + handles + agent.work.most,
             ),
             output=Range(0, agent.output.most) if aborts else agent.output,
             max_output=agent.max_output,
+            least_room=agent.least_room,
             tools=Range(0, agent.tool_results.most) if refusals else agent.tool_results,
             children=tuple(children),
             at=agent.compact_at,
@@ -97,10 +102,19 @@ class Loop(NamedTuple):
             short=short,
             tier=agent.tier,
             long=short if agent.tier is None else Rates(*map(max, short, long)),
+            fee=agent.call_fee,
             refusals=refusals,
             aborts=aborts,
             tries=tries,
         )
+
+    @property
+    def turn_room(self) -> int:
+        return max(self.max_output, self.least_room)
+
+    @property
+    def summary_room(self) -> int:
+        return max(self.summary.most, self.least_room)
 
     @property
     def all_results(self) -> int:
@@ -143,7 +157,8 @@ class Loop(NamedTuple):
     def call_cost(self, sent: int, generated: int) -> int:
         """The most that a turn's call costs if all that it sends is cached."""
         rates = self.rates(sent)
-        return rates.cached * sent + rates.output * (self.output.most if self.aborts else generated)
+        generated = self.output.most if self.aborts else generated
+        return self.fee + rates.cached * sent + rates.output * generated
 
     def compaction_cost(self, history: int) -> int:
         return self.uncached(self.summarised(history), self.summary.most)
@@ -151,4 +166,4 @@ class Loop(NamedTuple):
     def uncached(self, sent: int, generated: int) -> int:
         """What a call costs if nothing is cached."""
         rates = self.rates(sent)
-        return max(rates.input, rates.cached) * sent + rates.output * generated
+        return self.fee + max(rates.input, rates.cached) * sent + rates.output * generated

@@ -136,7 +136,7 @@ class Ceilings:
         self.own_bill = ite(it.loops, it.loop_bill, declared)
         self.needed_bill = self._product("needed_bill", it.call_cost_most * it.calls_least)
         least = self._product("own_least_bill", it.call_cost_least * it.calls_least)
-        self.own_least_bill = when(not_(it.loops), least)
+        self.own_least_bill = when(not_(it.loops | it.has_cheapest_call), least)
         # A loop's call may reserve more than it can be billed. This covers the difference.
         self.loop_calls = when(it.loops, self.own_call) + below["loop_calls"]
 

@@ -83,13 +83,15 @@ def confirm(
     stored: Int,
     margin: int = 0,
     endless_at: Collection[str] = (),
+    any_count: Collection[str] = (),
 ) -> None:
     """Raise unless the kinds make one of the trees, with these ceilings and this `stored`.
 
-    `endless_at` names the kinds below which delegation goes on.
+    `endless_at` names the kinds below which delegation goes on, and `any_count` those of which
+    there may be any number.
     """
     known = definitions(trees)
-    claims = list(_claims(known, kinds, items, ceilings, stored, margin, endless_at))
+    claims = list(_claims(known, kinds, items, ceilings, stored, margin, endless_at, any_count))
     with solver.assuming(known.item, known.traits, known.claims, known.place, known.conditions):
         if solver.prove(f"{name}.figures", all_of(*(claim for _, claim in claims))):
             return
@@ -105,6 +107,7 @@ def _claims(
     stored: Int,
     margin: int,
     endless_at: Collection[str],
+    any_count: Collection[str],
 ) -> Iterator[tuple[str, Bool]]:
     shared: Values = {MARGIN.op: margin, "stored": _sum([(1, item.tokens) for item in items])}
     yield "the size of the items", shared["stored"] == stored  # type: ignore[operator]
@@ -121,6 +124,7 @@ def _claims(
         return {f"sum.{x}": _sum([(n, getattr(most, x)) for n, most in rows]) for x in SUMMED}
 
     values: dict[str | None, Values] = {}
+    open_ended = growing(kinds, endless_at, any_count)
     for kind in kinds:
         checkpoint()
         agent, most = kind.agent, claimed[kind.agent.name]
@@ -135,17 +139,34 @@ def _claims(
             above = _prefixed("y", values[agent.parent])
             yield f"the place of {agent.name}", known.place(at | above)
         fits = known.conditions(at)
-        if endless_at:
+        if agent.name in any_count:
+            unchanged = (getattr(most, x) == 0 for x in known.steady if x != "failing")
+            yield f"what more copies of {agent.name} add", all_of(*unchanged)
+        if open_ended:
+            free = [x for x in SUMMED if x not in known.steady and agent.name in open_ended]
             layers = [mine, own | sums([kind])] if agent.name in endless_at else [mine]
             fits = all_of(
-                *(_at_any_depth(known, shared, x, agent.name in endless_at) for x in layers)
+                *(_at_any_depth(known, shared, x, free, agent.name in endless_at) for x in layers)
             )
         yield f"the fit conditions of {agent.name}", fits
 
 
-def _at_any_depth(known: Definitions, shared: Values, values: Values, last: bool) -> Bool:
+def growing(
+    kinds: Sequence[Kind], endless_at: Collection[str], any_count: Collection[str]
+) -> set[str | None]:
+    """The kinds whose subtrees can have more agents than are listed."""
+    found: set[str | None] = set(endless_at)
+    for agent in (kind.agent for kind in reversed(kinds)):
+        if agent.name in found or agent.name in any_count:
+            found.add(agent.parent)
+    return found
+
+
+def _at_any_depth(
+    known: Definitions, shared: Values, values: Values, sums: Sequence[str], last: bool
+) -> Bool:
     """The conditions, whatever further layers make of the sums, the place and the last pool."""
-    free = {"outside", "room", *(f"sum.{x}" for x in SUMMED if x not in known.steady)}
+    free = {"outside", "room", *(f"sum.{x}" for x in sums)}
     values = {x: value for x, value in values.items() if x not in free}
     pool = IntTerm("pool.further.down")
     smaller = (pool >= 0) & (pool <= values["pool"])  # type: ignore[operator]

@@ -59,7 +59,7 @@ def nothing_finishes(
     seen = invariant.seen
     now = dict(invariant.bounds(seen.state, seen.nodes))
     ways: dict[Bound, list[Bool]] = {bound: [] for bound in now}
-    for happens, after in seen.events():
+    for happens, after in seen.events(discounts=False):
         for bound, holds in invariant.bounds(after, after.changed):
             ways[bound].append(happens & not_(holds))
     broken = {bound: BoolTerm(f"broken{n}") for n, bound in enumerate(now)}

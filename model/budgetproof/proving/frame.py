@@ -154,10 +154,10 @@ def instead(taken: Step, kind: str) -> Step:
     state, agent = taken.before, taken.move.agent
     if not isinstance(state, AnyState):
         return step(state, replace(taken.move, kind=kind))
-    # In a real tree it has a price of its own, and may have to wait for its wave.
+    # In a real tree it has a price of its own, and may have to wait for its wave or a restart.
     other = step(state, replace(taken.move, kind=kind, cost=IntTerm(f"cost.{kind}")))
     in_waves = agent.figures.has_per_turn | state.some("children", agent, _has_per_turn)
-    waits = kind in ("spawn", "call", "compact") and in_waves
+    waits = kind in ("spawn", "call", "compact") and in_waves | agent.figures.has_per_restart
     return other.needs(implies(waits, BoolTerm(f"waves_allow.{kind}")))
 
 

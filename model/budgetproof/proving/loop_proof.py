@@ -16,7 +16,7 @@ event writes its own agent and that agent's parent, so these events are all that
 The invariant may also keep a memory of its own. No event reads that, so it rules out no run.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import Lock
@@ -64,8 +64,12 @@ def prove_loop(
     own: Ceilings,
     children: Sequence[Child],
     lemmas: Sequence[Lemma],
+    any_count: Collection[str] = (),
 ) -> None:
-    """Raise unless the agent with the `own` ceilings keeps the bounds among its figures."""
+    """Raise unless the agent with the `own` ceilings keeps the bounds among its figures.
+
+    Of the kinds in `any_count` it may have any number of children.
+    """
     kinds = [(None, own), *children]
     lock, done = _proofs.setdefault((*((x, _numbers(y)) for x, y in kinds),), (Lock(), []))
     with lock:
@@ -73,7 +77,7 @@ def prove_loop(
             return
         invariants = [lemma for lemma in lemmas if isinstance(lemma, Always)]
         for named in (None, *range(len(children))):
-            family = _Family(own, children, named)
+            family = _Family(own, children, named, any_count)
             if failed := _first_failure(solver, name, invariant, family, invariants):
                 raise UndecidedError(name, f"the bounds on a loop were not proved ({failed})")
         done.append(True)
@@ -133,7 +137,13 @@ def _to_show(
 class _Family:
     """A looping agent and its parent in any state, and one child if a kind is `named`."""
 
-    def __init__(self, own: Ceilings, children: Sequence[Child], named: int | None) -> None:
+    def __init__(
+        self,
+        own: Ceilings,
+        children: Sequence[Child],
+        named: int | None,
+        any_count: Collection[str],
+    ) -> None:
         world = replace(own.world, premises=_ANY_PARENT.premises)
         self._facts: list[Bool] = []
         # An event is about one item, which may be any.
@@ -153,7 +163,8 @@ class _Family:
                 self.agent.figures.waves = {**self.agent.figures.waves, figures.wave: per_turn}
             in_phase = {phase: IntTerm(f"kind{n}.{phase.name}") for phase in Phase}
             self._facts += [count >= 0 for count in in_phase.values()]
-            self._facts.append(total(in_phase.values()) == kind.count - (n == named))
+            if kind.agent.name not in any_count:
+                self._facts.append(total(in_phase.values()) == kind.count - (n == named))
             self._copies.append(in_phase)
             if n == named:
                 nodes.append(_below(nodes, figures))
@@ -206,7 +217,7 @@ class _Family:
         rest = {x: IntTerm(f"{name}.{x}") for x in ("other_reads", "other_handles") if reading}
         reads = {item: BoolTerm(f"{name}.reads") for item in self._items if reading}
         figures = Figures(reads=PerItem(reads), **known.scalars() | rest)
-        figures.ceilings = most
+        figures.ceilings, figures.discounted = most, known.discounted
         self._facts += [tokens >= 0 for tokens in rest.values()]
         self._facts.append(figures.read_tokens == known.read_tokens)
         self._facts.append(figures.handle_tokens == known.handle_tokens)

@@ -52,9 +52,7 @@ class Profile:
         self.stored = sum(item.tokens for item in design.items)
         self.world = World.of(design.rules, self.traits, premises=self.assumed)
         same_items = like and like.design.items == design.items
-        self._figures: dict[int, tuple[Agent, Figures]] = (
-            like._figures if like and same_items else {}
-        )
+        self._figures: dict[Agent, Figures] = like._figures if like and same_items else {}
         same_world = like and like.world == self.world
         self._known: dict[object, Ceilings] = like._known if like and same_world else {}
         self._lacking: dict[object, frozenset[FitCondition]] = (
@@ -87,9 +85,9 @@ class Profile:
         position = {agent.name: n for n, agent in enumerate(self.agents)}
         rows = []
         for kind, agent in zip(self.design.kinds, self.agents, strict=True):
-            if id(agent) not in self._figures:
-                self._figures[id(agent)] = agent, Figures.of(agent, items)
-            figures = self._figures[id(agent)][1]
+            if agent not in self._figures:
+                self._figures[agent] = Figures.of(agent, items)
+            figures = self._figures[agent]
             figures = figures.within(loops[agent.name].bounds) if agent.name in loops else figures
             rows.append((figures, position.get(agent.parent or ""), kind.count))
         found = of_tree(rows, self.world, self.stored, self._known)
@@ -127,7 +125,9 @@ class Profile:
             self._confirm(trees, margin, endless, solver, name)
             for kind, invariant in self.loops.items():
                 children = [(x, self.ceilings[x.agent.name]) for x in self._children(kind)]
-                prove_loop(solver, name, invariant, self.ceilings[kind], children, lemmas)
+                endless_kinds = self.design.endless_reruns
+                own = self.ceilings[kind]
+                prove_loop(solver, name, invariant, own, children, lemmas, endless_kinds)
 
         return trees if tentative else replace(trees, confirm=confirm)
 
@@ -149,6 +149,7 @@ class Profile:
             stored=self.stored,
             margin=margin,
             endless_at=self.design.frontier if endless else (),
+            any_count=self.design.endless_reruns if endless else (),
         )
         self._confirmed |= {key, (self._like_trees, 0, False, key[-1])}
 
@@ -169,6 +170,8 @@ class Profile:
     def _at_any_depth(self, held: frozenset[FitCondition], margin: int) -> frozenset[FitCondition]:
         """Those that still hold with a variable for all that further delegates can change."""
         steady = certificate.definitions(self._like_trees).steady
+        design = self.design
+        growing = certificate.growing(design.kinds, design.frontier, design.endless_reruns)
         for kind in self.design.kinds:
             most = self.ceilings[kind.agent.name]
             place = most.place._replace(outside=IntTerm("outside"), room=IntTerm("room"))
@@ -177,6 +180,7 @@ class Profile:
                 layers.append({x: kind.count * getattr(most, x) for x in SUMMED})
             for sums in layers:
                 below = {x: sums[x] if x in steady else IntTerm(x) for x in SUMMED}
+                below = below if kind.agent.name in growing else dict(sums)
                 unknown = Ceilings(most.figures, self.world, self.stored, below).at(place)
                 held = frozenset(each for each in held if each(unknown, margin) is True)
         return held

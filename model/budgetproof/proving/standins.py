@@ -16,6 +16,7 @@ from budgetproof.proving.profile import Profile
 from budgetproof.proving.system import MISHAPS
 from budgetproof.semantics.machine import TRANSITIONS, every_move, step
 from budgetproof.semantics.scene import Group, Node
+from budgetproof.semantics.spend import at_full_price
 from budgetproof.semantics.state import State
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
@@ -73,7 +74,9 @@ class StandIns:
                 break
         return copies
 
-    def events(self, *, smooth: bool = True) -> Iterator[tuple[Bool, State]]:
+    def events(
+        self, *, smooth: bool = True, discounts: bool = True
+    ) -> Iterator[tuple[Bool, State]]:
         """Each event of a `smooth` run, or of any: when it happens, and the state after.
 
         An event of an unnamed agent is one of its stand-in, with the two copies swapped.
@@ -84,6 +87,7 @@ class StandIns:
                 for move in every_move(self.scene, actor, kind, f"event{actor.name}.{number}"):
                     taken = step(self.state, move)
                     goes_well = taken.accepted & (move.unresolved == 0)
+                    goes_well &= discounts or at_full_price(taken)
                     if (happens := taken.possible & (not smooth or goes_well)) is not False:
                         yield happens, taken.attempt if smooth else taken.after
 

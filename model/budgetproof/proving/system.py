@@ -22,7 +22,7 @@ from budgetproof.semantics.machine import TRANSITIONS, every_move, step
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
-from budgetproof.semantics.step import NO_ITEM, Step
+from budgetproof.semantics.step import NO_ITEM, Step, SymbolicEvent
 from budgetproof.semantics.trees import one_tree, traits_of
 from budgetproof.semantics.world import World
 from budgetproof.solver import checkpoint
@@ -66,6 +66,11 @@ class Move:
             guard,
             {name: fix(new(term)) for name, term in self.updates.items()},
         )
+
+
+def _amounts(move: SymbolicEvent) -> tuple[str, ...]:
+    """The fields that are variables."""
+    return tuple(x for x in (*EVENTS[move.kind], "cost") if isinstance(getattr(move, x), IntTerm))
 
 
 def _bounds(guard: Bool, name: str) -> tuple[Sequence[Value], Sequence[Value]]:
@@ -195,7 +200,7 @@ class TreeModel:
             checkpoint()
             if not (self.smooth and kind in MISHAPS):
                 for move in every_move(self.scene, node, kind, "event"):
-                    fields = (x for x in EVENTS[kind] if isinstance(getattr(move, x), IntTerm))
+                    fields = _amounts(move)
                     amounts: dict[str, Any] = {x: IntTerm(x) for x in fields}
                     amounts |= {"unresolved": 0} if self.smooth else {}
                     taken = step(self.state, replace(move, **amounts))
@@ -227,7 +232,7 @@ class TreeModel:
         entries = () if guard is False or after is self.state else after.entries()
         return Move(
             Event(move.kind, agent, item=item, subject=subject),
-            tuple(x for x in EVENTS[move.kind] if isinstance(getattr(move, x), IntTerm)),
+            _amounts(move),
             guard,
             {name: term for name, term in entries if term is not self.terms[name]},
         )

@@ -41,6 +41,12 @@ class Spawn(Kind, name="spawn"):
 
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         parent, most = account.parent, account.agent.per_turn
+        if parent and (each := account.agent.per_restart) is not None:
+            begun = [
+                x for x in books.children(parent) if x.role == account.role and x.phase != WAITING
+            ]
+            if len(begun) >= each * (parent.burned - 1):
+                return f"{parent.name} starts no more of {account.role} until it is restarted"
         if not (parent and parent.agent.loops):
             return None
         if not parent.between_calls:

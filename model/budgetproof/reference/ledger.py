@@ -133,8 +133,8 @@ class Work(Draw, name="work"):
 
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         total, most = truth.work + event.tokens, account.agent.work.most
-        if account.agent.loops:
-            return f"{account.name} loops, so it has no work"
+        if account.agent.loops and account.stage != OPENING:
+            return f"{account.name} loops, so it has no work after its first call"
         if event.tokens < 1:
             return "work is at least 1 token"
         return f"{account.name}'s work would be {total:,}, above {most:,}" if total > most else None

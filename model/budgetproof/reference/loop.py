@@ -44,6 +44,23 @@ def _outside(sizes: Range, what: str, event: Event) -> Reason:
     return f"{event.agent} has {what} of {sizes.least:,} to {sizes.most:,}, not {event.tokens:,}"
 
 
+def _mispriced(account: Account, event: Event) -> Reason:
+    agent, sent = account.agent, account.sent
+    if event.cost is None or agent.least_input_price is None or agent.least_output_price is None:
+        return None
+    least = (
+        agent.call_fee + sent * agent.least_input_price + event.tokens * agent.least_output_price
+    )
+    most = price(agent, sent, account.cached, event.tokens)
+    if least <= event.cost <= most:
+        return None
+    return f"{agent.name}'s call costs {least:,} to {most:,}, not {event.cost:,}"
+
+
+def _room(caller: Account | Truth, most_output: int) -> int:
+    return max(most_output, caller.agent.least_room)
+
+
 def _must_compact(account: Account) -> bool:
     agent = account.agent
     if agent.compact_at is None or account.stage == COMPACTED:
@@ -132,19 +149,20 @@ class Call(Open, name="call"):
         return _unready(books, account, truth, event)
 
     def postings(self, account: Account, event: Event) -> tuple[int, int]:
-        return event.tokens, 0
+        return _room(account, event.tokens), 0
 
     def maximum(self, account: Account, event: Event) -> int:
         return _cost(event, account.agent, account.history, account.cached, event.tokens)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         super().accept(books, account, event)
-        account.stage, account.sent, account.room = CALLED, account.history, event.tokens
+        account.stage, account.sent = CALLED, account.history
+        account.room = _room(account, event.tokens)
         account.calls, account.unpaid, account.unread = account.calls + 1, False, False
         account.started.clear()
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
-        return [(truth, truth.context._replace(room=event.tokens))]
+        return [(truth, truth.context._replace(room=_room(truth, event.tokens)))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         truth.stage, truth.flying, truth.sent = CALLED, True, truth.history
@@ -153,10 +171,10 @@ class Call(Open, name="call"):
 
     def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
         super().truth_if_refused(reality, truth, event, room)
-        truth.starved |= room and within_floor(truth, event.tokens)
+        truth.starved |= room and within_floor(truth, _room(truth, event.tokens))
 
     def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
-        return floor_denied(truth, event.tokens) if room else ()
+        return floor_denied(truth, _room(truth, event.tokens)) if room else ()
 
 
 def _within_history(books: Books, account: Account, event: Event) -> Reason:
@@ -169,7 +187,7 @@ def _summariser(caller: Account | Truth, kept: int) -> tuple[int, int]:
     """What the summariser is sent, and the room that it holds besides what is kept."""
     agent = caller.agent
     sent = caller.history if agent.sends is None else min(caller.history, agent.sends)
-    return sent, agent.summary.most + max(sent - agent.overhead - kept, 0)
+    return sent, _room(caller, agent.summary.most) + max(sent - agent.overhead - kept, 0)
 
 
 class Compact(Open, name="compact"):
@@ -226,7 +244,7 @@ class Answer(Close, name="answer"):
             outside = _outside(account.agent.summary, "a summary", event)
         else:
             outside = _outside(account.agent.output, "an output", event)
-        return outside or overrun(account, self.bill(account, event))
+        return outside or _mispriced(account, event) or overrun(account, self.bill(account, event))
 
     def bill(self, caller: Account | Truth, event: Event) -> int:
         return _cost(event, caller.agent, caller.sent, caller.cached, event.tokens)

@@ -30,7 +30,7 @@ def price(agent: Agent, sent: int, cached: int, generated: int) -> int:
         prices = agent.long_cached_price, agent.long_input_price, agent.long_output_price
     else:
         prices = agent.cached_price, agent.input_price, agent.output_price
-    return hits * prices[0] + (sent - hits) * prices[1] + generated * prices[2]
+    return agent.call_fee + hits * prices[0] + (sent - hits) * prices[1] + generated * prices[2]
 
 
 def check_call(books: Books, account: Account, maximum: int) -> Refusal | None:
@@ -138,7 +138,10 @@ class Settle(Close, name="settle"):
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if account.agent.loops:
             return f"{account.name} loops, so it ends a call with `answer`"
-        if event.tokens < (least := account.agent.call_cost.least):
+        least = account.agent.call_cost.least
+        if account.agent.cheapest_call is not None:
+            least = min(least, account.agent.cheapest_call)
+        if event.tokens < least:
             return f"a call of {account.name} costs at least {least:,}, not {event.tokens:,}"
         return overrun(account, event.tokens)
 

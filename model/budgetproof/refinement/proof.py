@@ -26,18 +26,27 @@ from budgetproof.vocabulary import ALL, EVENT_KINDS, MODES, Agent, Event, Item, 
 from budgetproof.vocabulary.figures import ALL_TRAITS
 
 _WORKER: Any = {"parent": "middle", "role": "worker", "task": "search", "per_turn": 1}
+_DISCOUNTS: Any = {"least_input_price": 0, "least_output_price": 0}
 
 TREE = Tree(
     (
-        Agent(name="root", role="root", reads=("x",), grades=("worker",)),
+        Agent(name="root", role="root", reads=("x",), grades=("worker",), **_DISCOUNTS),
         Agent(name="middle", parent="root", role="middle", after=("checker",), reads=("x", "y")),
-        Agent(name="checker", parent="root", role="checker", task="check", grades=("middle",)),
+        Agent(
+            name="checker",
+            parent="root",
+            role="checker",
+            task="check",
+            grades=("middle",),
+            per_restart=1,
+        ),
         Agent(name="first", after=("worker",), reads=("x", "y"), grades=("worker",), **_WORKER),
         Agent(name="second", reads=("y",), grades=("middle",), **_WORKER),
     ),
     (Item("x", 0), Item("y", 0)),
 )
-"""Only its names count, and who has a `per_turn`. Every number and flag becomes a variable."""
+"""Only its names count, and who has a `per_turn`, a `per_restart` or least prices. Every number and
+flag becomes a variable."""
 
 
 class Verdict(NamedTuple):
@@ -112,7 +121,8 @@ def _scene() -> Scene:
     scene = one_tree(TREE, world)
     items = {item: ItemFigures.any(item.name, world) for item in scene.items}
     scene.items, scene.stored = list(items.values()), sum(x.tokens for x in items.values())
-    kept = ("has_parent", "has_task", "graded", "has_per_turn", "other_reads", "other_handles")
+    kept = ["has_parent", "has_task", "graded", "has_per_turn", "other_reads", "other_handles"]
+    kept += ("has_per_restart", "has_least_input_price", "has_least_output_price")
     per_turn: Any = IntTerm("worker.per_turn")
     for node in scene.nodes:
         figures = node.figures

@@ -16,6 +16,8 @@ class Driver(Recorder):
     """What agents do on a plain day. With `most` they take the upper end of each range."""
 
     _compactions = 0
+    discounts = False
+    """Whether each call is billed its cheapest price, and so gets further under a `spend`."""
 
     def start(self, agent: Agent) -> bool:
         """Spawn an agent. A looping parent makes its first call before that."""
@@ -47,8 +49,6 @@ class Driver(Recorder):
             if not (most and self.do("take-handle", agent, item=item)):
                 self.do("hydrate", agent, item=item)
             self.do("resolve", agent, item=item)
-        if agent.loops and most:
-            self.call(agent, most=True)
         if agent.work.most:
             done = self.state(agent)["work"]
             refused = len(self.refusals)
@@ -58,26 +58,37 @@ class Driver(Recorder):
                 while (wanted := wanted - (self.refusals[-1][1].excess or wanted)) > 0:
                     if self.do("work", agent, wanted):
                         break
+        if agent.loops and most:
+            self.call(agent, most=True)
 
     def begin(self, agent: Agent, *, most: bool) -> bool:
         """Begin a call. A looping agent first reads, runs its tools and compacts, as is due."""
         if not agent.loops:
             return self.do("begin", agent, agent.call_cost.most)
-        if agent.reads and self.state(agent)["stage"] == Stage.OPENING:
+        if (agent.reads or agent.work.most) and self.state(agent)["stage"] == Stage.OPENING:
+            self.do("work", agent, agent.work[most] - self.state(agent)["work"])
             self.draw(agent, most=False)
         self.do("tools", agent, agent.tool_results[most])
         if agent.compact_at is not None:
             rest = self.state(agent)["occupancy"] - agent.overhead
             if self.do("compact", agent, max(min(agent.keep, rest), 0) if most else 0):
                 self._compactions += 1
-                self.do("answer", agent, agent.summary[most])
+                self.answer(agent, agent.summary[most])
         return self.do("call", agent, agent.max_output)
 
     def end(self, agent: Agent, *, most: bool) -> bool:
         """End the call that `begin` began."""
         if agent.loops:
-            return self.do("answer", agent, min(agent.output[most], agent.max_output))
-        return self.do("settle", agent, agent.call_cost[most])
+            return self.answer(agent, min(agent.output[most], agent.max_output))
+        cheapest = agent.cheapest_call if self.discounts else None
+        return self.do("settle", agent, agent.call_cost[most] if cheapest is None else cheapest)
+
+    def answer(self, agent: Agent, tokens: int) -> bool:
+        """End a loop's call, which generated so much."""
+        sent, generated, cost = agent.least_input_price, agent.least_output_price, None
+        if self.discounts and sent is not None and generated is not None:
+            cost = agent.call_fee + sent * self.state(agent)["sent"] + generated * tokens
+        return self.do("answer", agent, tokens, cost=cost)
 
     def turn(self, agent: Agent, *, most: bool) -> bool:
         """One whole call."""

@@ -27,6 +27,7 @@ def act_out(
         if not driver.do("take-handle", agent, item=item):
             driver.do("hydrate", agent, item=item)
         driver.do("resolve", agent, item=item)
+    driver.do("work", agent, agent.work.most)
     for turn in run:
         least = sum(n * x.result.least for n, x in zip(turn.copies, loop.children, strict=True))
         spare = max(turn.added - loop.tools.most - least, 0)
@@ -43,7 +44,7 @@ def act_out(
         if turn.compacted:
             summary = min(loop.summary.most, turn.sent - loop.overhead)
             if driver.do("compact", agent, turn.sent - loop.overhead - summary):
-                driver.do("answer", agent, summary)
+                driver.answer(agent, summary)
         if driver.full or not driver.do("call", agent, loop.max_output):
             return
-        driver.do("answer", agent, turn.output)
+        driver.answer(agent, turn.output)

@@ -13,6 +13,9 @@ from budgetproof.searching.mishaps import AIMS, may_over_return, mishaps, restar
 from budgetproof.semantics.figures import LoopBounds
 from budgetproof.vocabulary import Agent, Unstated
 
+_RERUNS = 50
+"""The most restarts after which a plan starts an agent's children again."""
+
 
 def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     """The plans for one guarantee, the likeliest first."""
@@ -251,16 +254,29 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
     def run(agent: Agent) -> None:
         if invariant := profile.loops.get(agent.role or ""):
             act_out(driver, agent, invariant.loop, runs.dearest(invariant.loop), run)
-        for child in driver.waves(agent, most=True) if not agent.loops else ():
-            if driver.do("spawn", child):
-                run(child)
-                driver.deliver(child)
+        for child in driver.waves(agent, most=True, wanted=at_first) if not agent.loops else ():
+            run_child(child)
         driver.call(agent, most=True)
-        for _ in driver.times(_restarts(driver, agent) if restarts else 0):
+        ahead = {x.role: x for x in driver.family.kinds(agent) if not at_first(x)}
+        tries = _restarts(driver, agent) if restarts else 0
+        # Each round starts other copies, so none can be leapt over.
+        for _ in range(min(tries, _RERUNS)) if ahead else driver.times(tries):
             if not restart(driver, agent):
                 break
+            for role, first in ahead.items():
+                for child in driver.each(first, first.per_restart):
+                    run_child(child)
+                ahead[role] = driver.family.later(first, first.per_restart or 0) or first
             driver.call(agent, most=True)
         driver.finish(agent, optional=not agent.loops, deliver=False)
+
+    def at_first(child: Agent) -> bool:
+        return child.per_restart is None
+
+    def run_child(child: Agent) -> None:
+        if driver.start(child):
+            run(child)
+            driver.deliver(child)
 
     driver.spawn(driver.family.line(driver.family.first[role]))
     run(driver.family.first[role])

@@ -66,9 +66,9 @@ class Slot:
                 )
                 assert agent is not None
                 item = None if move.item is NO_ITEM else move.item.name
-                return Event(
-                    move.kind, agent, model(move.tokens), item, subject, model(move.unresolved)
-                )
+                tokens, unresolved = model(move.tokens), model(move.unresolved)
+                cost = None if move.cost is None else model(move.cost)
+                return Event(move.kind, agent, tokens, item, subject, unresolved, cost=cost)
         return None
 
 

@@ -146,11 +146,11 @@ class Walk:
     def act(self, agent: Agent, *, most: bool) -> None:
         """Reads, work and plain calls. A looping agent gets as far as its first answer."""
         self.read(agent, agent.reads, handles=most)
+        self.work(agent, agent.work[most])
         if agent.loops:
             if self.of(agent).stage == Stage.OPENING:
                 self._turn(agent, most=most)
             return
-        self.work(agent, agent.work[most])
         cost = agent.call_cost
         while self.of(agent).calls < agent.calls[most] and self.do("begin", agent, cost.most):
             self.do("settle", agent, cost[most])

@@ -62,7 +62,7 @@ def spawn(state: State, move: SymbolicEvent) -> Step:
             below_floor=below_floor,
         )
         .needs(state[agent].waiting, implies(figures.has_parent, state[agent.parent].working))
-        .behaviour(may_start(state, agent))
+        .behaviour(may_start(state, agent), contracts.may_rerun(state, agent))
         .refuse_unless(SLOTS, lambda: has_slot)
         .refuse_unless("wait-for-inputs", lambda: not_(state.some("inputs", agent, unready)))
         .refuse_unless(

@@ -1,9 +1,11 @@
 """Contracts between layers: failure, the breaker, grading and the depth split."""
 
+from functools import cache
+
 from budgetproof.semantics.ending import end, lose
 from budgetproof.semantics.record import AgentState
-from budgetproof.semantics.scene import Ref
-from budgetproof.semantics.state import State
+from budgetproof.semantics.scene import Node, Ref
+from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import live
 from budgetproof.semantics.world import World
@@ -27,6 +29,26 @@ def counts(world: World, stated: Bool) -> Bool:
 def may_repeat(state: State, agent: Ref) -> Bool:
     figures = agent.figures
     return implies(figures.has_task, state.sum("twins", agent, spawned) < figures.repeats)
+
+
+@cache
+def _begun_as(role: str) -> Local:
+    def begun_again(agent: AgentState) -> Int:
+        return when((agent.figures.rerun == role) & not_(agent.waiting))
+
+    return begun_again
+
+
+def may_rerun(state: State, child: Ref) -> Bool:
+    """Whether its parent has restarted often enough to start one more of its role."""
+
+    def too_soon(node: Node) -> Bool:
+        if (role := node.figures.rerun) is None:
+            return False
+        allowed = node.figures.per_restart * (state[node.parent].starts - 1)
+        return state.sum("children", node.parent, _begun_as(role)) >= allowed
+
+    return not_(child.test(too_soon))
 
 
 def within_fuel(state: State, agent: Ref) -> Bool:

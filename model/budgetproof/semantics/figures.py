@@ -209,6 +209,11 @@ class Figures:
     """Its own role, if that has a `per_turn`. An arbitrary tree has no waves: its agents start as
     if there were no `per_turn`, which allows more schedules and so is safe."""
 
+    rerun: str | None = None
+    """Its own role, if that has a `per_restart`. An arbitrary tree leaves this out too."""
+    discounted: bool = False
+    """In a known tree, whether it has both least prices. An arbitrary one allows any cost."""
+
     if TYPE_CHECKING:
         # The truth values. Every other figure is a number.
         has_parent: Bool
@@ -221,7 +226,9 @@ class Figures:
         has_per_turn: Bool
         has_compact_at: Bool
         has_sends: Bool
+        has_per_restart: Bool
         has_tier: Bool
+        has_cheapest_call: Bool
         states_repeats: Bool
         states_retries: Bool
         optional: Bool
@@ -296,7 +303,11 @@ class Figures:
             if (value := getattr(agent, name)) is not figure.default:
                 values |= _scalars(name, value)
         values["graded"] = graded
-        return Figures(reads={items[name]: True for name in agent.reads}, **values)
+        figures = Figures(reads={items[name]: True for name in agent.reads}, **values)
+        figures.discounted = None not in (agent.least_input_price, agent.least_output_price)
+        if agent.per_restart is not None:
+            figures.rerun = agent.role or agent.name
+        return figures
 
     @staticmethod
     def of_all(agents: Sequence[Agent], items: Mapping[str, ItemFigures]) -> list["Figures"]:

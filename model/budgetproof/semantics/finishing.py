@@ -21,7 +21,7 @@ from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import SLOTS, Step, SymbolicEvent
 from budgetproof.semantics.turns import between_calls, can_take_a_result, has_done_its_work
-from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, when
+from budgetproof.terms import Bool, Int, any_of, implies, ite, larger, not_, when
 from budgetproof.vocabulary import Stage
 
 FINISHING = (
@@ -117,15 +117,14 @@ def finishing_steps_lower_the_rank(step: Step) -> Bool:
 
 
 def can_loop(it: Figures) -> Bool:
-    """A loop has a call to make, room for its output, and no `work`. A design's always does."""
-    return implies(
-        it.loops, all_of(it.calls_most >= 1, it.output_most <= it.max_output, it.work_least == 0)
-    )
+    """A loop has a call to make, and room for its output. A design's always does."""
+    return implies(it.loops, (it.calls_most >= 1) & (it.output_most <= it.max_output))
 
 
 def starts_when_it_likes(it: Figures) -> Bool:
-    """No mandatory child has a `per_turn`. A design that has one is proved by itself."""
-    return implies(it.has_per_turn, it.optional)
+    """No mandatory child has a `per_turn`, or a `per_restart`. A design that has one is proved by
+    itself."""
+    return implies(it.has_per_turn | it.has_per_restart, it.optional)
 
 
 @each_step("turn", "retry", "redispatch")

@@ -1,12 +1,11 @@
 """The ledger: bringing tokens into a window, and taking them out."""
 
 from budgetproof.semantics.figures import ItemFigures, having
-from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import CHARGED, PROMISED, used
-from budgetproof.terms import Bool, Int, implies, larger, not_, when
-from budgetproof.vocabulary import Stage
+from budgetproof.semantics.turns import may_take_in
+from budgetproof.terms import Bool, Int, larger, not_, when
 
 DRAWS = ("work", "hydrate", "take-handle", "resolve", "tools")
 
@@ -17,7 +16,7 @@ def work(state: State, move: SymbolicEvent) -> Step:
     me, tokens = state[move.agent], move.tokens
     filled = state.add(move.agent, work=tokens)
     return draw(state, move, filled, size=tokens, debit=tokens).behaviour(
-        not_(me.figures.loops), tokens >= 1, me.work + tokens <= me.figures.work_most
+        may_take_in(me), tokens >= 1, me.work + tokens <= me.figures.work_most
     )
 
 
@@ -30,7 +29,7 @@ def hydrate(state: State, move: SymbolicEvent) -> Step:
     return (
         draw(state, move, filled, size=item.tokens, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)))
-        .behaviour(me.figures.reads.get(item, False), _may_read(me))
+        .behaviour(me.figures.reads.get(item, False), may_take_in(me))
     )
 
 
@@ -43,7 +42,7 @@ def take_handle(state: State, move: SymbolicEvent) -> Step:
     return (
         draw(state, move, filled, size=item.handle, debit=debit)
         .needs(not_(me.holds.get(item, False)), not_(me.handles.get(item, False)), item.has_handle)
-        .behaviour(me.figures.reads.get(item, False), _may_read(me))
+        .behaviour(me.figures.reads.get(item, False), may_take_in(me))
     )
 
 
@@ -56,7 +55,7 @@ def resolve(state: State, move: SymbolicEvent) -> Step:
     return (
         draw(state, move, filled, size=item.tokens, debit=debit)
         .needs(me.handles.get(item, False), not_(me.holds.get(item, False)))
-        .behaviour(_may_read(me))
+        .behaviour(may_take_in(me))
     )
 
 
@@ -97,10 +96,6 @@ def turn(state: State, move: SymbolicEvent) -> Step:
 def within_floor(state: State, move: SymbolicEvent, size: Int) -> Bool:
     """Whether a draw would leave the agent's true use within its floor."""
     return used(state[move.agent]) + size <= move.agent.figures.floor
-
-
-def _may_read(agent: AgentState) -> Bool:
-    return implies(agent.figures.loops, agent.stage == Stage.OPENING)
 
 
 def _charge(state: State, item: ItemFigures) -> Int:

@@ -5,19 +5,29 @@ from dataclasses import replace
 from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.ledger import check_room, draw, within_floor
 from budgetproof.semantics.record import Counts
+from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import check_spend, close_call, open_call, within_maximum
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import history
-from budgetproof.semantics.turns import between_calls, most_generated, must_compact, price, ready
-from budgetproof.terms import Int, ite, larger, not_, smaller
+from budgetproof.semantics.turns import (
+    between_calls,
+    cheapest_price,
+    most_generated,
+    must_compact,
+    price,
+    ready,
+    room_for,
+)
+from budgetproof.terms import Bool, Int, ite, larger, not_, smaller
 from budgetproof.vocabulary import Stage
 
 
 @event
 def call(state: State, move: SymbolicEvent) -> Step:
     """Begin a turn's call, with room for `tokens` of output."""
-    agent, me, room = move.agent, state[move.agent], move.tokens
+    agent, me = move.agent, state[move.agent]
+    room = room_for(me.figures, move.tokens)
     sending = state.add(agent, debits=room, calls=1).set(
         agent,
         stage=Stage.CALLED,
@@ -28,8 +38,8 @@ def call(state: State, move: SymbolicEvent) -> Step:
         started=Counts(),
         starved=me.starved & (me.shortfall > 0),
     )
-    step = _send(state, move, sending, room).behaviour(
-        not_(must_compact(me)), room == me.figures.max_output
+    step = _send(state, move, sending, move.tokens).behaviour(
+        not_(must_compact(me)), move.tokens == me.figures.max_output
     )
     starves = step.refused_for_room & within_floor(state, move, room)
     refused = (step.if_refused or state).set(agent, only=starves, starved=True)
@@ -42,7 +52,7 @@ def compact(state: State, move: SymbolicEvent) -> Step:
     agent, me, figures = move.agent, state[move.agent], move.agent.figures
     sent = ite(figures.has_sends, smaller(history(me), figures.sends), history(me))
     stays = figures.overhead + move.tokens
-    room = larger(sent - stays, 0) + figures.summary_most
+    room = larger(sent - stays, 0) + room_for(figures, figures.summary_most)
     emptied = state.set(agent, work=0, received=0, results=0, cached=0).set(
         agent,
         holds={item: False for item, _ in per_item(me.holds)},
@@ -78,7 +88,20 @@ def answer(state: State, move: SymbolicEvent) -> Step:
         .behaviour(
             figures.loops, least <= tokens, tokens <= most_generated(me), within_maximum(me, bill)
         )
+        .behaviour(_within_its_prices(state, move))
     )
+
+
+def _within_its_prices(state: State, move: SymbolicEvent) -> Bool:
+    """If it has least prices, a `cost` that it names is from its cheapest price to its price."""
+
+    def outside(node: Node) -> Bool:
+        if move.cost is None or not node.figures.discounted:
+            return False
+        me = state[node]
+        return (move.cost < cheapest_price(me, move.tokens)) | (move.cost > price(me, move.tokens))
+
+    return not_(move.agent.test(outside))
 
 
 @event

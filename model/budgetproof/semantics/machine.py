@@ -50,15 +50,16 @@ def move_of(scene: Scene, event: Event) -> SymbolicEvent:
 def moves(
     scene: Scene, kind: str, agent: Ref, prefix: str, subject: Ref
 ) -> Iterator[SymbolicEvent]:
-    """An agent's events of one kind, with variables for their amounts."""
+    """An agent's events of one kind, with variables for their amounts and for any discount."""
     fields = EVENTS[kind]
     tokens, unresolved = (
         IntTerm(f"{prefix}.{field}") if field in fields else 0 for field in ("tokens", "unresolved")
     )
+    discounted = kind == "answer" and any(node.figures.discounted for _, node in agent.options)
+    cost = IntTerm(f"{prefix}.cost") if discounted else None
+    subject = subject if "subject" in fields else NO_AGENT
     for item in scene.items if "item" in fields else [NO_ITEM]:
-        yield SymbolicEvent(
-            kind, agent, tokens, item, subject if "subject" in fields else Ref([]), unresolved
-        )
+        yield SymbolicEvent(kind, agent, tokens, item, subject, unresolved, cost)
 
 
 def every_move(scene: Scene, node: Node, kind: str, prefix: str) -> Iterator[SymbolicEvent]:

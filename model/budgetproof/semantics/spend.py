@@ -37,13 +37,13 @@ def begin(state: State, move: SymbolicEvent) -> Step:
 @event
 def settle(state: State, move: SymbolicEvent) -> Step:
     """End a call."""
-    me, bill = state[move.agent], move.tokens
+    me, figures, bill = state[move.agent], move.agent.figures, move.tokens
+    discounted = figures.has_cheapest_call & (bill >= figures.cheapest_call)
     return (
         Step(move, state, close_call(state, move.agent, bill))
         .needs(me.flying)
-        .behaviour(
-            within_maximum(me, bill), not_(me.figures.loops), bill >= me.figures.call_cost_least
-        )
+        .behaviour(within_maximum(me, bill), not_(figures.loops))
+        .behaviour((bill >= figures.call_cost_least) | discounted)
     )
 
 
@@ -72,6 +72,14 @@ def cancel(state: State, move: SymbolicEvent) -> Step:
         .behaviour(me.figures.may_cancel)
         .refuse_unless("cancel-descendants", lambda: not_(state.some("children", agent, live)))
     )
+
+
+def at_full_price(step: Step) -> Bool:
+    """Whether an event has no discount. An agent cannot choose to get one."""
+    move, me = step.move, step.before[step.move.agent]
+    if move.kind == "settle":
+        return move.tokens >= me.figures.call_cost_least
+    return move.kind != "answer" or move.cost is None or move.cost == price(me, move.tokens)
 
 
 def open_call(state: State, agent: Ref, maximum: Int) -> State:

@@ -84,7 +84,8 @@ def small_trees(world: World, *, agents: int, levels: int, items: int) -> Scene:
     facts: list[Bool] = []
     unread = ["other_reads", "other_handles", "priority", "states_repeats", "states_retries"]
     unread += ["has_per_turn", "per_turn", *(x for x in SCALARS if x.startswith("loop_"))]
-    unread += [*(x for x in SCALARS if x.endswith(("_price", "tier")))]
+    unread += [*(x for x in SCALARS if x.endswith(("_price", "tier", "restart", "cheapest_call")))]
+    unread += ["call_fee", "least_room"]
     if world.rule("breaker", "signature") is False:
         unread += ["has_task", "repeats", "retries"]
     if world.rule("reserve-children") is False:

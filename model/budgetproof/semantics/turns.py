@@ -2,11 +2,12 @@
 
 from functools import cache
 
+from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.scene import Node, Ref
 from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.sums import history, unsettled
-from budgetproof.terms import Bool, Int, all_of, implies, ite, not_, smaller, when
+from budgetproof.terms import Bool, Int, all_of, implies, ite, larger, not_, smaller, when
 from budgetproof.vocabulary import Stage
 
 
@@ -20,7 +21,20 @@ def price(agent: AgentState, generated: Int, cost: Int | None = None) -> Int:
         tokens = {"cached": cached, "input": agent.sent - cached, "output": generated}
         return sum(getattr(figures, f"{prefix}{x}_price") * n for x, n in tokens.items())
 
-    return ite(figures.has_tier & (agent.sent > figures.tier), at("long_"), at(""))
+    long = figures.has_tier & (agent.sent > figures.tier)
+    return figures.call_fee + ite(long, at("long_"), at(""))
+
+
+def cheapest_price(agent: AgentState, generated: Int) -> Int:
+    """What that call costs with every discount."""
+    figures = agent.figures
+    tokens = agent.sent * figures.least_input_price + generated * figures.least_output_price
+    return figures.call_fee + tokens
+
+
+def room_for(figures: Figures, most_output: Int) -> Int:
+    """The space that a call holds in its window for what it generates."""
+    return larger(most_output, figures.least_room)
 
 
 def most_generated(agent: AgentState) -> Int:
@@ -37,6 +51,11 @@ def has_done_its_work(agent: AgentState) -> Bool:
     return ite(
         figures.loops & (agent.stage != Stage.OPENING), rested, whole | (agent.shortfall > 0)
     )
+
+
+def may_take_in(agent: AgentState) -> Bool:
+    """A looping agent takes in its work and its items only before its first call."""
+    return implies(agent.figures.loops, agent.stage == Stage.OPENING)
 
 
 def between_calls(agent: AgentState) -> Bool:

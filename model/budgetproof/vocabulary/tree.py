@@ -99,6 +99,9 @@ class Agent:
     spend_floor: int = 0
     child_spend: int = 0
 
+    # A design works this out for the copies that a restarted parent starts again.
+    per_restart: Annotated[int | None, About(trait="delegation")] = None
+
     # How the agent behaves, which only limits the schedules that are considered.
     work: Annotated[Range, About("What its work adds to its context.", "work", tunable=True)] = (
         Range()
@@ -111,6 +114,7 @@ class Agent:
     call_cost: Annotated[
         Range, About("The tokens billed for each call, if it has no output.", "calls", tunable=True)
     ] = Range()
+    cheapest_call: Annotated[int | None, About(trait="calls")] = None
     grades: Annotated[tuple[str, ...], About("Agents whose results it judges.", "grading")] = ()
     may_fail: Annotated[bool, About("Whether it can fail.", "failure")] = False
     may_cancel: Annotated[
@@ -126,6 +130,7 @@ class Agent:
     max_output: Annotated[
         int, About("The room that each call asks for. Default: most output.", "loops", tunable=True)
     ] = 0
+    least_room: Annotated[int, About(trait="loops")] = 0
     tool_results: Annotated[
         Range, About("What its tools add between two calls.", "loops", tunable=True)
     ] = Range()
@@ -162,6 +167,9 @@ class Agent:
     long_input_price: Annotated[int, About(trait="loops")] = 1
     long_cached_price: Annotated[int, About(trait="loops")] = 1
     long_output_price: Annotated[int, About(trait="loops")] = 1
+    call_fee: Annotated[int, About(trait="loops")] = 0
+    least_input_price: Annotated[int | None, About(trait="loops")] = None
+    least_output_price: Annotated[int | None, About(trait="loops")] = None
 
 
 @dataclass(frozen=True, slots=True)
