@@ -35,6 +35,7 @@ def test_a_note_names_what_the_design_leaves_out(text, name, note, solvers, prov
 
 
 LOOP = LEAD + "window = 200_000\ncalls = 2\noutput = 5\n"
+ONE_CALL = "calls = 1\ncall_cost = 9\nprice = "
 
 
 @pytest.mark.parametrize(
@@ -43,6 +44,12 @@ LOOP = LEAD + "window = 200_000\ncalls = 2\noutput = 5\n"
         ("compaction = { at = 85, summary = 1 }", "It is tiny for lead."),
         ("compaction = { at = '85%', summary = 1 }", ""),
         ("price = { input = 3e-6, output = 15e-6 }", "one per token for lead."),
+        ("price = { input = 0.003, output = 0.015 }", "one per 1,000 tokens for lead."),
+        ("price = { input = 0.00015, output = 0.0006 }", "one per 1,000 tokens for lead."),
+        ("model = 'claude-opus-4-1'\nprice = { input = 0.015, output = 0.075 }", "per 1,000"),
+        ("model = 'claude-opus-4-1'\nprice = { input = 7, output = 30 }", ""),
+        ("price = { input = 5, output = 5 }" + CHILD, ""),
+        ("price = { input = 5, output = 5 }" + CHILD + ONE_CALL + "{input = 5, output = 5}", ""),
         ("price = { input = 0.01, output = 0.04 }", ""),
         ("price = { input = 0, output = 0 }", ""),
     ],

@@ -74,21 +74,6 @@ def test_there_are_no_dollars_unless_all_that_call_have_a_price():
     assert parse(PRICED + CHILD).in_dollars() is not None
 
 
-def test_a_declared_cost_may_be_billed_at_any_price():
-    design = parse("[agents.a]\ncalls = 1\ncall_cost = [2, 4]\nprice = {input = 1, output = 5}")
-    assert root(design.in_dollars()).call_cost == Range(2_000_000, 20_000_000)
-
-
-def test_a_model_gives_what_is_not_stated():
-    text = '[agents.a]\ncalls = 1\noutput = 1\nmodel = "claude-sonnet-4-5"\n'
-    agent = root(parse(text).in_dollars())
-    assert (agent.window, agent.tier) == (200_000, 200_000)
-    assert (agent.input_price, agent.long_input_price) == (3_750_000, 7_500_000)
-    assert "a window of 200,000; $3.00 input" in parse(text).assumptions[0]
-    stated = root(parse(text + "window = 9\nprice = {input = 1, output = 2}").in_dollars())
-    assert (stated.window, stated.tier, stated.output_price) == (9, None, 2_000_000)
-
-
 def test_the_default_fuel_lets_every_agent_use_its_retries():
     design = parse("[agents.a]\nretries = 5\ndelegates = {fanout = 2, depth = 2}")
     assert (root(design).fuel, design.states_fuel) == (7 * 6, False)

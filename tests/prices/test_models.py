@@ -41,7 +41,9 @@ def test_an_unknown_model_has_neighbours():
         ("gpt-4o", 128_000, False),
         ("gpt-5", 272_000, True),
         ("gpt-5.4", 922_000, True),
+        ("gpt-5.5", 922_000, True),
         ("gemini-2.5-flash", 1_048_576, True),
+        ("openrouter:google/gemini-2.5-flash", 1_048_576, False),
     ],
 )
 def test_a_window_limits_input_or_input_and_output(name, window, limits_input):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from budgetproof.checking.case import Case
 from budgetproof.checking.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
+from budgetproof.designs.money import misread_unit
 from budgetproof.fixtures.phrases import counted
 from budgetproof.proving.profile import Profile
 from budgetproof.results import Fix, Result
@@ -13,8 +14,6 @@ from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary.blocks import written
 
 _NAMED = 3
-_LEAST_PRICE = 1_000
-"""In picodollars per token: a tenth of a cent per million."""
 
 
 def caveats(design: Design, result: Result) -> Iterator[str]:
@@ -44,9 +43,11 @@ def warnings(design: Design) -> Iterator[str]:
     large = (kind.agent for kind in design.kinds if (kind.agent.window or 0) >= 10_000)
     early = [x.name for x in large if x.compact_at is not None and x.compact_at <= 100]
     yield from _about('A trigger is in tokens unless it is written as "85%". It is tiny for', early)
-    priced = [kind.agent for kind in (design.in_dollars() or design).kinds if kind.agent.dollars]
-    free = [x.name for x in priced if 0 < max(x.input_price, x.output_price) < _LEAST_PRICE]
-    yield from _about("A price is per million tokens. It looks like one per token for", free)
+    names = [kind.agent.name for kind in design.kinds]
+    units = {name: misread_unit(design.price_of(name)) for name in names}
+    for unit in ("token", "1,000 tokens"):
+        low = [name for name in names if units[name] == unit]
+        yield from _about(f"A price is per million tokens. It looks like one per {unit} for", low)
 
 
 def assumptions(design: Design) -> Iterator[str]:

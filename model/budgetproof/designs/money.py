@@ -1,40 +1,94 @@
 """Prices: from an agent's `price` or `model` to the figures by which its calls are billed."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.loops import Table
 from budgetproof.designs.places import error_at, quoted
-from budgetproof.prices import Model, Rates, dollars_text, find_model, similar_models
+from budgetproof.designs.rates import Spread, last_rise, tiers, today, widest
+from budgetproof.prices import Model, NoPriceError, Rates, dollars_text, find_model, similar_models
 from budgetproof.vocabulary import Range
 
 _FREE = Model("", None, Rates(0, 0, 0, 0))
 
+_CHEAPEST_MODEL = 10_000
+"""A cent for a million tokens sent. Hardly a model that generates text is listed for less."""
+_DEAREST_TOKEN = 200
+"""What $200 for a million tokens is read as, if it is written as the price of one."""
+
 
 def with_prices(name: str, table: Table) -> Table:
     """An agent's table whose `price` is a `Model`, and with the window that its model gives."""
-    filled = dict(table)
+    filled, stated = dict(table), table.get("price")
     if "model" in table:
-        model = filled["model"] = find_model(table["model"])
-        if model is None:
-            near = ", ".join(map(quoted, similar_models(table["model"])))
-            advice = f"did you mean {near}? If not," if near else "in its place,"
-            cause = f"no model is called {table['model']!r}; {advice} give a price and a window"
-            raise error_at(("agents", name, "model"), cause)
-        if model.window is not None and "window" not in table:
-            filled |= {"window": model.window, "window_of_model": True}
-        if model.rates:
+        model = filled["model"] = _named_model(name, table["model"])
+        if "window" not in table:
+            filled |= _window_of(model)
+        try:
+            tiers(model, None, today())
             filled["price"] = model
-    if stated := table.get("price"):
-        rates = dict.fromkeys(("cache_read", "cache_write"), stated["input"]) | stated
-        filled["price"] = Model("", None, Rates(**rates))
+        except NoPriceError as error:
+            filled["unpriced"] = str(error)
+    if stated:
+        listed = filled["price"].rates_for() if isinstance(filled["price"], Model) else None
+        rates = _stated_rates(name, stated, listed)
+        filled["price"] = replace(filled.get("model", _FREE), stated=rates)
     if table.get("cache_hits"):
         if "output" not in table:
             raise error_at(("agents", name, "cache_hits"), "only an agent that loops has this")
         if "price" not in filled or (stated and "cache_read" not in stated):
             raise error_at(("agents", name, "cache_hits"), "needs a price with a cache_read")
+    if table.get("cache", "none") != "none" and stated and "cache_write" not in stated:
+        raise error_at(("agents", name, "cache"), "needs a price with a cache_write")
     return filled
+
+
+def _named_model(name: str, written: str) -> Model:
+    if model := find_model(written):
+        return model
+    near = ", ".join(map(quoted, similar_models(written)))
+    advice = f"did you mean {near}? If not," if near else "in its place,"
+    cause = f"no model is called {written!r}; {advice} give a price and a window"
+    raise error_at(("agents", name, "model"), cause)
+
+
+def _window_of(model: Model) -> dict[str, Any]:
+    if model.window is None:
+        return {"window_unknown": True}
+    limit = {"input_limit": model.window} if model.limits_input else {}
+    return {"window": model.window, "window_of_model": True, **limit}
+
+
+def _stated_rates(name: str, price: Table, listed: Rates | None) -> Rates:
+    """A price for tokens does not waive the fees that are `listed` for the agent's model."""
+    if "fee" in price and not isinstance(price["fee"], Dollars):
+        raise error_at(("agents", name, "price", "fee"), 'expected dollars, such as "$0.01"')
+    write = price.get("cache_write", price["input"])
+    return Rates(
+        input=price["input"],
+        output=price["output"],
+        cache_read=price.get("cache_read", price["input"]),
+        cache_write=write,
+        hour_cache_write=write,
+        request=int(price.get("fee", listed.request if listed else 0)),
+        uses=listed.uses if listed else {},
+    )
+
+
+def misread_unit(price: Model | None) -> str | None:
+    """If a stated price is too low to be for a million tokens, what it seems to be for."""
+    if not (price and price.stated and price.stated.input and price.stated.output):
+        return None
+    suspect_below = _CHEAPEST_MODEL
+    with suppress(NoPriceError):
+        if model := price.name and find_model(price.name):
+            suspect_below = model.rates_for().input // 100
+    if price.stated.input >= suspect_below:
+        return None
+    return "token" if price.stated.output <= _DEAREST_TOKEN else "1,000 tokens"
 
 
 def limited_in_dollars(tables: Mapping[str, Table]) -> bool:
@@ -49,8 +103,8 @@ def limited_in_dollars(tables: Mapping[str, Table]) -> bool:
             under[name] = owner
             if calls(table) and "price" not in table:
                 cause = f"missing; the spend of {owner!r} is in dollars, so give a price"
-                unpriced = ", as none is known for its model" if "model" in table else " or a model"
-                raise error_at(("agents", name, "price"), cause + unpriced)
+                more = f": {table['unpriced']}" if "unpriced" in table else " or a model"
+                raise error_at(("agents", name, "price"), cause + more)
     return any(limits.values())
 
 
@@ -59,11 +113,7 @@ def calls(table: Table) -> bool:
 
 
 def billing_figures(table: Table, *, dollars: bool) -> dict[str, Any]:
-    """The figures that depend on the unit. A limit in the other unit is left out.
-
-    Any token that is not known to be cached costs the dearer of `input` and `cache_write`. Of
-    several long-context tiers, the dearest prices apply from the first on.
-    """
+    """The figures that depend on the unit. A limit in the other unit is left out."""
     spend = table.get("spend")
     figures: dict[str, Any] = {
         "spend": int(spend)
@@ -73,43 +123,89 @@ def billing_figures(table: Table, *, dollars: bool) -> dict[str, Any]:
     }
     if not dollars:
         return figures
-    model: Model = table.get("price", _FREE)
-    assert model.rates
-    tiers = [rates for _, rates in model.tiers]
-    if "output" not in table:
-        # A declared cost does not say which of its tokens are sent and which generated.
-        prices = [n for x in (model.rates, *tiers) for n in (x.input, x.output, x.cache_write)]
-        least, most = table.get("call_cost", Range())
-        return figures | {"call_cost": Range(least * min(prices), most * max(prices))}
-    for prefix, choices in (("", [model.rates]), ("long_", tiers)):
-        if choices:
-            sent = max(max(x.input, x.cache_write) for x in choices)
-            cached = max(x.cache_read for x in choices) if table.get("cache_hits") else sent
-            figures |= {f"{prefix}input_price": sent, f"{prefix}cached_price": cached}
-            figures[f"{prefix}output_price"] = max(x.output for x in choices)
-    return figures | {"tier": model.tiers[0][0] if tiers else None}
+    by_size = tiers(table.get("price", _FREE), table.get("cache"), today())
+    return figures | (_loop_prices if "output" in table else _call_costs)(table, by_size)
+
+
+def _loop_prices(table: Table, by_size: tuple[tuple[int, Spread], ...]) -> dict[str, Any]:
+    """Of several long-context tiers, the dearest prices apply from the first on."""
+    short, *long = (spread for _, spread in by_size)
+    overall = widest([short, *long])
+    figures: dict[str, Any] = {"call_fee": overall.fee}
+    stages = {"": short, "long_": widest(long)} if long else {"": short}
+    for prefix, spread in stages.items():
+        figures[f"{prefix}input_price"] = spread.sent
+        figures[f"{prefix}cached_price"] = spread.cached if table.get("cache_hits") else spread.sent
+        figures[f"{prefix}output_price"] = spread.generated
+    if long:
+        figures["tier"] = by_size[1][0] - 1
+    if (overall.least_sent, overall.least_generated) != (overall.sent, overall.generated):
+        figures["least_input_price"] = overall.least_sent
+        figures["least_output_price"] = overall.least_generated
+    return figures
+
+
+def _call_costs(table: Table, by_size: tuple[tuple[int, Spread], ...]) -> dict[str, Any]:
+    """A declared cost does not say which of its tokens are sent and which generated.
+
+    The agent can choose a small call, but not a discount, so only `cheapest_call` has those.
+    """
+    least, most = table.get("call_cost", Range())
+    smallest = widest([spread for size, spread in by_size if size <= least])
+    any_size = widest([spread for size, spread in by_size if size <= most])
+    fee = any_size.fee
+    lower = least * max(smallest.sent, smallest.generated) + fee
+    upper = most * max(any_size.sent, any_size.generated) + fee
+    cheapest = least * min(any_size.least_sent, any_size.least_generated) + fee
+    discount = {"cheapest_call": cheapest} if cheapest < lower else {}
+    return {"call_cost": Range(lower, upper), **discount}
 
 
 def assumptions(name: str, table: Table) -> Iterator[str]:
     """What an agent's window and bill rest on, beyond the figures in the file."""
     if "model" in table:
-        model: Model = table["model"]
-        given = [f"a window of {model.window:,}"] if "window_of_model" in table else []
-        if model.rates and table.get("price") is model:
-            given.append(f"{_rates_text(model.rates)} per million tokens")
-            given += [f"above {n:,} tokens {_rates_text(x)}" for n, x in model.tiers]
-        yield f"{name}: {model.name} gives {'; '.join(given) or 'nothing that is used'}."
+        yield from (f"{name}: {line}." for line in _from_the_catalogue(table))
     if table.get("cache_hits"):
         yield f"{name}: what was sent before is assumed to be read from the prompt cache."
     if "price" in table and calls(table) and "output" not in table:
         yield f"{name}: each token of its call_cost is billed at its dearest price."
 
 
-def _rates_text(rates: Rates) -> str:
-    prices = {
-        "input": rates.input,
-        "output": rates.output,
-        "cache read": rates.cache_read,
-        "cache write": rates.cache_write,
-    }
-    return ", ".join(f"{dollars_text(price * 10**6)} {what}" for what, price in prices.items())
+def _from_the_catalogue(table: Table) -> Iterator[str]:
+    model, price, cache = table["model"], table.get("price"), table.get("cache")
+    given = []
+    if "window_of_model" in table:
+        given.append(
+            f"{'an input limit' if model.limits_input else 'a window'} of {model.window:,}"
+        )
+    if price is model:
+        for size, spread in tiers(model, cache, today()):
+            prices = f"{_million(spread.sent)} sent and {_million(spread.generated)} generated"
+            if table.get("cache_hits"):
+                prices = f"{_million(spread.cached)} cached, {prices}"
+            above = f"above {size - 1:,} tokens {prices}"
+            given.append(above if size else f"per million tokens, at most {prices}")
+    rates = price.rates_for() if price else None
+    yield f"{model.name} gives {'; '.join(given) or 'nothing that is used'}"
+    if rates and rates.request:
+        yield f"each call has a fee of {dollars_text(rates.request, round_up=True)}"
+    if rates is None:
+        yield f"there is no bill in dollars, since {table['unpriced']}"
+    elif price is model:
+        if day := last_rise(model, cache, today()):
+            yield f"the bill uses a dearer price that is announced for {day}"
+        yield from _ways_of_calling(rates, cache)
+
+
+def _ways_of_calling(rates: Rates, cache: str | None) -> Iterator[str]:
+    """What the catalogue bills, or leaves out, that the figures of a design cannot show."""
+    tools = "".join(f", no {tool.replace('_', ' ')}" for tool in sorted(rates.uses))
+    yield f"assumed: the standard service tier, speed and region{tools}"
+    if cache is None and rates.hour_cache_write is not None:
+        yield 'the bill allows for the one-hour cache; cache = "5m" or "none" rules it out'
+    elif cache is None and rates.cache_write > rates.input:
+        yield 'assumed: no long-lived cache, which has no listed price; cache = "1h" adds it'
+
+
+def _million(price: int) -> str:
+    return dollars_text(price * 10**6, round_up=True)

@@ -55,6 +55,7 @@ _PRICE = {
     "output": RATE.means("Dollars per million tokens that are generated."),
     "cache_read": RATE.means("The same, read from the prompt cache. Default: as input."),
     "cache_write": RATE.means("The same, written to the prompt cache. Default: as input."),
+    "fee": SPEND.means('For each call, such as "$0.01". Default: that of its model, or none.'),
 }
 
 _DELEGATES = {
@@ -72,6 +73,9 @@ _AGENT = {
     **_figures(""),
     "price": table(_PRICE, required=("input", "output")).means("What its calls cost."),
     "model": NAME.means("A model's name, which gives its price and window where they are known."),
+    "cache": one_of("none", "5m", "1h").means(
+        "The dearest cache that it writes to. Default: the dearest that its model has."
+    ),
     "cache_hits": FLAG.means("Assume that what was sent before is read from the prompt cache."),
     "resumes": FLAG.means(
         "After a restart it keeps its children's results, and starts none again."

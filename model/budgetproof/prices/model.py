@@ -1,5 +1,6 @@
 """A model's window and prices, from the catalogue or as a design states them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -9,8 +10,7 @@ from budgetproof.prices.catalogue import Listing, look_up
 from budgetproof.prices.rates import Cache, NoPriceError, Rates
 from budgetproof.prices.usage import STANDARD, Mode, Usage
 
-_GPT_INPUT_LIMITS = {400_000: 272_000, 1_050_000: 922_000}
-"""From GPT-5 on, OpenAI's windows include 128,000 tokens that only output can use."""
+_FROM_GPT_5 = re.compile(r"gpt-[5-9]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +109,10 @@ def find_model(name: str, on: date | None = None) -> Model | None:
     usual = f"{listing.provider}:{info.id}" if listing.provider else info.id
     if look_up(usual) == listing:  # Some ids are no name of their own model.
         name = usual
-    if "gpt-" in info.id and info.context_window in _GPT_INPUT_LIMITS:
-        return Model(name, _GPT_INPUT_LIMITS[info.context_window], limits_input=True, on=on)
-    return Model(name, info.context_window, limits_input="gemini" in info.id, on=on)
+    window = info.context_window
+    if _FROM_GPT_5.search(info.id) and window and window >= 400_000:
+        # Its window of 400,000 or 1,050,000 includes 128,000 tokens that only output can use.
+        return Model(name, 272_000 if window < 10**6 else 922_000, limits_input=True, on=on)
+    # Google lists a limit on input, and output has one of its own. Resellers list the sum.
+    gemini = listing.provider in ("", "google") and "gemini" in info.id and "live" not in info.id
+    return Model(name, window, limits_input=gemini, on=on)
