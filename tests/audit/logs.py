@@ -18,7 +18,7 @@ def write(path, *records):
 
 def audit(path, *, design=None, window=None, spend=None):
     """The JSON of an audit, with its agents by id."""
-    (log,) = read_logs([path], [])
+    (log,) = read_logs([path]).runs
     found = document(summarise(log, design, window, spend))
     return found | {"agents": {agent["id"]: agent for agent in found["agents"]}}
 

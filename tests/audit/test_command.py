@@ -181,13 +181,9 @@ def test_a_draft_names_the_dearest_model_and_keeps_a_spend_in_dollars(main):
 
 def test_a_draft_states_a_price_that_the_models_would_not_cover(main):
     record = call("m", 1, model="claude-haiku-4-5")
-    hour = {
-        "cache_creation_input_tokens": 900,
-        "cache_creation": {"ephemeral_1h_input_tokens": 900},
-    }
-    record["message"]["usage"] |= hour
+    record["message"]["usage"]["inference_geo"] = "us"
     agents, _ = drafted(main, write(main, record))
-    assert agents["main"]["price"] == {"input": 1, "output": 5, "cache_read": 0.1, "cache_write": 2}
+    assert (agents["main"]["price"]["input"], agents["main"]["price"]["output"]) == (1.1, 5.5)
 
 
 @pytest.mark.parametrize(
@@ -256,7 +252,7 @@ def test_a_name_stays_text(main, name):
     assert shown in result.stdout
     assert [kind.agent.name for kind in load_design(draft).kinds] == ["main", shown]
     assert "<script>" not in page.read_text()
-    assert page.read_text().count("<polyline") == 3
+    assert page.read_text().count('class="context"') == 3
 
 
 @pytest.mark.parametrize("option", ["--draft", "--html"])
@@ -265,6 +261,19 @@ def test_an_output_never_replaces_the_log(main, option):
     with pytest.raises(InputError, match="could overwrite"):
         run(main.parent, option, main)
     assert main.read_text() == before
+
+
+@pytest.mark.parametrize("option", ["--draft", "--html"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_force_never_replaces_a_subagents_log(main, option, linked):
+    child = target = fan_out(main).with_suffix("") / "subagents" / "agent-a.jsonl"
+    if linked:
+        target = child.rename(main.with_name("kept.txt"))
+        child.symlink_to(target)
+    before = target.read_text()
+    with pytest.raises(InputError, match="could overwrite an input"):
+        run(main, option, target, "--force")
+    assert target.read_text() == before
 
 
 def test_the_command_loads_no_solver_and_refuses_a_missing_file(main):
@@ -282,9 +291,7 @@ def test_the_command_loads_no_solver_and_refuses_a_missing_file(main):
 
 def test_every_broken_limit_is_named_with_its_time(main):
     result = run(fan_out(main), "--window", 2_400, "--spend", "12k")
-    assert result.stdout.splitlines()[-6:] == [
-        "Costliest: main, with 59% of the tokens.",
-        "",
+    assert result.stdout.splitlines()[-4:] == [
         "no-overflow, spend-bounded  VIOLATED",
         "  window: scout b used 3,000 of 2,400, 600 over; "
         "first at call 2 of scout b (2027-01-15T08:00:06.000+00:00)",

@@ -15,7 +15,7 @@ def test_the_file_and_both_folders_give_the_same_run(main):
 
 def test_a_folder_of_several_sessions_gives_a_run_for_each(main):
     write(fan_out(main).with_name("other.jsonl"), call("x", 5))
-    assert len(read_logs([main.parent], [])) == 2
+    assert len(read_logs([main.parent]).runs) == 2
 
 
 def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing(main):

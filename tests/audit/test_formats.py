@@ -76,7 +76,7 @@ def test_a_codex_subagent_is_billed_only_its_own_calls(tmp_path, own):
     found = audit(main)
     assert column(found, "tokens") == {"main": 430, "kid": 505, "leaf": 51}
     assert (found["agents"]["kid"]["result"], found["warnings"]) == (100, ())
-    assert [len(log.agents) for log in read_logs([tmp_path], [])] == [3, 1]
+    assert [len(log.agents) for log in read_logs([tmp_path]).runs] == [3, 1]
 
 
 @pytest.mark.parametrize(

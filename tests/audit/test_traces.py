@@ -100,7 +100,7 @@ def test_usage_only_on_the_agent_gives_no_calls_and_no_context(main):
         None,
         None,
     ]
-    assert found["marks"] == {"total_tokens": "lower-bound"}
+    assert (found["dollars"], found["marks"]) == (None, {"total_tokens": "lower-bound"})
 
 
 def test_usage_only_on_a_chain_is_no_context(main):

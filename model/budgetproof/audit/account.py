@@ -1,13 +1,13 @@
 """What each agent of a run used."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, Literal
 
-from budgetproof.audit.cost import cost_of
-from budgetproof.audit.record import Bill, Call, Compaction, Log, LoggedAgent, Overflow, Return
-from budgetproof.prices import dollars_json, dollars_text
+from budgetproof.audit.record import LONGEST_REPLY, Call, Log, LoggedAgent, Overflow
+from budgetproof.prices import Usage, dollars_json, dollars_text, find_model
 
 Mark = Literal["exact", "lower-bound", "estimate", "unknown"]
 
@@ -19,26 +19,36 @@ class Figure:
     value: int | None = None
     mark: Mark = "unknown"
     money: bool = False
+    most: float = inf
+    """The most that it can be, with what the log lacks. Only this shows that a limit was kept."""
 
     def __str__(self) -> str:
         sign = {"lower-bound": ">=", "estimate": "~"}.get(self.mark, "")
-        return "?" if self.value is None else f"{sign}{amount(self.value, self.money)}"
+        return "?" if self.value is None else f"{sign}{self.amount(self.value)}"
+
+    def amount(self, value: int) -> str:
+        return dollars_text(value) if self.money else f"{value:,}"
 
     @property
     def number(self) -> float | None:
         """As JSON has it."""
         return dollars_json(self.value) if self.money and self.value is not None else self.value
 
+    def at_least(self) -> "Figure":
+        return replace(self, mark="lower-bound") if self.mark == "exact" else self
 
-def amount(value: int, money: bool) -> str:
-    return dollars_text(value) if money else f"{value:,}"
+
+def figure(value: int | None, most: float, otherwise: Mark, money: bool = False) -> Figure:
+    mark = "unknown" if value is None else "exact" if value == most else otherwise
+    return Figure(value, mark, money, most)
 
 
-def figure(
-    value: int | None, exact: bool, otherwise: Mark = "lower-bound", *, money: bool = False
-) -> Figure:
-    mark = "unknown" if value is None else "exact" if exact else otherwise
-    return Figure(value, mark, money)
+def combined(parts: list[Figure], combine: Callable[[list[Any]], Any]) -> Figure:
+    """The `sum` or `max` of some figures."""
+    known = [part.value for part in parts if part.value is not None]
+    mark: Mark = "exact" if all(part.mark == "exact" for part in parts) else "lower-bound"
+    most = combine([part.most for part in parts])
+    return Figure(combine(known) if known else None, mark, parts[0].money, most)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,113 +59,141 @@ class Account:
     overhead: Figure
     """The context of its first call."""
     peak_context: Figure
-    own_peak: Figure
-    """The most that it held besides its children's results."""
     result: Figure
     tokens: Figure
     """Input and output of its own calls."""
-    dollars: Figure
-    """Unknown if any of its calls has no known price."""
-    tokens_by_model: Counter[str]
-    cost_by_model: Counter[str]
-    """Of the calls that have a price."""
-    unpriced: frozenset[str]
-    """The models without a known price. "" stands for calls that name none."""
-    compactions: int
+    cost: Figure
+    """Of the calls that have a known price."""
+    priced: bool
+    """Whether they all have."""
+    model: str | None
+    """The one that it used most."""
     overflowed: bool
     """Whether the provider refused it a call that did not fit."""
 
     @property
-    def model(self) -> str | None:
-        """The one that it used most."""
-        return next((model for model, _ in self.tokens_by_model.most_common() if model), None)
+    def dollars(self) -> Figure:
+        return self.cost if self.priced else Figure(money=True)
 
     @property
     def idle(self) -> bool:
-        """Whether it is known to have made no call."""
-        return self.calls == Figure(0, "exact")
+        """Whether it is known to have been billed nothing."""
+        return self.tokens.most == self.calls.most == 0
 
 
 def accounts(log: Log) -> dict[str, Account]:
     """Each agent's account by its id, parents first."""
-    results = {agent.id: agent.result or 0 for agent in log.agents}
     found: dict[str, Account] = {}
     for agent in log.agents:
         depth = 0 if agent.parent is None else found[agent.parent].depth + 1
-        found[agent.id] = account_of(agent, depth, results)
+        found[agent.id] = account_of(agent, depth)
     return found
 
 
 def over_subtrees(
-    log: Log, accounts: dict[str, Account], key: str, combine: Callable[[list[int]], int]
+    accounts: dict[str, Account], key: str, combine: Callable[[list[Any]], Any] = sum
 ) -> dict[str, Figure]:
     """One figure of the accounts, combined over each agent and its descendants."""
-    combined: dict[str, Figure] = {}
+    found: dict[str, Figure] = {}
     parts: dict[str | None, list[Figure]] = defaultdict(list)
     for id, account in reversed(accounts.items()):
-        if not account.idle:
+        if not (account.idle and parts[id]):
             parts[id].append(getattr(account, key))
-        known = [part.value for part in parts[id] if part.value is not None]
-        exact = not log.partial and all(part.mark == "exact" for part in parts[id])
-        if parts[id]:
-            combined[id] = figure(combine(known) if known else None, exact, money=key == "dollars")
-            parts[account.agent.parent].append(combined[id])
-        else:
-            combined[id] = getattr(account, key)
-    return combined
+        found[id] = combined(parts[id], combine)
+        parts[account.agent.parent].append(found[id])
+    return found
 
 
-def account_of(agent: LoggedAgent, depth: int, results: dict[str, int]) -> Account:
-    calls = agent.calls
-    own_calls = [call for call in calls if call.own_window]
-    contexts = [call.context for call in own_calls if call.context is not None]
-    seen_all = agent.complete and not agent.doubtful and len(contexts) == len(own_calls)
-    tokens, costs, unpriced = Counter[str](), Counter[str](), set()
-    for step in agent.steps:
-        if isinstance(step, Call | Bill) and step.tokens is not None:
-            usage = step.usage if isinstance(step, Bill) else step
-            tokens[usage.model] += step.tokens
-            if (cost := cost_of(usage, lump=usage is not step)) is None:
-                unpriced.add(usage.model)
-            costs[usage.model] += cost or 0
-    # The call that writes a compaction's summary is billed, and is often not in the log.
-    compactions = sum(isinstance(step, Compaction) for step in agent.steps)
-    summaries = sum(call.purpose == "summary" for call in calls)
-    billed_all = agent.complete and not agent.doubtful and compactions <= summaries
-    billed_all &= all(call.exact for call in calls)
-    billed = bool(tokens) or billed_all
+def by_model(calls: Iterable[Call]) -> dict[str, list[Call]]:
+    """The model with the most tokens first. "" is for calls that name none."""
+    found = defaultdict(list)
+    for call in calls:
+        if call.tokens or call.stated_cost:
+            found[call.model].append(call)
+    return dict(sorted(found.items(), key=lambda pair: -sum(call.tokens for call in pair[1])))
+
+
+def account_of(agent: LoggedAgent, depth: int) -> Account:
+    calls, billed = agent.calls, agent.billed
+    contexts = [call.context for call in calls if call.own_window]
+    peak = max((context for context in contexts if context is not None), default=None)
     inexact: Mark = "estimate" if agent.doubtful else "lower-bound"
-    peak, own = max(contexts, default=None), _own_peak(agent, results)
-    received = any(isinstance(step, Return) and results[step.child] for step in agent.steps)
-    first = own_calls[0].context if own_calls else None
     whole = agent.complete and not agent.doubtful
+    most_tokens = most_cost = inf
+    if whole and None not in (worst := list(_at_worst(agent))):
+        most_tokens = sum(call.tokens for call in worst if call)
+        most_cost = sum(inf if call.cost is None else call.cost for call in worst if call)
+    known = most_tokens == 0 or any(call.has_input or call.has_output for call in billed)
+    tokens, cost = sum(call.tokens for call in billed), sum(call.cost or 0 for call in billed)
+    peak_context = figure(peak, (peak or 0) if whole and None not in contexts else inf, inexact)
+    # A summariser that is not in the log was sent a history that no logged call had.
+    unlogged = [each.before or 0 for each, call in agent.summaries.items() if call is None]
+    first = next(iter(contexts), None)
     return Account(
         agent=agent,
         depth=depth,
-        calls=figure(len(calls) if calls or agent.complete else None, whole, inexact),
-        overhead=figure(first, whole, "estimate"),
-        peak_context=figure(peak, seen_all, inexact),
-        own_peak=figure(own, False, "estimate") if received else figure(own, seen_all, inexact),
-        result=figure(agent.result, False, "estimate"),
-        tokens=figure(tokens.total() if billed else None, billed_all, inexact),
-        dollars=figure(
-            costs.total() if billed and not unpriced else None, billed_all, inexact, money=True
+        calls=figure(
+            len(calls) if calls or agent.complete else None, len(calls) if whole else inf, inexact
         ),
-        tokens_by_model=tokens,
-        cost_by_model=costs,
-        unpriced=frozenset(unpriced),
-        compactions=compactions,
+        overhead=figure(first, (first or 0) if whole else inf, "estimate"),
+        peak_context=replace(peak_context, most=max([peak_context.most, *unlogged])),
+        result=figure(agent.result, inf, "estimate"),
+        tokens=figure(tokens if known else None, most_tokens, inexact),
+        cost=figure(cost if known else None, most_cost, inexact, money=True),
+        priced=all(call.cost is not None for call in billed),
+        model=next(filter(None, by_model(billed)), None),
         overflowed=any(isinstance(step, Overflow) for step in agent.steps),
     )
 
 
-def _own_peak(agent: LoggedAgent, results: dict[str, int]) -> int | None:
-    received, held = 0, []
-    for step in agent.steps:
-        if isinstance(step, Return):
-            received += results[step.child]
-        elif isinstance(step, Compaction):
-            received = 0
-        elif isinstance(step, Call) and step.own_window and step.context is not None:
-            held.append(max(0, step.context - received))
-    return max(held, default=None)
+def _at_worst(agent: LoggedAgent) -> Iterator[Call | None]:
+    """Its calls at their largest, with the summaries that are not logged. `None` has no bound."""
+    calls = agent.calls
+    for call in agent.billed:
+        if not (call.has_input and call.has_output):
+            yield None
+        elif call.unseen:
+            yield replace(call, usage=replace(call.usage, output=call.usage.output + call.unseen))
+        else:
+            yield call
+    for compaction in (each for each, call in agent.summaries.items() if call is None):
+        earlier = (call for call in reversed(calls) if call.time <= compaction.time)
+        last = next((call for call in earlier if call.own_window), Call(compaction.time))
+        model = find_model(last.model) if last.model else None
+        sent = compaction.before or agent.window or (model and model.window)
+        usage = Usage(hour_cache_write=sent or 0, output=LONGEST_REPLY, mode=last.usage.mode)
+        yield from [Call(last.time, usage, last.model) if sent else None] * compaction.calls
+
+
+def reconciled(log: Log, accounts: dict[str, Account]) -> dict[str, dict[str, Figure]]:
+    """By id, each agent's `window`, and its subtree's `pool`, `tokens` and `cost`.
+
+    The run's bill is at least the log's own total. What that has beyond the calls may be anyone's.
+    """
+    root = log.agents[0].id
+    tokens, costs = over_subtrees(accounts, "tokens"), over_subtrees(accounts, "cost")
+    summaries = (pair for agent in log.agents for pair in agent.summaries.items())
+    explained = sum(each.before or 0 for each, call in summaries if call is None)
+    more_tokens, more_context = max(0, log.unaccounted), max(0, log.unaccounted - explained)
+    more_cost = inf if more_tokens and not log.closed else log.unaccounted_cost
+
+    def widened(figures: dict[str, Figure], more: float) -> dict[str, Figure]:
+        more = inf if log.faults else more
+        return {
+            id: replace(each.at_least(), most=each.most + more) if more else each
+            for id, each in figures.items()
+        }
+
+    found = {
+        "window": widened({id: each.peak_context for id, each in accounts.items()}, more_context),
+        "pool": widened(over_subtrees(accounts, "peak_context"), more_context),
+        "tokens": widened(tokens, more_tokens),
+        "cost": widened(costs, more_cost),
+    }
+    for key, stated in (("tokens", log.stated_tokens), ("cost", log.stated_cost)):
+        if stated:
+            ours = found[key][root]
+            value = max(stated, ours.value or 0)
+            most = value if log.closed and not log.faults else max(value, ours.most)
+            found[key][root] = figure(value, most, "lower-bound", ours.money)
+    return found

@@ -52,7 +52,7 @@ def draft(runs: Sequence[Summary], window: int | None, spend: int | Dollars | No
     sketches = sketch([run.accounts for run in runs], window)
     worst = estimate(sketches)
     outlook = list(_outlook(worst, runs))
-    priced = not any(kind.unpriced for kind in sketches)
+    priced = all(kind.model for kind in sketches if kind.most("calls"))
     tables = ("\n".join(_table(kind, spend, priced)) for kind in sketches)
     text = (
         _HEADER.format(runs=counted(len(runs), "run"))
@@ -66,7 +66,7 @@ def draft(runs: Sequence[Summary], window: int | None, spend: int | Dollars | No
 
 
 def _outlook(worst: Estimate, runs: Sequence[Summary]) -> Iterator[str]:
-    tokens = max(run.total_tokens.value or 0 for run in runs)
+    tokens = max(run.billed.value or 0 for run in runs)
     if not tokens:
         return
     seen = "observed" if len(runs) == 1 else "of the largest run"
@@ -109,20 +109,17 @@ def _table(kind: Sketch, spend: int | Dollars | None, priced: bool) -> Iterator[
         yield _line("optional = true", kind.optional)
     if kind.model:
         yield _line(f"model = {quoted(kind.model.name)}", "observed: the dearest that it used")
-    elif kind.unpriced:
+    elif kind.most("calls"):
         yield "# No price is known for its calls. For a bill in dollars, give `model` or `price`."
-    if kind.price:
+    if kind.model and kind.model.stated:
         keys = ("input", "output", "cache_read", "cache_write")
-        prices = (f"{key} = {_decimal(getattr(kind.price, key), 10**6)}" for key in keys)
+        prices = (f"{key} = {_decimal(getattr(kind.model.stated, key), 10**6)}" for key in keys)
         yield "# observed: it paid more than the model's usual prices of today allow"
         yield f"price = {{ {', '.join(prices)} }}"
     yield from _entries(kind.entries)
     if kind.compaction:
-        yield from (
-            "",
-            f"[{dotted('agents', kind.name, 'compaction')}]",
-            *_entries(kind.compaction),
-        )
+        yield f"\n[{dotted('agents', kind.name, 'compaction')}]"
+        yield from _entries(kind.compaction)
 
 
 def _entries(entries: dict[str, Entry]) -> Iterator[str]:

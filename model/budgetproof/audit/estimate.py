@@ -13,6 +13,8 @@ from budgetproof.audit.sketch import Sketch
 from budgetproof.designs.places import dotted
 
 _OWN_RANGES = ("calls", "output", "tool_results", "call_cost")
+_Calls = list[tuple[int, int]]
+"""What each call sends, and what it generates."""
 
 
 class Cause(NamedTuple):
@@ -34,29 +36,24 @@ class Estimate:
     cause: Cause | None
 
 
-class _Run(NamedTuple):
-    tokens: int
-    cost: int
-    peak: int
-
-
 def estimate(sketches: Sequence[Sketch]) -> Estimate:
     children: dict[Sketch | None, list[Sketch]] = defaultdict(list)
     copies: dict[Sketch | None, int] = {None: 1}
     for kind in sketches:
         children[kind.parent].append(kind)
         copies[kind] = copies[kind.parent] * kind.most("count", 1)
-    runs = {kind: _worst(kind, children[kind], {}) for kind in sketches}
+    calls = {kind: _worst(kind, children[kind], {}) for kind in sketches}
+    own = {kind: sum(map(sum, calls[kind])) for kind in sketches}
     below: dict[Sketch, int] = {}
     for kind in reversed(sketches):
-        below[kind] = copies[kind] * runs[kind].tokens + sum(below[c] for c in children[kind])
+        below[kind] = copies[kind] * own[kind] + sum(below[c] for c in children[kind])
     tokens = below[sketches[0]]
 
     def saved(kind: Sketch, key: str, mean: int) -> int:
         """What the worst run loses when one range ends at `mean`."""
         owner = kind if key in _OWN_RANGES else kind.parent
         assert owner
-        less = runs[owner].tokens - _worst(owner, children[owner], {(kind, key): mean}).tokens
+        less = own[owner] - sum(map(sum, _worst(owner, children[owner], {(kind, key): mean})))
         fewer = below[kind] - below[kind] * mean // kind.most(key) if key == "count" else 0
         return copies[owner] * less + fewer
 
@@ -66,18 +63,30 @@ def estimate(sketches: Sequence[Sketch]) -> Estimate:
         for key, (_, most, _, mean) in kind.entries.items()
         if mean is not None and mean < most
     ]
-    fullest = max(sketches, key=lambda kind: runs[kind].peak)
-    priced = all(kind.model for kind in sketches if runs[kind].tokens)
+    peaks = {
+        kind: max(calls[kind])[0] for kind in sketches if kind.most("overhead") and calls[kind]
+    }
+    priced = all(kind.model for kind in sketches if own[kind])
     return Estimate(
         tokens=tokens,
-        cost=sum(copies[kind] * runs[kind].cost for kind in sketches) if priced else None,
-        peak=runs[fullest].peak,
-        peak_kind=fullest.name,
+        cost=sum(copies[kind] * _cost(kind, calls[kind]) for kind in sketches) if priced else None,
+        peak=max(peaks.values(), default=0),
+        peak_kind=max(peaks, key=peaks.__getitem__, default=sketches[0]).name,
         cause=min((c for c in causes if c.tokens < tokens), key=lambda c: c.tokens, default=None),
     )
 
 
-def _worst(kind: Sketch, children: list[Sketch], lowered: Mapping[tuple[Sketch, str], int]) -> _Run:
+def _cost(kind: Sketch, calls: _Calls) -> int:
+    """With no cache hits. A `call_cost` does not say what is generated, so all of it may be."""
+    if (model := kind.model) is None:
+        return 0
+    calls = calls if "output" in kind.entries else [(0, sum(call)) for call in calls]
+    return sum(model.dearest(*call, cache=kind.cache) for call in calls)
+
+
+def _worst(
+    kind: Sketch, children: list[Sketch], lowered: Mapping[tuple[Sketch, str], int]
+) -> _Calls:
     """One copy's own calls, with its children's results as early as they can land."""
 
     def most(key: str, of: Sketch = kind) -> int:
@@ -85,9 +94,7 @@ def _worst(kind: Sketch, children: list[Sketch], lowered: Mapping[tuple[Sketch, 
 
     calls, output, added, overhead = map(most, ("calls", "output", "tool_results", "overhead"))
     if "output" not in kind.entries:
-        each = most("call_cost")
-        cost = max(kind.worst_cost(each, 0), kind.worst_cost(0, each))
-        return _Run(calls * each, calls * cost, 0)
+        return [(most("call_cost"), 0)] * calls
     landing: dict[int, int] = defaultdict(int)
     for child in children:
         count, batch = most("count", child), most("per_turn", child)
@@ -103,8 +110,4 @@ def _worst(kind: Sketch, children: list[Sketch], lowered: Mapping[tuple[Sketch, 
             history = overhead + min(keep, history - overhead) + summary
         billed.append((history, output))
         history += output + added + landing[turn]
-    return _Run(
-        sum(sent + generated for sent, generated in billed),
-        sum(kind.worst_cost(*call) for call in billed),
-        max((sent for sent, _ in billed), default=0),
-    )
+    return billed

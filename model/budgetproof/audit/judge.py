@@ -1,19 +1,20 @@
 """A run put through the reference's monitor."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from budgetproof.audit.account import Account, Figure, figure, over_subtrees
-from budgetproof.audit.cost import cost_of
+from budgetproof.audit.account import Account, Figure
 from budgetproof.audit.ranges import match
-from budgetproof.audit.record import Bill, Call, Log, Overflow, Return, Spawn, Step
+from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
 from budgetproof.audit.timeline import Moment
 from budgetproof.designs import Design
 from budgetproof.prices import dollars_text
 from budgetproof.reference import Monitor
 from budgetproof.vocabulary import Agent, Breach, Event, Item, Tree
+
+Verdict = Literal["violated", "unknown", "within"]
 
 _GUARANTEES = {"window": "no-overflow", "pool": "no-overflow", "spend": "spend-bounded"}
 """The guarantees that speak only of the truth. The others need books, which no log has."""
@@ -25,8 +26,7 @@ class Dollars(NamedTuple):
     picodollars: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class BrokenStep:
+class BrokenStep(NamedTuple):
     """The step at which a limit was first passed."""
 
     key: str
@@ -38,8 +38,7 @@ class BrokenStep:
     time: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class Room:
+class Room(NamedTuple):
     """How near the run came to one limit."""
 
     key: str
@@ -51,24 +50,38 @@ class Room:
     def left(self) -> int | None:
         return None if self.used.value is None else self.limit - self.used.value
 
+    @property
+    def kept(self) -> bool:
+        """Whether there is room too for all that the log may lack."""
+        return self.used.most <= self.limit
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True)
 class Judgement:
     breaches: tuple[BrokenStep, ...]
     """In order of time."""
     rooms: tuple[Room, ...]
     """Every limit of every agent, the tightest of each key first."""
-    complete: bool
-    """Whether the log has a figure for every call under a limit."""
 
     @property
-    def outcome(self) -> Literal["within", "violated", "unknown"]:
-        return "violated" if self.breaches else "within" if self.complete else "unknown"
+    def outcomes(self) -> dict[str, Verdict]:
+        """By key."""
+        found: dict[str, Verdict] = {room.key: "within" for room in self.rooms}
+        found |= {room.key: "unknown" for room in self.rooms if not room.kept}
+        return found | {broken.key: "violated" for broken in self.breaches}
+
+    @property
+    def outcome(self) -> Verdict:
+        return worst(self.outcomes.values()) or "within"
 
     @property
     def tightest(self) -> list[Room]:
         """One for each of window, pool and spend that has a limit."""
         return list({room.key: room for room in reversed(self.rooms)}.values())[::-1]
+
+
+def worst(outcomes: Iterable[Verdict]) -> Verdict | None:
+    return min(outcomes, key=["violated", "unknown", "within"].index, default=None)
 
 
 def limits(
@@ -84,8 +97,9 @@ def limits(
         agent = Agent(name=id, parent=account.agent.parent)
         if id in kinds:
             kind = kinds[id].agent
+            dollars = kind.dollars and kind.spend is not None
             agent = replace(
-                agent, window=kind.window, pool=kind.pool, spend=kind.spend, dollars=kind.dollars
+                agent, window=kind.window, pool=kind.pool, spend=kind.spend, dollars=dollars
             )
         if window is not None and not account.agent.grouping:
             agent = replace(agent, window=window)
@@ -100,121 +114,74 @@ def limits(
 
 
 def judge(
-    log: Log, accounts: dict[str, Account], moments: list[Moment], agents: dict[str, Agent]
+    log: Log, used: dict[str, dict[str, Figure]], moments: list[Moment], agents: dict[str, Agent]
 ) -> Judgement | None:
     """`None` if no agent has a limit, and the provider refused no call."""
     limited = any(getattr(each, key) is not None for each in agents.values() for key in _GUARANTEES)
-    if not limited and not any(account.overflowed for account in accounts.values()):
+    if not limited and not any(isinstance(moment.step, Overflow) for moment in moments):
         return None
-    # Tokens that only the log's own total has are weighed against each limit's room below.
-    contexts = over_subtrees(replace(log, unaccounted=0), accounts, "peak_context", max)
-    breaches, pools, costs = _watch(moments, agents)
-    spent, unpriced = _spent(log, accounts, agents, costs)
-    usage = {
-        "window": {id: each.peak_context for id, each in accounts.items() if not each.idle},
-        "pool": {
-            id: replace(each, value=pools[id]) if each.value else each
-            for id, each in contexts.items()
-        },
-        "spend": spent,
-    }
-    rooms, complete, root = [], not log.faults and not unpriced, log.agents[0].id
-    for key, used in usage.items():
-        found = [
-            Room(key=key, agent=id, used=used[id], limit=limit)
-            for id in used
-            if (limit := getattr(agents[id], key)) is not None
-        ]
-        evidence = used if key == "window" else contexts
-        complete &= all(evidence[room.agent].mark == "exact" for room in found)
-        rooms += sorted(found, key=lambda room: (room.left is None, room.left))
-    for room in rooms:
-        whole_run = (room.key, room.agent) == ("spend", root)
-        if room.used.money:
-            complete &= log.unaccounted <= 0 or (whole_run and log.stated_cost is not None)
-        elif not whole_run:
-            complete &= (room.left or 0) >= log.unaccounted
-        if whole_run and (room.left or 0) < 0 and ("spend", root) not in breaches:
+    breaches, pools = _watch(moments, agents)
+    rooms: dict[str, list[Room]] = defaultdict(list)
+    for key in _GUARANTEES:
+        for id, agent in agents.items():
+            if (limit := getattr(agent, key)) is None:
+                continue
+            figure = used[key if key != "spend" else "cost" if agent.dollars else "tokens"][id]
+            if key == "pool" and figure.value is not None:  # Not every peak came at the same time.
+                lacking = figure.most - figure.value
+                figure = replace(figure, value=pools[id], most=pools[id] + lacking)
+            rooms[key].append(Room(key, id, figure, limit))
+        rooms[key].sort(key=lambda room: (room.left is None, room.left))
+    for room in rooms["spend"]:
+        if log.may_repeat:
+            breaches.pop(("spend", room.agent), None)
+        elif (room.left or 0) < 0 and ("spend", room.agent) not in breaches:
             reason = f"the log's own total is {replace(room.used, mark='exact')}"
             figures = () if room.used.money else (room.used.value, room.limit)
-            breach = Breach("spend-bounded", root, reason, *figures)
-            breaches["spend", root] = BrokenStep(
-                key="spend", breach=breach, agent=root, call=None, time=moments[-1].time
-            )
-    return Judgement(breaches=tuple(breaches.values()), rooms=tuple(rooms), complete=complete)
-
-
-def _spent(
-    log: Log, accounts: dict[str, Account], agents: dict[str, Agent], costs: Counter[str]
-) -> tuple[dict[str, Figure], bool]:
-    """Each subtree's bill in the unit of its limit, and whether a needed price is unknown."""
-    spent = over_subtrees(log, accounts, "tokens", sum)
-    root = log.agents[0].id
-    if log.unaccounted > 0:
-        spent[root] = replace(spent[root], value=(spent[root].value or 0) + log.unaccounted)
-    unpriced: set[str | None] = set()
-    needed = False
-    for id, account in reversed(accounts.items()):
-        if account.unpriced or id in unpriced:
-            unpriced |= {id, account.agent.parent}
-        if _in_dollars(agents[id]):
-            cost = max(costs[id], (log.stated_cost or 0) * (id == root))
-            exact = spent[id].mark == "exact" and id not in unpriced
-            spent[id] = figure(cost, exact, money=True)
-            needed |= id in unpriced
-    return spent, needed
-
-
-def _in_dollars(agent: Agent) -> bool:
-    return agent.dollars and agent.spend is not None
+            breach = Breach("spend-bounded", room.agent, reason, *figures)
+            end = moments[-1].time if moments else 0
+            breaches["spend", room.agent] = BrokenStep("spend", breach, room.agent, None, end)
+    return Judgement(tuple(breaches.values()), tuple(x for each in rooms.values() for x in each))
 
 
 def _watch(
     moments: list[Moment], agents: dict[str, Agent]
-) -> tuple[dict[tuple[str, str], BrokenStep], Counter[str], Counter[str]]:
-    """By key and agent, the first step past each limit; and each subtree's peak and its cost."""
+) -> tuple[dict[tuple[str, str], BrokenStep], Counter[str]]:
+    """By key and agent, the first step past each limit; and each subtree's peak."""
     sizes = {moment.step.context for moment in moments if isinstance(moment.step, Call)}
     items = tuple(Item(str(size), size) for size in sizes if size)
     # The monitor is billed in tokens, so limits in dollars are followed here.
-    in_tokens = (
-        replace(each, spend=None, dollars=False) if each.dollars else each
-        for each in agents.values()
-    )
+    in_tokens = (replace(x, spend=None, dollars=False) if x.dollars else x for x in agents.values())
     monitor = Monitor(Tree(tuple(in_tokens), items))
     monitor.observe(Event("spawn", next(iter(agents))))
-    priced = any(map(_in_dollars, agents.values()))
     held: dict[str, str] = {}
     broken: dict[tuple[str, str], BrokenStep] = {}
     calls, peaks, costs = Counter[str](), Counter[str](), Counter[str]()
     for time, agent, step in moments:
-        calls[agent] += isinstance(step, Call)
-        call = calls[agent] if isinstance(step, Call) else None
         found = [
             (_key(breach), breach)
             for event in _events(agent, step, held)
             for breach in monitor.observe(event)
             if breach.guarantee in _GUARANTEES.values()
         ]
-        if isinstance(step, Overflow):
+        call = None
+        if isinstance(step, Call) and step.purpose != "lump":
+            call = calls[agent] = calls[agent] + 1
+        elif isinstance(step, Overflow):
             reason = "the provider refused the call, as too long for the window"
             found.append(("refused", Breach("no-overflow", agent, reason)))
             call = calls[agent] + 1
-        cost = _cost(step) if priced else 0
         for truth in monitor.truths[agent].line():
             above = agents[truth.agent.name]
             peaks[above.name] = max(peaks[above.name], truth.occupancy_pool)
-            costs[above.name] += cost
-            if _in_dollars(above) and costs[above.name] > (spend := above.spend or 0):
-                billed = dollars_text(costs[above.name], round_up=True)
-                limit = dollars_text(spend)
+            costs[above.name] += (step.cost or 0) if isinstance(step, Call) else 0
+            if above.dollars and costs[above.name] > (spend := above.spend or 0):
+                billed, limit = dollars_text(costs[above.name], round_up=True), dollars_text(spend)
                 reason = f"{above.name}'s subtree was billed {billed} on a spend of {limit}"
                 found.append(("spend", Breach("spend-bounded", above.name, reason)))
         for key, breach in found:
-            if (key, breach.agent) not in broken:
-                broken[key, breach.agent] = BrokenStep(
-                    key=key, breach=breach, agent=agent, call=call, time=time
-                )
-    return broken, peaks, costs
+            broken.setdefault((key, breach.agent), BrokenStep(key, breach, agent, call, time))
+    return broken, peaks
 
 
 def _key(breach: Breach) -> str:
@@ -224,26 +191,18 @@ def _key(breach: Breach) -> str:
     return "pool" if breach.reason.startswith(f"{breach.agent}'s subtree") else "window"
 
 
-def _cost(step: Step) -> int:
-    if isinstance(step, Bill):
-        return cost_of(step.usage, lump=True) or 0
-    return (cost_of(step) or 0) if isinstance(step, Call) else 0
-
-
 def _events(agent: str, step: Step, held: dict[str, str]) -> Iterator[Event]:
     """A context is one item, which each call replaces, so that compaction can shrink it.
 
     A result is measured as a part of the parent's next context, so a return adds nothing.
     """
-    if isinstance(step, Spawn):
-        yield Event("spawn", step.child)
-    elif isinstance(step, Return):
-        yield Event("return", step.child)
-    elif isinstance(step, Call) and step.own_window and step.context:
-        if agent in held:
-            yield Event("evict", agent, item=held[agent])
-        held[agent] = str(step.context)
-        yield Event("hydrate", agent, item=held[agent])
-    if isinstance(step, Call | Bill) and step.tokens:
-        yield Event("begin", agent, tokens=step.tokens)
-        yield Event("settle", agent, tokens=step.tokens)
+    if isinstance(step, Spawn | Return):
+        yield Event("spawn" if isinstance(step, Spawn) else "return", step.child)
+    elif isinstance(step, Call) and (tokens := step.tokens):
+        if step.own_window and step.context:
+            if agent in held:
+                yield Event("evict", agent, item=held[agent])
+            held[agent] = str(step.context)
+            yield Event("hydrate", agent, item=held[agent])
+        yield Event("begin", agent, tokens=tokens)
+        yield Event("settle", agent, tokens=tokens)

@@ -1,38 +1,19 @@
 """An agent's calls read as a loop: what each generated, and what was added between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
-from budgetproof.audit.account import Account, Mark
-from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn, Step
+from budgetproof.audit.account import Account, Figure, Mark
+from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn
 
 
 class Observed(NamedTuple):
     """The values that one key of a design took."""
 
-    least: int
-    most: int
+    values: list[int]
     mark: Mark
-    total: int
-    samples: int
-
-    @property
-    def mean(self) -> int:
-        return round(self.total / self.samples)
-
-
-def observed(values: list[int], mark: Mark) -> Observed:
-    return Observed(min(values), max(values), mark, sum(values), len(values))
-
-
-def merged(parts: Iterable[Observed]) -> Observed:
-    least, most, marks, totals, samples = zip(*parts, strict=True)
-    mark: Mark = "estimate" if "estimate" in marks else "lower-bound"
-    exact = set(marks) == {"exact"}
-    return Observed(min(least), max(most), "exact" if exact else mark, sum(totals), sum(samples))
 
 
 class Compacted(NamedTuple):
@@ -56,30 +37,34 @@ class Loop:
     batches: dict[str, int] = field(default_factory=dict)
     """By kind, the most children that started, or that returned, between two turns."""
     compactions: list[Compacted] = field(default_factory=list)
+    own_peak: int | None = None
+    """The most that it held besides its children's results."""
     refused_at: list[int] = field(default_factory=list)
     """For each call that was refused as too long, its history without the last tool results."""
 
     def figures(self, account: Account) -> dict[str, Observed]:
-        """By key of a design."""
-        if not self.turns:
-            return {}
-        outputs = [turn.output or 0 for turn in self.turns]
-        final = all(turn.exact for turn in self.turns)
+        """By key of a design. `--draft` writes these keys, and `--design` checks them."""
+        calls = len(self.turns) + len(self.refused_at)
+        outputs = [turn.usage.output for turn in self.turns]
+        output: Mark = "exact" if all(turn.exact for turn in self.turns) else "lower-bound"
+        added: Mark = "exact" if account.agent.complete and not self.estimated else "estimate"
         seen = {
-            "overhead": observed([self.turns[0].context or 0], account.overhead.mark),
-            "calls": observed([len(self.turns) + len(self.refused_at)], account.calls.mark),
-            "output": observed(outputs, "exact" if final else "lower-bound"),
+            "overhead": Observed([x.usage.sent for x in self.turns[:1]], account.overhead.mark),
+            "calls": Observed([calls] if calls else [], account.calls.mark),
+            "output": Observed(outputs, output),
+            "tool_results": Observed(self.tool_results, added),
+            "returns": observed(account.result),
         }
-        if self.tool_results:
-            exact = account.agent.complete and not self.estimated
-            seen["tool_results"] = observed(self.tool_results, "exact" if exact else "estimate")
-        return seen
+        return {key: each for key, each in seen.items() if each.values}
+
+
+def observed(figure: Figure) -> Observed:
+    return Observed([] if figure.value is None else [figure.value], figure.mark)
 
 
 def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
-    loop, known, exact = Loop(), 0, True
+    loop, known, received, exact = Loop(), 0, 0, True
     moved: dict[str, Counter[type]] = defaultdict(Counter)
-    summariser: Call | None = None
     compacted = False
 
     def grow_to(history: int) -> None:
@@ -87,44 +72,35 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
             loop.tool_results.append(max(0, history - known))
             loop.estimated |= not exact
 
-    summaries = _summaries(account.agent.steps)
+    summaries = account.agent.summaries
+    used = set(summaries.values())  # A summary that was not used counts as a turn.
     for step in account.agent.steps:
+        if isinstance(step, Call) and step.own_window and step.context is not None:
+            loop.own_peak = max(loop.own_peak or 0, step.context - received)
         if isinstance(step, Spawn | Return):
             child = accounts[step.child].agent
             moved[child.kind][type(step)] += 1
             most = max(moved[child.kind].values())
             loop.batches[child.kind] = max(most, loop.batches.get(child.kind, 0))
             if isinstance(step, Return) and child.result:
-                known, exact = known + child.result, False
+                known, received, exact = known + child.result, received + child.result, False
         elif isinstance(step, Overflow) and loop.turns:
             loop.refused_at.append(known)
         elif isinstance(step, Compaction):
-            sent, written = (summariser.context, summariser.output) if summariser else (0, 0)
-            if measured := max(step.before or 0, sent or 0):
+            usage = (summaries[step] or Call(0)).usage
+            if measured := max(step.before or 0, usage.sent):
                 grow_to(measured)
-            before = step.before or sent or known
-            summary = max(step.summary or 0, written or 0)
+            before = step.before or usage.sent or known
+            summary = max(step.summary or 0, usage.output)
             loop.compactions.append(Compacted(before, summary, None, step.manual))
-            summariser, compacted = None, True
-        elif isinstance(step, Call) and id(step) in summaries:
-            summariser = step
-        elif isinstance(step, Call) and step.purpose != "advice" and step.context is not None:
+            received, compacted = 0, True
+        elif not isinstance(step, Call) or step in used or step.purpose in ("advice", "lump"):
+            continue
+        elif step.context is not None:
             grow_to(step.context)
             if compacted:
                 loop.compactions[-1] = loop.compactions[-1]._replace(after=step.context)
             loop.turns.append(step)
-            known, exact, compacted = step.tokens or 0, step.exact, False
+            known, exact, compacted = step.tokens, step.exact, False
             moved.clear()
     return loop
-
-
-def _summaries(steps: list[Step]) -> set[int]:
-    """The identities of the calls whose summary was used. Any other counts as a turn."""
-    pairs = pairwise(step for step in steps if isinstance(step, Call | Compaction))
-    return {
-        id(step)
-        for step, following in pairs
-        if isinstance(step, Call)
-        and step.purpose == "summary"
-        and isinstance(following, Compaction)
-    }

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 from budgetproof.audit.account import Account, Figure, Mark
 from budgetproof.audit.loop import Loop, Observed, loop_of, observed
-from budgetproof.audit.record import Bill, Call
 from budgetproof.designs import Design, Kind
 from budgetproof.designs.places import dotted
 from budgetproof.vocabulary import Range
@@ -27,26 +26,21 @@ class Departure:
     allowed: Range
 
 
-def observe(account: Account, resident: int) -> dict[str, Observed]:
-    """By key of a design, what the log says of an agent. Its work is what passes `resident`."""
-    own = account.own_peak
-    figures = {
-        "overhead": account.overhead,
-        "work": own if own.value is None else Figure(max(0, own.value - resident), own.mark),
-        "returns": account.result,
-        "calls": account.calls,
-    }
+def observe(account: Account, loop: Loop, resident: int) -> dict[str, Observed]:
+    """By key of a design, an agent as one that does not loop. Its work passes `resident`."""
+    paid = [call for call in account.agent.billed if call.has_input or call.has_output]
+    exact = all(call.exact and call.purpose != "lump" for call in paid)
+    work = [] if loop.own_peak is None else [max(0, loop.own_peak - resident)]
     seen = {
-        key: observed([figure.value], figure.mark)
-        for key, figure in figures.items()
-        if figure.value is not None
+        "overhead": observed(account.overhead),
+        "work": Observed(work, "estimate" if loop.batches else account.peak_context.mark),
+        "returns": observed(account.result),
+        "calls": observed(account.calls),
+        "call_cost": Observed([call.tokens for call in paid], "exact" if exact else "lower-bound"),
     }
-    paid = [step for step in account.agent.steps if isinstance(step, Call | Bill)]
-    if costs := [step.tokens for step in paid if step.tokens is not None]:
-        exact = all(isinstance(step, Call) and step.exact for step in paid)
-        seen["call_cost"] = observed(costs, "exact" if exact else "lower-bound")
-        seen.setdefault("calls", observed([len(costs)], "lower-bound"))
-    return seen
+    if len(paid) > (account.calls.value or 0):
+        seen["calls"] = Observed([len(paid)], "lower-bound")
+    return {key: each for key, each in seen.items() if each.values}
 
 
 def match(accounts: dict[str, Account], design: Design) -> dict[str, Kind]:
@@ -92,82 +86,56 @@ def departures(accounts: dict[str, Account], design: Design) -> list[Departure]:
     found: list[Departure] = []
     for id, kind in kinds.items():
         reads = sum(sizes[item] for item in kind.agent.reads)
-        if kind.agent.loops:
-            loop = loop_of(accounts[id], accounts)
-            found += _loop(accounts[id], kind, reads, loop)
-            for logged, batch in loop.batches.items():
-                child = below.get((id, logged))
-                if child and child.per_turn is not None:
-                    key = dotted("agents", child.name, "per_turn")
-                    found += _outside(id, key, observed([batch], "exact"), Range(0, child.per_turn))
-        else:
-            found += _figures(accounts[id], kind, reads)
+        loop = loop_of(accounts[id], accounts)
+        for key, seen, allowed in _ranges(accounts[id], kind, reads, loop):
+            found += _outside(id, dotted("agents", kind.agent.name, *key.split(".")), seen, allowed)
+        for logged, batch in loop.batches.items() if kind.agent.loops else ():
+            if (child := below.get((id, logged))) and child.per_turn is not None:
+                key = dotted("agents", child.name, "per_turn")
+                found += _outside(id, key, Observed([batch], "exact"), Range(0, child.per_turn))
         mark: Mark = "exact" if accounts[id].agent.complete else "lower-bound"
         counts = [
-            (
-                each.agent.name,
-                copies[id],
-                Range(0 if each.agent.optional else each.count, each.count),
-            )
-            for each in offered[kind.agent.name]
+            (x.agent.name, copies[id], Range(0 if x.agent.optional else x.count, x.count))
+            for x in offered[kind.agent.name]
         ]
         counts += [(name, strangers[id], Range()) for name in strangers[id]]
         for name, spawned, allowed in counts:
-            seen = observed([spawned[name]], mark)
+            seen = Observed([spawned[name]], mark)
             found += _outside(id, dotted("agents", name, "count"), seen, allowed)
     return found
 
 
-def _figures(account: Account, kind: Kind, reads: int) -> Iterator[Departure]:
-    """A log cannot tell work from synthesis, and less overhead only leaves more room."""
-    agent = kind.agent
-    allowed = {
-        "overhead": Range(0, agent.overhead),
-        "work": Range(agent.work.least, agent.work.most + agent.synthesis),
-        "returns": agent.returns,
-        "calls": agent.calls,
-        "call_cost": agent.call_cost,
-    }
+def _ranges(
+    account: Account, kind: Kind, reads: int, loop: Loop
+) -> Iterator[tuple[str, Observed, Range]]:
+    """Each key of its own kind, with what was seen and what is allowed."""
+    agent, resident = kind.agent, kind.agent.overhead + reads
+    seen = loop.figures(account) if agent.loops else observe(account, loop, resident)
     if agent.calls == agent.call_cost == Range() or agent.dollars:
-        del allowed["call_cost"]
-    for key, seen in observe(account, agent.overhead + reads).items():
-        if key in allowed:
-            place = dotted("agents", agent.name, key)
-            yield from _outside(account.agent.id, place, seen, allowed[key])
-
-
-def _loop(account: Account, kind: Kind, reads: int, loop: Loop) -> Iterator[Departure]:
-    agent, id = kind.agent, account.agent.id
-    allowed = {
-        "overhead": Range(0, agent.overhead + reads),
-        "calls": agent.calls,
-        "output": agent.output,
-        "tool_results": agent.tool_results,
-        "returns": agent.returns,
-    }
-    seen = loop.figures(account)
-    if account.result.value is not None:
-        seen["returns"] = observed([account.result.value], account.result.mark)
-    for key in seen:
-        yield from _outside(id, dotted("agents", agent.name, key), seen[key], allowed[key])
+        seen.pop("call_cost", None)
+    for key, each in seen.items():
+        allowed = getattr(agent, key)
+        if key == "overhead":  # Less only leaves more room.
+            allowed = Range(0, resident if agent.loops else agent.overhead)
+        elif key == "work":  # A log cannot tell it from synthesis.
+            allowed = Range(allowed.least, allowed.most + agent.synthesis)
+        yield key, each, allowed
     if agent.compact_at and loop.turns:
         # Each turn that was not compacted first had a count below the trigger.
         restarts = {each.after for each in loop.compactions}
         counts = [
-            (earlier.tokens if agent.counts_last_call else later.context) or 0
+            earlier.tokens if agent.counts_last_call else later.usage.sent
             for earlier, later in pairwise(loop.turns)
             if later.context not in restarts
         ]
-        key = dotted("agents", agent.name, "compaction", "at")
-        below = Range(0, agent.compact_at - 1)
-        yield from _outside(id, key, observed(counts or [0], "exact"), below)
+        yield "compaction.at", Observed(counts or [0], "exact"), Range(0, agent.compact_at - 1)
 
 
 def _outside(agent: str, key: str, seen: Observed, allowed: Range) -> Iterator[Departure]:
-    if seen.most > allowed.most:
-        yield Departure(agent, key, Figure(seen.most, seen.mark), allowed)
-    elif seen.least < allowed.least and seen.mark != "lower-bound":
-        yield Departure(agent, key, Figure(seen.least, seen.mark), allowed)
+    if max(seen.values) > allowed.most:
+        yield Departure(agent, key, Figure(max(seen.values), seen.mark), allowed)
+    elif min(seen.values) < allowed.least and seen.mark != "lower-bound":
+        yield Departure(agent, key, Figure(min(seen.values), seen.mark), allowed)
 
 
 def _children(design: Design) -> dict[str | None, list[Kind]]:

@@ -2,60 +2,83 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
+from budgetproof.prices import NoPriceError, Usage, find_model
 
-@dataclass(slots=True)
+LONGEST_REPLY = 128_000
+"""The most that Claude, GPT or Gemini generates in one call."""
+
+
+@dataclass(eq=False)
 class Call:
-    """One model call. A figure that the log does not give is `None`."""
+    """One model call, or a lump: usage that the log reports without its calls."""
 
     time: float
     """In seconds, or 0 where the log has no clock."""
-    context: int | None
-    """Its input, cached tokens included."""
-    output: int | None
-    final: bool = True
-    """Whether `output` is the finished count, and no placeholder."""
+    usage: Usage = field(default_factory=Usage)
     model: str = ""
-    cache_read: int = 0
-    cache_write: int = 0
-    hour_cache_write: int = 0
-    """The part of `cache_write` that is kept for an hour."""
-    purpose: Literal["turn", "summary", "advice"] = "turn"
+    has_input: bool = True
+    has_output: bool = True
+    unseen: int = 0
+    """If its output count is a placeholder, the most that it may have generated besides."""
+    stated_cost: int = 0
+    """In picodollars, where the log gives one."""
+    purpose: Literal["turn", "summary", "advice", "lump"] = "turn"
     """A turn of the agent's loop, the summary of a compaction, or a question to an advisor."""
     own_window: bool = True
-    """False for a call that the provider makes on the side: it is billed, and nothing more."""
+    """False for what is billed, and says nothing of the agent's context."""
 
     @property
-    def tokens(self) -> int | None:
-        if self.context is None and self.output is None:
-            return None
-        return (self.context or 0) + (self.output or 0)
+    def context(self) -> int | None:
+        """Its input, cached tokens included."""
+        return self.usage.sent if self.has_input else None
 
     @property
-    def exact(self) -> bool:
-        return self.final and self.context is not None and self.output is not None
-
-    def add_left_out_cache(self) -> bool:
-        """If its input is too small to include its cached tokens, add them. Whether it was."""
-        cached = self.cache_read + self.cache_write
-        if left_out := cached > (self.context or 0):
-            self.context = (self.context or 0) + cached
-        return left_out
-
-
-@dataclass(slots=True)
-class Bill:
-    """Tokens that an agent reports in a lump, where the log gives none for its calls."""
-
-    time: float
-    usage: Call
+    def output(self) -> int | None:
+        return self.usage.output if self.has_output else None
 
     @property
     def tokens(self) -> int:
-        return self.usage.tokens or 0
+        return self.usage.tokens
+
+    @property
+    def exact(self) -> bool:
+        return self.has_input and self.has_output and not self.unseen
+
+    @cached_property
+    def cost(self) -> int | None:
+        """In picodollars: the list price of its day, or the log's if higher. `None` if unknown."""
+        if not self.tokens or (self.purpose == "lump" and not self.model):
+            return self.stated_cost
+        with suppress(NoPriceError):
+            if self.model and (model := find_model(self.model)):
+                return max(self.stated_cost, model.cost(self.usage, moment(self.time)))
+        return self.stated_cost or None
+
+    def as_lump(self, time: float) -> "Call":
+        usage = replace(self.usage, requests=0)
+        return replace(self, time=time, usage=usage, purpose="lump", own_window=False)
+
+    def absorb(self, other: "Call") -> None:
+        """Take the larger figures from another record of the same call."""
+        larger = max(self.usage, other.usage, key=lambda usage: (usage.sent, usage.output))
+        output = max(self.usage.output, other.usage.output)
+        self.usage = larger if larger.output == output else replace(larger, output=output)
+        self.has_input |= other.has_input
+        self.has_output |= other.has_output
+        finished = not (self.unseen and other.unseen)
+        self.unseen = 0 if finished else min(LONGEST_REPLY, self.unseen + other.unseen)
+
+
+def lump(time: float, tokens: int, cost: int = 0) -> Call:
+    """For a total that says neither what was sent nor which model was called."""
+    return Call(time, Usage(input=tokens), stated_cost=cost).as_lump(time)
 
 
 @dataclass(slots=True)
@@ -72,7 +95,7 @@ class Return:
     child: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Compaction:
     time: float
     before: int | None = None
@@ -80,6 +103,8 @@ class Compaction:
     summary: int | None = None
     """An estimate, from the length of its text."""
     manual: bool = False
+    calls: int = 1
+    """How many the harness makes to write a summary."""
 
 
 @dataclass(slots=True)
@@ -89,7 +114,7 @@ class Overflow:
     time: float
 
 
-Step = Call | Bill | Spawn | Return | Compaction | Overflow
+Step = Call | Spawn | Return | Compaction | Overflow
 
 
 @dataclass(slots=True, kw_only=True)
@@ -111,14 +136,29 @@ class LoggedAgent:
     """Whether it only stands for the run, above several agents that have no parent."""
 
     @property
-    def calls(self) -> list[Call]:
+    def billed(self) -> list[Call]:
         return [step for step in self.steps if isinstance(step, Call)]
 
     @property
-    def usages(self) -> list[Call]:
-        """All that it was billed for: its calls, and what it reported in a lump."""
-        paid = (step for step in self.steps if isinstance(step, Call | Bill))
-        return [step.usage if isinstance(step, Bill) else step for step in paid]
+    def calls(self) -> list[Call]:
+        return [call for call in self.billed if call.purpose != "lump"]
+
+    @property
+    def summaries(self) -> dict[Compaction, Call | None]:
+        """For each compaction, the call that wrote its summary, if that is in the log."""
+        steps = (step for step in self.steps if isinstance(step, Call | Compaction))
+        return {
+            step: last if isinstance(last, Call) and last.purpose == "summary" else None
+            for last, step in pairwise([None, *steps])
+            if isinstance(step, Compaction)
+        }
+
+    def adopt(self, child: "LoggedAgent", start: float, end: float, characters: int | None) -> None:
+        """Add a child that ran between two times, and whose result has that many characters."""
+        child.parent = self.id
+        self.steps += [Spawn(start, child.id), Return(max(start, end), child.id)]
+        last = child.calls[-1].output if child.calls else None
+        child.result = None if self.grouping else estimate_result(characters, last)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,30 +167,33 @@ class Log:
     format: str
     agents: tuple[LoggedAgent, ...]
     """Depth first from the root. Each other agent has one `Spawn` in its parent's steps."""
-    faults: tuple[str, ...]
-    """Each names a part of the run that is missing or could not be read."""
+    faults: tuple[str, ...] = ()
+    """Each names a part of the run, of unknown size, that is missing or was not understood."""
     unaccounted: int = 0
-    """The log's own total of tokens, where it gives one, less the sum of its calls."""
-    stated_cost: int | None = None
-    """The log's own total in picodollars."""
-    files: tuple[Path, ...] = ()
-    """Subagents' files that could be taken for runs of their own."""
+    """What the log's own totals have beyond the tokens of its calls. It may be negative."""
+    unaccounted_cost: float = 0
+    stated_tokens: int = 0
+    stated_cost: int = 0
+    """In picodollars."""
+    closed: bool = False
+    """Whether those two are of the whole run, with any calls that the log leaves out."""
+    may_repeat: bool = False
+    """Whether some of its calls may be a replay of another run's."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        if not self.unaccounted:
-            return self.faults
-        ours = total_tokens(self.agents)
-        totals = f"{ours + self.unaccounted:,} tokens, but its calls add up to {ours:,}"
-        return (*self.faults, f"{self.source}: the log's own total is {totals}")
+        ours = self.stated_tokens - self.unaccounted
+        totals = f"{self.stated_tokens:,} tokens, but its calls add up to {ours:,}"
+        differs = [f"{self.source}: the log's own total is {totals}"] if self.unaccounted else []
+        return (*self.faults, *differs)
 
     @property
     def partial(self) -> bool:
         return bool(self.faults) or self.unaccounted > 0
 
 
-def total_tokens(agents: Iterable[LoggedAgent]) -> int:
-    return sum(usage.tokens or 0 for agent in agents for usage in agent.usages)
+def moment(time: float) -> datetime | None:
+    return datetime.fromtimestamp(time, UTC) if time else None
 
 
 def estimate_tokens(characters: int) -> int:
@@ -159,9 +202,7 @@ def estimate_tokens(characters: int) -> int:
 
 def estimate_result(characters: int | None, last_output: int | None) -> int | None:
     """A result's tokens, from the length of its text and the output of the call that wrote it."""
-    if characters is None:
-        return last_output
-    return max(estimate_tokens(characters), last_output or 0)
+    return last_output if characters is None else max(estimate_tokens(characters), last_output or 0)
 
 
 def depth_first(root: LoggedAgent, others: Iterable[LoggedAgent]) -> tuple[LoggedAgent, ...]:

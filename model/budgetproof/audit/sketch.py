@@ -2,21 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, account_of
-from budgetproof.audit.cost import cost_of, rates_of
-from budgetproof.audit.loop import Loop, Observed, loop_of, merged, observed
+from budgetproof.audit.loop import Loop, Observed, loop_of
 from budgetproof.audit.ranges import observe
-from budgetproof.audit.record import LoggedAgent
-from budgetproof.prices import Model, Rates, find_model
+from budgetproof.audit.record import Call, LoggedAgent, moment
+from budgetproof.prices import Cache, Model, NoPriceError, Rates, find_model
 
 _USUAL_WINDOW = 200_000
 _LARGE_WINDOW = 1_000_000
 _USUAL_TRIGGER = 85
-_SOURCES = {"exact": "observed", "estimate": "estimated", "lower-bound": "at least"}
+_ONLY_LOOPS = ("output", "tool_results")
+_NOT_IN_LOOPS = ("call_cost",)
+_CEILINGS = ("overhead",)
+"""The keys that take one figure, and no range."""
 _MEANINGS = {
     "overhead": "the largest context of a first call",
     "calls": "model calls",
@@ -57,17 +59,11 @@ class Sketch:
     entries: dict[str, Entry] = field(default_factory=dict)
     compaction: dict[str, Entry] = field(default_factory=dict)
     model: Model | None = None
-    price: Rates | None = None
-    """Stated where the model's prices of today would not cover what a member paid."""
-    unpriced: bool = False
+    """It has a `stated` price if its own of today are below what a member paid."""
+    cache: Cache = "none"
 
     def most(self, key: str, otherwise: int = 0) -> int:
         return self.entries[key].most if key in self.entries else otherwise
-
-    def worst_cost(self, sent: int, generated: int) -> int:
-        """Of a call whose input all misses the cache, as `check` assumes."""
-        rates = self.price or (self.model and self.model.rates_at(sent))
-        return sent * max(rates.input, rates.cache_write) + generated * rates.output if rates else 0
 
 
 def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketch]:
@@ -125,7 +121,7 @@ def _advisors(agent: LoggedAgent) -> Iterator[Account]:
         if call.purpose == "advice":
             turn = replace(call, purpose="turn", own_window=True)
             child = LoggedAgent(id="", kind="advisor", parent=agent.id, steps=[turn], result=0)
-            yield account_of(child, 0, {})
+            yield account_of(child, 0)
 
 
 def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
@@ -148,24 +144,45 @@ def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
 
 
 def _model(kind: Sketch) -> None:
-    """The dearest of the models that its members used."""
-    accounts = [member.account for member in kind.members]
-    paid = [use for each in accounts for use in each.agent.usages if use.purpose != "advice"]
-    names = sorted({usage.model for usage in paid if usage.tokens})
-    models = [find_model(name) if name else None for name in names]
-    priced = [(each.rates.output, each.rates.input, each) for each in models if each and each.rates]
-    kind.unpriced = len(priced) < len(models)
-    if kind.unpriced or not priced:
+    """The dearest of the models that its members used, and of the caches that they wrote to."""
+    billed = [call for member in kind.members for call in member.account.agent.billed]
+    # One model, in one mode and hour, has its dearest prices at its largest call.
+    largest: dict[object, Call] = {}
+    for call in sorted(billed, key=lambda call: call.usage.sent):
+        if call.tokens and call.purpose != "advice" and (call.model or call.purpose != "lump"):
+            largest[call.model, call.usage.mode, call.time // 3600, call.purpose] = call
+    if any(call.usage.hour_cache_write for call in billed):
+        kind.cache = "1h"
+    elif any(call.usage.cache_write for call in billed):
+        kind.cache = "5m"
+    models = {call.model: find_model(call.model) for call in largest.values() if call.model}
+    try:
+        paid = [_rates(models.get(call.model), call) for call in largest.values()]
+        today = {model: model.rates_for() for model in models.values() if model}
+    except NoPriceError:
+        today = {}
+    if not today:
         return
-    kind.model = max(priced, key=lambda each: each[:2])[2]
-    for account in accounts:
-        calls = [call for call in account.agent.calls if call.purpose != "advice"]
-        worst = sum(kind.worst_cost(call.context or 0, call.output or 0) for call in calls)
-        if sum(cost_of(call) or 0 for call in calls) > worst:
-            columns = zip(*(astuple(x)[:5] for x in set(map(rates_of, paid)) if x), strict=True)
-            sent, generated, read, *writes = (max(each or 0 for each in c) for c in columns)
-            kind.price = Rates(sent, generated, read, max(writes))
+    kind.model = max(today, key=lambda model: (today[model].output, today[model].input))
+    for sent, rates in paid:
+        usual = kind.model.rates_for(sent)
+        if rates.input > usual.input or rates.output > usual.output:
+            stated = Rates(
+                input=max(each.input for _, each in paid),
+                output=max(each.output for _, each in paid),
+                cache_read=max(each.cache_read for _, each in paid),
+                cache_write=max(max(each.input_prices(kind.cache)) for _, each in paid),
+            )
+            kind.model = replace(kind.model, stated=stated)
             return
+
+
+def _rates(model: Model | None, call: Call) -> tuple[int, Rates]:
+    """The size by which a call was priced, and its prices."""
+    if model is None:
+        raise NoPriceError(call.model)
+    sent = 0 if call.purpose == "lump" else call.usage.sent
+    return sent, model.rates_for(sent, call.usage.mode, moment(call.time))
 
 
 def _window(kind: Sketch, given: int | None) -> Entry:
@@ -189,29 +206,31 @@ def _ranges(kind: Sketch) -> None:
     loops = any(member.loop.turns for member in kind.members)
     seen: dict[str, list[Observed]] = defaultdict(list)
     for _, account, loop in kind.members:
-        figures = observe(account, 0)
-        if loops:
-            figures = loop.figures(account) | {k: figures[k] for k in figures.keys() & {"returns"}}
-        if loop.refused_at:
-            # The refused call is a part of the run. Its tool results took it past the window.
-            sizes = [max(0, kind.most("window") + 1 - known) for known in loop.refused_at]
-            figures["tool_results"] = observed([*loop.tool_results, *sizes], "estimate")
-        for key, each in figures.items():
+        # A refused call is a part of the run. Its tool results took it past the window.
+        sizes = [max(0, kind.most("window") + 1 - known) for known in loop.refused_at]
+        if sizes:
+            loop = replace(loop, tool_results=loop.tool_results + sizes, estimated=True)
+        for key, each in (loop.figures(account) if loops else observe(account, loop, 0)).items():
             seen[key].append(each)
-    keys = ["overhead", "calls", *(["output", "tool_results"] if loops else ["call_cost"])]
-    for key in keys + ["returns"] * bool(kind.parent):
-        kind.entries[key] = _entry(key, seen[key], len(kind.members))
+    for key in (key for key in _MEANINGS if key not in (_NOT_IN_LOOPS if loops else _ONLY_LOOPS)):
+        if kind.parent or key != "returns":
+            kind.entries[key] = _entry(key, seen[key], len(kind.members))
+    if loops and kind.parent and not seen["returns"]:
+        kind.entries["returns"] = kind.entries["output"]._replace(comment="assumed: an output")
 
 
 def _entry(key: str, parts: list[Observed], members: int) -> Entry:
     if not parts:
         return _fixed(0, "assumed: the log does not give it")
-    seen = merged(parts)
+    values, marks = [x for part in parts for x in part.values], {part.mark for part in parts}
+    source = (
+        "observed" if marks == {"exact"} else "estimated" if "estimate" in marks else "at least"
+    )
     gaps = f" (known for {len(parts):,} of {members:,})" if len(parts) < members else ""
-    comment = f"{_SOURCES[seen.mark]}: {_MEANINGS[key]}{gaps}"
-    if key == "overhead":
-        return _fixed(seen.most, comment)
-    return Entry(seen.least, seen.most, comment, seen.mean)
+    comment = f"{source}: {_MEANINGS[key]}{gaps}"
+    if key in _CEILINGS:
+        return _fixed(max(values), comment)
+    return Entry(min(values), max(values), comment, round(sum(values) / len(values)))
 
 
 def _compaction(kind: Sketch) -> None:
@@ -219,7 +238,7 @@ def _compaction(kind: Sketch) -> None:
     if not seen or "output" not in kind.entries:
         return
     overhead = kind.most("overhead")
-    sent = max(turn.context or 0 for member in kind.members for turn in member.loop.turns)
+    sent = max(turn.usage.sent for member in kind.members for turn in member.loop.turns)
     if automatic := [each.before for each in seen if not each.manual]:
         at = _fixed(min(automatic), "estimated: the least history that was compacted")
     else:

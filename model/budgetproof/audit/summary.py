@@ -1,13 +1,11 @@
 """Everything that an audit finds out, and its JSON."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, replace
 
-from budgetproof.audit.account import Account, Figure, accounts, figure, over_subtrees
+from budgetproof.audit.account import Account, Figure, accounts, by_model, combined, reconciled
 from budgetproof.audit.judge import BrokenStep, Dollars, Judgement, Room, judge, limits
 from budgetproof.audit.ranges import Departure, departures
-from budgetproof.audit.record import Log
+from budgetproof.audit.record import Log, moment
 from budgetproof.audit.timeline import Moment, timeline
 from budgetproof.designs import Design
 from budgetproof.vocabulary import Agent
@@ -29,9 +27,12 @@ class Summary:
     accounts: dict[str, Account]
     moments: list[Moment]
     total_tokens: Figure
+    """Of its agents."""
+    billed: Figure
+    """The same, or the log's own total if that is more."""
     highest_context: Figure
     dollars: Figure
-    """Unknown if a model has no known price."""
+    """The same in dollars. Unknown if a model has no known price, and the log gives no total."""
     models: dict[str, tuple[Figure, Figure]]
     """The tokens and dollars of each model, the most tokens first. "" is for calls without one."""
     limits: dict[str, Agent]
@@ -51,41 +52,46 @@ def summarise(
 ) -> Summary:
     found, moments = accounts(log), timeline(log)
     agents, root = limits(found, design, window, spend), log.agents[0].id
-    priced = not any(account.unpriced for account in found.values())
+    used, every = reconciled(log, found), found.values()
+    billed, tokens = used["tokens"][root], combined([each.tokens for each in every], sum)
+    highest = combined([each.peak_context for each in every if not each.idle] or [Figure()], max)
+    cost = used["cost"][root]
+    priced = log.stated_cost or (
+        all(each.priced for each in every) and (cost.value or not cost.most)
+    )
+    for id in (id for id, each in found.items() if each.idle):
+        agents[id] = replace(agents[id], window=None)
     return Summary(
         log=log,
         accounts=found,
-        dollars=over_subtrees(log, found, "dollars", sum)[root] if priced else Figure(money=True),
-        models=_models(log, found),
         moments=moments,
-        total_tokens=over_subtrees(log, found, "tokens", sum)[root],
-        highest_context=over_subtrees(log, found, "peak_context", max)[root],
+        total_tokens=billed if billed.value == tokens.value else tokens.at_least(),
+        billed=billed,
+        highest_context=highest.at_least() if log.partial else highest,
+        dollars=cost if priced else Figure(money=True),
+        models=_models(log, found),
         limits=agents,
-        judgement=judge(log, found, moments, agents),
+        judgement=judge(log, used, moments, agents),
         departures=departures(found, design) if design else None,
     )
 
 
 def _models(log: Log, found: dict[str, Account]) -> dict[str, tuple[Figure, Figure]]:
-    tokens, costs = Counter[str](), Counter[str]()
-    unpriced, inexact = set[str](), set[str]()
-    for account in found.values():
-        tokens.update(account.tokens_by_model)
-        costs.update(account.cost_by_model)
-        unpriced |= account.unpriced
-        if log.partial or account.tokens.mark != "exact":
-            inexact |= account.tokens_by_model.keys()
-    return {
-        model: (
-            figure(used, model not in inexact),
-            figure(None if model in unpriced else costs[model], model not in inexact, money=True),
+    doubted = (each for each in found.values() if log.partial or each.tokens.mark != "exact")
+    inexact = {call.model for each in doubted for call in each.agent.billed}
+    models = {}
+    for model, calls in by_model(call for agent in log.agents for call in agent.billed).items():
+        tokens = Figure(
+            sum(x.tokens for x in calls), "lower-bound" if model in inexact else "exact"
         )
-        for model, used in tokens.most_common()
-    }
+        cost = Figure(sum(call.cost or 0 for call in calls), tokens.mark, money=True)
+        priced = all(call.cost is not None for call in calls) and (model or cost.value)
+        models[model] = tokens, cost if priced else Figure(money=True)
+    return models
 
 
 def clock(time: float) -> str | None:
-    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds") if time else None
+    return when.isoformat(timespec="milliseconds") if (when := moment(time)) else None
 
 
 def document(summary: Summary) -> dict[str, object]:
@@ -94,13 +100,13 @@ def document(summary: Summary) -> dict[str, object]:
     return {
         "source": summary.log.source,
         "format": summary.log.format,
-        **_figures(
+        **figures(
             total_tokens=summary.total_tokens,
             highest_context=summary.highest_context,
             dollars=summary.dollars,
         ),
         "models": [
-            {"model": model or None} | _figures(tokens=tokens, dollars=dollars)
+            {"model": model or None} | figures(tokens=tokens, dollars=dollars)
             for model, (tokens, dollars) in summary.models.items()
         ],
         "partial": summary.log.partial,
@@ -111,8 +117,8 @@ def document(summary: Summary) -> dict[str, object]:
                 "parent": account.agent.parent,
                 "kind": account.agent.kind,
                 "model": account.model,
-                **_figures(**{key: getattr(account, key) for key in COLUMNS}),
-                "compactions": account.compactions,
+                **figures(**{key: getattr(account, key) for key in COLUMNS}),
+                "compactions": len(account.agent.summaries),
                 "overflowed": summary.overflowed(id),
             }
             for id, account in summary.accounts.items()
@@ -124,7 +130,7 @@ def document(summary: Summary) -> dict[str, object]:
         "departures": left
         and [
             {"agent": each.agent, "key": each.key, "allowed": each.allowed}
-            | _figures(observed=each.observed)
+            | figures(observed=each.observed)
             for each in left
         ],
     }
@@ -143,13 +149,12 @@ def _room(room: Room) -> dict[str, object]:
         "unit": "dollars" if money else "tokens",
         "limit": Figure(room.limit, money=money).number,
         "left": Figure(room.left, money=money).number,
-        **_figures(used=room.used),
+        "kept": room.kept,
+        **figures(used=room.used),
     }
 
 
-def _figures(**figures: Figure) -> dict[str, object]:
+def figures(**named: Figure) -> dict[str, object]:
     """Plain numbers, and under `marks` those that are a lower bound or an estimate."""
-    marks = {
-        key: each.mark for key, each in figures.items() if each.mark not in ("exact", "unknown")
-    }
-    return {key: each.number for key, each in figures.items()} | {"marks": marks}
+    marks = {key: x.mark for key, x in named.items() if x.value is not None and x.mark != "exact"}
+    return {key: each.number for key, each in named.items()} | {"marks": marks}

@@ -1,35 +1,75 @@
 """An audit in words, for the terminal and the page."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from math import inf
 
-from budgetproof.audit.account import amount
 from budgetproof.audit.judge import BrokenStep, Room
 from budgetproof.audit.ranges import Departure
+from budgetproof.audit.spread import Runs
 from budgetproof.audit.summary import COLUMNS, Summary, clock
-from budgetproof.fixtures.phrases import counted
+from budgetproof.fixtures.phrases import counted, one_line
 
 _LEGEND = ">= lower bound   ~ estimate   ? not in the log"
 _INDENTED_LEVELS = 12
+_LISTED_RUNS = 20
 _HEDGES = {"lower-bound": ("at least ", "at most "), "estimate": ("about ", "about ")}
 
 
 def lines(summary: Summary) -> Iterator[str]:
-    yield f"{summary.log.source}: {headline(summary)}"
-    yield ""
-    yield from _table(summary)
-    yield _LEGEND
-    for heading, details in (spending(summary), verdict(summary), coverage(summary)):
-        if heading:
-            yield from ("", heading, *(f"  {detail}" for detail in details))
+    yield from (f"{summary.log.source}: {headline(summary)}", "")
+    shown = columns(summary)
+    rows = [["agent", "id", *shown.values()]]
+    for id, account in summary.accounts.items():
+        indent = "  " * min(account.depth, _INDENTED_LEVELS)
+        level = f"({account.depth}) " * (account.depth > _INDENTED_LEVELS)
+        figures = (str(getattr(account, key)) for key in shown)
+        rows.append([f"{indent}{level}{account.agent.kind}", id, *figures])
+    yield from _table(rows, names=2)
+    yield from _sections([spending(summary), verdict(summary), coverage(summary)])
 
 
-def brief(summary: Summary) -> Iterator[str]:
-    """One of several runs: its totals and what was found, without its table."""
-    yield f"{summary.log.source}: {headline(summary)}"
-    for heading, details in (verdict(summary), coverage(summary)):
-        if heading:
-            yield from (f"  {heading}", *(f"    {detail}" for detail in details))
+def lines_of_runs(many: Runs, design: str | None) -> Iterator[str]:
+    yield from (totals(many), "")
+    rows = [[x.label, f"{len(x.values):,}", *map(str, x.ranks.values())] for x in many.spreads]
+    yield from _table([["", "runs", "median", "95th percentile", "highest"], *rows], names=1)
+    yield from _sections([cut_off(many), (worst_case(design), [])])
+    yield from ("", listed(many)[0])
+    for run in listed(many)[1]:
+        yield f"{run.log.source}: {headline(run)}"
+        yield from (f"  {line}" for line in _sections([verdict(run), coverage(run)]) if line)
+
+
+def totals(many: Runs) -> str:
+    dollars = "" if many.dollars.value is None else f" and {many.dollars}"
+    return f"{counted(len(many.runs), 'run')}: {many.total_tokens} tokens{dollars} in all"
+
+
+def cut_off(many: Runs) -> tuple[str, list[str]]:
+    """A heading, which is empty if there were no limits, and a line for each kind of limit."""
+    details = [
+        f"{key}: {counts['violated']:,} of {counted(len(many.runs), 'run')}"
+        + (f", and perhaps {more:,} more whose log lacks a part or a price" if more else "")
+        for key, counts in many.outcomes.items()
+        for more in [counts["unknown"]]
+    ]
+    return "Runs that the limits would have cut off:" if details else "", details
+
+
+def worst_case(design: str | None) -> str:
+    if design:
+        return f"For the proved worst case beside these, run `budgetproof check {design}`."
+    return "For a proved worst case, add `--draft design.toml` and `check` that file."
+
+
+def listed(many: Runs) -> tuple[str, list[Summary]]:
+    """A heading, and the runs that are worth a line each."""
+    runs = sorted(many.runs, key=lambda run: (-(run.dollars.value or 0), -(run.billed.value or 0)))
+    if len(runs) <= _LISTED_RUNS:
+        return "Each run, the largest first:", runs
+    runs.sort(key=lambda run: not run.judgement or run.judgement.outcome == "within")
+    heading = f"The {_LISTED_RUNS} largest runs, any not within limits first (--json has all):"
+    return heading, runs[:_LISTED_RUNS]
 
 
 def headline(summary: Summary) -> str:
@@ -55,16 +95,14 @@ def spending(summary: Summary) -> tuple[str, list[str]]:
         for model, (tokens, dollars) in summary.models.items()
     ]
     billed = {id: each for id, each in summary.accounts.items() if each.tokens.value}
-    if len(billed) < 2:
-        return ("By model:", details) if any(summary.models) else ("", [])
     cost = summary.dollars.value
-    id = max(billed, key=lambda id: (billed[id].dollars if cost else billed[id].tokens).value or 0)
-    tokens = (
-        f"{(billed[id].tokens.value or 0) / (summary.total_tokens.value or 1):.0%} of the tokens"
-    )
-    if cost:
-        tokens = f"{(billed[id].dollars.value or 0) / cost:.0%} of the dollars, for {tokens}"
-    return f"Costliest: {who(summary, id)}, with {tokens}.", details * any(summary.models)
+    # Without every price, nothing says which is the costliest: a model can cost 100 times another.
+    if len(billed) < 2 or not cost or not all(each.priced for each in billed.values()):
+        return ("By model:", details) if any(summary.models) else ("", [])
+    id = max(billed, key=lambda id: billed[id].cost.value or 0)
+    dollars = f"{billed[id].cost}: {(billed[id].cost.value or 0) / cost:.0%} of the dollars"
+    tokens = f"{(billed[id].tokens.value or 0) / (summary.billed.value or 1):.0%} of the tokens"
+    return f"Costliest: {who(summary, id)}, with {dollars}, for {tokens}.", details
 
 
 def verdict(summary: Summary) -> tuple[str, list[str]]:
@@ -78,15 +116,28 @@ def verdict(summary: Summary) -> tuple[str, list[str]]:
             details.append(f"{_room(summary, room)}; first at {_step(summary, broken)}")
         else:
             details.append(f"refused: {_step(summary, broken)} was too long for the window")
-    details += [_room(summary, room) for room in judgement.tightest if (room.left or 0) >= 0]
+    # The tightest limit of a key may be kept while another is undecided.
+    undecided = {room.key: room for room in reversed(judgement.rooms) if not room.kept}
+    details += [
+        _room(summary, undecided.get(room.key, room))
+        for room in judgement.tightest
+        if judgement.outcomes[room.key] != "violated"
+    ]
     if judgement.breaches:
         guarantees = dict.fromkeys(each.breach.guarantee for each in judgement.breaches)
         return f"{', '.join(guarantees)}  VIOLATED", details
-    if judgement.complete:
+    if judgement.outcome == "within":
         return "This run stayed within its limits.", details
+    if summary.log.may_repeat:
+        return "Undecided: the log may repeat another run's calls.", details
     if summary.dollars.value is None and any(room.used.money for room in judgement.rooms):
         return "Undecided: no limit is passed in the log, but a model has no known price.", details
     return "Undecided: no limit is passed in the log, but it lacks a part of the run.", details
+
+
+def doubts(summary: Summary) -> tuple[str, list[str]]:
+    warnings = list(map(one_line, summary.log.warnings))
+    return "The log leaves doubts." if warnings else "", warnings
 
 
 def coverage(summary: Summary) -> tuple[str, list[str]]:
@@ -102,20 +153,21 @@ def coverage(summary: Summary) -> tuple[str, list[str]]:
     return "The run left the design's ranges, so a proof of the design does not cover it.", details
 
 
-def _table(summary: Summary) -> Iterator[str]:
-    shown = columns(summary)
-    rows = [["agent", "id", *shown.values()]]
-    for id, account in summary.accounts.items():
-        indent = "  " * min(account.depth, _INDENTED_LEVELS)
-        level = f"({account.depth}) " * (account.depth > _INDENTED_LEVELS)
-        figures = (str(getattr(account, key)) for key in shown)
-        rows.append([f"{indent}{level}{account.agent.kind}", id, *figures])
+def _sections(sections: Iterable[tuple[str, list[str]]]) -> Iterator[str]:
+    for heading, details in sections:
+        if heading:
+            yield from ("", heading, *(f"  {detail}" for detail in details))
+
+
+def _table(rows: list[list[str]], names: int) -> Iterator[str]:
+    """The first `names` columns are text, and the rest figures."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(
-            cell.ljust(width) if column < 2 else cell.rjust(width)
+            cell.ljust(width) if column < names else cell.rjust(width)
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
+    yield _LEGEND
 
 
 def who(summary: Summary, id: str) -> str:
@@ -134,14 +186,16 @@ def _room(summary: Summary, room: Room) -> str:
     if room.key != "window":
         is_root = summary.accounts[room.agent].agent.parent is None
         user = "the whole run" if is_root else f"{user}, with all below it,"
-    money = room.used.money
-    used = f"{room.key}: {user} used {room.used} of {amount(room.limit, money)}"
+    amount = room.used.amount
+    used = f"{room.key}: {user} used {room.used} of {amount(room.limit)}"
     if room.left is None:
         return used
     over, left = _HEDGES.get(room.used.mark, ("", ""))
     if room.left < 0:
-        return f"{used}, {over}{amount(-room.left, money)} over"
-    return f"{used}, {left}{amount(room.left, money)} left"
+        return f"{used}, {over}{amount(-room.left)} over"
+    if room.used.value != room.used.most < inf:
+        return f"{used}, and at most {amount(int(room.used.most))} with what the log lacks"
+    return f"{used}, {left}{amount(room.left)} left"
 
 
 def _departure(summary: Summary, departures: list[Departure]) -> str:

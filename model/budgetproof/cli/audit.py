@@ -1,6 +1,9 @@
 """`budgetproof audit`."""
 
+import os
+import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +13,10 @@ from budgetproof import files
 from budgetproof.audit import text
 from budgetproof.audit.draft import draft
 from budgetproof.audit.judge import Dollars
+from budgetproof.audit.page import page, page_of_runs
 from budgetproof.audit.readers import read_logs
-from budgetproof.audit.summary import Summary, document, summarise
+from budgetproof.audit.spread import Runs
+from budgetproof.audit.summary import document, summarise
 from budgetproof.cli.common import Exit, Force, Html, Json, print_json
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.forms import FIGURE
@@ -19,8 +24,7 @@ from budgetproof.fixtures.phrases import one_line
 from budgetproof.prices import parse_dollars
 from budgetproof.vocabulary import InputError
 
-_EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK}
-"""The worst outcome first."""
+_EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK, None: Exit.OK}
 
 
 def command(
@@ -52,43 +56,44 @@ def command(
     """Account for real runs, judge them against limits, and draft a design from them."""
     window_limit = None if window is None else int(FIGURE.read(window, ("--window",)))
     spend_limit = None if spend is None else _spend(spend)
-    guard = files.Guard([*logs, design], reading=(".json", ".jsonl"), force=force)
-    guard.allow(draft=draft_file, html=html)
+    _protect([*logs, design], draft_file, html, force)
     loaded = load_design(design) if design else None
-    skipped: list[str] = []
-    runs = [summarise(log, loaded, window_limit, spend_limit) for log in read_logs(logs, skipped)]
-    if html and len(runs) > 1:
-        raise InputError(f"--html: a page shows one run, and there are {len(runs):,}; name one log")
-    for warning in (*skipped, *(warning for run in runs for warning in run.log.warnings)):
+    read = read_logs(logs)
+    _protect(read.files, draft_file, html, force)
+    runs = [summarise(log, loaded, window_limit, spend_limit) for log in read.runs]
+    for warning in dict.fromkeys([*read.skipped, *(x for log in read.runs for x in log.warnings)]):
         print(f"budgetproof: warning: {one_line(warning)}", file=sys.stderr)
-    outcomes = {run.judgement.outcome for run in runs if run.judgement}
-    outcome = next((each for each in _EXITS if each in outcomes), None)
+    many, named = (
+        Runs(runs),
+        shlex.quote(str(design or draft_file)) if design or draft_file else None,
+    )
     drafted = draft(runs, window_limit, spend_limit) if draft_file else None
     if draft_file and drafted:
         parse_design(drafted.text, f"{draft_file}: not written, as no design can hold the run")
         files.write_text(draft_file, files.sealed(drafted.text))
     if html:
-        from budgetproof.audit.page import page
-
-        files.write_text(html, page(runs[0]), "html")
+        files.write_text(
+            html, page(runs[0]) if len(runs) == 1 else page_of_runs(many, named), "html"
+        )
     if as_json:
-        several = len(runs) > 1 or len(logs) > 1
-        documents = [document(run) for run in runs]
-        whole = {"outcome": outcome, "runs": documents} if several else documents[0]
+        whole = many.document() if len(runs) > 1 or len(logs) > 1 else document(runs[0])
         print_json({**whole, "draft": drafted and drafted.document()})
     else:
-        lines = _lines(runs)
+        lines = list(text.lines(runs[0]) if len(runs) == 1 else text.lines_of_runs(many, named))
         if drafted:
             lines += ["", f"Wrote {draft_file}. Review its assumed figures, then run `check`."]
             lines += [f"  {sentence}" for sentence in drafted.outlook]
         print("\n".join(map(one_line, lines)))
-    raise typer.Exit(_EXITS[outcome] if outcome else Exit.OK)
+    raise typer.Exit(_EXITS[many.outcome])
 
 
-def _lines(runs: list[Summary]) -> list[str]:
-    if len(runs) == 1:
-        return list(text.lines(runs[0]))
-    return [line for run in runs for line in text.brief(run)]
+def _protect(
+    inputs: Iterable[Path | None], draft: Path | None, html: Path | None, force: bool
+) -> None:
+    """No output replaces an input, or any JSON file: readers look into a log's neighbours too."""
+    outputs = (Path(os.path.realpath(each)) for each in (draft, html) if each)
+    logs = [each for each in outputs if each.suffix in (".json", ".jsonl") and each.is_file()]
+    files.Guard([*inputs, *logs], force=force).allow(draft=draft, html=html)
 
 
 def _spend(written: str) -> int | Dollars:

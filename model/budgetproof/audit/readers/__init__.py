@@ -1,20 +1,23 @@
-"""One reader for each format of log."""
+"""One reader for each format of log.
+
+A reader is a module in `_READERS` with two functions. `recognises(record)` says whether a file with
+that JSON value is its own, and `read(source, records)` ends in `source.log(...)`.
+"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from budgetproof.audit.readers import claude_code, codex, gemini, records, spans, traces, unread
+from budgetproof.audit.readers import claude_code, codex, gemini, traces, unread
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import Log
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.vocabulary import InputError
 
-_READERS = (
-    (claude_code.recognises, claude_code.read),
-    (codex.recognises, codex.read),
-    (gemini.recognises, gemini.read),
-    (lambda record: any(spans.unwrap(record)), traces.read),
-)
+_READERS = (claude_code, codex, gemini, traces)
+_SUFFIXES = (".jsonl", ".json")
 _EXPECTED = (
     "expected a Claude Code transcript, a Codex rollout, a Gemini CLI session, "
     "or an OpenTelemetry or Langfuse trace, as JSON in UTF-8"
@@ -25,67 +28,90 @@ class _NoLogError(InputError):
     """The file is good JSON, of no format that is known."""
 
 
-def read_logs(paths: Iterable[Path], skipped: list[str]) -> list[Log]:
-    """The runs in files and folders, each once. A folder's other JSON files go to `skipped`."""
-    taken: set[Path] = set()
+class Logs(NamedTuple):
+    runs: list[Log]
+    files: set[Path]
+    """All that belong to them."""
+    skipped: list[str]
+    """A warning for each other JSON file of a folder."""
+
+
+def read_logs(paths: Iterable[Path]) -> Logs:
+    """The runs in files and folders, each once."""
+    logs = Logs([], set(), [])
+    looked_up: dict[object, Any] = {}
     try:
-        return [log for path in paths for log in _runs(path, taken, skipped)]
+        for path in paths:
+            _add(logs, Source(path, looked_up))
     except OSError as error:
         raise InputError(one_line(f"{error.filename}: {error.strerror}")) from error
     except InputError as error:
         raise InputError(one_line(str(error))) from error
+    return logs
 
 
-def _runs(path: Path, taken: set[Path], skipped: list[str]) -> Iterator[Log]:
-    files = _main_files(path) if path.is_dir() else [path]
+def _add(logs: Logs, given: Source) -> None:
+    files = _main_files(given.path) if given.path.is_dir() else [given.path]
     if not files:
-        raise InputError(f"{path}: holds no main .jsonl or .json file")
-    refused = []
-    for file in files:
-        if file.resolve() not in taken:
+        raise InputError(f"{given.path}: holds no main .jsonl or .json file")
+    runs, refused = [], []
+    # A Codex subagent's file is a run of its own only if no other run took it.
+    for file in sorted(files, key=lambda file: given.once(codex.header, file).subagent):
+        if file.resolve() not in logs.files:
+            source = Source(file, given.looked_up)
             try:
-                log = _read(file)
+                runs.append(_read(source))
             except _NoLogError as error:
                 refused.append(error)
-                skipped.append(f"{file}: skipped, as it is no log")
+                logs.skipped.append(f"{file}: skipped, as it is no log")
             else:
-                taken.update(each.resolve() for each in (file, *log.files))
-                yield log
+                logs.files.update(each.resolve() for each in source.files)
     if len(refused) == len(files):
         raise refused[0]
+    # The folder that was given, and the one named after the file, are the runs' own.
+    folder = given.path if given.path.is_dir() else given.path.with_suffix("")
+    strays = [
+        f"{file}: may hold usage, and could not be placed in a run"
+        for file in sorted(_unplaced(folder, logs.files))
+    ]
+    logs.runs.extend(replace(log, faults=(*log.faults, *strays[:5])) for log in runs)
 
 
-def _read(path: Path) -> Log:
+def _read(source: Source) -> Log:
+    path = source.path
     if known := unread.by_bytes(path):
         raise InputError(f"{path}: {known}; {_EXPECTED}")
-    warnings: list[str] = []
-    values = records.records(path, warnings)
-    rest = chain.from_iterable(value if isinstance(value, list) else [value] for value in values)
-    for first in rest:
-        for recognises, read in _READERS:
-            if recognises(first):
-                return read(path, chain([first], rest), warnings)
-        known = known or unread.by_record(first)
+    rest, before = source.records(path), list[object]()
+    for record in rest:
+        for reader in _READERS:
+            if reader.recognises(record):
+                log: Log = reader.read(source, chain(before, [record], rest))
+                return log
+        known = known or unread.by_record(record)
+        before += [record] if any(usage_in(record)) and len(before) < 100 else []
     if known:
         raise InputError(f"{path}: {known}")
-    if warnings:
-        raise InputError(f"{warnings[0]}; {_EXPECTED}")
+    if source.faults:
+        raise InputError(f"{source.faults[0]}; {_EXPECTED}")
     raise _NoLogError(f"{path}: no message and no span; {_EXPECTED}")
 
 
 def _main_files(folder: Path) -> list[Path]:
-    """A folder's logs, or if it has none, its folders'. Codex's subagents come last."""
-    beside = Path(f"{folder.resolve()}.jsonl")
-    if beside.is_file():
+    """A folder's logs, or if it has none, its folders'."""
+    if (beside := Path(f"{folder.resolve()}.jsonl")).is_file():
         return [beside]
     inside = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
-    files = [
-        path
-        for path in inside
-        if path.suffix in (".jsonl", ".json") and not path.name.startswith("agent-")
-    ]
+    files = [x for x in inside if x.suffix in _SUFFIXES and not x.name.startswith("agent-")]
     folders = (path for path in inside if path.is_dir() and not path.is_symlink())
-    files = files or [file for each in folders for file in _main_files(each)]
-    return sorted(
-        files, key=lambda file: file.suffix == ".jsonl" and bool(codex.header(file).parent)
-    )
+    return files or [file for each in folders for file in _main_files(each)]
+
+
+def _unplaced(folder: Path, placed: set[Path]) -> Iterator[Path]:
+    """The JSON files under a folder that no run has, unless they can be read and have no usage."""
+    for file in folder.rglob("*.json*") if folder.is_dir() else ():
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if not hidden and file.is_file() and file.resolve() not in placed:
+            source = Source(file)
+            used = (True for record in source.records(file) if any(usage_in(record)))
+            if unread.by_bytes(file) or any(used) or (source.faults and file.suffix == ".jsonl"):
+                yield file

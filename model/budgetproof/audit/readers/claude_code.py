@@ -3,15 +3,17 @@
 from bisect import bisect_right, insort
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from heapq import merge
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from budgetproof.audit.readers.records import name, records, table
+from budgetproof.audit.readers.source import Source
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
 from budgetproof.audit.record import (
+    LONGEST_REPLY,
     Call,
     Compaction,
     Log,
@@ -22,15 +24,16 @@ from budgetproof.audit.record import (
     Step,
     depth_first,
     estimate_result,
-    total_tokens,
+    lump,
 )
 
 ROOT = "main"
+_MOST_ABSENT = 1_000
+"""Of a workflow's agents that have no file, how many are listed."""
 _TIME = attrgetter("time")
 
 
-@dataclass(frozen=True, slots=True)
-class _File:
+class _File(NamedTuple):
     """A subagent's transcript, with what its `.meta.json` says."""
 
     path: Path
@@ -44,68 +47,87 @@ def recognises(record: object) -> bool:
     return line.get("type") in ("user", "assistant") and bool({"content", "usage"} & set(message))
 
 
-def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
+def read(source: Source, lines: Iterable[object]) -> Log:
     transcript = Transcript()
-    transcript.add(lines, ROOT, shared=not path.name.startswith("agent-"))
-    inline = set(transcript.threads)
-    files = _subagent_files(path, transcript)
-    damaged = {ROOT} if warnings else set()
-    damaged |= _read_parents_first(transcript, files, warnings)
+    transcript.add(lines, ROOT, shared=not source.path.name.startswith("agent-"))
+    source.unread(transcript.unread)
+    totals, inline = transcript.totals, set(transcript.threads)
+    later, damaged = list(totals.later), {ROOT} if source.faults else set()
+    files = _subagent_files(source, transcript)
+    damaged |= _read_parents_first(source, transcript, files)
     transcript.add_echoes()
     _adopt_summaries(transcript)
     _link(transcript, files)
     unfinished = _add_endings(transcript)
+    absent, beyond = _add_reported(source, transcript, files, inline)
     agents = _tree(transcript, files)
     for agent in agents:
         missing = agent.id not in files and agent.id not in inline
         agent.complete = not missing and agent.id not in damaged and agent.id not in unfinished
-        agent.window = transcript.totals.window(agent.calls)
+        agent.doubtful = agent.id in absent
+        agent.window = totals.window(agent.calls)
+        if agent.result is None and agent.calls and (last := agent.calls[-1]).unseen:
+            last.unseen = LONGEST_REPLY  # Nothing shows that the log has all of this reply.
         if missing and agent.id in transcript.delegations:
-            warnings.append(f"{path}: no transcript of the subagent started by {agent.id}")
-        elif missing:
-            warnings.append(f"{path}: the subagent file agent-{agent.id}.jsonl is missing")
+            source.lacks(f"no transcript of the subagent started by {agent.id}")
+        elif missing and agent.id not in absent:
+            source.lacks(f"the subagent file agent-{agent.id}.jsonl is missing")
         elif agent.id in unfinished:
-            warnings.append(
-                f"{path}: the last call of the subagent started by {agent.id} is missing"
-            )
-    stated = transcript.totals.tokens
-    return Log(
-        source=str(path),
-        format="claude-code",
-        agents=agents,
-        faults=tuple(warnings),
-        unaccounted=stated - total_tokens(agents) if stated else 0,
-        stated_cost=transcript.totals.cost,
+            source.lacks(f"the last call of the subagent started by {agent.id} is missing")
+    if not (totals.tokens or totals.cost):
+        return source.log("claude-code", agents, beyond=beyond)
+    billed = {call for agent in agents for call in agent.billed}
+    since = later[0].time if later else 0
+    uncovered = billed.intersection(later) | {call for call in billed if call.time > since > 0}
+    rest = totals.tokens - sum(call.tokens for call in billed - uncovered) if totals.tokens else 0
+    return source.log(
+        "claude-code",
+        agents,
+        beyond=max(rest, beyond) if beyond else rest,
+        cost=totals.cost + sum(call.cost or 0 for call in uncovered) if totals.cost else 0,
+        closed=bool(totals.tokens and totals.cost and totals.priced and not later),
     )
 
 
-def _subagent_files(main: Path, transcript: Transcript) -> dict[str, _File]:
+def _subagent_files(source: Source, transcript: Transcript) -> dict[str, _File]:
     """Files beside the main one may be another session's, even under the same agent id."""
+    main, folder = source.path, source.path.with_suffix("")
     if main.name.startswith("agent-"):
         return {}
     named = {f"agent-{delegation.child}" for delegation in transcript.delegations.values()}
-    beside = [
-        path
-        for path in sorted(main.parent.glob("agent-*.jsonl"))
-        if (session in transcript.sessions if (session := _session(path)) else path.stem in named)
-    ]
-    below = sorted((main.parent / main.stem / "subagents").rglob("agent-*.jsonl"))
-    return {name(path.stem.removeprefix("agent-")): _with_meta(path) for path in beside + below}
+    paths = []
+    for path, session in source.once(_sessions, main.parent).items():
+        if session in transcript.sessions if session else path.stem in named:
+            paths.append(path)
+        elif session:
+            source.files.add(path)
+        else:
+            source.lacks("names no session, so it may be a subagent of this one", path)
+    paths += sorted((folder / "subagents").rglob("agent-*.jsonl"))
+    # These hold what tools returned, and what a workflow's notification repeats.
+    source.files.update(folder.glob("tool-results/**/*"), folder.glob("workflows/*.json"))
+    files = {}
+    for path in paths:
+        beside = path.with_suffix(".meta.json")
+        meta = table(next(source.records(beside), None)) if beside.is_file() else {}
+        kind = name(meta.get("agentType")) or ("workflow" if "workflows" in path.parts[-3:] else "")
+        files[name(path.stem.removeprefix("agent-"))] = _File(
+            path, kind, name(meta.get("toolUseId"))
+        )
+    return files
 
 
-def _session(path: Path) -> str:
-    sessions = (name(table(record).get("sessionId")) for record in islice(records(path, []), 10))
-    return next(filter(None, sessions), "")
-
-
-def _with_meta(path: Path) -> _File:
-    beside = path.with_suffix(".meta.json")
-    meta = table(next(records(beside, []), None)) if beside.is_file() else {}
-    return _File(path, name(meta.get("agentType")), name(meta.get("toolUseId")))
+def _sessions(folder: Path) -> dict[Path, str]:
+    """The session of each subagent's file in a folder, or "" if it names none."""
+    found = {}
+    for path in sorted(folder.glob("agent-*.jsonl")):
+        ids = (name(table(record).get("sessionId")) for record in islice(records(path, []), 10))
+        found[path] = next(filter(None, ids), "")
+    return found
 
 
 def _read_parents_first(
-    transcript: Transcript, files: dict[str, _File], warnings: list[str]
+    source: Source, transcript: Transcript, files: dict[str, _File]
 ) -> set[str]:
     """A forked child's file repeats its parent's calls. Returns the agents with damaged files."""
     by_tool_use = {file.tool_use: agent for agent, file in files.items()}
@@ -122,12 +144,13 @@ def _read_parents_first(
     while pending:
         agent = pending.pop()
         if file := unread.pop(agent, None):
-            known = len(warnings)
-            transcript.add(records(file.path, warnings), agent)
+            known, transcript.unread = len(source.faults), []
+            transcript.add(source.records(file.path), agent)
+            source.unread(transcript.unread, file.path)
             if agent not in transcript.threads:
-                warnings.append(f"{file.path}: holds no record")
+                source.lacks("holds no record", file.path)
                 transcript.threads[agent] = Thread()
-            if len(warnings) > known:
+            if len(source.faults) > known:
                 damaged.add(agent)
             pending += children(agent)
     return damaged
@@ -169,10 +192,11 @@ def _add_endings(transcript: Transcript) -> set[str]:
         calls = [entry for entry in thread.entries if isinstance(entry, Call)]
         for last in delegation.last_calls:
             # A count far below the length of the text that it wrote is a placeholder.
-            last.final = 10 * (last.output or 0) >= (delegation.characters or 0)
+            if 10 * last.usage.output >= (delegation.characters or 0):
+                last.unseen = 0
             if same := [call for call in calls if call.context == last.context]:
-                same[-1].output = max(same[-1].output or 0, last.output or 0)
-                same[-1].final |= last.final
+                last.unseen = last.unseen and 1  # The child's own lines bound it.
+                same[-1].absorb(last)
             elif last.context:
                 last.model = last.model or (calls[-1].model if calls and last.own_window else "")
                 insort(thread.entries, last, key=_TIME)
@@ -183,6 +207,44 @@ def _add_endings(transcript: Transcript) -> set[str]:
         elif streamed and thread.used_tool and not (delegation.last_calls or delegation.failed):
             unfinished.add(delegation.child)
     return unfinished
+
+
+def _add_reported(
+    source: Source, transcript: Transcript, files: dict[str, _File], inline: set[str]
+) -> tuple[set[str], int]:
+    """Hold the tokens that a result reports against its agents' calls.
+
+    Agents that have no file share the rest. Returns a workflow's agents of that sort, and the rest
+    that nobody took.
+    """
+    threads, absent, beyond = transcript.threads, set[str](), 0
+    # A workflow that is resumed reports again on the same agents.
+    by_size = sorted(transcript.delegations.values(), key=lambda each: (each.tokens, each.agents))
+    for each in {each.child or each.run or each.id: each for each in by_size}.values():
+        found = [each.child] if each.child else []
+        lacking = [id for id in found if id not in files and id not in inline]
+        if each.agents and not each.failed:
+            found = [id for id, file in files.items() if file.path.parent.name == each.run]
+            journal = files[found[0]].path.with_name("journal.jsonl") if found else None
+            lines = source.records(journal) if journal and journal.is_file() else ()
+            started = max(each.agents, len({name(table(x).get("agentId")) for x in lines} - {""}))
+            lacking = [
+                f"{each.run or each.id}/{n + 1}" for n in range(len(found), started)[:_MOST_ABSENT]
+            ]
+            absent.update(lacking)
+            if lacking:
+                share = f"{len(found):,} of the {started:,} agents of {each.run or each.id}"
+                source.lacks(f"found the files of only {share}")
+        calls = (
+            x for id in found for x in threads.get(id, Thread()).entries if isinstance(x, Call)
+        )
+        rest = max(0, each.tokens - sum(call.tokens for call in calls))
+        beyond += 0 if lacking else rest
+        for place, id in enumerate(lacking):
+            thread = threads.setdefault(id, Thread(time=each.time, kind="workflow"))
+            if tokens := (rest + place) // len(lacking):
+                thread.entries.append(lump(each.answered or each.time, tokens))
+    return absent, beyond
 
 
 def _link(transcript: Transcript, files: dict[str, _File]) -> None:
@@ -199,7 +261,7 @@ def _link(transcript: Transcript, files: dict[str, _File]) -> None:
     for agent, thread in threads.items():
         if agent not in linked:
             by_prompt[thread.prompt].append(agent)
-    for delegation in delegations.values():
+    for delegation in (each for each in delegations.values() if not each.agents):
         if not delegation.child and by_prompt[delegation.prompt]:
             delegation.child = by_prompt[delegation.prompt].popleft()
         elif not delegation.child and (delegation.overflowed or not delegation.failed):
@@ -242,7 +304,7 @@ def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent,
         if stray not in agents:
             times = [entry.time for entry in threads[stray].entries] or [threads[stray].time]
             extra += [Spawn(min(times), stray), Return(max(times), stray)]
-            grow(adopt(root, stray, ""))
+            grow(adopt(root, stray, threads[stray].kind))
     root.steps = list(merge(root.steps, sorted(extra, key=_TIME), key=_TIME))
     for child, answered in answers.items():
         agents[child].result = _result(agents[child], list(answered))

@@ -1,80 +1,91 @@
-"""The figures in Claude Code's lines: a message's usage, and a stream's totals."""
+"""The figures in Claude Code's lines: a message's usage, and a session's totals."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
-from budgetproof.audit.readers.records import Record, count, name, table, tables
+from budgetproof.audit.readers.records import Record, count, first, name, picodollars, table, tables
+from budgetproof.audit.readers.source import usage_in
 from budgetproof.audit.record import Call
-from budgetproof.prices import DOLLAR
+from budgetproof.prices import read_usage
 
-_CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_OF_A_MODEL = {"": (*_TOTALS, "thinkingTokens", "costUSD")}
 _TURNS = ("message", "fallback_message")
 
 
-def billed_calls(message: Record, time: float) -> list[Call]:
-    """The calls of one request.
+def billed_calls(message: Record, time: float, unseen: int, unread: list[str]) -> list[Call]:
+    """The calls of one request. The fields that are not understood go to `unread`.
 
     With `iterations` there may be several. The usage above them is then the sum of the turns, and
     leaves out an advisor's calls and the provider's own compaction.
     """
-    usage, model = table(message.get("usage")), name(message.get("model"))
-    final = message.get("stop_reason") is not None
-    iterations = tables(usage.get("iterations"))
-    if not any(each.get("type") in _TURNS for each in iterations):
-        iterations.append(usage | {"type": "message"})
+    usage, model = dict(table(message.get("usage"))), name(message.get("model"))
+    steps = tables(usage.pop("iterations", None))
+    whole = _call(usage, time, model, unseen, unread)
     calls = []
-    for each in iterations:
-        call = _call(each, time, name(each.get("model")) or model, final)
-        if each.get("type") == "compaction":
+    for step in steps:
+        call = _call(step, time, name(step.get("model")) or model, unseen, unread)
+        call.usage = replace(call.usage, mode=whole.usage.mode)
+        if step.get("type") == "compaction":
             call.purpose, call.own_window = "summary", False
-        elif each.get("type") not in _TURNS:
-            call.purpose, call.own_window, call.model = "advice", False, name(each.get("model"))
+        elif step.get("type") not in _TURNS:
+            call = _call(step, time, name(step.get("model")), unseen, [])
+            call.purpose, call.own_window = "advice", False
+            unread += [] if step.get("type") == "advisor_message" else ["usage.iterations"]
         calls.append(call)
+    turns = [call for call in calls if call.own_window]
+    if not turns:
+        return [*calls, whole]
+    if whole.usage.sent > sum(call.usage.sent for call in calls):
+        unread.append("usage.input_tokens")
+    last, more = turns[-1].usage, max(0, whole.usage.output - sum(x.usage.output for x in calls))
+    turns[-1].usage = replace(last, uses=whole.usage.uses, output=last.output + more)
     return calls
 
 
-def _call(usage: Record, time: float, model: str, final: bool) -> Call:
-    fresh = count(usage.get("input_tokens"))
-    read, written = (count(usage.get(key) or 0) for key in _CACHED)
-    output = count(usage.get("output_tokens"))
-    if fresh is None or read is None or written is None:
-        return Call(time, None, output, final, model)
-    hour = count(table(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")) or 0
-    context = fresh + read + written
-    return Call(time, context, output, final, model, read, written, min(hour, written))
+def _call(usage: Record, time: float, model: str, unseen: int, unread: list[str]) -> Call:
+    reading = read_usage("messages", usage)
+    unread += [f"usage.{path}" for path in reading.unread if usage]
+    has = (key not in reading.unread for key in ("input_tokens", "output_tokens"))
+    return Call(time, reading.usage, model, next(has), next(has), unseen)
 
 
+@dataclass
 class Totals:
-    """What the `result` lines of a stream say. Each covers its session so far."""
+    """What `result` and `cost-state` lines say. Each covers its session so far."""
 
-    def __init__(self) -> None:
-        self._tokens: dict[str, int] = {}
-        self._costs: dict[str, int] = {}
-        self._windows: dict[str, int] = {}
+    tokens: int = 0
+    cost: int = 0
+    later: list[Call] = field(default_factory=list)
+    """The calls of the main file that follow the last such line."""
+    priced: bool = True
+    _last: dict[str, tuple[int, int]] = field(default_factory=dict)
+    _windows: dict[str, int] = field(default_factory=dict)
 
-    def add(self, line: Record) -> None:
-        session, models = name(line.get("session_id")), table(line.get("modelUsage"))
-        counts = (count(table(usage).get(key)) for usage in models.values() for key in _TOTALS)
-        self._tokens[session] = sum(filter(None, counts))
-        cost = line.get("total_cost_usd")
-        if isinstance(cost, int | float) and 0 < cost < 10**9:
-            self._costs[session] = round(cost * DOLLAR)
-        for model, usage in models.items():
+    def add(self, line: Record, unread: list[str]) -> None:
+        tokens, costs = 0, 0
+        for model, usage in table(line.get("modelUsage")).items():
+            tokens += sum(count(table(usage).get(key)) or 0 for key in _TOTALS)
+            costs += picodollars(table(usage).get("costUSD"))
+            unread += usage_in(usage, _OF_A_MODEL)
             if window := count(table(usage).get("contextWindow")):
                 # A message names its model without the "[1m]" that asks for a larger window.
                 model = name(model).partition("[")[0]
                 self._windows[model] = max(window, self._windows.get(model, 0))
-
-    @property
-    def tokens(self) -> int:
-        return sum(self._tokens.values())
-
-    @property
-    def cost(self) -> int | None:
-        return sum(self._costs.values()) or None
+        tokens = max(tokens, sum(call.tokens for call in billed_calls(line, 0, 0, unread)))
+        cost = max(costs, picodollars(first(line, "total_cost_usd", "totalCostUSD")))
+        if not (tokens or cost):
+            return
+        session = name(first(line, "session_id", "sessionId"))
+        last = self._last.get(session, (0, 0))
+        if tokens < last[0]:  # A session that is resumed may count from zero again.
+            last = (0, 0)
+        self.tokens, self.cost = self.tokens + tokens - last[0], self.cost + cost - last[1]
+        self._last[session], self.later = (tokens, cost), []
+        self.priced &= line.get("hasUnknownModelCost") is not True
 
     def window(self, calls: Iterable[Call]) -> int | None:
         """That of the model of the largest call."""
         own = (call for call in calls if call.own_window)
-        largest = max(own, key=lambda call: call.context or 0, default=None)
+        largest = max(own, key=lambda call: call.usage.sent, default=None)
         return self._windows.get(largest.model) if largest else None

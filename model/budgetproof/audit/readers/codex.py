@@ -1,88 +1,127 @@
 """A Codex CLI rollout, with the rollouts of its subagents."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from budgetproof.audit.readers.counts import read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.records import (
     Record,
     characters,
     count,
     embedded,
+    first,
     name,
     records,
     seconds,
     table,
 )
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import (
     Call,
     Compaction,
     Log,
     LoggedAgent,
     Overflow,
-    Return,
-    Spawn,
     depth_first,
-    estimate_result,
     estimate_tokens,
 )
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _OUTPUTS = ("agent_message", "reasoning", "function_call", "custom_tool_call")
+_KNOWN = {
+    "token_count": ("info.total_token_usage", "info.last_token_usage"),
+    "token_usage_record": ("usage", "turn_token_usage", "thread_token_usage"),
+    "compacted": ("latest_token_usage_record",),
+    "thread_goal_updated": ("goal",),
+}
+"""By the type of a line's payload."""
+
+_Total = tuple[int, int]
+"""A cumulative count of input and of output."""
 
 
 class Header(NamedTuple):
     """What a rollout's first `session_meta` says. Its parent's may follow."""
 
-    id: str
-    parent: str
-    role: str
-
-
-class _Usage(NamedTuple):
-    input: int = 0
-    cached: int = 0
-    output: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.input + self.output
+    id: str = ""
+    subagent: bool = False
+    parent: str = ""
+    role: str = ""
+    origin: str = ""
+    """The rollout that it was forked from."""
+    session: str = ""
+    start: float = 0.0
 
 
 @dataclass(eq=False)
 class _Rollout:
-    """One file. A forked subagent's begins with a replay of its parent's lines."""
+    """One file. A fork's may begin with a replay of its origin's lines, or with their total."""
 
+    source: Source
+    file: Path
     agent: LoggedAgent
-    parent: "_Rollout | None"
-    totals: set[_Usage] = field(default_factory=set)
-    """Every cumulative count in the file, replayed ones included."""
-    total: _Usage = field(default_factory=_Usage)
-    unaccounted: int = 0
+    origin: "_Rollout | None" = None
+    totals: set[_Total] = field(default_factory=set)
+    """Every one in the file, replayed ones included."""
+    total: _Total = (0, 0)
+    beyond: int = 0
+    unpaired: Counter[_Total] = field(default_factory=Counter)
+    """Calls that only a `token_usage_record` has given so far, less those of only a count."""
+    responses: dict[str, Call | None] = field(default_factory=dict)
     model: str = ""
-    start: float = 0.0
+    reply: Record = field(default_factory=lambda: {"output": []})
+    """What the next call's price depends on, as the Responses API has it."""
     end: float = 0.0
     spawns: dict[str, bool] = field(default_factory=dict)
-    """By the id of each call of `spawn_agent`, whether it started one."""
+    """By the id of each request for a subagent, whether it started one."""
     answer: int | None = None
     has_called: bool = False
+    has_counted: bool = False
     has_output: bool = False
+    may_repeat: bool = False
 
-    def add(self, line: Record) -> None:
+    @property
+    def header(self) -> Header:
+        return self.source.once(header, self.file)
+
+    def read(self, lines: Iterable[object] | None = None) -> "_Rollout":
+        known = len(self.source.faults) if lines is None else 0
+        for line in self.source.records(self.file) if lines is None else lines:
+            self._add(table(line))
+        if self.has_output and not self.has_called:
+            self.source.lacks("has the model's output, but no count of its tokens", self.file)
+        self.agent.complete = len(self.source.faults) == known
+        return self
+
+    def _add(self, line: Record) -> None:
         payload = table(line.get("payload"))
-        kind = payload.get("type") if line.get("type") != "compacted" else "compacted"
+        kind = name(payload.get("type") or line.get("type"))
+        self.source.unread(
+            usage_in(line | {"payload": None} | payload | {"type": kind}, _KNOWN), self.file
+        )
         self.end = seconds(line.get("timestamp")) or self.end
-        self.start = self.start or self.end
         self.has_output |= kind in _OUTPUTS or payload.get("role") == "assistant"
-        if line.get("type") == "turn_context":
-            self.model = name(payload.get("model")) or self.model
+        if kind in ("turn_context", "thread_settings_applied"):
+            settings = table(payload.get("thread_settings")) or payload
+            self.model = name(settings.get("model")) or self.model
+            tier = settings.get("service_tier", self.reply.get("service_tier"))
+            self.reply["service_tier"] = "priority" if tier == "fast" else tier
+        elif kind == "web_search_call":
+            self.reply["output"].append(payload)
         elif kind == "token_count":
             self._count(table(payload.get("info")))
+        elif kind == "token_usage_record":
+            id = name(payload.get("response_id")) or str(len(self.responses))
+            replayed = self.header.id not in ("", payload.get("thread_id", self.header.id))
+            if not replayed and id not in self.responses:
+                self.responses[id] = self._call(table(payload.get("usage")), 1)
         elif kind == "compacted":
+            if call := self.responses.get(name(payload.get("compaction_response_id")) or "?"):
+                call.purpose = "summary"
             summary = estimate_tokens(characters(payload.get("message")) or 0)
             self.agent.steps.append(Compaction(self.end, summary=summary or None))
         elif kind in ("error", "task_complete") and tells_of_overflow(
@@ -91,39 +130,51 @@ class _Rollout:
             self._overflow()
         elif kind == "agent_message":
             self.answer = characters(payload.get("message"))
-        elif kind == "function_call" and payload.get("name") == "spawn_agent":
+        elif kind == "entered_review_mode":
+            self.spawns[f"review {len(self.spawns)}"] = True
+        elif kind == "function_call" and name(payload.get("name")).startswith("spawn_"):
             self.spawns[name(payload.get("call_id"))] = False
         elif kind == "function_call_output" and (id := name(payload.get("call_id"))) in self.spawns:
-            self.spawns[id] = bool(table(embedded(payload.get("output"))))
+            self.spawns[id] |= bool(table(embedded(payload.get("output"))))
+        elif payload.get("new_thread_id"):
+            self.spawns[name(first(payload, "call_id", "new_thread_id"))] = True
 
     def _count(self, info: Record) -> None:
         """A count is written about twice, so only a change in the cumulative one is a call."""
-        stated = table(info.get("total_token_usage"))
-        total, last = _usage(stated), _usage(table(info.get("last_token_usage")))
-        self.agent.window = count(info.get("model_context_window")) or self.agent.window
-        if (
-            not total.tokens
-            and self.agent.window
-            and stated.get("total_tokens") == self.agent.window
-        ):
+        stated, last = table(info.get("total_token_usage")), table(info.get("last_token_usage"))
+        total, window = _total(stated), count(info.get("model_context_window"))
+        self.agent.window = window or self.agent.window
+        if not any(total) and self.agent.window and stated.get("total_tokens") == self.agent.window:
             self._overflow()  # Codex marks a refused call by setting the total to the window.
+        self.source.unread(read_counts(stated, 0, "").unread, self.file)
         if not stated or total == self.total:
             return
         previous, self.total = self.total, total
         self.totals.add(total)
-        inherited = self.parent.totals if self.parent and not self.has_called else set()
+        before = (total[0] - _total(last)[0], total[1] - _total(last)[1])
+        inherited = self.origin.totals if self.origin and not self.has_counted else set()
         if total in inherited:
             self.agent.steps.clear()
-            self.answer, self.has_output = None, False
+            self.answer, self.has_output, self.reply["output"] = None, False, []
             return
-        before = _Usage(*(now - added for now, added in zip(total, last, strict=True)))
-        if before.tokens and total.tokens > previous.tokens and before not in inherited:
-            self.unaccounted += before.tokens - previous.tokens
-        if last.tokens:
-            self.has_called = True
-            call = Call(self.end, last.input, last.output, model=self.model, cache_read=last.cached)
-            self.agent.doubtful |= call.add_left_out_cache()
-            self.agent.steps.append(call)
+        if self.header.origin and not (self.origin or self.has_counted):
+            self.may_repeat = not any(before)  # Without a replay, it starts at its origin's total.
+        elif any(before) and sum(total) > sum(previous) and before not in inherited:
+            self.beyond += sum(before) - sum(previous)
+        self.has_counted = True
+        self._call(last, -1)
+
+    def _call(self, usage: Record, side: int) -> Call | None:
+        """Add a call, unless the other kind of line has given it already."""
+        self.unpaired[_total(usage)] += side
+        counts = read_counts(usage, self.end, self.model, reply=self.reply)
+        self.source.unread(counts.unread, self.file)
+        if self.unpaired[_total(usage)] * side <= 0 or not counts.call.tokens:
+            return None
+        self.has_called, self.reply["output"] = True, []
+        self.beyond += self.source.take(counts, self.agent, self.file)
+        self.agent.steps.append(counts.call)
+        return counts.call
 
     def _overflow(self) -> None:
         if not any(isinstance(step, Overflow) for step in self.agent.steps[-1:]):
@@ -137,84 +188,88 @@ def recognises(record: object) -> bool:
 
 def header(path: Path) -> Header:
     """Empty for a file that is no rollout, and for a pipe, which can be read only once."""
-    if not path.is_file():
-        return Header("", "", "")
-    status = path.stat()
-    return _header(path, status.st_mtime_ns, status.st_size)
-
-
-def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
-    own = header(path)
-    if own.parent:
-        warnings.append(f"{path}: a subagent without its parent, whose calls it may repeat")
-    files = _subagent_files(path) if own.id else {}
-    root = _Rollout(LoggedAgent(id="main", kind="main"), None)
-    pending, seen = [(root, own.id, path)], {own.id}
-    for rollout, id, file in pending:
-        known = len(warnings) if rollout.parent else 0
-        for line in records(file, warnings) if rollout.parent else lines:
-            rollout.add(table(line))
-        if rollout.has_output and not rollout.has_called:
-            warnings.append(f"{file}: has the model's output, but no count of its tokens")
-        rollout.agent.complete = len(warnings) == known
-        children = {child: each for child, each in files.get(id, {}).items() if child not in seen}
-        seen |= children.keys()
-        for child, each in children.items():
-            agent = LoggedAgent(id=child, kind=header(each).role, parent=rollout.agent.id)
-            pending.append((_Rollout(agent, rollout), child, each))
-        replayed = rollout.parent.spawns if rollout.parent else {}
-        started = sum(done for call, done in rollout.spawns.items() if call not in replayed)
-        if started > len(children):
-            found = f"{len(children):,} of the {started:,} subagents that it started"
-            warnings.append(f"{file}: found the rollouts of only {found}")
-        if rollout.agent.doubtful:
-            warnings.append(f"{file}: a call has more cached tokens than input, so they were added")
-    rollouts = [rollout for rollout, _, _ in pending]
-    for rollout in rollouts:
-        agent = rollout.agent
-        if rollout.parent:
-            above = rollout.parent.agent.steps
-            above += [
-                Spawn(rollout.start, agent.id),
-                Return(max(rollout.start, rollout.end), agent.id),
-            ]
-            last = agent.calls[-1].output if agent.calls else None
-            agent.result = estimate_result(rollout.answer, last)
-    for rollout in rollouts:
-        rollout.agent.steps.sort(key=lambda step: step.time)
-    return Log(
-        source=str(path),
-        format="codex",
-        agents=depth_first(root.agent, (rollout.agent for rollout in rollouts)),
-        faults=tuple(warnings),
-        unaccounted=sum(rollout.unaccounted for rollout in rollouts),
-        files=tuple(file for _, _, file in pending[1:]),
+    line = (
+        table(next(records(path, []), None)) if path.suffix == ".jsonl" and path.is_file() else {}
+    )
+    meta = table(line.get("payload")) if line.get("type") == "session_meta" else {}
+    # A subagent is "review", {"other": "guardian"} or {"thread_spawn": {...}}.
+    started = table(meta.get("source")).get("subagent")
+    how, details = next(iter(table(started).items()), (started, None))
+    fields = {key: value for key, value in (*meta.items(), *table(details).items()) if value}
+    role = first(fields, "agent_role", "agent_type") or name(details) or how
+    id, session = name(meta.get("id")), name(meta.get("session_id"))
+    parent = name(fields.get("parent_thread_id")) or (session if started and session != id else "")
+    return Header(
+        id=id,
+        subagent=bool(started or parent),
+        parent=parent,
+        role=name(role).replace("thread_spawn", "") or "subagent",
+        origin=name(meta.get("forked_from_id")),
+        session=session,
+        start=seconds(line.get("timestamp")) or 0.0,
     )
 
 
-def _usage(counts: Record) -> _Usage:
-    keys = ("input_tokens", "cached_input_tokens", "output_tokens")
-    return _Usage(*(count(counts.get(key)) or 0 for key in keys))
+def read(source: Source, lines: Iterable[object]) -> Log:
+    root = _Rollout(source, source.path, LoggedAgent(id="main", kind="main"))
+    own, nearby = root.header, source.once(_neighbours, _home(source.path))
+    if origin := nearby.by_id.get(own.origin or own.parent):
+        aside = Source(origin, source.looked_up)
+        root.origin = _Rollout(aside, origin, LoggedAgent(id="", kind="")).read()
+    elif own.subagent:
+        source.lacks("a subagent without its parent, whose calls it may repeat")
+    rollouts, seen = [root.read(lines)], {own.id}
+    if root.may_repeat:
+        root.agent.doubtful = True
+        source.lacks(
+            f"a fork of {own.origin}, whose rollout is missing and whose calls it may repeat"
+        )
+    for rollout in rollouts:
+        children = [x for x in nearby.by_parent.get(rollout.header.id or "?", []) if x not in seen]
+        seen.update(children)
+        for id in children:
+            file = nearby.by_id[id]
+            agent = LoggedAgent(id=id, kind=source.once(header, file).role)
+            rollouts.append(child := _Rollout(source, file, agent, rollout).read())
+            rollout.agent.adopt(agent, child.header.start, child.end, child.answer)
+        replayed = rollout.origin.spawns if rollout.origin else {}
+        started = sum(done for call, done in rollout.spawns.items() if call not in replayed)
+        if started > len(children):
+            found = f"{len(children):,} of the {started:,} subagents that it started"
+            source.lacks(f"found the rollouts of only {found}", rollout.file)
+        rollout.agent.steps.sort(key=lambda step: step.time)
+    for file, other in nearby.orphans:
+        during = not other.parent and own.start <= other.start <= root.end
+        if other.id not in seen and (other.session == own.id != "" or during):
+            source.lacks("a subagent, perhaps of this run, whose parent is not known", file)
+    agents = depth_first(root.agent, (rollout.agent for rollout in rollouts))
+    beyond = sum(rollout.beyond for rollout in rollouts)
+    return source.log("codex", agents, beyond=beyond, may_repeat=root.may_repeat)
 
 
-@lru_cache(maxsize=100_000)
-def _header(path: Path, *version: int) -> Header:
-    line = table(next(records(path, []), None))
-    meta = table(line.get("payload")) if line.get("type") == "session_meta" else {}
-    spawn = table(table(table(meta.get("source")).get("subagent")).get("thread_spawn"))
-    role = name(spawn.get("agent_role") or spawn.get("agent_type") or meta.get("agent_role"))
-    return Header(name(meta.get("id")), name(spawn.get("parent_thread_id")), role or "subagent")
+def _total(counts: Record) -> _Total:
+    return count(counts.get("input_tokens")) or 0, count(counts.get("output_tokens")) or 0
 
 
-def _subagent_files(main: Path) -> dict[str, dict[str, Path]]:
-    """By parent and id. Codex files a rollout under YEAR/MONTH/DAY, and a child may start later."""
+class _Neighbours(NamedTuple):
+    by_id: dict[str, Path]
+    by_parent: dict[str, list[str]]
+    orphans: list[tuple[Path, Header]]
+    """Subagents whose parent is not among them."""
+
+
+def _home(main: Path) -> Path:
+    """Codex files a rollout under YEAR/MONTH/DAY, and its relatives may be of other days."""
     folder = main.resolve().parent
-    folders = [main.parent]
-    if len(folder.parts) > 3 and all(part.isdigit() for part in folder.parts[-3:]):
-        days = folder.parents[2].glob("[0-9]*/[0-9]*/[0-9]*")
-        folders += sorted(day for day in days if day > folder)
-    found: dict[str, dict[str, Path]] = defaultdict(dict)
-    for path in (path for each in folders for path in sorted(each.glob("*.jsonl"))):
-        if (head := header(path)).parent and head.id:
-            found[head.parent][head.id] = path
-    return found
+    dated = len(folder.parts) > 3 and all(part.isdigit() for part in folder.parts[-3:])
+    return folder.parents[2] if dated else main.parent
+
+
+def _neighbours(home: Path) -> _Neighbours:
+    files = sorted([*home.glob("*.jsonl"), *home.glob("[0-9]*/[0-9]*/[0-9]*/*.jsonl")])
+    headers = [(file, head) for file in files if (head := header(file)).id]
+    by_id, by_parent = {head.id: file for file, head in headers}, defaultdict(list)
+    for id, head in {head.id: head for _, head in headers}.items():
+        by_parent[head.parent].append(id)
+    orphans = [(file, x) for file, x in headers if x.subagent and x.parent not in by_id]
+    return _Neighbours(by_id, by_parent, orphans)

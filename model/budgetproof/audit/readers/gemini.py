@@ -1,14 +1,16 @@
 """A Gemini CLI session: one object with its messages, or a header and then one on each line."""
 
+import re
 from collections.abc import Iterable
-from pathlib import Path
 
+from budgetproof.audit.readers.counts import Counts, read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
-from budgetproof.audit.readers.records import Record, count, name, seconds, table, tables
-from budgetproof.audit.record import Call, Log, LoggedAgent, Overflow, Step
+from budgetproof.audit.readers.records import name, seconds, table, tables
+from budgetproof.audit.readers.source import Source, usage_in
+from budgetproof.audit.record import Call, Compaction, Log, LoggedAgent, Overflow, Step
 
-_DELEGATES = ("delegate_to_agent", "invoke_agent", "codebase_investigator", "generalist")
-_PARTS = ("input", "tool", "output", "thoughts")
+_DELEGATES = re.compile(r"agent|codebase_investigator|generalist|cli_help")
+_KNOWN = {"": ("tokens", "messages", "$set.messages")}
 
 
 def recognises(record: object) -> bool:
@@ -17,51 +19,43 @@ def recognises(record: object) -> bool:
     return "projectHash" in fields or any(each.get("type") == "gemini" for each in messages)
 
 
-def read(path: Path, lines: Iterable[object], warnings: list[str]) -> Log:
+def read(source: Source, lines: Iterable[object]) -> Log:
     # A message is written again when it changes. One that was rewound was billed all the same.
-    steps: dict[object, Step] = {}
-    gaps: dict[object, int] = {}
-    delegations = set()
+    steps: dict[object, Step | None] = {}
+    counted: dict[object, Counts] = {}
+    delegations, sessions = set(), set()
     for line in map(table, lines):
-        for message in tables(table(line.get("$set", line)).get("messages")) or [line]:
-            key = name(message.get("id")) or len(steps)
+        listed = tables(table(line.get("$set", line)).get("messages"))
+        for each in (line, *listed):
+            source.unread(usage_in(each | {"type": ""}, _KNOWN))
+        sessions.add(name(line.get("sessionId")))
+        compacted = False
+        for message in listed or [line]:
+            key, kind = name(message.get("id")) or len(steps), message.get("type")
             time = seconds(message.get("timestamp")) or 0.0
-            if message.get("type") == "error" and tells_of_overflow(str(message.get("content"))):
+            if kind == "error" and tells_of_overflow(str(message.get("content"))):
                 steps[key] = Overflow(time)
-            elif message.get("tokens") or (message.get("type") == "gemini" and key not in steps):
-                steps[key], gaps[key] = _call(message, time)
+            elif (
+                "$set" in line and kind == "gemini" and not (message.get("tokens") or key in steps)
+            ):
+                # Compression rewrites the history under new ids. Its two calls are not logged.
+                steps[key] = Compaction(time, calls=2) if steps and not compacted else None
+                compacted = True
+            elif message.get("tokens") or (kind == "gemini" and key not in steps):
+                tokens, model = table(message.get("tokens")), name(message.get("model"))
+                counted[key] = read_counts(tokens, time, model, apart=("sent", "generated"))
+                steps[key] = counted[key].call
             for index, tool in enumerate(tables(message.get("toolCalls"))):
-                if tool.get("agentId") or tool.get("name") in _DELEGATES:
+                if tool.get("agentId") or _DELEGATES.search(name(tool.get("name"))):
                     delegations.add((key, index))
-    if delegations:
-        warnings.append(f"{path}: lacks the calls of its subagents ({len(delegations):,} started)")
+    folders = (each for each in source.path.parent.iterdir() if each.name in sessions)
+    children = {file for folder in folders for file in folder.glob("*.json*")}
+    source.files |= children
+    if started := max(len(delegations), len(children)):
+        source.lacks(f"lacks the calls of its subagents ({started:,} started)")
     agent = LoggedAgent(id="main", kind="main")
-    agent.steps = [
-        step for step in steps.values() if not isinstance(step, Call) or step.tokens != 0
-    ]
-    for call in agent.calls:
-        agent.doubtful |= call.add_left_out_cache()
-    if agent.doubtful:
-        warnings.append(f"{path}: a call has more cached tokens than input, so they were added")
-    return Log(
-        source=str(path),
-        format="gemini-cli",
-        agents=(agent,),
-        faults=tuple(warnings),
-        unaccounted=sum(gaps.values()),
-    )
-
-
-def _call(message: Record, time: float) -> tuple[Call, int]:
-    """The call, and what its own total has beyond it. `output` leaves out `thoughts`."""
-    tokens = table(message.get("tokens"))
-    sent, tool, generated, thoughts = (count(tokens.get(part)) for part in _PARTS)
-    call = Call(
-        time,
-        None if sent is None else sent + (tool or 0),
-        None if generated is None else generated + (thoughts or 0),
-        model=name(message.get("model")),
-        cache_read=count(tokens.get("cached")) or 0,
-    )
-    total = count(tokens.get("total"))
-    return call, total - (call.tokens or 0) if total else 0
+    for step in filter(None, steps.values()):
+        if not (isinstance(step, Call) and step.exact and not step.tokens):
+            agent.steps.append(step)
+    beyond = sum(source.take(each, agent) for each in counted.values())
+    return source.log("gemini-cli", (agent,), beyond=beyond)

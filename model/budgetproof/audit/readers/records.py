@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from budgetproof.fixtures.phrases import one_line
+from budgetproof.prices import DOLLAR
 from budgetproof.vocabulary import InputError
 
 Record = dict[str, Any]
@@ -15,7 +17,7 @@ Record = dict[str, Any]
 LINE_LIMIT = 64_000_000
 """The most characters in a line, or in a file whose JSON is spread over several lines."""
 NAME_LIMIT = 100
-_TOKEN_LIMIT = 10**12
+_FIGURE_LIMIT = 10**12
 _LAST_TIME = 1e10
 _NAMED_LINES = 5
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -26,10 +28,10 @@ def records(path: Path, warnings: list[str]) -> Iterator[object]:
     """Each value in a file. What is not JSON adds a warning, which never quotes it."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         started, damaged = False, 0
-        for number, line in enumerate(iter(lambda: file.readline(LINE_LIMIT + 1), ""), 1):
+        for place, line in enumerate(iter(lambda: file.readline(LINE_LIMIT + 1), ""), 1):
             if len(line) > LINE_LIMIT:
                 raise InputError(
-                    f"{path}: line {number}: longer than the limit of {LINE_LIMIT:,} characters"
+                    f"{path}: line {place}: longer than the limit of {LINE_LIMIT:,} characters"
                 )
             if line.isspace():
                 continue
@@ -37,12 +39,12 @@ def records(path: Path, warnings: list[str]) -> Iterator[object]:
                 value = json.loads(line)
             except (ValueError, RecursionError):
                 if not started and (line.lstrip()[0] == "[" or line.rstrip()[-1] in "{["):
-                    yield from _spread(path, line + file.read(LINE_LIMIT), number, warnings)
+                    yield from _spread(path, line + file.read(LINE_LIMIT), place, warnings)
                     return
                 damaged += 1
                 if damaged <= _NAMED_LINES:
                     cut = line.startswith("{") and not line.endswith("\n")
-                    warnings.append(f"{path}: line {number}: {'cut off' if cut else 'not JSON'}")
+                    warnings.append(f"{path}: line {place}: {'cut off' if cut else 'not JSON'}")
             else:
                 yield value
             started = True
@@ -97,23 +99,47 @@ def tables(value: object) -> list[Record]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
+def flattened(record: Record) -> Record:
+    """The values of nested tables, by dotted keys."""
+    flat, pending = {}, [("", record)]
+    for prefix, nested in pending:
+        for key, value in nested.items():
+            if isinstance(value, dict):
+                pending.append((f"{prefix}{key}."[:200], value))
+            else:
+                flat[prefix + key] = value
+    return flat
+
+
+def first(record: Record, *keys: str) -> object:
+    return next((record[key] for key in keys if record.get(key) not in (None, "")), None)
+
+
 def name(value: object) -> str:
-    """An id or a name on one line, without control characters, or "" if there is none."""
+    """An id or a name on one line, with nothing that steers a display, or "" if there is none."""
     if not isinstance(value, str | int):
         return ""
     text = " ".join(unicodedata.normalize("NFC", str(value)[:NAME_LIMIT])[:NAME_LIMIT].split())
-    return _UNPRINTABLE.sub("\ufffd", text)
+    return one_line(_UNPRINTABLE.sub("\ufffd", text))[:NAME_LIMIT]
 
 
-def count(value: object) -> int | None:
-    """A token count, which may be written as text."""
+def number(value: object) -> float | None:
+    """A figure that is not negative, and may be written as text."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         return None
     try:
-        number = float(value)
+        return float(value) if 0 <= float(value) <= _FIGURE_LIMIT else None
     except (ValueError, OverflowError):
         return None
-    return int(number) if number.is_integer() and 0 <= number <= _TOKEN_LIMIT else None
+
+
+def count(value: object) -> int | None:
+    figure = number(value)
+    return int(figure) if figure is not None and figure.is_integer() else None
+
+
+def picodollars(dollars: object) -> int:
+    return round((number(dollars) or 0) * DOLLAR)
 
 
 def seconds(value: object) -> float | None:
@@ -125,9 +151,7 @@ def seconds(value: object) -> float | None:
             moment = datetime.fromisoformat(value)
             time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
             return time if 0 < time < _LAST_TIME else None
-        number = float(value)
+        times = [float(value) / unit for unit in (1, 1e3, 1e6, 1e9)]
     except (ValueError, OverflowError):
         return None
-    return next(
-        (number / unit for unit in (1, 1e3, 1e6, 1e9) if 0 < number / unit < _LAST_TIME), None
-    )
+    return next((time for time in times if 0 < time < _LAST_TIME), None)

@@ -31,7 +31,7 @@ def parents_first(path: Path, spans: dict[str, Span]) -> list[Span]:
 
 
 def tokens_of(span: Span) -> int:
-    return (span.usage and span.usage.tokens) or 0
+    return span.usage.tokens if span.usage else 0
 
 
 def model_calls(spans: list[Span]) -> set[Span]:

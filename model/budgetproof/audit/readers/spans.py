@@ -1,22 +1,27 @@
-"""Spans in any envelope, in the GenAI or the OpenInference convention, as one record."""
+"""Spans in any envelope and convention, and Langfuse's observations, as one record."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from budgetproof.audit.readers import langfuse
+from budgetproof.audit.readers.counts import read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.records import (
     Record,
     characters,
-    count,
     embedded,
+    first,
+    flattened,
     name,
+    picodollars,
     seconds,
     table,
     tables,
 )
-from budgetproof.audit.record import Call
+from budgetproof.audit.readers.source import usage_in
+from budgetproof.audit.record import Call, lump
+from budgetproof.prices import Usage
 
 Role = Literal["agent", "model", "tool", "chain", "other"]
 
@@ -34,43 +39,36 @@ _ENVELOPES = (
     "observations",
 )
 _ROLES: dict[str, Role] = {
-    "invoke_agent": "agent",
-    "agent": "agent",
-    "chat": "model",
-    "text_completion": "model",
-    "generate_content": "model",
-    "llm": "model",
-    "execute_tool": "tool",
-    "tool": "tool",
-    **dict.fromkeys(("invoke_workflow", "workflow", "task", "chain"), "chain"),
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "llm", "generation"), "model"),
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(
+        ("invoke_workflow", "workflow", "task", "chain", "span", "create_agent"), "chain"
+    ),
 }
 _OPERATION = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
-_INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-_OUTPUT = (
-    "gen_ai.usage.output_tokens",
-    "gen_ai.usage.completion_tokens",
-    "llm.token_count.completion",
+_COUNT = re.compile(r"(?:gen_ai|llm|ai)\.(?:usage|aggregated_usage|token_count)\.(?!.*cost)")
+_COST = (
+    "operation.cost",
+    "gen_ai.usage.cost",
+    "gen_ai.usage.total_cost",
+    "gen_ai.cost.total_cost",
+    "llm.cost.total",
 )
-_TOTAL = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total")
-_CACHE_READ = (
-    "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.cache_read_input_tokens",
-    "gen_ai.usage.input_tokens.cached",
-    "gen_ai.usage.details.cache_read_tokens",
-    "llm.token_count.prompt_details.cache_read",
+_NO_BILL = re.compile(
+    r"(input|output|metadata|gen_ai\.request|ai\.telemetry|langfuse\.trace)\.|.*(messages|parameters|\.tool\.)"
 )
-_CACHE_WRITE = (
-    "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_creation_input_tokens",
-    "gen_ai.usage.cache_write.input_tokens",
-    "gen_ai.usage.cache_write_input_tokens",
-    "gen_ai.usage.details.cache_write_tokens",
-    "llm.token_count.prompt_details.cache_write",
+_TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_MODEL = (
+    "gen_ai.response.model",
+    "gen_ai.request.model",
+    "llm.model_name",
+    "embedding.model_name",
+    "ai.model.id",
 )
-_MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
 _ERRORS = ("error.type", "exception.type", "exception.message", "gen_ai.response.finish_reasons")
 _AGENT = ("gen_ai.agent.name", "agent.name", "graph.node.id")
 _TOOL = ("gen_ai.tool.name", "tool.name")
+_OF_LANGFUSE = {"parentObservationId", "traceId"}
 _RESULT = ("gen_ai.tool.call.result", "output.value")
 
 
@@ -85,6 +83,9 @@ class Span:
     start: float
     end: float
     usage: Call | None
+    cost: int | None
+    """What it says that it and the spans under it cost. For an embedding, its price if known."""
+    unread: list[str]
     unaccounted: int
     """What its own total has beyond its input and output."""
     cache_left_out: bool
@@ -101,45 +102,81 @@ class Span:
 
 def unwrap(record: object) -> Iterator[Record]:
     """The spans in a JSON value."""
-    pending = [record]
+    pending: list[Any] = [record]
     while pending:
         value = pending.pop()
         if isinstance(value, list):
             pending += reversed(value)
         elif isinstance(value, dict) and _id(value):
             yield value
-        elif langfuse.recognises(value):
-            yield langfuse.as_span(table(value))
+        elif {"id", "type", "startTime"} <= table(value).keys() and _OF_LANGFUSE & value.keys():
+            yield _from_langfuse(value)
         elif isinstance(value, dict):
             pending.append(embedded(value.get("raw_otel_json")))
             pending += [value[key] for key in _ENVELOPES if key in value]
 
 
+def _from_langfuse(observation: Record) -> Record:
+    usage = table(embedded(observation.get("usageDetails"))) or table(observation.get("usage"))
+    counts = flattened(usage) if usage.get("unit") in (None, "TOKENS") else {}
+    cost = first(observation, "totalCost", "calculatedTotalCost")
+    return {
+        "from_langfuse": True,
+        "trace_id": observation.get("traceId"),
+        "span_id": observation["id"],
+        "parent_id": observation.get("parentObservationId"),
+        "name": observation.get("name"),
+        "start_time": observation["startTime"],
+        "end_time": observation.get("endTime"),
+        "status_message": observation.get("statusMessage"),
+        "attributes": {
+            "gen_ai.operation.name": observation["type"],
+            "gen_ai.request.model": first(observation, "model", "providedModelName"),
+            "operation.cost": cost or table(embedded(observation.get("costDetails"))).get("total"),
+            "metadata": observation.get("metadata"),
+            "output.value": observation.get("output"),
+            **{f"gen_ai.usage.{key}": value for key, value in counts.items()},
+        },
+    }
+
+
 def parse(span: Record) -> Span:
     attributes = _attributes(span)
-    operation = name(_first(attributes, *_OPERATION) or span.get("span_kind")).lower()
+    operation = name(first(attributes, *_OPERATION) or span.get("span_kind")).lower()
     start, end = (
-        seconds(
-            _first(span, f"{at}TimeUnixNano", f"{at}_time_unix_nano", f"{at}_time", f"{at}Time")
-        )
+        seconds(first(span, f"{at}TimeUnixNano", f"{at}_time_unix_nano", f"{at}_time", f"{at}Time"))
         for at in ("start", "end")
     )
-    usage = Call(
+    model, fields = name(first(attributes, *_MODEL)), flattened(attributes)
+    counted = {key: value for key, value in fields.items() if _COUNT.match(key)}
+    usage, beyond, left_out, unread = read_counts(
+        counted,
         start or 0.0,
-        count(_first(attributes, *_INPUT)),
-        count(_first(attributes, *_OUTPUT)),
-        model=name(_first(attributes, *_MODEL)),
-        cache_read=count(_first(attributes, *_CACHE_READ)) or 0,
-        cache_write=count(_first(attributes, *_CACHE_WRITE)) or 0,
+        model,
+        apart=("cache", "sent", "generated") if span.get("from_langfuse") else (),
+        reply={"service_tier": first(attributes, *_TIER)},
     )
-    total, cached = count(_first(attributes, *_TOTAL)) or 0, usage.cache_read + usage.cache_write
-    # Some exporters leave cached tokens out of the input. Their total may show it.
-    if cached and total == (usage.tokens or 0) + cached:
-        usage.context = (usage.context or 0) + cached
-    left_out = usage.add_left_out_cache()
-    used = usage.tokens and not operation.startswith("embedding")
-    role = _ROLES.get(operation, "other")
-    if role == "other" and used and usage.model:
+    cost: int | None = picodollars(first(attributes, *_COST))
+    usage.stated_cost = cost or 0
+    rest = {
+        key: value
+        for key, value in fields.items()
+        if key not in counted and not _NO_BILL.match(key) and not (cost and "cost" in key)
+    }
+    role = _ROLES.get(operation, "agent" if "agent" in operation else "other")
+    labels = (
+        operation,
+        model,
+        attributes.get("llm.request.type"),
+        attributes.get("ai.operationId"),
+    )
+    if "embed" in str(labels).lower() or name(span.get("name")).startswith("ai.embed"):
+        # An embedding costs money, but is in no agent's context or tokens.
+        usage.usage = Usage(input=usage.tokens + beyond)
+        cost, role, usage, beyond = usage.cost, "other", Call(0), 0
+    elif not usage.tokens and beyond:
+        usage, beyond = lump(end or 0.0, beyond, cost or 0), 0
+    elif role == "other" and usage.tokens and model:
         role = "model"
     metadata = attributes.get("metadata")
     if isinstance(metadata, str) and "lc_agent_name" not in metadata:
@@ -147,29 +184,31 @@ def parse(span: Record) -> Span:
     graph = name(
         attributes.get("metadata.lc_agent_name") or table(embedded(metadata)).get("lc_agent_name")
     )
-    called = name(_first(attributes, *_TOOL) if role == "tool" else _first(attributes, *_AGENT))
+    called = name(first(attributes, *_TOOL) if role == "tool" else first(attributes, *_AGENT))
     called = called or (graph if role != "tool" else "")
     if not called and role in ("agent", "tool"):
         called = name(span.get("name")).removeprefix("invoke_agent").strip() or role
     context = table(span.get("context"))
     return Span(
         trace=name(
-            _first(span, "traceId", "trace_id", "context.trace_id") or context.get("trace_id")
+            first(span, "traceId", "trace_id", "context.trace_id") or context.get("trace_id")
         ),
         id=_id(span),
-        parent=name(_first(span, "parentSpanId", "parent_span_id", "parent_id", "parentId")),
+        parent=name(first(span, "parentSpanId", "parent_span_id", "parent_id", "parentId")),
         role=role,
         name=called,
         start=start or 0.0,
         end=max(end or 0.0, start or 0.0),
-        usage=usage if used else None,
-        unaccounted=max(0, total - (usage.tokens or 0)),
+        usage=usage if usage.tokens else None,
+        cost=cost,
+        unread=[*unread, *usage_in(rest)],
+        unaccounted=beyond,
         cache_left_out=left_out,
         overflowed=any(map(tells_of_overflow, _errors(span, attributes))),
         graph=graph,
         names_graph=graph == name(span.get("name")),
         response=name(attributes.get("gen_ai.response.id")),
-        characters=characters(_first(attributes, *_RESULT)),
+        characters=characters(first(attributes, *_RESULT)),
     )
 
 
@@ -181,12 +220,8 @@ def _errors(span: Record, attributes: Record) -> Iterator[object]:
 
 
 def _id(span: Record) -> str:
-    direct = _first(span, "spanId", "span_id", "context.span_id")
+    direct = first(span, "spanId", "span_id", "context.span_id")
     return name(direct or table(span.get("context")).get("span_id"))
-
-
-def _first(record: Record, *keys: str) -> object:
-    return next((record[key] for key in keys if record.get(key) not in (None, "")), None)
 
 
 def _attributes(span: Record) -> Record:

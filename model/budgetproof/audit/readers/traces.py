@@ -6,28 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from pathlib import Path
+from math import inf
 
+from budgetproof.audit.readers.records import count, picodollars, table
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.readers.span_tree import model_calls, parents_first, tokens_of
 from budgetproof.audit.readers.spans import Span, parse, unwrap
-from budgetproof.audit.record import (
-    Bill,
-    Call,
-    Log,
-    LoggedAgent,
-    Overflow,
-    Return,
-    Spawn,
-    depth_first,
-    estimate_result,
-)
+from budgetproof.audit.record import Call, Log, LoggedAgent, Overflow, depth_first
 from budgetproof.vocabulary import InputError
 
 _OPEN_TOOLS = 64
 """How many of the tool spans that began last before an agent are tried as its caller."""
 _CLOCK_ERROR = 0.005
 """The seconds by which one call may seem to begin before the last has ended."""
-_NAMED_DOUBTS = 5
 
 
 @dataclass(slots=True, eq=False)
@@ -44,32 +35,53 @@ class _Invocation:
     """Why its figures may be wrong, each reason once."""
 
 
-def read(path: Path, records: Iterable[object], warnings: list[str]) -> Log:
+def recognises(record: object) -> bool:
+    return any(unwrap(record))
+
+
+def read(source: Source, records: Iterable[object]) -> Log:
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
-    format = "opentelemetry"
+    format, stated, more_pages = "opentelemetry", {}, False
     for record in records:
+        span = None
         for raw in unwrap(record):
             format = "langfuse" if raw.get("from_langfuse") else format
             span = parse(raw)
             traces[span.trace][span.id] = span
-    found = [each for spans in traces.values() for each in _invocations(parents_first(path, spans))]
+        # Langfuse's API gives a trace's cost, and its observations a page at a time.
+        trace, meta = table(table(record).get("trace", record)), table(table(record).get("meta"))
+        if span and "observations" in trace:
+            stated[span.trace] = picodollars(trace.get("totalCost"))
+        elif not span:
+            source.unread(usage_in(record))
+        pages = (count(meta.get(key)) or 0 for key in ("page", "totalPages"))
+        more_pages = bool(meta.get("cursor")) or next(pages) < next(pages)
+    if more_pages:
+        source.lacks("its last page of observations is not the last that there is")
+    trees = {id: parents_first(source.path, spans) for id, spans in traces.items()}
+    found = [each for spans in trees.values() for each in _invocations(spans)]
     if not found:
-        raise InputError(
-            f"{path}: no span of an agent or a model call in the GenAI or OpenInference convention"
-        )
-    doubts = [
-        f"{path}: {each.span.name} {each.span.id}: {why}" for each in found for why in each.doubts
-    ]
-    warnings += doubts[:_NAMED_DOUBTS]
-    if len(doubts) > _NAMED_DOUBTS:
-        warnings.append(f"{path}: {len(doubts) - _NAMED_DOUBTS:,} more doubts about agents")
-    return Log(
-        source=str(path),
-        format=format,
-        unaccounted=_unaccounted(found),
-        agents=_tree(found),
-        faults=tuple(warnings),
-    )
+        what = "no span of an agent or a model call in the GenAI or OpenInference convention"
+        raise InputError(f"{source.path}: {what}")
+    for each in found:
+        for why in each.doubts:
+            source.lacks(f"{each.span.name} {each.span.id}: {why}")
+    paid = {call: call.usage.cost or 0 for each in found for call in each.calls if call.usage}
+    cost = sum(max(stated.get(id, 0), _cost(spans, paid)) for id, spans in trees.items())
+    spans = [span for each in trees.values() for span in each]
+    source.unread(field for span in spans for field in span.unread)
+    cost = cost if cost > sum(paid.values()) else 0
+    log = source.log(format, _tree(found), beyond=_unaccounted(found), cost=cost)
+    return replace(log, unaccounted_cost=inf) if any(x.cost is None for x in spans) else log
+
+
+def _cost(spans: list[Span], paid: dict[Span, int]) -> int:
+    """A span costs what it says, or what its call and the spans under it cost if that is more."""
+    costs: dict[Span, int] = {}
+    for span in reversed(spans):
+        under = sum(costs.pop(child) for child in span.children)
+        costs[span] = max(span.cost or 0, paid.get(span, 0) + under)
+    return sum(costs.values())
 
 
 def _invocations(spans: list[Span]) -> list[_Invocation]:
@@ -238,12 +250,10 @@ def _tree(found: list[_Invocation]) -> tuple[LoggedAgent, ...]:
         agents[each] = _agent(each, f"{span.trace}/{span.id}" if span.id in taken else span.id)
         taken.add(span.id)
     for each in found:
-        agent, parent = agents[each], agents[each.parent]
-        agent.parent = parent.id
-        parent.steps += [Spawn(each.span.start, agent.id), Return(each.span.end, agent.id)]
-        if each.parent:
-            last = agent.calls[-1].output if agent.calls else None
-            agent.result = estimate_result((each.tool or each.span).characters, last)
+        span = each.span
+        agents[each.parent].adopt(
+            agents[each], span.start, span.end, (each.tool or span).characters
+        )
     for agent in agents.values():
         agent.steps.sort(key=lambda step: step.time)
     tops = [agents[each] for each in found if each.parent is None]
@@ -258,13 +268,13 @@ def _agent(invocation: _Invocation, id: str) -> LoggedAgent:
     agent = LoggedAgent(id=id, kind=span.name, doubtful=bool(invocation.doubts))
     agent.complete = bool(calls)
     for call in calls:
-        if call.usage and call.role in ("chain", "tool"):
-            agent.steps.append(Bill(call.end, call.usage))
+        if call.usage and (call.role in ("chain", "tool") or call.usage.purpose == "lump"):
+            agent.steps.append(call.usage.as_lump(call.end))
             agent.complete = False
         elif call.usage or not call.overflowed:
-            agent.steps.append(call.usage or Call(call.start, None, None))
+            agent.steps.append(call.usage or Call(call.start, has_input=False, has_output=False))
     if span.usage and not any(call.usage for call in calls):
-        agent.steps.append(Bill(span.end, span.usage))
+        agent.steps.append(span.usage.as_lump(span.end))
         agent.complete &= bool(agent.calls)
     agent.steps += [Overflow(each.end) for each in (*calls, span) if each.overflowed]
     return agent

@@ -1,5 +1,6 @@
 """What the lines of Claude Code transcripts say, before the agents are linked into a tree."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,16 +11,36 @@ from budgetproof.audit.readers.records import (
     Record,
     characters,
     count,
+    first,
     name,
     seconds,
     table,
     tables,
 )
-from budgetproof.audit.record import Call, Compaction, Overflow, estimate_tokens
+from budgetproof.audit.readers.source import usage_in
+from budgetproof.audit.record import LONGEST_REPLY, Call, Compaction, Overflow, estimate_tokens
 
 _NOTIFICATION = "<task-notification>"
 _NOTIFIED = re.compile(r"<(task-id|tool-use-id)>([^<]{1,100})</")
 _OUTCOME = re.compile(r"<(result|error|summary)>([^<]{1,2000})")
+_COUNTED = re.compile(r"<?(\w+)(?:>|: )(\d{1,12})")
+_KNOWN = {
+    "assistant": ("message.usage", "message.diagnostics", "message.context_management"),
+    "user": ("toolUseResult", "tool_use_result", "mcpMeta"),
+    "system": (
+        "compactMetadata",
+        "compact_metadata",
+        "microcompactMetadata",
+        "estimated_tokens",
+        "estimated_tokens_delta",
+    ),
+    "progress": ("data.message", "data.normalizedMessages"),
+    "attachment": ("attachment.usage",),
+    "stream_event": ("event",),
+    "file-history-snapshot": ("snapshot",),
+    "result": ("usage", "modelUsage", "total_cost_usd"),
+    "cost-state": ("modelUsage", "totalCostUSD"),
+}
 _TRAILER = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
 
 
@@ -43,6 +64,12 @@ class Delegation:
     """The child's last request, as its result reports it."""
     overflowed: bool = False
     answered: float | None = None
+    tokens: int = 0
+    """What its result or its notification says that it used, which may be only its last call."""
+    agents: int = 0
+    """For a workflow, the least number that it started."""
+    run: str = ""
+    """For a workflow, the folder of their files."""
 
 
 @dataclass(slots=True)
@@ -60,6 +87,7 @@ class Thread:
     entries: list[Call | Compaction | Overflow | Delegation | Answer] = field(default_factory=list)
     prompt: int | None = None
     time: float = 0.0
+    kind: str = ""
     used_tool: bool = False
     """Whether its last call in the log used a tool, so that another must have followed."""
 
@@ -77,6 +105,8 @@ class Transcript:
         self.delegations: dict[str, Delegation] = {}
         self.sessions: set[str] = set()
         self.totals = Totals()
+        self.unread: list[str] = []
+        """The fields that look like usage and were not understood."""
         self._calls: dict[str, Call] = {}
         self._itemised: set[str] = set()
         self._launches: dict[str, Delegation] = {}
@@ -92,18 +122,23 @@ class Transcript:
             thread.time = seconds(record.get("timestamp")) or thread.time
             if shared:
                 self.sessions.add(name(record.get("sessionId")))
+            if kind == "system" and name(record.get("subtype")).startswith("task_"):
+                ids = (name(record.get(key)) for key in ("tool_use_id", "task_id"))
+                self._notified(next(ids), next(ids), table(record.get("usage")), owner)
+                continue
+            self.unread += usage_in(record, _KNOWN)
             if kind == "assistant":
                 self._assistant(table(record.get("message")), record, owner)
             elif kind == "user":
                 self._user(record, owner)
             elif kind == "attachment":
-                self._notifications(table(record.get("attachment")).get("prompt"), thread)
+                self._notifications(table(record.get("attachment")).get("prompt"), owner)
             elif kind == "queue-operation" and record.get("operation") == "enqueue":
-                self._notifications(record.get("content"), thread)
+                self._notifications(record.get("content"), owner)
             elif kind == "system" and record.get("subtype") == "compact_boundary":
                 thread.entries.append(_compaction(record, thread.time))
-            elif kind == "result":
-                self.totals.add(record)
+            elif kind in ("result", "cost-state"):
+                self.totals.add(record, self.unread)
                 if record.get("is_error") and tells_of_overflow(record.get("result")):
                     thread.overflow(thread.time)
             elif kind == "progress":
@@ -151,12 +186,8 @@ class Transcript:
                 thread.entries.append(call)
                 if call.purpose == "summary":
                     thread.entries.append(Compaction(call.time, call.context))
-                continue
-            if _size(call.context) > _size(known.context):
-                known.context, known.cache_read = call.context, call.cache_read
-                known.cache_write, known.hour_cache_write = call.cache_write, call.hour_cache_write
-            known.output = max(known.output, call.output, key=_size)
-            known.final |= call.final
+            else:
+                known.absorb(call)
         return len(thread.entries) > before
 
     def _assistant(self, message: Record, record: Record, owner: str) -> None:
@@ -166,14 +197,28 @@ class Transcript:
                 thread.overflow(thread.time)
             return
         key = name(message.get("id") or record.get("requestId") or record.get("uuid"))
-        if self._count(key, billed_calls(message, thread.time), thread):
+        # A stream leaves out a subagent's text.
+        calls = self._billed(message, thread.time, whole=not record.get("parent_tool_use_id"))
+        if self._count(key, calls, thread):
+            self.totals.later += calls
             thread.used_tool = False
         if message.get("stop_reason") == "model_context_window_exceeded":
             thread.overflow(thread.time)
         for block in tables(message.get("content")):
             thread.used_tool |= block.get("type") == "tool_use"
-            if block.get("name") in ("Task", "Agent") and (tool_use := name(block.get("id"))):
-                self._delegation(tool_use, owner, table(block.get("input")))
+            tool, given = block.get("name"), table(block.get("input"))
+            starts = tool in ("Task", "Agent", "Workflow") or "subagent_type" in given
+            if starts and (tool_use := name(block.get("id"))):
+                self._delegation(tool_use, owner, given)
+                if tool == "Workflow":
+                    self.delegations[tool_use].agents = self.delegations[tool_use].agents or 1
+
+    def _billed(self, message: Record, time: float, *, whole: bool) -> list[Call]:
+        """A token is at least a byte, so a `whole` reply's length bounds a placeholder for it."""
+        unseen = 0
+        if message.get("stop_reason") is None:
+            unseen = len(json.dumps(message.get("content"))) if whole else LONGEST_REPLY
+        return billed_calls(message, time, unseen, self.unread)
 
     def _delegation(self, tool_use: str, owner: str, given: Record) -> Delegation:
         if tool_use not in self.delegations:
@@ -193,7 +238,7 @@ class Transcript:
         thread, content = self.threads[owner], table(record.get("message")).get("content")
         if thread.prompt is None:
             thread.prompt = hash(_text(content))
-        self._notifications(content, thread)
+        self._notifications(content, owner)
         if record.get("isCompactSummary") or record.get("isSynthetic"):
             for entry in thread.entries[-1:]:
                 if isinstance(entry, Compaction) and entry.summary is None:
@@ -203,7 +248,8 @@ class Transcript:
         details = table(given) if len(results) == 1 else {}
         self._fetched(table(details.get("task")), thread)
         child = name(details.get("agentId"))
-        started = child and "status" in details
+        counts = (*table(details.get("usage")), *details.keys() & {"totalTokens"})
+        started = child or any("token" in key.lower() for key in counts)
         for block in results:
             tool_use = name(block.get("tool_use_id"))
             if tool_use not in self.delegations and not (tool_use and started):
@@ -217,10 +263,13 @@ class Transcript:
             delegation.mentioned = ["", *_TRAILER.findall(text)][-1]
             delegation.kind = name(details.get("agentType")) or delegation.kind
             delegation.failed = block.get("is_error") is True
-            self._launches[child or delegation.child or delegation.mentioned] = delegation
+            delegation.run = name(details.get("runId"))
+            delegation.tokens = max(delegation.tokens, count(details.get("totalTokens")) or 0)
+            task = child or name(details.get("taskId")) or delegation.child or delegation.mentioned
+            self._launches[task] = delegation
             status = details.get("status", "async_launched" if delegation.background else None)
             if delegation.failed or status != "async_launched":
-                last = billed_calls({"usage": details.get("usage")}, thread.time)
+                last = self._billed({"usage": details.get("usage")}, thread.time, whole=False)
                 delegation.last_calls = [call for call in last if call.tokens]
                 size = None if delegation.failed else _length(block.get("content"))
                 overflowed = (tells_of_overflow if delegation.failed else is_overflow)(text)
@@ -234,14 +283,30 @@ class Transcript:
             overflowed = is_overflow(result) or tells_of_overflow(task.get("error"))
             _answer(delegation, thread, characters(result), overflowed)
 
-    def _notifications(self, content: object, thread: Thread) -> None:
+    def _notifications(self, content: object, owner: str) -> None:
         for text in _text(content).split(_NOTIFICATION)[1:]:
             ids = dict(reversed(_NOTIFIED.findall(text)))
-            delegation = self.delegations.get(ids.get("tool-use-id", "?"))
-            if delegation := delegation or self._launches.get(ids.get("task-id", "?")):
+            usage = (
+                text.rpartition("<usage>")[2].partition("</usage>")[0] if "<usage>" in text else ""
+            )
+            tool_use, task = (name(ids.get(key)) for key in ("tool-use-id", "task-id"))
+            if delegation := self._notified(tool_use, task, dict(_COUNTED.findall(usage)), owner):
                 says = tells_of_overflow if "<status>failed<" in text else is_overflow
                 overflowed = any(says(outcome) for _, outcome in _OUTCOME.findall(text))
-                _answer(delegation, thread, len(_NOTIFICATION) + len(text), overflowed)
+                _answer(delegation, self.threads[owner], len(_NOTIFICATION) + len(text), overflowed)
+
+    def _notified(self, tool_use: str, task: str, usage: Record, owner: str) -> Delegation | None:
+        """A task that used tokens was a subagent, whichever tool started it."""
+        delegation = self.delegations.get(tool_use) or self._launches.get(task or "?")
+        tokens = count(first(usage, "subagent_tokens", "total_tokens")) or 0
+        self.unread += usage_in(usage, {"": ("subagent_tokens", "total_tokens")})
+        if tokens and not delegation:
+            delegation = self._launches[task] = self._delegation(tool_use or task, owner, {})
+            delegation.mentioned = task
+        if delegation:
+            delegation.tokens = max(delegation.tokens, tokens)
+            delegation.agents = max(delegation.agents, count(usage.get("agent_count")) or 0)
+        return delegation
 
     def _progress(self, record: Record, time: float) -> None:
         data = table(record.get("data"))
@@ -253,12 +318,12 @@ class Transcript:
         agent = name(data.get("agentId")) or (delegation.id if delegation else "")
         key = name(message.get("id"))
         if agent and key and line.get("type") == "assistant" and not _made_up(message, line):
-            calls = billed_calls(message, seconds(line.get("timestamp")) or time)
+            calls = self._billed(message, seconds(line.get("timestamp")) or time, whole=True)
             self._echoes.append((agent, key, calls))
 
 
 def _answer(delegation: Delegation, caller: Thread, size: int | None, overflowed: bool) -> None:
-    delegation.characters = max(delegation.characters, size, key=_size)
+    delegation.characters = max(delegation.characters, size, key=lambda n: -1 if n is None else n)
     delegation.overflowed |= overflowed
     if delegation.answered is None:
         delegation.answered = caller.time
@@ -279,10 +344,6 @@ def _compaction(record: Record, time: float) -> Compaction:
 def _length(content: object) -> int:
     """Of a result's text, or if it has none, of its structure."""
     return len(_text(content)) or characters(content) or 0
-
-
-def _size(figure: int | None) -> int:
-    return -1 if figure is None else figure
 
 
 def _text(content: object) -> str:

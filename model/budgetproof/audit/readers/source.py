@@ -1,0 +1,119 @@
+"""What every reader shares: the files of one run, and the notes of what they lack."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from budgetproof.audit.readers.counts import Counts
+from budgetproof.audit.readers.records import name, number, records, table
+from budgetproof.audit.record import Log, LoggedAgent, lump
+
+_T = TypeVar("_T")
+_NAMED_FAULTS = 20
+_USAGE = re.compile(r"usage|tokens|token_?count|cost|usd|dollars", re.IGNORECASE)
+_NO_USAGE = re.compile(r"max|limit|budget|remaining|window|second|cpu|memory|disk", re.IGNORECASE)
+_USERS_DATA = {"content", "input", "output", "args", "arguments", "result", "metadata"}
+
+
+@dataclass
+class Source:
+    path: Path
+    """The run's main file."""
+    looked_up: dict[object, Any] = field(default_factory=dict)
+    """Shared by the runs of one command, which look through the same folders."""
+    faults: list[str] = field(default_factory=list)
+    files: set[Path] = field(default_factory=set)
+    """Those that were read for this run, or are known to add nothing to it."""
+
+    def records(self, path: Path) -> Iterator[object]:
+        self.files.add(path)
+        values = records(path, self.faults)
+        return (x for value in values for x in (value if isinstance(value, list) else [value]))
+
+    def once(self, look_up: Callable[[Path], _T], path: Path) -> _T:
+        if (look_up, path) not in self.looked_up:
+            self.looked_up[look_up, path] = look_up(path)
+        found: _T = self.looked_up[look_up, path]
+        return found
+
+    def lacks(self, what: str, file: Path | None = None) -> None:
+        """Note a fault. It makes the run's figures lower bounds, which pass no limit."""
+        self.faults.append(f"{file or self.path}: {what}")
+
+    def unread(self, fields: Iterable[str], file: Path | None = None) -> None:
+        for each in fields:
+            self.lacks(f"{name(each)} looks like usage, and is not understood", file)
+
+    def take(self, counts: Counts, agent: LoggedAgent, file: Path | None = None) -> int:
+        """Note the doubts about one of an agent's calls. Returns what its total has beyond it."""
+        self.unread(counts.unread, file)
+        agent.complete &= not counts.unread
+        if counts.cache_left_out:
+            agent.doubtful = True
+            self.lacks("a call has more cached tokens than input, so they were added to it", file)
+        return counts.beyond
+
+    def log(
+        self,
+        format: str,
+        agents: tuple[LoggedAgent, ...],
+        *,
+        beyond: int = 0,
+        cost: int = 0,
+        closed: bool = False,
+        may_repeat: bool = False,
+    ) -> Log:
+        """`beyond` is what the log's own totals have above its calls' tokens, and `cost` its bill.
+
+        Where calls are known to be missing, the root is billed that rest in a lump.
+        """
+        billed = [call for agent in agents for call in agent.billed]
+        stated = sum(call.tokens for call in billed) + beyond if beyond or closed else 0
+        more_cost = max(0, cost - sum(call.cost or 0 for call in billed))
+        if beyond > 0 and any(None in x.summaries.values() or not x.complete for x in agents):
+            end = max((step.time for step in agents[0].steps), default=0)
+            agents[0].steps.append(lump(end, beyond, more_cost))
+        faults = list(dict.fromkeys(self.faults))
+        if (more := len(faults) - _NAMED_FAULTS) > 0:
+            faults[_NAMED_FAULTS:] = [f"{self.path}: and {more:,} more"]
+        return Log(
+            source=str(self.path),
+            format=format,
+            agents=agents,
+            faults=tuple(faults),
+            unaccounted=beyond,
+            unaccounted_cost=more_cost,
+            stated_tokens=stated,
+            stated_cost=cost,
+            closed=closed and beyond >= 0,
+            may_repeat=may_repeat,
+        )
+
+
+def usage_in(record: object, known: Mapping[str, Collection[str]] | None = None) -> Iterator[str]:
+    """The paths of the figures in a record that look like usage.
+
+    By a record's `type`, `known` has the paths that its reader has read, or that bill nothing.
+    """
+    kind = name(table(record).get("type"))
+    skipped = known.get(kind) if known else None
+    pending = [("", record, skipped is None and _looks_like_usage(kind))]
+    for prefix, value, within in pending:
+        if isinstance(value, list):
+            pending += [(prefix, each, within) for each in value if isinstance(each, dict)]
+        for key, inner in table(value).items():
+            usage = within or _looks_like_usage(key)
+            if not (usage or isinstance(inner, dict | list)) or prefix + key in (skipped or ()):
+                continue
+            if number(inner) and not _NO_USAGE.search(prefix + key):
+                yield f"{kind}.{prefix}{key}".lstrip(".")
+            elif usage or key not in _USERS_DATA:
+                pending.append((f"{prefix}{key}."[:200], inner, usage))
+
+
+@lru_cache(maxsize=4096)
+def _looks_like_usage(key: str) -> bool:
+    return bool(_USAGE.search(key))
