@@ -187,6 +187,24 @@ def test_a_draft_states_a_price_that_the_models_would_not_cover(main):
 
 
 @pytest.mark.parametrize(
+    ("usage", "cache", "price"),
+    [
+        ({}, "none", 1),
+        ({"cache_read_input_tokens": 5}, "5m", 1.25),
+        ({"cache_creation_input_tokens": 5}, "5m", 1.25),
+        ({"cache_creation": {"ephemeral_1h_input_tokens": 5}}, "1h", 2),
+    ],
+)
+def test_a_draft_has_the_cache_that_was_seen(main, usage, cache, price):
+    record = call("m", 1, model="claude-haiku-4-5")
+    record["message"]["usage"] = {"input_tokens": 1, "output_tokens": 1, **usage}
+    agents, _ = drafted(main, write(main, record))
+    assert (agents["main"]["cache"], "price" in agents["main"]) == (cache, False)
+    (kind,) = load_design(main.with_name("draft.toml")).in_dollars().kinds
+    assert kind.agent.input_price == price * 10**6
+
+
+@pytest.mark.parametrize(
     ("log", "key", "value"),
     [
         (fan_out, "agents.main.output", 49),

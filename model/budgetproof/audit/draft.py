@@ -111,6 +111,8 @@ def _table(kind: Sketch, spend: int | Dollars | None, priced: bool) -> Iterator[
         yield _line(f"model = {quoted(kind.model.name)}", "observed: the dearest that it used")
     elif kind.most("calls"):
         yield "# No price is known for its calls. For a bill in dollars, give `model` or `price`."
+    if kind.model and kind.cache:
+        yield _line(f"cache = {quoted(kind.cache)}", "observed: the dearest that it wrote to")
     if kind.model and kind.model.stated:
         keys = ("input", "output", "cache_read", "cache_write")
         prices = (f"{key} = {_decimal(getattr(kind.model.stated, key), 10**6)}" for key in keys)

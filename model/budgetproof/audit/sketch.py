@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from operator import gt
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, account_of
@@ -60,7 +61,8 @@ class Sketch:
     compaction: dict[str, Entry] = field(default_factory=dict)
     model: Model | None = None
     """It has a `stated` price if its own of today are below what a member paid."""
-    cache: Cache = "none"
+    cache: Cache | None = None
+    """`None` if the log has only its totals."""
 
     def most(self, key: str, otherwise: int = 0) -> int:
         return self.entries[key].most if key in self.entries else otherwise
@@ -146,43 +148,37 @@ def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
 def _model(kind: Sketch) -> None:
     """The dearest of the models that its members used, and of the caches that they wrote to."""
     billed = [call for member in kind.members for call in member.account.agent.billed]
-    # One model, in one mode and hour, has its dearest prices at its largest call.
-    largest: dict[object, Call] = {}
-    for call in sorted(billed, key=lambda call: call.usage.sent):
-        if call.tokens and call.purpose != "advice" and (call.model or call.purpose != "lump"):
-            largest[call.model, call.usage.mode, call.time // 3600, call.purpose] = call
+    billed = [x for x in billed if x.purpose != "advice" and (x.model or x.purpose != "lump")]
     if any(call.usage.hour_cache_write for call in billed):
         kind.cache = "1h"
-    elif any(call.usage.cache_write for call in billed):
+    elif any(call.usage.cache_write or call.usage.cache_read for call in billed):
         kind.cache = "5m"
-    models = {call.model: find_model(call.model) for call in largest.values() if call.model}
-    try:
-        paid = [_rates(models.get(call.model), call) for call in largest.values()]
-        today = {model: model.rates_for() for model in models.values() if model}
-    except NoPriceError:
-        today = {}
-    if not today:
+    elif any(call.purpose != "lump" for call in billed):
+        kind.cache = "none"
+
+    def dearest(rates: Rates) -> tuple[int, int]:
+        return max(rates.output_prices()), max(rates.input_prices(kind.cache))
+
+    # One model, in one mode and hour, has its dearest prices at its largest call.
+    by_size = sorted((call for call in billed if call.tokens), key=lambda call: call.usage.sent)
+    largest = {(x.model, x.usage.mode, x.time // 3600): x for x in by_size}.values()
+    models = {call: model for call in largest if (model := find_model(call.model))}
+    if not models or len(models) < len(largest):
         return
-    kind.model = max(today, key=lambda model: (today[model].output, today[model].input))
-    for sent, rates in paid:
-        usual = kind.model.rates_for(sent)
-        if rates.input > usual.input or rates.output > usual.output:
-            stated = Rates(
-                input=max(each.input for _, each in paid),
-                output=max(each.output for _, each in paid),
-                cache_read=max(each.cache_read for _, each in paid),
-                cache_write=max(max(each.input_prices(kind.cache)) for _, each in paid),
-            )
-            kind.model = replace(kind.model, stated=stated)
-            return
-
-
-def _rates(model: Model | None, call: Call) -> tuple[int, Rates]:
-    """The size by which a call was priced, and its prices."""
-    if model is None:
-        raise NoPriceError(call.model)
-    sent = 0 if call.purpose == "lump" else call.usage.sent
-    return sent, model.rates_for(sent, call.usage.mode, moment(call.time))
+    try:
+        paid = {x: models[x].rates_for(x.usage.sent, x.usage.mode, moment(x.time)) for x in models}
+        kind.model = max(models.values(), key=lambda model: dearest(model.rates_for()))
+    except NoPriceError:
+        return
+    usual = (dearest(kind.model.rates_for(call.usage.sent)) for call in paid)
+    if any(any(map(gt, dearest(x), limit)) for x, limit in zip(paid.values(), usual, strict=True)):
+        stated = Rates(
+            input=max(max(each.input_prices("none")) for each in paid.values()),
+            output=max(dearest(each)[0] for each in paid.values()),
+            cache_read=max(each.cache_read for each in paid.values()),
+            cache_write=max(dearest(each)[1] for each in paid.values()),
+        )
+        kind.model = replace(kind.model, stated=stated)
 
 
 def _window(kind: Sketch, given: int | None) -> Entry:
