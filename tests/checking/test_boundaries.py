@@ -93,11 +93,12 @@ def test_a_claim_is_refused_again_and_again_once_the_parent_has_filled_its_windo
     assert decide(text, "terminates").verdict == "violated"
 
 
-def test_it_takes_every_retry_of_every_agent_to_pass_a_spend(decide):
-    def design(spend):
+@pytest.mark.parametrize(("resumes", "most"), [("resumes = true", 1_500), ("", 4_500)])
+def test_it_takes_every_retry_of_every_agent_to_pass_a_spend(decide, resumes, most):
+    def design(spend, resumes):
         each = "count = 50\ncalls = 1\ncall_cost = 10\nmay_fail = true\nretries = 2\n"
         rules = '[rules]\nbreaker = "signature"'
-        return f'[agents.a]\nspend = {spend}\n[agents.b]\nparent = "a"\n{each}{rules}'
+        return f'[agents.a]\nspend = {spend}\n{resumes}\n[agents.b]\nparent = "a"\n{each}{rules}'
 
-    assert decide(design(1_500), "spend-bounded").verdict == "proved"
-    assert decide(design(1_499), "spend-bounded").verdict == "violated"
+    assert decide(design(most, resumes), "spend-bounded").verdict == "proved"
+    assert decide(design(most - 1, resumes), "spend-bounded").verdict == "violated"

@@ -19,7 +19,6 @@ CHILD = "\n[agents.child]\nparent = 'lead'\n"
         ("pool = 9" + CHILD + "work = 5", "no-overflow", ""),
         ("window = 9\n[items.map]\ntokens = 50", "no-overflow", "No agent reads map."),
         ("spend = 9\nwork = 50", "spend-bounded", "Nothing is billed"),
-        ("spend = 9" + CHILD + "call_cost = 50", "spend-bounded", "nothing is billed to child."),
         ("spend = 9\ncalls = 1\ncall_cost = 5", "spend-bounded", ""),
         (
             "window = 0\nwork = 1" + CHILD + "window = 0\nwork = 1",

@@ -67,9 +67,8 @@ def test_without_children_the_peak_is_exact_and_the_bill_within_a_quarter():
 
 
 def test_fixed_figures_never_reach_a_history_just_below_the_trigger():
-    text = (
-        "[agents.lead]\ncalls = [1, 500]\noutput = 1000\ntool_results = 3000\ncompaction.at = 10500"
-    )
+    text = "[agents.lead]\ncalls = [1, 500]\noutput = 1000\ntool_results = 3000\n"
+    text += "compaction = { at = 10500, summary = 0 }"
     profile = Profile(parse_design(text, "d"))
     assert reached(profile)[0] == profile.loops["lead"].bounds.need == 12_000
 

@@ -43,6 +43,8 @@ def random_tree(random, parents, traits, *, roomy=False):
         }
         if parent is None or not agents[parent].loops:
             figures["per_turn"] = None
+        if parent is None:
+            figures["per_restart"] = None
         if "over-returns" not in traits:
             figures["slice"] = figures["returns"].most
         agents.append(

@@ -151,7 +151,7 @@ def assert_covered(real, kind, actor, subject, peers):
     step, statements, lines = symbolic(kind)
     item = real.scene.items[0]
     taken = take(real.state, kind, actor, item=item, subject=subject, **real.amounts)
-    waves = actor.figures.wave or actor.figures.waves
+    waves = actor.figures.wave or actor.figures.waves or actor.figures.has_per_restart
     for peer in peers:
         peer.lines |= lines
     for peer in peers:

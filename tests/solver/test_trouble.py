@@ -56,7 +56,7 @@ def assert_unknown(process, folder, cause):
     assert result["reason"] == f"no-cube-is-a-sum-of-two: {cause}"
     assert group(process.pid) == []
     assert {path.name for path in folder.iterdir()} == {"hard.py", "asked", "out.xml"}
-    assert (folder / "out.xml").read_text().rstrip().endswith("</testsuites>")
+    assert (folder / "out.xml").read_text().count("</testsuites>") == 1
 
 
 def test_a_timeout(tmp_path):

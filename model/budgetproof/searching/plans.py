@@ -261,7 +261,7 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
         tries = _restarts(driver, agent) if restarts else 0
         # Each round starts other copies, so none can be leapt over.
         for _ in range(min(tries, _RERUNS)) if ahead else driver.times(tries):
-            if not restart(driver, agent):
+            if not restart(driver, agent) and not (ahead and restarted(agent)):
                 break
             for role, first in ahead.items():
                 for child in driver.each(first, first.per_restart):
@@ -276,10 +276,25 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
     def run_child(child: Agent) -> None:
         if driver.start(child):
             run(child)
+            if restarts:
+                _fail_its_parent(driver, child)
             driver.deliver(child)
+
+    def restarted(agent: Agent) -> bool:
+        return bool(driver.state(agent)["starts"] > 1)
 
     driver.spawn(driver.family.line(driver.family.first[role]))
     run(driver.family.first[role])
+
+
+def _fail_its_parent(driver: Driver, child: Agent) -> None:
+    """Restart a parent that only a child's failure can restart, if it has a retry left."""
+    parent = driver.family.named[child.parent or ""]
+    only_way = child.may_fail and not (parent.may_fail or driver.rules.isolate_failure)
+    if only_way and driver.state(parent)["starts"] <= _restarts(driver, parent):
+        driver.do("fail", child)
+        driver.do("drop", child)
+        driver.do("retry", parent)
 
 
 def _restarts(driver: Driver, agent: Agent) -> int:
