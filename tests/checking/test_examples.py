@@ -80,6 +80,20 @@ def test_rehydration():
 
 
 @pytest.mark.slow
+def test_deep_agent():
+    run = budgetproof("check", ROOT / "examples/deep-agent.toml")
+    assert run.returncode == 0
+    assert "166,000   200,000" in run.stdout
+
+
+@pytest.mark.slow
+def test_deep_research():
+    results, violated = example("deep-research", "--no-fixes")
+    assert violated == {"spend-bounded"}
+    assert results["spend-bounded"]["worst"]["tokens"] == pytest.approx(49.525, abs=0.005)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "violated"),
     [

@@ -92,6 +92,13 @@ def test_what_a_model_says_of_the_window(table, expected):
     assert {key: filled[key] for key in keys if key in filled} == expected
 
 
+def test_a_window_that_comes_from_an_input_limit_is_explained():
+    text = LOOP + 'model = "gpt-5"\nmax_output = "100k"\n'
+    assert priced(text).window == 372_000
+    assert "window of 372,000 is that input limit plus 100,000 of room" in assumed(text)
+    assert "input limit" not in assumed(text + "window = 9")
+
+
 def test_a_price_that_is_not_modelled_gives_no_bill():
     text = LOOP + 'model = "openai:tts-1"\n'
     assert parse_design(text, "d.toml").in_dollars() is None

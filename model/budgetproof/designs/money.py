@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from budgetproof.designs.forms import Dollars
-from budgetproof.designs.loops import Table
+from budgetproof.designs.loops import Table, loop_figures
 from budgetproof.designs.places import error_at, quoted
 from budgetproof.designs.rates import Spread, last_rise, tiers, today, widest
 from budgetproof.prices import Model, NoPriceError, Rates, dollars_text, find_model, similar_models
@@ -187,6 +187,12 @@ def _from_the_catalogue(table: Table) -> Iterator[str]:
             given.append(above if size else f"per million tokens, at most {prices}")
     rates = price.rates_for() if price else None
     yield f"{model.name} gives {'; '.join(given) or 'nothing that is used'}"
+    if "input_limit" in table and "output" in table:
+        figures = loop_figures(table)
+        yield (
+            f"its window of {figures['window']:,} is that input limit plus"
+            f" {figures['least_room']:,} of room for output, which each call's need includes too"
+        )
     if rates and rates.request:
         yield f"each call has a fee of {dollars_text(rates.request, round_up=True)}"
     if rates is None:
@@ -200,11 +206,11 @@ def _from_the_catalogue(table: Table) -> Iterator[str]:
 def _ways_of_calling(rates: Rates, cache: str | None) -> Iterator[str]:
     """What the catalogue bills, or leaves out, that the figures of a design cannot show."""
     tools = "".join(f", no {tool.replace('_', ' ')}" for tool in sorted(rates.uses))
-    yield f"assumed: the standard service tier, speed and region{tools}"
+    yield f"its calls use the standard service tier, speed and region{tools}"
     if cache is None and rates.hour_cache_write is not None:
         yield 'the bill allows for the one-hour cache; cache = "5m" or "none" rules it out'
     elif cache is None and rates.cache_write > rates.input:
-        yield 'assumed: no long-lived cache, which has no listed price; cache = "1h" adds it'
+        yield 'it uses no long-lived cache, which has no listed price; cache = "1h" adds one'
 
 
 def _million(price: int) -> str:
