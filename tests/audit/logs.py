@@ -116,3 +116,38 @@ def tool(name, result=SECRET):
         "gen_ai.tool.name": name,
         "gen_ai.tool.call.result": result,
     }
+
+
+def meta(id, parent=None, **more):
+    spawn = {"subagent": {"thread_spawn": {"parent_thread_id": parent, "agent_role": "explorer"}}}
+    return line("session_meta", payload={"id": id, "source": spawn if parent else "cli", **more})
+
+
+def event(type, at=0, **payload):
+    return line("event_msg", at, payload={"type": type, **payload})
+
+
+def counts(total, last, at=0, **more):
+    def tokens(sent, generated):
+        return {"input_tokens": sent, "cached_input_tokens": 0, "output_tokens": generated, **more}
+
+    info = {"total_token_usage": tokens(*total), "last_token_usage": tokens(*last)}
+    return event("token_count", at, info=info | {"model_context_window": 1_000})
+
+
+def gemini(id, sent, generated, thoughts, **more):
+    tokens = {"input": sent, "output": generated, "thoughts": thoughts}
+    return {"id": id, "type": "gemini", "tokens": tokens, **more}
+
+
+def observation(id, parent, type, start, end, **details):
+    return {
+        "id": id,
+        "traceId": "t",
+        "parentObservationId": parent,
+        "type": type,
+        "name": id,
+        "startTime": START + start,
+        "endTime": START + end,
+        "usageDetails": details,
+    }

@@ -9,35 +9,21 @@ from budgetproof.audit.readers import read_logs
 from budgetproof.vocabulary import InputError
 from tests.audit.logs import (
     SECRET,
-    START,
     agent,
     audit,
     chat,
     column,
+    counts,
+    event,
+    gemini,
     line,
+    meta,
+    observation,
     span,
     tool,
     usage,
     write,
 )
-
-
-def meta(id, parent=None):
-    spawn = {"subagent": {"thread_spawn": {"parent_thread_id": parent, "agent_role": "explorer"}}}
-    return line("session_meta", payload={"id": id, "source": spawn if parent else "cli"})
-
-
-def event(type, at=0, **payload):
-    return line("event_msg", at, payload={"type": type, **payload})
-
-
-def counts(total, last, at=0, **more):
-    def tokens(sent, generated):
-        return {"input_tokens": sent, "cached_input_tokens": 0, "output_tokens": generated, **more}
-
-    info = {"total_token_usage": tokens(*total), "last_token_usage": tokens(*last)}
-    return event("token_count", at, info=info | {"model_context_window": 1_000})
-
 
 FIRST, SECOND = counts((100, 10), (100, 10), 1), counts((400, 30), (300, 20), 9)
 SPAWN = [
@@ -104,11 +90,6 @@ def test_codex_overflows(main, refusal):
     assert (found["outcome"], found["breach"]["key"]) == ("violated", "refused")
 
 
-def gemini(id, sent, generated, thoughts, **more):
-    tokens = {"input": sent, "output": generated, "thoughts": thoughts}
-    return {"id": id, "type": "gemini", "tokens": tokens, **more}
-
-
 @pytest.mark.parametrize("layout", ["object", "lines"])
 def test_gemini_counts_thoughts_and_no_empty_call(main, layout):
     messages = [gemini("a", 100, 10, 5), gemini("b", 0, 0, 0), gemini("c", 200, 20, 0, type="new")]
@@ -124,19 +105,6 @@ def test_gemini_counts_thoughts_and_no_empty_call(main, layout):
 def test_gemini_says_that_it_lacks_its_subagents(main):
     message = gemini("a", 100, 10, 5, toolCalls=[{"name": "delegate_to_agent"}])
     assert audit(write(main, {"messages": [message]}), window=500)["outcome"] == "unknown"
-
-
-def observation(id, parent, type, start, end, **details):
-    return {
-        "id": id,
-        "traceId": "t",
-        "parentObservationId": parent,
-        "type": type,
-        "name": id,
-        "startTime": START + start,
-        "endTime": START + end,
-        "usageDetails": details,
-    }
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_the_first_step_past_a_limit_is_named(main, limits, step):
 
 
 def test_compaction_gives_room_back(main):
-    boundary = line("system", subtype="compact_boundary")
+    boundary = line("system", subtype="compact_boundary", compactMetadata={"preTokens": 900})
     write(main, call("m1", 900), boundary, call("m2", 100), call("m3", 900))
     assert audit(main, window=900)["outcome"] == "within"
 

@@ -78,7 +78,8 @@ def test_openinference_with_text_counts_and_cached_input(main):
     lead = span("A", None, 0, 9, {"openinference.span.kind": "AGENT"}, name="lead")
     found = audit(write(main, [lead, span("c", "A", 1, 2, flat), span("d", "A", 3, 4, nested)]))
     assert (column(found, "kind"), column(found, "tokens")) == ({"A": "lead"}, {"A": 117})
-    assert found["marks"] == {"total_tokens": "lower-bound"}
+    assert found["marks"]["total_tokens"] == "lower-bound"
+    assert found["warnings"] == (f"{main}: A: the usage of some of its calls is not logged",)
 
 
 @pytest.mark.parametrize("repeated", [(300, 30), (200, 20)], ids=["sum", "last call"])

@@ -119,15 +119,14 @@ def account_of(agent: LoggedAgent, depth: int) -> Account:
     peak = max((context for context in contexts if context is not None), default=None)
     inexact: Mark = "estimate" if agent.doubtful else "lower-bound"
     whole = agent.complete and not agent.doubtful
-    most_tokens = most_cost = inf
+    most_tokens = most_cost = most_context = inf
     if whole and None not in (worst := list(_at_worst(agent))):
+        most_context = max((x.usage.sent for x in worst if x and x.own_window), default=0)
         most_tokens = sum(call.tokens for call in worst if call)
         most_cost = sum(inf if call.cost is None else call.cost for call in worst if call)
     known = most_tokens == 0 or any(call.has_input or call.has_output for call in billed)
     tokens, cost = sum(call.tokens for call in billed), sum(call.cost or 0 for call in billed)
     peak_context = figure(peak, (peak or 0) if whole and None not in contexts else inf, inexact)
-    # A summariser that is not in the log was sent a history that no logged call had.
-    unlogged = [each.before or 0 for each, call in agent.summaries.items() if call is None]
     first = next(iter(contexts), None)
     return Account(
         agent=agent,
@@ -136,7 +135,7 @@ def account_of(agent: LoggedAgent, depth: int) -> Account:
             len(calls) if calls or agent.complete else None, len(calls) if whole else inf, inexact
         ),
         overhead=figure(first, (first or 0) if whole else inf, "estimate"),
-        peak_context=replace(peak_context, most=max([peak_context.most, *unlogged])),
+        peak_context=replace(peak_context, most=most_context),
         result=figure(agent.result, inf, "estimate"),
         tokens=figure(tokens if known else None, most_tokens, inexact),
         cost=figure(cost if known else None, most_cost, inexact, money=True),

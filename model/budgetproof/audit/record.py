@@ -29,6 +29,10 @@ class Call:
     """If its output count is a placeholder, the most that it may have generated besides."""
     stated_cost: int = 0
     """In picodollars, where the log gives one."""
+    beyond: int = 0
+    """What its own total has beyond its input and output."""
+    cache_left_out: bool = False
+    """Whether its input was too small to include its cached tokens, so that they were added."""
     purpose: Literal["turn", "summary", "advice", "lump"] = "turn"
     """A turn of the agent's loop, the summary of a compaction, or a question to an advisor."""
     own_window: bool = True
@@ -38,10 +42,6 @@ class Call:
     def context(self) -> int | None:
         """Its input, cached tokens included."""
         return self.usage.sent if self.has_input else None
-
-    @property
-    def output(self) -> int | None:
-        return self.usage.output if self.has_output else None
 
     @property
     def tokens(self) -> int:
@@ -157,8 +157,7 @@ class LoggedAgent:
         """Add a child that ran between two times, and whose result has that many characters."""
         child.parent = self.id
         self.steps += [Spawn(start, child.id), Return(max(start, end), child.id)]
-        last = child.calls[-1].output if child.calls else None
-        child.result = None if self.grouping else estimate_result(characters, last)
+        child.result = None if self.grouping else estimate_result(characters, child.calls[-1:])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -167,15 +166,15 @@ class Log:
     format: str
     agents: tuple[LoggedAgent, ...]
     """Depth first from the root. Each other agent has one `Spawn` in its parent's steps."""
-    faults: tuple[str, ...] = ()
+    faults: tuple[str, ...]
     """Each names a part of the run, of unknown size, that is missing or was not understood."""
-    unaccounted: int = 0
+    unaccounted: int
     """What the log's own totals have beyond the tokens of its calls. It may be negative."""
-    unaccounted_cost: float = 0
-    stated_tokens: int = 0
-    stated_cost: int = 0
+    unaccounted_cost: float
+    stated_tokens: int
+    stated_cost: int
     """In picodollars."""
-    closed: bool = False
+    closed: bool
     """Whether those two are of the whole run, with any calls that the log leaves out."""
     may_repeat: bool = False
     """Whether some of its calls may be a replay of another run's."""
@@ -200,9 +199,10 @@ def estimate_tokens(characters: int) -> int:
     return -(-characters // 4)
 
 
-def estimate_result(characters: int | None, last_output: int | None) -> int | None:
+def estimate_result(characters: int | None, last_calls: list[Call]) -> int | None:
     """A result's tokens, from the length of its text and the output of the call that wrote it."""
-    return last_output if characters is None else max(estimate_tokens(characters), last_output or 0)
+    lengths = [] if characters is None else [estimate_tokens(characters)]
+    return max([*lengths, *(x.usage.output for x in last_calls if x.has_output)], default=None)
 
 
 def depth_first(root: LoggedAgent, others: Iterable[LoggedAgent]) -> tuple[LoggedAgent, ...]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from budgetproof.audit.account import Account, account_of
 from budgetproof.audit.loop import Loop, Observed, loop_of
 from budgetproof.audit.ranges import observe
-from budgetproof.audit.record import Call, LoggedAgent, moment
+from budgetproof.audit.record import LoggedAgent, moment
 from budgetproof.prices import Cache, Model, NoPriceError, Rates, find_model
 
 _USUAL_WINDOW = 200_000

@@ -9,6 +9,7 @@ per million tokens is 3,000,000 picodollars per token.
 """
 
 from budgetproof.prices.catalogue import similar_models
+from budgetproof.prices.counts import Counts, read_counts
 from budgetproof.prices.dollars import DOLLAR, dollars_json, dollars_text, parse_dollars
 from budgetproof.prices.model import Model, find_model
 from budgetproof.prices.rates import Cache, NoPriceError, Rates
@@ -19,6 +20,7 @@ __all__ = [
     "DOLLAR",
     "Api",
     "Cache",
+    "Counts",
     "Mode",
     "Model",
     "NoPriceError",
@@ -29,6 +31,7 @@ __all__ = [
     "dollars_text",
     "find_model",
     "parse_dollars",
+    "read_counts",
     "read_usage",
     "similar_models",
 ]

@@ -6,7 +6,7 @@ that JSON value is its own, and `read(source, records)` ends in `source.log(...)
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,11 +70,13 @@ def _add(logs: Logs, given: Source) -> None:
         raise refused[0]
     # The folder that was given, and the one named after the file, are the runs' own.
     folder = given.path if given.path.is_dir() else given.path.with_suffix("")
-    strays = [
-        f"{file}: may hold usage, and could not be placed in a run"
-        for file in sorted(_unplaced(folder, logs.files))
-    ]
-    logs.runs.extend(replace(log, faults=(*log.faults, *strays[:5])) for log in runs)
+    strays = sorted(_unplaced(folder, logs.files))
+    homes = {Path(log.source).with_suffix("") for log in runs}
+    for log in runs:
+        others = homes - {Path(log.source).with_suffix("")} if strays else set()
+        own = islice((file for file in strays if others.isdisjoint(file.parents)), 5)
+        faults = (f"{file}: may hold usage, and could not be placed in a run" for file in own)
+        logs.runs.append(replace(log, faults=(*log.faults, *faults)))
 
 
 def _read(source: Source) -> Log:

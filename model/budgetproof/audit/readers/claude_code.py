@@ -48,9 +48,8 @@ def recognises(record: object) -> bool:
 
 
 def read(source: Source, lines: Iterable[object]) -> Log:
-    transcript = Transcript()
+    transcript = Transcript(source)
     transcript.add(lines, ROOT, shared=not source.path.name.startswith("agent-"))
-    source.unread(transcript.unread)
     totals, inline = transcript.totals, set(transcript.threads)
     later, damaged = list(totals.later), {ROOT} if source.faults else set()
     files = _subagent_files(source, transcript)
@@ -59,7 +58,7 @@ def read(source: Source, lines: Iterable[object]) -> Log:
     _adopt_summaries(transcript)
     _link(transcript, files)
     unfinished = _add_endings(transcript)
-    absent, beyond = _add_reported(source, transcript, files, inline)
+    absent, beyond = _add_reported(source, transcript, files)
     agents = _tree(transcript, files)
     for agent in agents:
         missing = agent.id not in files and agent.id not in inline
@@ -144,9 +143,8 @@ def _read_parents_first(
     while pending:
         agent = pending.pop()
         if file := unread.pop(agent, None):
-            known, transcript.unread = len(source.faults), []
+            known = len(source.faults)
             transcript.add(source.records(file.path), agent)
-            source.unread(transcript.unread, file.path)
             if agent not in transcript.threads:
                 source.lacks("holds no record", file.path)
                 transcript.threads[agent] = Thread()
@@ -210,40 +208,31 @@ def _add_endings(transcript: Transcript) -> set[str]:
 
 
 def _add_reported(
-    source: Source, transcript: Transcript, files: dict[str, _File], inline: set[str]
+    source: Source, transcript: Transcript, files: dict[str, _File]
 ) -> tuple[set[str], int]:
     """Hold the tokens that a result reports against its agents' calls.
 
-    Agents that have no file share the rest. Returns a workflow's agents of that sort, and the rest
-    that nobody took.
+    A workflow's agents that have no file share the rest. Returns them, and what nobody took.
     """
     threads, absent, beyond = transcript.threads, set[str](), 0
     # A workflow that is resumed reports again on the same agents.
     by_size = sorted(transcript.delegations.values(), key=lambda each: (each.tokens, each.agents))
-    for each in {each.child or each.run or each.id: each for each in by_size}.values():
-        found = [each.child] if each.child else []
-        lacking = [id for id in found if id not in files and id not in inline]
+    for run, each in {each.child or each.run or each.id: each for each in by_size}.items():
+        found, lacking = [each.child], []
         if each.agents and not each.failed:
             found = [id for id, file in files.items() if file.path.parent.name == each.run]
             journal = files[found[0]].path.with_name("journal.jsonl") if found else None
             lines = source.records(journal) if journal and journal.is_file() else ()
             started = max(each.agents, len({name(table(x).get("agentId")) for x in lines} - {""}))
-            lacking = [
-                f"{each.run or each.id}/{n + 1}" for n in range(len(found), started)[:_MOST_ABSENT]
-            ]
-            absent.update(lacking)
-            if lacking:
-                share = f"{len(found):,} of the {started:,} agents of {each.run or each.id}"
-                source.lacks(f"found the files of only {share}")
-        calls = (
-            x for id in found for x in threads.get(id, Thread()).entries if isinstance(x, Call)
-        )
-        rest = max(0, each.tokens - sum(call.tokens for call in calls))
+            if lacking := [f"{run}/{n + 1}" for n in range(len(found), started)[:_MOST_ABSENT]]:
+                source.lacks(f"has the files of {len(found):,} of the {started:,} agents of {run}")
+        entries = (entry for id in found for entry in threads.get(id, Thread()).entries)
+        rest = max(0, each.tokens - sum(x.tokens for x in entries if isinstance(x, Call)))
         beyond += 0 if lacking else rest
+        absent.update(lacking)
         for place, id in enumerate(lacking):
-            thread = threads.setdefault(id, Thread(time=each.time, kind="workflow"))
-            if tokens := (rest + place) // len(lacking):
-                thread.entries.append(lump(each.answered or each.time, tokens))
+            share = lump(each.answered or each.time, (rest + place) // len(lacking))
+            threads[id] = Thread([share] if share.tokens else [], time=each.time, kind="workflow")
     return absent, beyond
 
 
@@ -317,7 +306,4 @@ def _result(agent: LoggedAgent, delegations: list[Delegation]) -> int | None:
     if not lengths:
         return None
     lasts = [*delegations[-1].last_calls[-1:], *agent.calls[-1:]]
-    wrote = (
-        0 if delegations[-1].overflowed else max((call.output or 0 for call in lasts), default=0)
-    )
-    return estimate_result(sum(lengths), wrote)
+    return estimate_result(sum(lengths), [] if delegations[-1].overflowed else lasts)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from budgetproof.audit.readers.records import Record, count, first, name, picodollars, table, tables
-from budgetproof.audit.readers.source import usage_in
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import Call
 from budgetproof.prices import read_usage
 
@@ -13,39 +13,39 @@ _OF_A_MODEL = {"": (*_TOTALS, "thinkingTokens", "costUSD")}
 _TURNS = ("message", "fallback_message")
 
 
-def billed_calls(message: Record, time: float, unseen: int, unread: list[str]) -> list[Call]:
-    """The calls of one request. The fields that are not understood go to `unread`.
+def billed_calls(message: Record, time: float, unseen: int, source: Source) -> list[Call]:
+    """The calls of one request.
 
     With `iterations` there may be several. The usage above them is then the sum of the turns, and
     leaves out an advisor's calls and the provider's own compaction.
     """
     usage, model = dict(table(message.get("usage"))), name(message.get("model"))
     steps = tables(usage.pop("iterations", None))
-    whole = _call(usage, time, model, unseen, unread)
+    whole = _call(usage, time, model, unseen, source)
     calls = []
     for step in steps:
-        call = _call(step, time, name(step.get("model")) or model, unseen, unread)
-        call.usage = replace(call.usage, mode=whole.usage.mode)
+        call = _call(step, time, name(step.get("model")) or model, unseen, source)
         if step.get("type") == "compaction":
             call.purpose, call.own_window = "summary", False
         elif step.get("type") not in _TURNS:
-            call = _call(step, time, name(step.get("model")), unseen, [])
-            call.purpose, call.own_window = "advice", False
-            unread += [] if step.get("type") == "advisor_message" else ["usage.iterations"]
+            call.purpose, call.own_window, call.model = "advice", False, name(step.get("model"))
+            source.unread([] if step.get("type") == "advisor_message" else ["usage.iterations"])
+        if call.purpose != "advice":
+            call.usage = replace(call.usage, mode=whole.usage.mode)
         calls.append(call)
     turns = [call for call in calls if call.own_window]
     if not turns:
         return [*calls, whole]
     if whole.usage.sent > sum(call.usage.sent for call in calls):
-        unread.append("usage.input_tokens")
+        source.unread(["usage.input_tokens"])
     last, more = turns[-1].usage, max(0, whole.usage.output - sum(x.usage.output for x in calls))
     turns[-1].usage = replace(last, uses=whole.usage.uses, output=last.output + more)
     return calls
 
 
-def _call(usage: Record, time: float, model: str, unseen: int, unread: list[str]) -> Call:
+def _call(usage: Record, time: float, model: str, unseen: int, source: Source) -> Call:
     reading = read_usage("messages", usage)
-    unread += [f"usage.{path}" for path in reading.unread if usage]
+    source.unread(f"usage.{path}" for path in reading.unread if usage)
     has = (key not in reading.unread for key in ("input_tokens", "output_tokens"))
     return Call(time, reading.usage, model, next(has), next(has), unseen)
 
@@ -62,17 +62,17 @@ class Totals:
     _last: dict[str, tuple[int, int]] = field(default_factory=dict)
     _windows: dict[str, int] = field(default_factory=dict)
 
-    def add(self, line: Record, unread: list[str]) -> None:
+    def add(self, line: Record, source: Source) -> None:
         tokens, costs = 0, 0
         for model, usage in table(line.get("modelUsage")).items():
             tokens += sum(count(table(usage).get(key)) or 0 for key in _TOTALS)
             costs += picodollars(table(usage).get("costUSD"))
-            unread += usage_in(usage, _OF_A_MODEL)
+            source.unread(usage_in(usage, _OF_A_MODEL))
             if window := count(table(usage).get("contextWindow")):
                 # A message names its model without the "[1m]" that asks for a larger window.
                 model = name(model).partition("[")[0]
                 self._windows[model] = max(window, self._windows.get(model, 0))
-        tokens = max(tokens, sum(call.tokens for call in billed_calls(line, 0, 0, unread)))
+        tokens = max(tokens, sum(call.tokens for call in billed_calls(line, 0, 0, source)))
         cost = max(costs, picodollars(first(line, "total_cost_usd", "totalCostUSD")))
         if not (tokens or cost):
             return

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from budgetproof.audit.readers.counts import read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.records import (
     Record,
@@ -100,9 +99,7 @@ class _Rollout:
     def _add(self, line: Record) -> None:
         payload = table(line.get("payload"))
         kind = name(payload.get("type") or line.get("type"))
-        self.source.unread(
-            usage_in(line | {"payload": None} | payload | {"type": kind}, _KNOWN), self.file
-        )
+        self.source.unread(usage_in(line | {"payload": None} | payload | {"type": kind}, _KNOWN))
         self.end = seconds(line.get("timestamp")) or self.end
         self.has_output |= kind in _OUTPUTS or payload.get("role") == "assistant"
         if kind in ("turn_context", "thread_settings_applied"):
@@ -146,7 +143,7 @@ class _Rollout:
         self.agent.window = window or self.agent.window
         if not any(total) and self.agent.window and stated.get("total_tokens") == self.agent.window:
             self._overflow()  # Codex marks a refused call by setting the total to the window.
-        self.source.unread(read_counts(stated, 0, "").unread, self.file)
+        self.source.call(stated)  # Only to note what is not understood.
         if not stated or total == self.total:
             return
         previous, self.total = self.total, total
@@ -167,14 +164,12 @@ class _Rollout:
     def _call(self, usage: Record, side: int) -> Call | None:
         """Add a call, unless the other kind of line has given it already."""
         self.unpaired[_total(usage)] += side
-        counts = read_counts(usage, self.end, self.model, reply=self.reply)
-        self.source.unread(counts.unread, self.file)
-        if self.unpaired[_total(usage)] * side <= 0 or not counts.call.tokens:
+        call = self.source.call(usage, self.end, self.model, reply=self.reply)
+        if self.unpaired[_total(usage)] * side <= 0 or not call.tokens:
             return None
         self.has_called, self.reply["output"] = True, []
-        self.beyond += self.source.take(counts, self.agent, self.file)
-        self.agent.steps.append(counts.call)
-        return counts.call
+        self.agent.steps.append(call)
+        return call
 
     def _overflow(self) -> None:
         if not any(isinstance(step, Overflow) for step in self.agent.steps[-1:]):
@@ -221,9 +216,7 @@ def read(source: Source, lines: Iterable[object]) -> Log:
     rollouts, seen = [root.read(lines)], {own.id}
     if root.may_repeat:
         root.agent.doubtful = True
-        source.lacks(
-            f"a fork of {own.origin}, whose rollout is missing and whose calls it may repeat"
-        )
+        source.lacks(f"may repeat calls of its origin {own.origin}, whose rollout is missing")
     for rollout in rollouts:
         children = [x for x in nearby.by_parent.get(rollout.header.id or "?", []) if x not in seen]
         seen.update(children)
@@ -243,8 +236,8 @@ def read(source: Source, lines: Iterable[object]) -> Log:
         if other.id not in seen and (other.session == own.id != "" or during):
             source.lacks("a subagent, perhaps of this run, whose parent is not known", file)
     agents = depth_first(root.agent, (rollout.agent for rollout in rollouts))
-    beyond = sum(rollout.beyond for rollout in rollouts)
-    return source.log("codex", agents, beyond=beyond, may_repeat=root.may_repeat)
+    log = source.log("codex", agents, beyond=sum(rollout.beyond for rollout in rollouts))
+    return replace(log, may_repeat=root.may_repeat)
 
 
 def _total(counts: Record) -> _Total:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from budgetproof.audit.readers.counts import Counts, read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.records import name, seconds, table, tables
 from budgetproof.audit.readers.source import Source, usage_in
-from budgetproof.audit.record import Call, Compaction, Log, LoggedAgent, Overflow, Step
+from budgetproof.audit.record import Compaction, Log, LoggedAgent, Overflow, Step
 
 _DELEGATES = re.compile(r"agent|codebase_investigator|generalist|cli_help")
 _KNOWN = {"": ("tokens", "messages", "$set.messages")}
@@ -22,7 +21,6 @@ def recognises(record: object) -> bool:
 def read(source: Source, lines: Iterable[object]) -> Log:
     # A message is written again when it changes. One that was rewound was billed all the same.
     steps: dict[object, Step | None] = {}
-    counted: dict[object, Counts] = {}
     delegations, sessions = set(), set()
     for line in map(table, lines):
         listed = tables(table(line.get("$set", line)).get("messages"))
@@ -43,8 +41,8 @@ def read(source: Source, lines: Iterable[object]) -> Log:
                 compacted = True
             elif message.get("tokens") or (kind == "gemini" and key not in steps):
                 tokens, model = table(message.get("tokens")), name(message.get("model"))
-                counted[key] = read_counts(tokens, time, model, apart=("sent", "generated"))
-                steps[key] = counted[key].call
+                call = source.call(tokens, time, model, apart=("sent", "generated"))
+                steps[key] = None if call.exact and not (call.tokens or call.beyond) else call
             for index, tool in enumerate(tables(message.get("toolCalls"))):
                 if tool.get("agentId") or _DELEGATES.search(name(tool.get("name"))):
                     delegations.add((key, index))
@@ -53,9 +51,5 @@ def read(source: Source, lines: Iterable[object]) -> Log:
     source.files |= children
     if started := max(len(delegations), len(children)):
         source.lacks(f"lacks the calls of its subagents ({started:,} started)")
-    agent = LoggedAgent(id="main", kind="main")
-    for step in filter(None, steps.values()):
-        if not (isinstance(step, Call) and step.exact and not step.tokens):
-            agent.steps.append(step)
-    beyond = sum(source.take(each, agent) for each in counted.values())
-    return source.log("gemini-cli", (agent,), beyond=beyond)
+    agent = LoggedAgent(id="main", kind="main", steps=list(filter(None, steps.values())))
+    return source.log("gemini-cli", (agent,))

@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from budgetproof.audit.readers.counts import Counts
-from budgetproof.audit.readers.records import name, number, records, table
-from budgetproof.audit.record import Log, LoggedAgent, lump
+from budgetproof.audit.readers.records import Record, flattened, name, number, records, table
+from budgetproof.audit.record import Call, Log, LoggedAgent, lump
+from budgetproof.prices import read_counts
 
 _T = TypeVar("_T")
 _NAMED_FAULTS = 20
@@ -27,9 +27,11 @@ class Source:
     faults: list[str] = field(default_factory=list)
     files: set[Path] = field(default_factory=set)
     """Those that were read for this run, or are known to add nothing to it."""
+    _reading: Path | None = None
 
     def records(self, path: Path) -> Iterator[object]:
         self.files.add(path)
+        self._reading = path
         values = records(path, self.faults)
         return (x for value in values for x in (value if isinstance(value, list) else [value]))
 
@@ -43,18 +45,18 @@ class Source:
         """Note a fault. It makes the run's figures lower bounds, which pass no limit."""
         self.faults.append(f"{file or self.path}: {what}")
 
-    def unread(self, fields: Iterable[str], file: Path | None = None) -> None:
+    def unread(self, fields: Iterable[str]) -> None:
         for each in fields:
-            self.lacks(f"{name(each)} looks like usage, and is not understood", file)
+            self.lacks(f"{name(each)} looks like usage, and is not understood", self._reading)
 
-    def take(self, counts: Counts, agent: LoggedAgent, file: Path | None = None) -> int:
-        """Note the doubts about one of an agent's calls. Returns what its total has beyond it."""
-        self.unread(counts.unread, file)
-        agent.complete &= not counts.unread
-        if counts.cache_left_out:
-            agent.doubtful = True
-            self.lacks("a call has more cached tokens than input, so they were added to it", file)
-        return counts.beyond
+    def call(self, counts: Record, time: float = 0, model: str = "", **how: Any) -> Call:
+        """The call that has these counts. `how` goes to `read_counts`."""
+        given = {key: number(x) for key, x in flattened(counts).items() if x is not None}
+        usage, has_input, has_output, beyond, left_out, unread = read_counts(given, **how)
+        self.unread(unread)
+        return Call(
+            time, usage, model, has_input, has_output, beyond=beyond, cache_left_out=left_out
+        )
 
     def log(
         self,
@@ -64,16 +66,22 @@ class Source:
         beyond: int = 0,
         cost: int = 0,
         closed: bool = False,
-        may_repeat: bool = False,
     ) -> Log:
         """`beyond` is what the log's own totals have above its calls' tokens, and `cost` its bill.
 
-        Where calls are known to be missing, the root is billed that rest in a lump.
+        If those totals close the run, the root is billed the rest for summaries that have no line.
         """
+        for agent in agents:
+            if any(call.cache_left_out for call in agent.billed):
+                agent.doubtful = True
+                self.lacks(f"{agent.id}: more cached tokens than input, so they were added to it")
+            measured = all(call.has_input and call.has_output for call in agent.billed)
+            if not measured or not (agent.complete or self.faults):
+                self.lacks(f"{agent.id}: the usage of some of its calls is not logged")
         billed = [call for agent in agents for call in agent.billed]
-        stated = sum(call.tokens for call in billed) + beyond if beyond or closed else 0
+        beyond += sum(call.beyond for call in billed)
         more_cost = max(0, cost - sum(call.cost or 0 for call in billed))
-        if beyond > 0 and any(None in x.summaries.values() or not x.complete for x in agents):
+        if closed and beyond > 0 and any(None in agent.summaries.values() for agent in agents):
             end = max((step.time for step in agents[0].steps), default=0)
             agents[0].steps.append(lump(end, beyond, more_cost))
         faults = list(dict.fromkeys(self.faults))
@@ -86,10 +94,9 @@ class Source:
             faults=tuple(faults),
             unaccounted=beyond,
             unaccounted_cost=more_cost,
-            stated_tokens=stated,
+            stated_tokens=sum(call.tokens for call in billed) + beyond if beyond or closed else 0,
             stated_cost=cost,
             closed=closed and beyond >= 0,
-            may_repeat=may_repeat,
         )
 
 

@@ -51,7 +51,7 @@ def model_calls(spans: list[Span]) -> set[Span]:
             if not _merge(span, calls):
                 calls.add(span)
         elif span.usage and span.role != "agent" and not repeats and not sums:
-            response = (span.response, span.usage.context, span.usage.output)
+            response = (span.response, span.usage.context, span.usage.tokens)
             if not span.response or response not in responses:
                 calls.add(span)
             responses.add(response)
@@ -100,9 +100,9 @@ def _merge(outer: Span, calls: set[Span]) -> bool:
         return True
     ours, theirs = outer.usage, under[-1].usage
     assert ours and theirs
-    if ours.context != theirs.context and ours.output != theirs.output:
+    if ours.context != theirs.context and ours.usage.output != theirs.usage.output:
         return False
     if tokens_of(outer) > sizes[-1]:
         ours.model = ours.model or theirs.model
-        under[-1].usage, under[-1].cache_left_out = ours, outer.cache_left_out
+        under[-1].usage = ours
     return True

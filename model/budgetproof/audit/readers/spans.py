@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from budgetproof.audit.readers.counts import read_counts
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.records import (
     Record,
@@ -19,7 +18,7 @@ from budgetproof.audit.readers.records import (
     table,
     tables,
 )
-from budgetproof.audit.readers.source import usage_in
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import Call, lump
 from budgetproof.prices import Usage
 
@@ -69,6 +68,11 @@ _ERRORS = ("error.type", "exception.type", "exception.message", "gen_ai.response
 _AGENT = ("gen_ai.agent.name", "agent.name", "graph.node.id")
 _TOOL = ("gen_ai.tool.name", "tool.name")
 _OF_LANGFUSE = {"parentObservationId", "traceId"}
+_READ_IN_LANGFUSE = re.compile(
+    r"(calculated|provided)?(prompt|completion|input|output|total)?(tokens|usage|cost)?(details)?$",
+    re.IGNORECASE,
+)
+"""The fields of an observation that are read, or that repeat those under another name."""
 _RESULT = ("gen_ai.tool.call.result", "output.value")
 
 
@@ -85,11 +89,6 @@ class Span:
     usage: Call | None
     cost: int | None
     """What it says that it and the spans under it cost. For an embedding, its price if known."""
-    unread: list[str]
-    unaccounted: int
-    """What its own total has beyond its input and output."""
-    cache_left_out: bool
-    """Whether its input was too small to include its cached tokens, so that they were added."""
     overflowed: bool
     graph: str
     """The LangChain agent that it belongs to."""
@@ -107,7 +106,7 @@ def unwrap(record: object) -> Iterator[Record]:
         value = pending.pop()
         if isinstance(value, list):
             pending += reversed(value)
-        elif isinstance(value, dict) and _id(value):
+        elif isinstance(value, dict) and _id(value, "span"):
             yield value
         elif {"id", "type", "startTime"} <= table(value).keys() and _OF_LANGFUSE & value.keys():
             yield _from_langfuse(value)
@@ -135,12 +134,13 @@ def _from_langfuse(observation: Record) -> Record:
             "operation.cost": cost or table(embedded(observation.get("costDetails"))).get("total"),
             "metadata": observation.get("metadata"),
             "output.value": observation.get("output"),
+            **{key: x for key, x in observation.items() if not _READ_IN_LANGFUSE.match(key)},
             **{f"gen_ai.usage.{key}": value for key, value in counts.items()},
         },
     }
 
 
-def parse(span: Record) -> Span:
+def parse(span: Record, source: Source) -> Span:
     attributes = _attributes(span)
     operation = name(first(attributes, *_OPERATION) or span.get("span_kind")).lower()
     start, end = (
@@ -149,7 +149,7 @@ def parse(span: Record) -> Span:
     )
     model, fields = name(first(attributes, *_MODEL)), flattened(attributes)
     counted = {key: value for key, value in fields.items() if _COUNT.match(key)}
-    usage, beyond, left_out, unread = read_counts(
+    usage = source.call(
         counted,
         start or 0.0,
         model,
@@ -158,24 +158,16 @@ def parse(span: Record) -> Span:
     )
     cost: int | None = picodollars(first(attributes, *_COST))
     usage.stated_cost = cost or 0
-    rest = {
-        key: value
-        for key, value in fields.items()
-        if key not in counted and not _NO_BILL.match(key) and not (cost and "cost" in key)
-    }
+    rest = (key for key in fields if key not in counted and not (cost and "cost" in key))
+    source.unread(usage_in({key: fields[key] for key in rest if not _NO_BILL.match(key)}))
     role = _ROLES.get(operation, "agent" if "agent" in operation else "other")
-    labels = (
-        operation,
-        model,
-        attributes.get("llm.request.type"),
-        attributes.get("ai.operationId"),
-    )
+    labels = (operation, model, first(attributes, "llm.request.type", "ai.operationId"))
     if "embed" in str(labels).lower() or name(span.get("name")).startswith("ai.embed"):
         # An embedding costs money, but is in no agent's context or tokens.
-        usage.usage = Usage(input=usage.tokens + beyond)
-        cost, role, usage, beyond = usage.cost, "other", Call(0), 0
-    elif not usage.tokens and beyond:
-        usage, beyond = lump(end or 0.0, beyond, cost or 0), 0
+        usage.usage = Usage(input=usage.tokens + usage.beyond)
+        cost, role, usage = usage.cost, "other", Call(0)
+    elif not usage.tokens and usage.beyond:
+        usage = lump(end or 0.0, usage.beyond, cost or 0)
     elif role == "other" and usage.tokens and model:
         role = "model"
     metadata = attributes.get("metadata")
@@ -188,12 +180,9 @@ def parse(span: Record) -> Span:
     called = called or (graph if role != "tool" else "")
     if not called and role in ("agent", "tool"):
         called = name(span.get("name")).removeprefix("invoke_agent").strip() or role
-    context = table(span.get("context"))
     return Span(
-        trace=name(
-            first(span, "traceId", "trace_id", "context.trace_id") or context.get("trace_id")
-        ),
-        id=_id(span),
+        trace=_id(span, "trace"),
+        id=_id(span, "span"),
         parent=name(first(span, "parentSpanId", "parent_span_id", "parent_id", "parentId")),
         role=role,
         name=called,
@@ -201,9 +190,6 @@ def parse(span: Record) -> Span:
         end=max(end or 0.0, start or 0.0),
         usage=usage if usage.tokens else None,
         cost=cost,
-        unread=[*unread, *usage_in(rest)],
-        unaccounted=beyond,
-        cache_left_out=left_out,
         overflowed=any(map(tells_of_overflow, _errors(span, attributes))),
         graph=graph,
         names_graph=graph == name(span.get("name")),
@@ -219,9 +205,9 @@ def _errors(span: Record, attributes: Record) -> Iterator[object]:
         yield from (str(source[key]) for key in _ERRORS if key in source)
 
 
-def _id(span: Record) -> str:
-    direct = first(span, "spanId", "span_id", "context.span_id")
-    return name(direct or table(span.get("context")).get("span_id"))
+def _id(span: Record, of: str) -> str:
+    direct = first(span, f"{of}Id", f"{of}_id", f"context.{of}_id")
+    return name(direct or table(span.get("context")).get(f"{of}_id"))
 
 
 def _attributes(span: Record) -> Record:

@@ -31,8 +31,8 @@ class _Invocation:
     """The span of the tool that ran it."""
     calls: list[Span] = field(default_factory=list)
     wrapper: bool = False
-    doubts: dict[str, None] = field(default_factory=dict)
-    """Why its figures may be wrong, each reason once."""
+    doubt: str = ""
+    """Why its figures may be wrong."""
 
 
 def recognises(record: object) -> bool:
@@ -46,7 +46,7 @@ def read(source: Source, records: Iterable[object]) -> Log:
         span = None
         for raw in unwrap(record):
             format = "langfuse" if raw.get("from_langfuse") else format
-            span = parse(raw)
+            span = parse(raw, source)
             traces[span.trace][span.id] = span
         # Langfuse's API gives a trace's cost, and its observations a page at a time.
         trace, meta = table(table(record).get("trace", record)), table(table(record).get("meta"))
@@ -63,16 +63,14 @@ def read(source: Source, records: Iterable[object]) -> Log:
     if not found:
         what = "no span of an agent or a model call in the GenAI or OpenInference convention"
         raise InputError(f"{source.path}: {what}")
-    for each in found:
-        for why in each.doubts:
-            source.lacks(f"{each.span.name} {each.span.id}: {why}")
+    for each in (each for each in found if each.doubt):
+        source.lacks(f"{each.span.name} {each.span.id}: {each.doubt}")
     paid = {call: call.usage.cost or 0 for each in found for call in each.calls if call.usage}
     cost = sum(max(stated.get(id, 0), _cost(spans, paid)) for id, spans in trees.items())
-    spans = [span for each in trees.values() for span in each]
-    source.unread(field for span in spans for field in span.unread)
     cost = cost if cost > sum(paid.values()) else 0
     log = source.log(format, _tree(found), beyond=_unaccounted(found), cost=cost)
-    return replace(log, unaccounted_cost=inf) if any(x.cost is None for x in spans) else log
+    unpriced = any(span.cost is None for spans in trees.values() for span in spans)
+    return replace(log, unaccounted_cost=inf) if unpriced else log
 
 
 def _cost(spans: list[Span], paid: dict[Span, int]) -> int:
@@ -114,7 +112,7 @@ def _invocations(spans: list[Span]) -> list[_Invocation]:
     found += _adopt(strays, found)
     cut_off = _cut_off(spans, strays)
     for each in found:
-        each.doubts = dict.fromkeys(_doubts(each.calls, cut_off, in_tools))
+        each.doubt = next(_doubts(each.calls, cut_off, in_tools), "")
     return found
 
 
@@ -131,10 +129,8 @@ def _cut_off(spans: list[Span], strays: list[Span]) -> set[Span]:
 
 
 def _doubts(calls: list[Span], cut_off: set[Span], in_tools: set[Span]) -> Iterator[str]:
-    for call in [call for call in calls if call in cut_off][:1]:
+    for call in filter(cut_off.__contains__, calls):
         yield f"a parent span of call {call.id} is missing, so it may be another agent's"
-    for call in [call for call in calls if call.cache_left_out][:1]:
-        yield f"call {call.id} has more cached tokens than input, so they were added to it"
     in_order = pairwise(sorted(calls, key=lambda call: call.start))
     if len({call.name for call in calls} - {""}) > 1:
         yield "its calls name different agents, so several may be merged in it"
@@ -154,9 +150,8 @@ def _unaccounted(found: list[_Invocation]) -> int:
         ordered += children[each]
     missing, subtree = 0, dict[_Invocation, int]()
     for each in reversed(ordered):
-        missing += (gap := sum(call.unaccounted for call in each.calls))
-        own = sum(map(tokens_of, each.calls))
-        seen = own + gap + sum(subtree[child] for child in children[each])
+        own = sum(call.usage.tokens + call.usage.beyond for call in each.calls if call.usage)
+        seen = own + sum(subtree[child] for child in children[each])
         subtree[each] = max(seen, tokens_of(each.span))
         missing += subtree[each] - seen if own else 0
     return missing
@@ -265,7 +260,7 @@ def _tree(found: list[_Invocation]) -> tuple[LoggedAgent, ...]:
 def _agent(invocation: _Invocation, id: str) -> LoggedAgent:
     """An agent's own usage may be a sum or its last call, so it counts only if no call has any."""
     span, calls = invocation.span, sorted(invocation.calls, key=lambda call: call.start)
-    agent = LoggedAgent(id=id, kind=span.name, doubtful=bool(invocation.doubts))
+    agent = LoggedAgent(id=id, kind=span.name, doubtful=bool(invocation.doubt))
     agent.complete = bool(calls)
     for call in calls:
         if call.usage and (call.role in ("chain", "tool") or call.usage.purpose == "lump"):

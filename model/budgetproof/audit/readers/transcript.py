@@ -17,7 +17,7 @@ from budgetproof.audit.readers.records import (
     table,
     tables,
 )
-from budgetproof.audit.readers.source import usage_in
+from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import LONGEST_REPLY, Call, Compaction, Overflow, estimate_tokens
 
 _NOTIFICATION = "<task-notification>"
@@ -100,13 +100,12 @@ class Thread:
 class Transcript:
     """The threads of one session. A call belongs to the first thread in which it is read."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self.threads: dict[str, Thread] = {}
         self.delegations: dict[str, Delegation] = {}
         self.sessions: set[str] = set()
         self.totals = Totals()
-        self.unread: list[str] = []
-        """The fields that look like usage and were not understood."""
         self._calls: dict[str, Call] = {}
         self._itemised: set[str] = set()
         self._launches: dict[str, Delegation] = {}
@@ -126,7 +125,7 @@ class Transcript:
                 ids = (name(record.get(key)) for key in ("tool_use_id", "task_id"))
                 self._notified(next(ids), next(ids), table(record.get("usage")), owner)
                 continue
-            self.unread += usage_in(record, _KNOWN)
+            self.source.unread(usage_in(record, _KNOWN))
             if kind == "assistant":
                 self._assistant(table(record.get("message")), record, owner)
             elif kind == "user":
@@ -138,7 +137,7 @@ class Transcript:
             elif kind == "system" and record.get("subtype") == "compact_boundary":
                 thread.entries.append(_compaction(record, thread.time))
             elif kind in ("result", "cost-state"):
-                self.totals.add(record, self.unread)
+                self.totals.add(record, self.source)
                 if record.get("is_error") and tells_of_overflow(record.get("result")):
                     thread.overflow(thread.time)
             elif kind == "progress":
@@ -218,7 +217,7 @@ class Transcript:
         unseen = 0
         if message.get("stop_reason") is None:
             unseen = len(json.dumps(message.get("content"))) if whole else LONGEST_REPLY
-        return billed_calls(message, time, unseen, self.unread)
+        return billed_calls(message, time, unseen, self.source)
 
     def _delegation(self, tool_use: str, owner: str, given: Record) -> Delegation:
         if tool_use not in self.delegations:
@@ -299,7 +298,7 @@ class Transcript:
         """A task that used tokens was a subagent, whichever tool started it."""
         delegation = self.delegations.get(tool_use) or self._launches.get(task or "?")
         tokens = count(first(usage, "subagent_tokens", "total_tokens")) or 0
-        self.unread += usage_in(usage, {"": ("subagent_tokens", "total_tokens")})
+        self.source.unread(usage_in(usage, {"": ("subagent_tokens", "total_tokens")}))
         if tokens and not delegation:
             delegation = self._launches[task] = self._delegation(tool_use or task, owner, {})
             delegation.mentioned = task

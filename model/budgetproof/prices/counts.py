@@ -1,18 +1,17 @@
-"""Token counts under the names that harnesses and tracers give them.
+"""Reading a `Usage` from counts under the names that harnesses and tracers give them.
 
-They are renamed to those of OpenAI's Responses API, which `budgetproof.prices` reads.
+There are too many spellings to list, so a name is read by its words.
 """
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from budgetproof.audit.readers.records import Record, count, flattened, number
-from budgetproof.audit.record import Call
-from budgetproof.prices import read_usage
+from budgetproof.prices.replies import read_usage
+from budgetproof.prices.usage import Usage
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+[a-z]?|[A-Z]+(?![a-z])")
 _PREFIX = re.compile(r"(gen_ai|llm|ai)\.\w+\.")
@@ -42,6 +41,7 @@ _PATHS = {
     "output audio": "output_tokens_details.audio_tokens",
     "output image": "output_tokens_details.image_tokens",
 }
+"""Where OpenAI's Responses API has each part."""
 _APART = {
     "cache": ("input", ("read", "written")),
     "sent": ("input", ("tool", "input audio", "input image")),
@@ -51,28 +51,30 @@ _APART = {
 
 
 class Counts(NamedTuple):
-    call: Call
+    usage: Usage
+    has_input: bool
+    has_output: bool
     beyond: int
-    """What their own total has beyond the call."""
+    """What their own total has beyond the usage."""
     cache_left_out: bool
     """Whether the input was too small to include the cached tokens, so that they were added."""
     unread: list[str]
 
 
 def read_counts(
-    fields: Record,
-    time: float,
-    model: str,
-    *,
+    fields: Mapping[str, float | None],
     apart: Collection[str] = (),
-    reply: Record | None = None,
+    reply: Mapping[str, Any] | None = None,
 ) -> Counts:
-    """A total shows which groups of `_APART` the input and output leave out. Else `apart` says."""
+    """`fields` has `None` for a value that is no figure. `reply` is as for the Responses API.
+
+    A total shows which groups of `_APART` the input and output leave out. Else `apart` says.
+    """
     parts, unread = Counter[str](), []
-    for key, value in flattened(fields).items():
-        if (part := part_of(key)) and (tokens := count(value)) is not None:
-            parts[part] = max(parts[part], tokens)
-        elif (part and value is not None) or number(value):
+    for key, value in fields.items():
+        if (part := _part_of(key)) and value is not None and value == int(value):
+            parts[part] = max(parts[part], int(value))
+        elif part or value:
             unread.append(key)
     has_input, has_output = "input" in parts, "output" in parts
     parts["written"] = max(parts["written"], parts["short"] + parts["long"])
@@ -85,12 +87,12 @@ def read_counts(
     for group in apart:
         parts[_APART[group][0]] += sizes[group]
     usage = read_usage("responses", {path: parts[x] for x, path in _PATHS.items()}, reply).usage
-    call = Call(time, usage, model, has_input or bool(usage.sent), has_output)
-    return Counts(call, max(0, parts["total"] - usage.tokens), usage.sent > parts["input"], unread)
+    beyond, left_out = max(0, parts["total"] - usage.tokens), usage.sent > parts["input"]
+    return Counts(usage, has_input or bool(usage.sent), has_output, beyond, left_out, unread)
 
 
 @lru_cache(maxsize=4096)
-def part_of(key: str) -> str | None:
+def _part_of(key: str) -> str | None:
     """What a name such as `cachedInputTokens` counts, or `None` if that is not known."""
     words = [
         word
