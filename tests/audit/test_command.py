@@ -127,8 +127,7 @@ def drafted(main, *arguments):
 def test_a_draft_says_how_far_its_worst_run_is_and_why(main):
     # The lead sends 2,000, 2,910 and 3,420, and each scout 600 and 3,180. They generate 950.
     _, said = drafted(main, fan_out(main))
-    assert "Estimate, not a proof: the worst run in these ranges is about 16,800 tokens" in said
-    assert "1.3 times the 12,960 observed" in said
+    assert "Estimate, not a proof: its worst run is about 16,840 tokens, against 12,960." in said
     assert "The range that adds most is agents.scout.tool_results" in said
 
 

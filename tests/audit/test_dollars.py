@@ -1,6 +1,6 @@
 import pytest
 
-from budgetproof.audit.judge import Dollars
+from budgetproof.designs.forms import Dollars
 from budgetproof.prices import parse_dollars
 from tests.audit.logs import (
     answer,

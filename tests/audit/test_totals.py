@@ -2,8 +2,8 @@
 
 import pytest
 
-from budgetproof.audit.judge import Dollars
 from budgetproof.audit.readers import read_logs
+from budgetproof.designs.forms import Dollars
 from budgetproof.prices import parse_dollars
 from tests.audit.logs import (
     agent,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, Literal
 
-from budgetproof.audit.record import LONGEST_REPLY, Call, Log, LoggedAgent, Overflow
+from budgetproof.audit.record import LONGEST_REPLY, Call, Log, LoggedAgent
 from budgetproof.prices import Usage, dollars_json, dollars_text, find_model
 
 Mark = Literal["exact", "lower-bound", "estimate", "unknown"]
@@ -68,8 +68,6 @@ class Account:
     """Whether they all have."""
     model: str | None
     """The one that it used most."""
-    overflowed: bool
-    """Whether the provider refused it a call that did not fit."""
 
     @property
     def dollars(self) -> Figure:
@@ -90,16 +88,14 @@ def accounts(log: Log) -> dict[str, Account]:
     return found
 
 
-def over_subtrees(
-    accounts: dict[str, Account], key: str, combine: Callable[[list[Any]], Any] = sum
-) -> dict[str, Figure]:
-    """One figure of the accounts, combined over each agent and its descendants."""
+def _over_subtrees(accounts: dict[str, Account], key: str) -> dict[str, Figure]:
+    """One figure of the accounts, summed over each agent and its descendants."""
     found: dict[str, Figure] = {}
     parts: dict[str | None, list[Figure]] = defaultdict(list)
     for id, account in reversed(accounts.items()):
         if not (account.idle and parts[id]):
             parts[id].append(getattr(account, key))
-        found[id] = combined(parts[id], combine)
+        found[id] = combined(parts[id], sum)
         parts[account.agent.parent].append(found[id])
     return found
 
@@ -127,13 +123,11 @@ def account_of(agent: LoggedAgent, depth: int) -> Account:
     known = most_tokens == 0 or any(call.has_input or call.has_output for call in billed)
     tokens, cost = sum(call.tokens for call in billed), sum(call.cost or 0 for call in billed)
     peak_context = figure(peak, (peak or 0) if whole and None not in contexts else inf, inexact)
-    first = next(iter(contexts), None)
+    first, number = next(iter(contexts), None), len(calls) if calls or agent.complete else None
     return Account(
         agent=agent,
         depth=depth,
-        calls=figure(
-            len(calls) if calls or agent.complete else None, len(calls) if whole else inf, inexact
-        ),
+        calls=figure(number, len(calls) if whole else inf, inexact),
         overhead=figure(first, (first or 0) if whole else inf, "estimate"),
         peak_context=replace(peak_context, most=most_context),
         result=figure(agent.result, inf, "estimate"),
@@ -141,7 +135,6 @@ def account_of(agent: LoggedAgent, depth: int) -> Account:
         cost=figure(cost if known else None, most_cost, inexact, money=True),
         priced=all(call.cost is not None for call in billed),
         model=next(filter(None, by_model(billed)), None),
-        overflowed=any(isinstance(step, Overflow) for step in agent.steps),
     )
 
 
@@ -149,12 +142,9 @@ def _at_worst(agent: LoggedAgent) -> Iterator[Call | None]:
     """Its calls at their largest, with the summaries that are not logged. `None` has no bound."""
     calls = agent.calls
     for call in agent.billed:
-        if not (call.has_input and call.has_output):
-            yield None
-        elif call.unseen:
-            yield replace(call, usage=replace(call.usage, output=call.usage.output + call.unseen))
-        else:
-            yield call
+        if call.unseen:
+            call = replace(call, usage=replace(call.usage, output=call.usage.output + call.unseen))
+        yield call if call.has_input and call.has_output else None
     for compaction in (each for each, call in agent.summaries.items() if call is None):
         earlier = (call for call in reversed(calls) if call.time <= compaction.time)
         last = next((call for call in earlier if call.own_window), Call(compaction.time))
@@ -170,7 +160,6 @@ def reconciled(log: Log, accounts: dict[str, Account]) -> dict[str, dict[str, Fi
     The run's bill is at least the log's own total. What that has beyond the calls may be anyone's.
     """
     root = log.agents[0].id
-    tokens, costs = over_subtrees(accounts, "tokens"), over_subtrees(accounts, "cost")
     summaries = (pair for agent in log.agents for pair in agent.summaries.items())
     explained = sum(each.before or 0 for each, call in summaries if call is None)
     more_tokens, more_context = max(0, log.unaccounted), max(0, log.unaccounted - explained)
@@ -185,9 +174,9 @@ def reconciled(log: Log, accounts: dict[str, Account]) -> dict[str, dict[str, Fi
 
     found = {
         "window": widened({id: each.peak_context for id, each in accounts.items()}, more_context),
-        "pool": widened(over_subtrees(accounts, "peak_context"), more_context),
-        "tokens": widened(tokens, more_tokens),
-        "cost": widened(costs, more_cost),
+        "pool": widened(_over_subtrees(accounts, "peak_context"), more_context),
+        "tokens": widened(_over_subtrees(accounts, "tokens"), more_tokens),
+        "cost": widened(_over_subtrees(accounts, "cost"), more_cost),
     }
     for key, stated in (("tokens", log.stated_tokens), ("cost", log.stated_cost)):
         if stated:

@@ -1,17 +1,16 @@
 """A design that holds some runs, as the text of its file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
-from textwrap import wrap
+from typing import NamedTuple
 
-from budgetproof.audit.estimate import Estimate, estimate
-from budgetproof.audit.judge import Dollars
+from budgetproof.audit.estimate import estimate
 from budgetproof.audit.sketch import Entry, Sketch, sketch
 from budgetproof.audit.summary import Summary
+from budgetproof.designs.forms import Dollars
 from budgetproof.designs.places import dotted, quoted
-from budgetproof.fixtures.phrases import counted, one_line
-from budgetproof.prices import DOLLAR, dollars_json, dollars_text
+from budgetproof.fixtures.phrases import counted
+from budgetproof.prices import DOLLAR, dollars_json
 
 _HEADER = """\
 # Drafted by `budgetproof audit` from {runs}.
@@ -21,8 +20,6 @@ _HEADER = """\
 #   assumed      not in the log: put in your own figure
 # Another run may go beyond these ranges. Widen them to what you expect, then run `check`.
 """
-_NOTABLE = 0.95
-"""A range is named if the worst run would fall below this share without its upper part."""
 _PARTIAL = "# The log is partial, so the run may have used more than this.\n"
 _RULES = """
 # assumed: a log does not say what the orchestrator enforces, so no limit is. Spend stays counted.
@@ -31,75 +28,44 @@ refund-unspent-only = true
 """
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     text: str
-    estimate: Estimate
-    outlook: list[str]
-    """The estimate beside the observed runs, in sentences."""
-
-    def document(self) -> dict[str, object]:
-        worst, cause = self.estimate, self.estimate.cause
-        return {
-            "estimated_tokens": worst.tokens,
-            "estimated_dollars": None if worst.cost is None else dollars_json(worst.cost),
-            "estimated_highest_context": worst.peak,
-            "main_cause": cause and cause.key,
-        }
+    outlook: str
+    """The estimate beside the observed runs."""
+    document: dict[str, object]
 
 
-def draft(runs: Sequence[Summary], window: int | None, spend: int | Dollars | None) -> Draft:
+def draft(runs: Sequence[Summary], window: int | None, spend: int | None) -> Draft:
     sketches = sketch([run.accounts for run in runs], window)
     worst = estimate(sketches)
-    outlook = list(_outlook(worst, runs))
-    priced = all(kind.model for kind in sketches if kind.most("calls"))
-    tables = ("\n".join(_table(kind, spend, priced)) for kind in sketches)
-    text = (
-        _HEADER.format(runs=counted(len(runs), "run"))
-        + _PARTIAL * any(run.log.partial for run in runs)
-        + "#\n" * bool(outlook)
-        + "".join(f"# {line}\n" for line in wrap(one_line(" ".join(outlook)), 98))
-        + "".join(f"\n{table}\n" for table in tables)
-        + _RULES
+    text = _HEADER.format(runs=counted(len(runs), "run"))
+    if any(run.log.partial for run in runs):
+        text += _PARTIAL
+    for kind in sketches:
+        text += "\n" + "".join(f"{line}\n" for line in _table(kind, spend, worst.cost is not None))
+    document: dict[str, object] = {
+        "estimated_tokens": worst.tokens,
+        "estimated_dollars": worst.cost and dollars_json(worst.cost),
+        "estimated_highest_context": worst.peak,
+        "main_cause": worst.cause,
+    }
+    seen = max(run.billed.value or 0 for run in runs)
+    outlook = (
+        f"Estimate, not a proof: its worst run is about {worst.tokens:,} tokens, against {seen:,}."
     )
-    return Draft(text, worst, outlook)
+    if worst.tokens < seen:
+        outlook += " It may not hold the run: a part of the usage is in no call."
+    elif worst.cause:
+        outlook += f" The range that adds most is {worst.cause}."
+    return Draft(text + _RULES, outlook, document)
 
 
-def _outlook(worst: Estimate, runs: Sequence[Summary]) -> Iterator[str]:
-    tokens = max(run.billed.value or 0 for run in runs)
-    if not tokens:
-        return
-    seen = "observed" if len(runs) == 1 else "of the largest run"
-    yield (
-        f"Estimate, not a proof: the worst run in these ranges is about {_about(worst.tokens)} "
-        f"tokens, {worst.tokens / tokens:,.1f} times the {tokens:,} {seen}."
-    )
-    if worst.cost and (paid := max(run.dollars.value or 0 for run in runs)):
-        cost = dollars_text(worst.cost)
-        yield f"With no cache hits it costs about {cost}, against {dollars_text(paid)} {seen}."
-    if worst.peak:
-        highest = max(run.highest_context.value or 0 for run in runs)
-        peak = f"{_about(worst.peak)}, in {worst.peak_kind}"
-        yield f"Its highest context is about {peak}, against {highest:,} observed."
-    if worst.tokens < tokens:
-        yield "The draft may not hold the run: a part of its usage is in no call."
-    elif (cause := worst.cause) and cause.tokens < _NOTABLE * worst.tokens:
-        yield (
-            f"The range that adds most is {cause.key}. If it ended at its mean of {cause.mean:,}, "
-            f"and not at {cause.most:,}, the worst run would be about {_about(cause.tokens)}."
-        )
-
-
-def _about(tokens: int) -> str:
-    return f"{round(tokens, 3 - len(str(tokens))):,}"
-
-
-def _table(kind: Sketch, spend: int | Dollars | None, priced: bool) -> Iterator[str]:
+def _table(kind: Sketch, spend: int | None, priced: bool) -> Iterator[str]:
     yield f"[{dotted('agents', kind.name)}]"
     if kind.parent:
         yield f"parent = {quoted(kind.parent.name)}"
     elif isinstance(spend, Dollars):
-        setting = f'spend = "${_decimal(spend.picodollars, DOLLAR)}"'
+        setting = f'spend = "${_decimal(spend, DOLLAR)}"'
         yield _line(setting, "given with --spend") if priced else f"# {setting} needs every price"
     elif spend is not None:
         yield _line(f"spend = {spend:_}", "given with --spend")

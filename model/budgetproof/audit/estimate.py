@@ -4,110 +4,89 @@ This is arithmetic on one run, in which every figure is at its most. It is no bo
 those.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from budgetproof.audit.sketch import Sketch
 from budgetproof.designs.places import dotted
 
-_OWN_RANGES = ("calls", "output", "tool_results", "call_cost")
-_Calls = list[tuple[int, int]]
-"""What each call sends, and what it generates."""
+_KINDS_TRIED = 10
+"""The main cause is looked for in this many of the costliest kinds."""
+
+_Call = tuple[int, int]
+"""What it sends, and what it generates."""
 
 
-class Cause(NamedTuple):
-    """The range that adds the most to the worst run."""
-
-    key: str
-    most: int
-    mean: int
-    tokens: int
-    """The worst run if this range ended at its mean."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Estimate:
+class Estimate(NamedTuple):
     tokens: int
     cost: int | None
     peak: int
-    peak_kind: str
-    cause: Cause | None
+    cause: str | None
+    """The range that adds the most: the worst run is smallest if this one ends at its mean."""
 
 
 def estimate(sketches: Sequence[Sketch]) -> Estimate:
-    children: dict[Sketch | None, list[Sketch]] = defaultdict(list)
-    copies: dict[Sketch | None, int] = {None: 1}
-    for kind in sketches:
-        children[kind.parent].append(kind)
-        copies[kind] = copies[kind.parent] * kind.most("count", 1)
-    calls = {kind: _worst(kind, children[kind], {}) for kind in sketches}
-    own = {kind: sum(map(sum, calls[kind])) for kind in sketches}
-    below: dict[Sketch, int] = {}
-    for kind in reversed(sketches):
-        below[kind] = copies[kind] * own[kind] + sum(below[c] for c in children[kind])
-    tokens = below[sketches[0]]
+    run = _worst_run(sketches, Sketch.most)
+    own = Counter({kind: _tokens(calls) for kind, calls in run.items()})
 
-    def saved(kind: Sketch, key: str, mean: int) -> int:
-        """What the worst run loses when one range ends at `mean`."""
-        owner = kind if key in _OWN_RANGES else kind.parent
-        assert owner
-        less = own[owner] - sum(map(sum, _worst(owner, children[owner], {(kind, key): mean})))
-        fewer = below[kind] - below[kind] * mean // kind.most(key) if key == "count" else 0
-        return copies[owner] * less + fewer
+    def tokens_at_mean(lowered: tuple[Sketch, str]) -> int:
+        def most(kind: Sketch, key: str) -> int:
+            return kind.entries[key].mean if (kind, key) == lowered else kind.most(key)
 
-    causes = [
-        Cause(dotted("agents", kind.name, key), most, mean, tokens - saved(kind, key, mean))
-        for kind in sketches
-        for key, (_, most, _, mean) in kind.entries.items()
-        if mean is not None and mean < most
-    ]
-    peaks = {
-        kind: max(calls[kind])[0] for kind in sketches if kind.most("overhead") and calls[kind]
+        return sum(map(_tokens, _worst_run(sketches, most).values()))
+
+    at_mean = {
+        dotted("agents", kind.name, key): tokens_at_mean((kind, key))
+        for kind, _ in own.most_common(_KINDS_TRIED)
+        for key, entry in kind.entries.items()
+        if 0 < entry.mean < entry.most
     }
-    priced = all(kind.model for kind in sketches if own[kind])
+    causes = [key for key, tokens in at_mean.items() if tokens < own.total()]
+    costs = [_cost(kind, call, n) for kind, calls in run.items() for call, n in calls.items()]
     return Estimate(
-        tokens=tokens,
-        cost=sum(copies[kind] * _cost(kind, calls[kind]) for kind in sketches) if priced else None,
-        peak=max(peaks.values(), default=0),
-        peak_kind=max(peaks, key=peaks.__getitem__, default=sketches[0]).name,
-        cause=min((c for c in causes if c.tokens < tokens), key=lambda c: c.tokens, default=None),
+        tokens=own.total(),
+        cost=None if None in costs else sum(filter(None, costs)),
+        peak=max((sent for calls in run.values() for sent, _ in calls), default=0),
+        cause=min(causes, key=at_mean.__getitem__, default=None),
     )
 
 
-def _cost(kind: Sketch, calls: _Calls) -> int:
-    """With no cache hits. A `call_cost` does not say what is generated, so all of it may be."""
-    if (model := kind.model) is None:
-        return 0
-    calls = calls if "output" in kind.entries else [(0, sum(call)) for call in calls]
-    return sum(model.dearest(*call, cache=kind.cache) for call in calls)
+def _tokens(calls: Counter[_Call]) -> int:
+    return sum(sum(call) * times for call, times in calls.items())
 
 
-def _worst(
-    kind: Sketch, children: list[Sketch], lowered: Mapping[tuple[Sketch, str], int]
-) -> _Calls:
-    """One copy's own calls, with its children's results as early as they can land."""
+def _cost(kind: Sketch, call: _Call, times: int) -> int | None:
+    return times * kind.model.dearest(*call, cache=kind.cache) if kind.model else None
 
-    def most(key: str, of: Sketch = kind) -> int:
-        return lowered.get((of, key), of.most(key))
 
-    calls, output, added, overhead = map(most, ("calls", "output", "tool_results", "overhead"))
-    if "output" not in kind.entries:
-        return [(most("call_cost"), 0)] * calls
-    landing: dict[int, int] = defaultdict(int)
-    for child in children:
-        count, batch = most("count", child), most("per_turn", child)
-        for turn, started in enumerate(range(0, count, batch)):
-            landing[turn] += min(batch, count - started) * most("returns", child)
-    at, keep, summary = (
-        (entry.most for entry in kind.compaction.values()) if kind.compaction else (0, 0, 0)
-    )
-    history, billed = overhead, []
-    for turn in range(calls):
-        if kind.compaction and history >= at:
-            billed.append((history, summary))
-            history = overhead + min(keep, history - overhead) + summary
-        billed.append((history, output))
-        history += output + added + landing[turn]
-    return billed
+def _worst_run(
+    sketches: Sequence[Sketch], most: Callable[[Sketch, str], int]
+) -> dict[Sketch, Counter[_Call]]:
+    """The calls of all copies of each kind. Children's results land as early as they can."""
+    copies: dict[Sketch | None, int] = {None: 1}
+    landing: dict[Sketch | None, Counter[int]] = defaultdict(Counter)
+    for kind in sketches:
+        count = most(kind, "count") or 1
+        copies[kind] = copies[kind.parent] * count
+        for copy in range(count):
+            landing[kind.parent][copy // (most(kind, "per_turn") or count)] += most(kind, "returns")
+    run = {kind: Counter(_calls(kind, most, landing[kind])) for kind in sketches}
+    return {kind: Counter({x: n * copies[kind] for x, n in run[kind].items()}) for kind in run}
+
+
+def _calls(
+    kind: Sketch, most: Callable[[Sketch, str], int], landing: Counter[int]
+) -> Iterator[_Call]:
+    """A `call_cost` does not say what is generated, so all of it may be."""
+    history = overhead = most(kind, "overhead")
+    for turn in range(most(kind, "calls")):
+        if kind.compaction and history >= kind.compaction["at"].most:
+            yield history, (summary := kind.compaction["summary"].most)
+            history = min(overhead + kind.compaction["keep"].most, history) + summary
+        yield (
+            (history, most(kind, "output"))
+            if "output" in kind.entries
+            else (0, most(kind, "call_cost"))
+        )
+        history += most(kind, "output") + most(kind, "tool_results") + landing[turn]

@@ -10,6 +10,7 @@ from budgetproof.audit.ranges import match
 from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
 from budgetproof.audit.timeline import Moment
 from budgetproof.designs import Design
+from budgetproof.designs.forms import Dollars
 from budgetproof.prices import dollars_text
 from budgetproof.reference import Monitor
 from budgetproof.vocabulary import Agent, Breach, Event, Item, Tree
@@ -18,12 +19,6 @@ Verdict = Literal["violated", "unknown", "within"]
 
 _GUARANTEES = {"window": "no-overflow", "pool": "no-overflow", "spend": "spend-bounded"}
 """The guarantees that speak only of the truth. The others need books, which no log has."""
-
-
-class Dollars(NamedTuple):
-    """A limit on spend that is not in tokens."""
-
-    picodollars: int
 
 
 class BrokenStep(NamedTuple):
@@ -85,31 +80,24 @@ def worst(outcomes: Iterable[Verdict]) -> Verdict | None:
 
 
 def limits(
-    accounts: dict[str, Account],
-    design: Design | None,
-    window: int | None,
-    spend: int | Dollars | None,
+    accounts: dict[str, Account], design: Design | None, window: int | None, spend: int | None
 ) -> dict[str, Agent]:
     """The run's agents with their limits: `window` and `spend`, or the design's, or the log's."""
     kinds = match(accounts, design) if design else {}
     agents = {}
     for id, account in accounts.items():
-        agent = Agent(name=id, parent=account.agent.parent)
-        if id in kinds:
-            kind = kinds[id].agent
-            dollars = kind.dollars and kind.spend is not None
-            agent = replace(
-                agent, window=kind.window, pool=kind.pool, spend=kind.spend, dollars=dollars
-            )
-        if window is not None and not account.agent.grouping:
-            agent = replace(agent, window=window)
-        elif agent.window is None:
-            agent = replace(agent, window=account.agent.window)
-        if isinstance(spend, Dollars) and agent.parent is None:
-            agent = replace(agent, spend=spend.picodollars, dollars=True)
-        elif isinstance(spend, int) and agent.parent is None:
-            agent = replace(agent, spend=spend, dollars=False)
-        agents[id] = agent
+        own, parent = kinds[id].agent if id in kinds else Agent(name=id), account.agent.parent
+        if spend is not None and parent is None:
+            own = replace(own, spend=int(spend), dollars=isinstance(spend, Dollars))
+        windows = () if account.idle else (window, own.window, account.agent.window)
+        agents[id] = Agent(
+            name=id,
+            parent=parent,
+            window=next((each for each in windows if each is not None), None),
+            pool=own.pool,
+            spend=own.spend,
+            dollars=own.dollars and own.spend is not None,
+        )
     return agents
 
 

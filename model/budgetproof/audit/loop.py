@@ -9,13 +9,6 @@ from budgetproof.audit.account import Account, Figure, Mark
 from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn
 
 
-class Observed(NamedTuple):
-    """The values that one key of a design took."""
-
-    values: list[int]
-    mark: Mark
-
-
 class Compacted(NamedTuple):
     before: int
     summary: int
@@ -42,24 +35,33 @@ class Loop:
     refused_at: list[int] = field(default_factory=list)
     """For each call that was refused as too long, its history without the last tool results."""
 
-    def figures(self, account: Account) -> dict[str, Observed]:
-        """By key of a design. `--draft` writes these keys, and `--design` checks them."""
-        calls = len(self.turns) + len(self.refused_at)
-        outputs = [turn.usage.output for turn in self.turns]
+    def figures(self, account: Account) -> dict[str, list[Figure]]:
+        """What each key of a design was. `--draft` writes these, and `--design` checks them."""
+        if not self.turns:
+            return {"returns": [account.result]}
         output: Mark = "exact" if all(turn.exact for turn in self.turns) else "lower-bound"
         added: Mark = "exact" if account.agent.complete and not self.estimated else "estimate"
-        seen = {
-            "overhead": Observed([x.usage.sent for x in self.turns[:1]], account.overhead.mark),
-            "calls": Observed([calls] if calls else [], account.calls.mark),
-            "output": Observed(outputs, output),
-            "tool_results": Observed(self.tool_results, added),
-            "returns": observed(account.result),
+        return {
+            "overhead": [Figure(self.turns[0].usage.sent, account.overhead.mark)],
+            "calls": [Figure(len(self.turns) + len(self.refused_at), account.calls.mark)],
+            "output": [Figure(turn.usage.output, output) for turn in self.turns],
+            "tool_results": [Figure(size, added) for size in self.tool_results],
+            "returns": [account.result],
         }
-        return {key: each for key, each in seen.items() if each.values}
 
-
-def observed(figure: Figure) -> Observed:
-    return Observed([] if figure.value is None else [figure.value], figure.mark)
+    def figures_if_no_loop(self, account: Account, resident: int) -> dict[str, list[Figure]]:
+        """The same for a kind that does not loop. Its work is what passes `resident`."""
+        paid = [call for call in account.agent.billed if call.has_input or call.has_output]
+        exact = all(call.exact and call.purpose != "lump" for call in paid)
+        work = self.own_peak and max(0, self.own_peak - resident)
+        has_lumps = len(paid) > (account.calls.value or 0)
+        return {
+            "overhead": [account.overhead],
+            "work": [Figure(work, "estimate" if self.batches else account.peak_context.mark)],
+            "returns": [account.result],
+            "calls": [Figure(len(paid), "lower-bound") if has_lumps else account.calls],
+            "call_cost": [Figure(x.tokens, "exact" if exact else "lower-bound") for x in paid],
+        }
 
 
 def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:

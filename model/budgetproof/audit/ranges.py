@@ -3,44 +3,29 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from budgetproof.audit.account import Account, Figure, Mark
-from budgetproof.audit.loop import Loop, Observed, loop_of, observed
+from budgetproof.audit.loop import Loop, loop_of
+from budgetproof.audit.record import LoggedAgent, Spawn
 from budgetproof.designs import Design, Kind
 from budgetproof.designs.places import dotted
-from budgetproof.vocabulary import Range
+from budgetproof.vocabulary import Agent, Range
 
 _LAYER = re.compile(r"( \(\d+\)|/\d+)$")
 """What sets apart the kinds that one kind of the log becomes under different parents."""
+_Ranges = Iterator[tuple[tuple[str, ...], list[Figure], Range]]
+"""Keys of the design, each with what was seen and what is allowed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Departure:
+class Departure(NamedTuple):
     """A place where the run is not one that the design allows."""
 
     agent: str
     key: str
     observed: Figure
     allowed: Range
-
-
-def observe(account: Account, loop: Loop, resident: int) -> dict[str, Observed]:
-    """By key of a design, an agent as one that does not loop. Its work passes `resident`."""
-    paid = [call for call in account.agent.billed if call.has_input or call.has_output]
-    exact = all(call.exact and call.purpose != "lump" for call in paid)
-    work = [] if loop.own_peak is None else [max(0, loop.own_peak - resident)]
-    seen = {
-        "overhead": observed(account.overhead),
-        "work": Observed(work, "estimate" if loop.batches else account.peak_context.mark),
-        "returns": observed(account.result),
-        "calls": observed(account.calls),
-        "call_cost": Observed([call.tokens for call in paid], "exact" if exact else "lower-bound"),
-    }
-    if len(paid) > (account.calls.value or 0):
-        seen["calls"] = Observed([len(paid)], "lower-bound")
-    return {key: each for key, each in seen.items() if each.values}
 
 
 def match(accounts: dict[str, Account], design: Design) -> dict[str, Kind]:
@@ -72,45 +57,26 @@ def match(accounts: dict[str, Account], design: Design) -> dict[str, Kind]:
 def departures(accounts: dict[str, Account], design: Design) -> list[Departure]:
     kinds, offered = match(accounts, design), _children(design)
     sizes = {item.name: item.tokens for item in design.items}
-    copies: dict[str | None, Counter[str]] = defaultdict(Counter)
-    strangers: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for agent in (account.agent for account in accounts.values()):
-        if agent.id in kinds:
-            copies[agent.parent][kinds[agent.id].agent.name] += 1
-        else:
-            strangers[agent.parent][agent.kind] += 1
-    below = {
-        (accounts[id].agent.parent, accounts[id].agent.kind): kind.agent
-        for id, kind in kinds.items()
-    }
     found: list[Departure] = []
     for id, kind in kinds.items():
-        reads = sum(sizes[item] for item in kind.agent.reads)
-        loop = loop_of(accounts[id], accounts)
-        for key, seen, allowed in _ranges(accounts[id], kind, reads, loop):
-            found += _outside(id, dotted("agents", kind.agent.name, *key.split(".")), seen, allowed)
-        for logged, batch in loop.batches.items() if kind.agent.loops else ():
-            if (child := below.get((id, logged))) and child.per_turn is not None:
-                key = dotted("agents", child.name, "per_turn")
-                found += _outside(id, key, Observed([batch], "exact"), Range(0, child.per_turn))
-        mark: Mark = "exact" if accounts[id].agent.complete else "lower-bound"
-        counts = [
-            (x.agent.name, copies[id], Range(0 if x.agent.optional else x.count, x.count))
-            for x in offered[kind.agent.name]
-        ]
-        counts += [(name, strangers[id], Range()) for name in strangers[id]]
-        for name, spawned, allowed in counts:
-            seen = Observed([spawned[name]], mark)
-            found += _outside(id, dotted("agents", name, "count"), seen, allowed)
+        account, loop = accounts[id], loop_of(accounts[id], accounts)
+        resident = kind.agent.overhead + sum(sizes[item] for item in kind.agent.reads)
+        children = [accounts[x.child].agent for x in account.agent.steps if isinstance(x, Spawn)]
+        for place, seen, allowed in [
+            *_own_ranges(account, kind.agent, resident, loop),
+            *_child_ranges(account, children, kinds, offered[kind.agent.name], loop),
+        ]:
+            known = sorted((x for x in seen if x.value is not None), key=lambda x: x.value or 0)
+            above = [x for x in known[-1:] if (x.value or 0) > allowed.most]
+            below = [
+                x for x in known[:1] if (x.value or 0) < allowed.least and x.mark != "lower-bound"
+            ]
+            found += [Departure(id, dotted("agents", *place), x, allowed) for x in above or below]
     return found
 
 
-def _ranges(
-    account: Account, kind: Kind, reads: int, loop: Loop
-) -> Iterator[tuple[str, Observed, Range]]:
-    """Each key of its own kind, with what was seen and what is allowed."""
-    agent, resident = kind.agent, kind.agent.overhead + reads
-    seen = loop.figures(account) if agent.loops else observe(account, loop, resident)
+def _own_ranges(account: Account, agent: Agent, resident: int, loop: Loop) -> _Ranges:
+    seen = loop.figures(account) if agent.loops else loop.figures_if_no_loop(account, resident)
     if agent.calls == agent.call_cost == Range() or agent.dollars:
         seen.pop("call_cost", None)
     for key, each in seen.items():
@@ -119,23 +85,37 @@ def _ranges(
             allowed = Range(0, resident if agent.loops else agent.overhead)
         elif key == "work":  # A log cannot tell it from synthesis.
             allowed = Range(allowed.least, allowed.most + agent.synthesis)
-        yield key, each, allowed
-    if agent.compact_at and loop.turns:
+        yield (agent.name, key), each, allowed
+    if agent.compact_at:
         # Each turn that was not compacted first had a count below the trigger.
         restarts = {each.after for each in loop.compactions}
         counts = [
-            earlier.tokens if agent.counts_last_call else later.usage.sent
+            Figure(earlier.tokens if agent.counts_last_call else later.usage.sent, "exact")
             for earlier, later in pairwise(loop.turns)
             if later.context not in restarts
         ]
-        yield "compaction.at", Observed(counts or [0], "exact"), Range(0, agent.compact_at - 1)
+        yield (agent.name, "compaction", "at"), counts, Range(0, agent.compact_at - 1)
 
 
-def _outside(agent: str, key: str, seen: Observed, allowed: Range) -> Iterator[Departure]:
-    if max(seen.values) > allowed.most:
-        yield Departure(agent, key, Figure(max(seen.values), seen.mark), allowed)
-    elif min(seen.values) < allowed.least and seen.mark != "lower-bound":
-        yield Departure(agent, key, Figure(min(seen.values), seen.mark), allowed)
+def _child_ranges(
+    account: Account,
+    children: list[LoggedAgent],
+    kinds: dict[str, Kind],
+    offered: list[Kind],
+    loop: Loop,
+) -> _Ranges:
+    for logged, kind in {x.kind: kinds[x.id].agent for x in children if x.id in kinds}.items():
+        if kind.per_turn is not None:
+            yield (
+                (kind.name, "per_turn"),
+                [Figure(loop.batches[logged], "exact")],
+                Range(0, kind.per_turn),
+            )
+    mark: Mark = "exact" if account.agent.complete else "lower-bound"
+    copies = Counter(kinds[x.id].agent.name if x.id in kinds else x.kind for x in children)
+    counts = {x.agent.name: Range(0 if x.agent.optional else x.count, x.count) for x in offered}
+    for name in counts | copies:
+        yield (name, "count"), [Figure(copies[name], mark)], counts.get(name, Range())
 
 
 def _children(design: Design) -> dict[str | None, list[Kind]]:

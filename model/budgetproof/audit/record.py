@@ -81,13 +81,13 @@ def lump(time: float, tokens: int, cost: int = 0) -> Call:
     return Call(time, Usage(input=tokens), stated_cost=cost).as_lump(time)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Spawn:
     time: float
     child: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Return:
     """A child has ended, and its result, if any, has landed."""
 
@@ -152,6 +152,15 @@ class LoggedAgent:
             for last, step in pairwise([None, *steps])
             if isinstance(step, Compaction)
         }
+
+    @property
+    def overflowed(self) -> bool:
+        return any(isinstance(step, Overflow) for step in self.steps)
+
+    def overflow(self, time: float) -> None:
+        """One refusal can be written in several places."""
+        if not (self.steps and isinstance(self.steps[-1], Overflow)):
+            self.steps.append(Overflow(time))
 
     def adopt(self, child: "LoggedAgent", start: float, end: float, characters: int | None) -> None:
         """Add a child that ran between two times, and whose result has that many characters."""

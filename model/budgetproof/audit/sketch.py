@@ -1,15 +1,14 @@
 """The narrowest ranges that hold some runs, for each kind of agent, and where each comes from."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from operator import gt
 from typing import NamedTuple
 
-from budgetproof.audit.account import Account, account_of
-from budgetproof.audit.loop import Loop, Observed, loop_of
-from budgetproof.audit.ranges import observe
+from budgetproof.audit.account import Account, Figure, account_of
+from budgetproof.audit.loop import Loop, loop_of
 from budgetproof.audit.record import LoggedAgent, moment
 from budgetproof.prices import Cache, Model, NoPriceError, Rates, find_model
 
@@ -20,6 +19,7 @@ _ONLY_LOOPS = ("output", "tool_results")
 _NOT_IN_LOOPS = ("call_cost",)
 _CEILINGS = ("overhead",)
 """The keys that take one figure, and no range."""
+_SOURCES = {"estimate": "estimated", "lower-bound": "at least", "exact": "observed"}
 _MEANINGS = {
     "overhead": "the largest context of a first call",
     "calls": "model calls",
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     least: int
     most: int
     comment: str
-    mean: int | None = None
+    mean: int = 0
 
 
 def _fixed(value: int, comment: str) -> Entry:
@@ -64,8 +64,13 @@ class Sketch:
     cache: Cache | None = None
     """`None` if the log has only its totals."""
 
-    def most(self, key: str, otherwise: int = 0) -> int:
-        return self.entries[key].most if key in self.entries else otherwise
+    @property
+    def loops(self) -> bool:
+        """Whether the log has any member's contexts. Otherwise it has at most their bills."""
+        return any(member.loop.turns for member in self.members)
+
+    def most(self, key: str) -> int:
+        return self.entries[key].most if key in self.entries else 0
 
 
 def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketch]:
@@ -133,7 +138,7 @@ def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
     kind.entries["count"] = Entry(most, most, "observed: the most under one parent", mean)
     if most * parents > len(kind.members):
         kind.optional = "observed: some parents had fewer"
-    if "output" not in parent.entries:
+    if not parent.loops:
         return
     logged = kind.members[0].account.agent.kind
     batch = max(member.loop.batches.get(logged, 0) for member in parent.members) or most
@@ -198,40 +203,41 @@ def _window(kind: Sketch, given: int | None) -> Entry:
 
 
 def _ranges(kind: Sketch) -> None:
-    """A loop, if the log has any member's contexts. Otherwise what it has of their bills."""
-    loops = any(member.loop.turns for member in kind.members)
-    seen: dict[str, list[Observed]] = defaultdict(list)
+    seen, loops = [], kind.loops
     for _, account, loop in kind.members:
+        seen.append(loop.figures(account) if loops else loop.figures_if_no_loop(account, 0))
         # A refused call is a part of the run. Its tool results took it past the window.
-        sizes = [max(0, kind.most("window") + 1 - known) for known in loop.refused_at]
-        if sizes:
-            loop = replace(loop, tool_results=loop.tool_results + sizes, estimated=True)
-        for key, each in (loop.figures(account) if loops else observe(account, loop, 0)).items():
-            seen[key].append(each)
+        for known in loop.refused_at:
+            seen[-1]["tool_results"] += [
+                Figure(max(0, kind.most("window") + 1 - known), "estimate")
+            ]
     for key in (key for key in _MEANINGS if key not in (_NOT_IN_LOOPS if loops else _ONLY_LOOPS)):
-        if kind.parent or key != "returns":
-            kind.entries[key] = _entry(key, seen[key], len(kind.members))
-    if loops and kind.parent and not seen["returns"]:
-        kind.entries["returns"] = kind.entries["output"]._replace(comment="assumed: an output")
+        parts = [[x for x in each.get(key, ()) if x.value is not None] for each in seen]
+        if any(parts):
+            kind.entries[key] = _entry(key, parts)
+        elif key == "returns" and loops:
+            kind.entries[key] = kind.entries["output"]._replace(comment="assumed: an output")
+        else:
+            kind.entries[key] = _fixed(0, "assumed: the log does not give it")
+    if not kind.parent:
+        del kind.entries["returns"]
 
 
-def _entry(key: str, parts: list[Observed], members: int) -> Entry:
-    if not parts:
-        return _fixed(0, "assumed: the log does not give it")
-    values, marks = [x for part in parts for x in part.values], {part.mark for part in parts}
-    source = (
-        "observed" if marks == {"exact"} else "estimated" if "estimate" in marks else "at least"
-    )
-    gaps = f" (known for {len(parts):,} of {members:,})" if len(parts) < members else ""
+def _entry(key: str, parts: list[list[Figure]]) -> Entry:
+    """There is a part for each member."""
+    values = [x.value or 0 for part in parts for x in part]
+    marks, known = {x.mark for part in parts for x in part}, sum(map(bool, parts))
+    source = next(word for mark, word in _SOURCES.items() if mark in marks)
+    gaps = f" (known for {known:,} of {len(parts):,})" if known < len(parts) else ""
     comment = f"{source}: {_MEANINGS[key]}{gaps}"
     if key in _CEILINGS:
         return _fixed(max(values), comment)
-    return Entry(min(values), max(values), comment, round(sum(values) / len(values)))
+    return Entry(min(values), max(values), comment, -(-sum(values) // len(values)))
 
 
 def _compaction(kind: Sketch) -> None:
     seen = [each for member in kind.members for each in member.loop.compactions]
-    if not seen or "output" not in kind.entries:
+    if not seen or not kind.loops:
         return
     overhead = kind.most("overhead")
     sent = max(turn.usage.sent for member in kind.members for turn in member.loop.turns)

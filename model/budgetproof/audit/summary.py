@@ -1,9 +1,17 @@
 """Everything that an audit finds out, and its JSON."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
-from budgetproof.audit.account import Account, Figure, accounts, by_model, combined, reconciled
-from budgetproof.audit.judge import BrokenStep, Dollars, Judgement, Room, judge, limits
+from budgetproof.audit.account import (
+    Account,
+    Figure,
+    Mark,
+    accounts,
+    by_model,
+    combined,
+    reconciled,
+)
+from budgetproof.audit.judge import BrokenStep, Judgement, Room, judge, limits
 from budgetproof.audit.ranges import Departure, departures
 from budgetproof.audit.record import Log, moment
 from budgetproof.audit.timeline import Moment, timeline
@@ -44,12 +52,10 @@ class Summary:
         """Whether the agent was refused a call as too long, or passed its window."""
         account, window = self.accounts[id], self.limits[id].window
         passed = window is not None and (account.peak_context.value or 0) > window
-        return passed or account.overflowed
+        return passed or account.agent.overflowed
 
 
-def summarise(
-    log: Log, design: Design | None, window: int | None, spend: int | Dollars | None
-) -> Summary:
+def summarise(log: Log, design: Design | None, window: int | None, spend: int | None) -> Summary:
     found, moments = accounts(log), timeline(log)
     agents, root = limits(found, design, window, spend), log.agents[0].id
     used, every = reconciled(log, found), found.values()
@@ -59,8 +65,6 @@ def summarise(
     priced = log.stated_cost or (
         all(each.priced for each in every) and (cost.value or not cost.most)
     )
-    for id in (id for id, each in found.items() if each.idle):
-        agents[id] = replace(agents[id], window=None)
     return Summary(
         log=log,
         accounts=found,
@@ -81,12 +85,10 @@ def _models(log: Log, found: dict[str, Account]) -> dict[str, tuple[Figure, Figu
     inexact = {call.model for each in doubted for call in each.agent.billed}
     models = {}
     for model, calls in by_model(call for agent in log.agents for call in agent.billed).items():
-        tokens = Figure(
-            sum(x.tokens for x in calls), "lower-bound" if model in inexact else "exact"
-        )
-        cost = Figure(sum(call.cost or 0 for call in calls), tokens.mark, money=True)
-        priced = all(call.cost is not None for call in calls) and (model or cost.value)
-        models[model] = tokens, cost if priced else Figure(money=True)
+        mark: Mark = "lower-bound" if model in inexact else "exact"
+        tokens, cost = sum(call.tokens for call in calls), sum(call.cost or 0 for call in calls)
+        priced = all(call.cost is not None for call in calls) and (model or cost)
+        models[model] = Figure(tokens, mark), Figure(cost if priced else None, mark, money=True)
     return models
 
 

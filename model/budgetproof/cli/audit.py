@@ -12,16 +12,14 @@ import typer
 from budgetproof import files
 from budgetproof.audit import text
 from budgetproof.audit.draft import draft
-from budgetproof.audit.judge import Dollars
 from budgetproof.audit.page import page, page_of_runs
 from budgetproof.audit.readers import read_logs
 from budgetproof.audit.spread import Runs
 from budgetproof.audit.summary import document, summarise
 from budgetproof.cli.common import Exit, Force, Html, Json, print_json
 from budgetproof.designs import load_design, parse_design
-from budgetproof.designs.forms import FIGURE
+from budgetproof.designs.forms import FIGURE, SPEND
 from budgetproof.fixtures.phrases import one_line
-from budgetproof.prices import parse_dollars
 from budgetproof.vocabulary import InputError
 
 _EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK, None: Exit.OK}
@@ -63,10 +61,8 @@ def command(
     runs = [summarise(log, loaded, window_limit, spend_limit) for log in read.runs]
     for warning in dict.fromkeys([*read.skipped, *(x for log in read.runs for x in log.warnings)]):
         print(f"budgetproof: warning: {one_line(warning)}", file=sys.stderr)
-    many, named = (
-        Runs(runs),
-        shlex.quote(str(design or draft_file)) if design or draft_file else None,
-    )
+    many = Runs(runs)
+    named = shlex.quote(str(design or draft_file)) if design or draft_file else None
     drafted = draft(runs, window_limit, spend_limit) if draft_file else None
     if draft_file and drafted:
         parse_design(drafted.text, f"{draft_file}: not written, as no design can hold the run")
@@ -77,12 +73,12 @@ def command(
         )
     if as_json:
         whole = many.document() if len(runs) > 1 or len(logs) > 1 else document(runs[0])
-        print_json({**whole, "draft": drafted and drafted.document()})
+        print_json({**whole, "draft": drafted and drafted.document})
     else:
         lines = list(text.lines(runs[0]) if len(runs) == 1 else text.lines_of_runs(many, named))
         if drafted:
             lines += ["", f"Wrote {draft_file}. Review its assumed figures, then run `check`."]
-            lines += [f"  {sentence}" for sentence in drafted.outlook]
+            lines += [drafted.outlook]
         print("\n".join(map(one_line, lines)))
     raise typer.Exit(_EXITS[many.outcome])
 
@@ -96,12 +92,8 @@ def _protect(
     files.Guard([*inputs, *logs], force=force).allow(draft=draft, html=html)
 
 
-def _spend(written: str) -> int | Dollars:
+def _spend(written: str) -> int:
     if not written.strip():
         raise InputError("--spend: is empty; put dollars in single quotes, as in '$10'")
-    if "$" not in written:
-        return int(FIGURE.read(written, ("--spend",)))
-    try:
-        return Dollars(parse_dollars(written))
-    except InputError as error:
-        raise InputError(f"--spend: {error}") from error
+    spend: int = SPEND.read(written, ("--spend",))
+    return spend

@@ -7,25 +7,12 @@ from heapq import merge
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
+from budgetproof.audit import record
 from budgetproof.audit.readers.records import name, records, table
 from budgetproof.audit.readers.source import Source
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
-from budgetproof.audit.record import (
-    LONGEST_REPLY,
-    Call,
-    Compaction,
-    Log,
-    LoggedAgent,
-    Overflow,
-    Return,
-    Spawn,
-    Step,
-    depth_first,
-    estimate_result,
-    lump,
-)
+from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
 
 ROOT = "main"
 _MOST_ABSENT = 1_000
@@ -33,48 +20,29 @@ _MOST_ABSENT = 1_000
 _TIME = attrgetter("time")
 
 
-class _File(NamedTuple):
-    """A subagent's transcript, with what its `.meta.json` says."""
-
-    path: Path
-    kind: str
-    tool_use: str
-
-
-def recognises(record: object) -> bool:
-    line = table(record)
+def recognises(value: object) -> bool:
+    line = table(value)
     message = table(line.get("message"))
     return line.get("type") in ("user", "assistant") and bool({"content", "usage"} & set(message))
 
 
 def read(source: Source, lines: Iterable[object]) -> Log:
-    transcript = Transcript(source)
-    transcript.add(lines, ROOT, shared=not source.path.name.startswith("agent-"))
-    totals, inline = transcript.totals, set(transcript.threads)
-    later, damaged = list(totals.later), {ROOT} if source.faults else set()
-    files = _subagent_files(source, transcript)
-    damaged |= _read_parents_first(source, transcript, files)
+    transcript, is_main = Transcript(source), not source.path.name.startswith("agent-")
+    transcript.add(lines, ROOT, shared=is_main)
+    root, totals = transcript.thread(ROOT), transcript.totals
+    root.kind, root.complete, later = ROOT, not source.faults, list(totals.later)
+    if is_main:
+        _read_parents_first(source, transcript, _subagents(source, transcript))
     transcript.add_echoes()
     _adopt_summaries(transcript)
-    _link(transcript, files)
-    unfinished = _add_endings(transcript)
-    absent, beyond = _add_reported(source, transcript, files)
-    agents = _tree(transcript, files)
+    _link(transcript)
+    _add_endings(source, transcript)
+    beyond = _add_reported(source, transcript)
+    agents = _tree(transcript)
     for agent in agents:
-        missing = agent.id not in files and agent.id not in inline
-        agent.complete = not missing and agent.id not in damaged and agent.id not in unfinished
-        agent.doubtful = agent.id in absent
         agent.window = totals.window(agent.calls)
         if agent.result is None and agent.calls and (last := agent.calls[-1]).unseen:
-            last.unseen = LONGEST_REPLY  # Nothing shows that the log has all of this reply.
-        if missing and agent.id in transcript.delegations:
-            source.lacks(f"no transcript of the subagent started by {agent.id}")
-        elif missing and agent.id not in absent:
-            source.lacks(f"the subagent file agent-{agent.id}.jsonl is missing")
-        elif agent.id in unfinished:
-            source.lacks(f"the last call of the subagent started by {agent.id} is missing")
-    if not (totals.tokens or totals.cost):
-        return source.log("claude-code", agents, beyond=beyond)
+            last.unseen = record.LONGEST_REPLY  # Nothing shows that the log has all of this reply.
     billed = {call for agent in agents for call in agent.billed}
     since = later[0].time if later else 0
     uncovered = billed.intersection(later) | {call for call in billed if call.time > since > 0}
@@ -88,14 +56,12 @@ def read(source: Source, lines: Iterable[object]) -> Log:
     )
 
 
-def _subagent_files(source: Source, transcript: Transcript) -> dict[str, _File]:
-    """Files beside the main one may be another session's, even under the same agent id."""
-    main, folder = source.path, source.path.with_suffix("")
-    if main.name.startswith("agent-"):
-        return {}
+def _subagents(source: Source, transcript: Transcript) -> dict[str, Path]:
+    """Their files. Those beside the main one may be another session's, even under the same id."""
+    folder = source.path.with_suffix("")
     named = {f"agent-{delegation.child}" for delegation in transcript.delegations.values()}
     paths = []
-    for path, session in source.once(_sessions, main.parent).items():
+    for path, session in source.once(_sessions, source.path.parent).items():
         if session in transcript.sessions if session else path.stem in named:
             paths.append(path)
         elif session:
@@ -105,205 +71,166 @@ def _subagent_files(source: Source, transcript: Transcript) -> dict[str, _File]:
     paths += sorted((folder / "subagents").rglob("agent-*.jsonl"))
     # These hold what tools returned, and what a workflow's notification repeats.
     source.files.update(folder.glob("tool-results/**/*"), folder.glob("workflows/*.json"))
-    files = {}
-    for path in paths:
-        beside = path.with_suffix(".meta.json")
-        meta = table(next(source.records(beside), None)) if beside.is_file() else {}
-        kind = name(meta.get("agentType")) or ("workflow" if "workflows" in path.parts[-3:] else "")
-        files[name(path.stem.removeprefix("agent-"))] = _File(
-            path, kind, name(meta.get("toolUseId"))
-        )
-    return files
+    return {name(path.stem.removeprefix("agent-")): path for path in paths}
 
 
 def _sessions(folder: Path) -> dict[Path, str]:
     """The session of each subagent's file in a folder, or "" if it names none."""
     found = {}
     for path in sorted(folder.glob("agent-*.jsonl")):
-        ids = (name(table(record).get("sessionId")) for record in islice(records(path, []), 10))
+        ids = (name(table(line).get("sessionId")) for line in islice(records(path, []), 10))
         found[path] = next(filter(None, ids), "")
     return found
 
 
-def _read_parents_first(
-    source: Source, transcript: Transcript, files: dict[str, _File]
-) -> set[str]:
-    """A forked child's file repeats its parent's calls. Returns the agents with damaged files."""
-    by_tool_use = {file.tool_use: agent for agent, file in files.items()}
-    unread, damaged = dict(files), set()
+def _read_parents_first(source: Source, transcript: Transcript, files: dict[str, Path]) -> None:
+    """A forked child's file repeats its parent's calls."""
+    for id, path in files.items():
+        thread, beside = transcript.thread(id), path.with_suffix(".meta.json")
+        meta = table(next(source.records(beside), None)) if beside.is_file() else {}
+        usual = "workflow" if "workflows" in path.parts[-3:] else thread.kind
+        thread.kind, thread.file = name(meta.get("agentType")) or usual, path
+        transcript.children[name(meta.get("toolUseId")) or id] = id
 
-    def children(agent: str) -> list[str]:
-        return [
-            by_tool_use.get(entry.id) or entry.child or entry.mentioned
-            for entry in transcript.threads.get(agent, Thread()).entries
-            if isinstance(entry, Delegation)
-        ]
+    def children(id: str) -> list[str]:
+        started = (step for step in transcript.threads[id].steps if isinstance(step, Delegation))
+        return [transcript.children.get(x.id) or x.child or x.mentioned for x in started]
 
     pending = [*reversed(files), *children(ROOT)]
     while pending:
-        agent = pending.pop()
-        if file := unread.pop(agent, None):
-            known = len(source.faults)
-            transcript.add(source.records(file.path), agent)
-            if agent not in transcript.threads:
-                source.lacks("holds no record", file.path)
-                transcript.threads[agent] = Thread()
-            if len(source.faults) > known:
-                damaged.add(agent)
-            pending += children(agent)
-    return damaged
+        if file := files.pop(id := pending.pop(), None):
+            known, thread = len(source.faults), transcript.threads[id]
+            transcript.add(source.records(file), id)
+            if not thread.complete:
+                source.lacks("holds no record", file)
+            thread.complete = len(source.faults) == known
+            pending += children(id)
 
 
 def _adopt_summaries(transcript: Transcript) -> None:
     """An `acompact` file is no agent. It holds the call of the compaction nearest in time."""
     threads = transcript.threads
-    summaries = [threads.pop(agent) for agent in list(threads) if agent.startswith("acompact-")]
-    compactions = [
-        (entry, agent)
-        for agent, thread in threads.items()
-        for entry in thread.entries
-        if isinstance(entry, Compaction)
-    ]
-    for entry in (entry for summary in summaries for entry in summary.entries):
-        if isinstance(entry, Call):
-            entry.purpose = "summary"
-        elif not isinstance(entry, Overflow):
-            continue
-        nearest, owner = min(
-            compactions, key=lambda each: abs(each[0].time - entry.time), default=(None, ROOT)
-        )
-        entries = threads.setdefault(owner, Thread()).entries
-        boundary = next((n for n, each in enumerate(entries) if each is nearest), len(entries))
-        entries.insert(bisect_right(entries, entry.time, hi=boundary, key=_TIME), entry)
+    summaries = [threads.pop(id) for id in list(threads) if id.startswith("acompact-")]
+    owners = {each: thread for thread in threads.values() for each in thread.summaries}
+    for step in (x for each in summaries for x in each.steps if isinstance(x, Call | Overflow)):
+        if isinstance(step, Call):
+            step.purpose = "summary"
+        nearest = min(owners, key=lambda each: abs(each.time - step.time), default=None)
+        steps = (owners[nearest] if nearest else threads[ROOT]).steps
+        boundary = steps.index(nearest) if nearest else len(steps)
+        steps.insert(bisect_right(steps, step.time, hi=boundary, key=_TIME), step)
 
 
-def _add_endings(transcript: Transcript) -> set[str]:
-    """Add what only a child's result says: its last call, and that it overflowed.
+def _link(transcript: Transcript) -> None:
+    """Give each delegation its child: by id if the log has one, else by the prompt."""
+    threads, delegations = transcript.threads, transcript.delegations.values()
+    for each in delegations:
+        mentioned = each.mentioned if each.mentioned in threads else ""
+        each.child = transcript.children.get(each.id) or each.child or mentioned
+    linked = {ROOT, *(each.child for each in delegations)}
+    by_prompt: dict[int | None, deque[str]] = defaultdict(deque)
+    for id in (id for id in threads if id not in linked):
+        by_prompt[threads[id].prompt].append(id)
+    for each in (each for each in delegations if not (each.agents or each.child)):
+        if by_prompt[each.prompt]:
+            each.child = by_prompt[each.prompt].popleft()
+        elif each.overflowed or not each.failed:
+            each.child = each.id
 
-    Returns the children in a stream whose last call is nowhere.
-    """
-    unfinished = set()
-    for delegation in transcript.delegations.values():
-        if not delegation.child or delegation.answered is None:
-            continue
-        thread = transcript.threads.setdefault(delegation.child, Thread())
-        calls = [entry for entry in thread.entries if isinstance(entry, Call)]
-        for last in delegation.last_calls:
+
+def _add_endings(source: Source, transcript: Transcript) -> None:
+    """Add what only a child's result says: its last call, and that it overflowed."""
+    for each in (each for each in transcript.delegations.values() if each.child):
+        thread, nameless = transcript.thread(each.child), each.child == each.id
+        calls = thread.billed
+        if not (thread.complete or thread.file) and nameless:
+            source.lacks(f"no transcript of the subagent started by {each.id}")
+        elif not (thread.complete or thread.file or each.child == ROOT):
+            source.lacks(f"the subagent file agent-{each.child}.jsonl is missing")
+        for last in each.last_calls:
             # A count far below the length of the text that it wrote is a placeholder.
-            if 10 * last.usage.output >= (delegation.characters or 0):
+            if 10 * last.usage.output >= (each.characters or 0):
                 last.unseen = 0
             if same := [call for call in calls if call.context == last.context]:
                 last.unseen = last.unseen and 1  # The child's own lines bound it.
                 same[-1].absorb(last)
             elif last.context:
                 last.model = last.model or (calls[-1].model if calls and last.own_window else "")
-                insort(thread.entries, last, key=_TIME)
-        streamed = delegation.child == delegation.id
-        if delegation.overflowed:
-            if not any(isinstance(entry, Overflow) for entry in thread.entries):
-                insort(thread.entries, Overflow(delegation.answered), key=_TIME)
-        elif streamed and thread.used_tool and not (delegation.last_calls or delegation.failed):
-            unfinished.add(delegation.child)
-    return unfinished
+                insort(thread.steps, last, key=_TIME)
+        ended = each.answered is not None and not (each.failed or each.overflowed)
+        if each.overflowed and not thread.overflowed:
+            insort(thread.steps, Overflow(each.answered or 0), key=_TIME)
+        elif ended and nameless and thread.used_tool and not each.last_calls:
+            thread.complete = False
+            source.lacks(f"the last call of the subagent started by {each.id} is missing")
 
 
-def _add_reported(
-    source: Source, transcript: Transcript, files: dict[str, _File]
-) -> tuple[set[str], int]:
+def _add_reported(source: Source, transcript: Transcript) -> int:
     """Hold the tokens that a result reports against its agents' calls.
 
-    A workflow's agents that have no file share the rest. Returns them, and what nobody took.
+    A workflow's agents that have no file share the rest. Returns what nobody took.
     """
-    threads, absent, beyond = transcript.threads, set[str](), 0
+    threads, beyond = transcript.threads, 0
     # A workflow that is resumed reports again on the same agents.
     by_size = sorted(transcript.delegations.values(), key=lambda each: (each.tokens, each.agents))
     for run, each in {each.child or each.run or each.id: each for each in by_size}.items():
-        found, lacking = [each.child], []
+        found, lacking = [threads[each.child]] if each.child else [], []
         if each.agents and not each.failed:
-            found = [id for id, file in files.items() if file.path.parent.name == each.run]
-            journal = files[found[0]].path.with_name("journal.jsonl") if found else None
-            lines = source.records(journal) if journal and journal.is_file() else ()
+            found = [x for x in threads.values() if x.file and x.file.parent.name == each.run]
+            journals = {x.file.with_name("journal.jsonl") for x in found if x.file}
+            lines = (line for file in journals if file.is_file() for line in source.records(file))
             started = max(each.agents, len({name(table(x).get("agentId")) for x in lines} - {""}))
             if lacking := [f"{run}/{n + 1}" for n in range(len(found), started)[:_MOST_ABSENT]]:
                 source.lacks(f"has the files of {len(found):,} of the {started:,} agents of {run}")
-        entries = (entry for id in found for entry in threads.get(id, Thread()).entries)
-        rest = max(0, each.tokens - sum(x.tokens for x in entries if isinstance(x, Call)))
+        rest = max(0, each.tokens - sum(call.tokens for x in found for call in x.billed))
         beyond += 0 if lacking else rest
-        absent.update(lacking)
-        for place, id in enumerate(lacking):
-            share = lump(each.answered or each.time, (rest + place) // len(lacking))
-            threads[id] = Thread([share] if share.tokens else [], time=each.time, kind="workflow")
-    return absent, beyond
+        for place, thread in enumerate(map(transcript.thread, lacking)):
+            thread.kind, thread.time, thread.doubtful = "workflow", each.time, True
+            if share := (rest + place) // len(lacking):
+                thread.steps.append(record.lump(each.answered or each.time, share))
+    return beyond
 
 
-def _link(transcript: Transcript, files: dict[str, _File]) -> None:
-    """Give each delegation its child: by id if the log has one, else by the prompt."""
-    threads, delegations = transcript.threads, transcript.delegations
-    for agent, file in files.items():
-        if file.tool_use in delegations:
-            delegations[file.tool_use].child = agent
-    for delegation in delegations.values():
-        if not delegation.child and delegation.mentioned in threads:
-            delegation.child = delegation.mentioned
-    linked = {ROOT, *(delegation.child for delegation in delegations.values())}
-    by_prompt: dict[int | None, deque[str]] = defaultdict(deque)
-    for agent, thread in threads.items():
-        if agent not in linked:
-            by_prompt[thread.prompt].append(agent)
-    for delegation in (each for each in delegations.values() if not each.agents):
-        if not delegation.child and by_prompt[delegation.prompt]:
-            delegation.child = by_prompt[delegation.prompt].popleft()
-        elif not delegation.child and (delegation.overflowed or not delegation.failed):
-            delegation.child = delegation.id
-
-
-def _tree(transcript: Transcript, files: dict[str, _File]) -> tuple[LoggedAgent, ...]:
+def _tree(transcript: Transcript) -> tuple[record.LoggedAgent, ...]:
     """An agent's parent is the first to delegate to it, or the root if none does."""
-    threads = transcript.threads
-    root = LoggedAgent(id=ROOT, kind=ROOT)
-    agents = {ROOT: root}
+    threads, root = transcript.threads, transcript.threads[ROOT]
     answers: dict[str, dict[Delegation, None]] = defaultdict(dict)
+    ordered: list[Thread] = []
 
-    def adopt(parent: LoggedAgent, child: str, kind: str) -> LoggedAgent:
-        kind = (files[child].kind if child in files else "") or kind or "subagent"
-        agents[child] = LoggedAgent(id=child, kind=kind, parent=parent.id)
-        return agents[child]
-
-    def grow(top: LoggedAgent) -> None:
-        pending = [top]
-        for agent in pending:
-            entries = threads.get(agent.id, Thread()).entries
-            last = {entry.delegation.child: entry for entry in entries if isinstance(entry, Answer)}
-            for entry in entries:
-                if isinstance(entry, Delegation):
-                    if entry.child and entry.child not in agents:
-                        pending.append(adopt(agent, entry.child, entry.kind))
-                        agent.steps.append(Spawn(entry.time, entry.child))
-                elif not isinstance(entry, Answer):
-                    agent.steps.append(entry)
-                elif (child := agents.get(entry.delegation.child)) and child.parent == agent.id:
-                    answers[child.id][entry.delegation] = None
-                    if last[child.id] is entry:
-                        agent.steps.append(Return(entry.time, child.id))
+    def grow(top: Thread) -> None:
+        """Keep one spawn and the last answer of each child."""
+        for agent in (pending := [top]):
+            ordered.append(agent)
+            steps, agent.steps, agent.kind = agent.steps, [], agent.kind or "subagent"
+            last = {step.delegation.child: step for step in steps if isinstance(step, Answer)}
+            for step in steps:
+                if isinstance(step, Delegation):
+                    if step.child in ("", ROOT) or (child := threads[step.child]).parent:
+                        continue
+                    child.parent, child.kind = agent.id, child.kind or step.kind
+                    pending.append(child)
+                elif isinstance(step, Answer):
+                    step.child = step.delegation.child
+                    if not step.child or threads[step.child].parent != agent.id:
+                        continue
+                    answers[step.child][step.delegation] = None
+                    if last[step.child] is not step:
+                        continue
+                agent.steps.append(step)
 
     grow(root)
     called = {delegation.child for delegation in transcript.delegations.values()}
     extra: list[Step] = []
-    for stray in sorted(threads, key=called.__contains__):
-        if stray not in agents:
-            times = [entry.time for entry in threads[stray].entries] or [threads[stray].time]
-            extra += [Spawn(min(times), stray), Return(max(times), stray)]
-            grow(adopt(root, stray, threads[stray].kind))
+    for stray in sorted(threads.values(), key=lambda thread: thread.id in called):
+        if not stray.parent and stray is not root:
+            times, stray.parent = [step.time for step in stray.steps] or [stray.time], ROOT
+            extra += [Spawn(min(times), stray.id), Return(max(times), stray.id)]
+            grow(stray)
     root.steps = list(merge(root.steps, sorted(extra, key=_TIME), key=_TIME))
-    for child, answered in answers.items():
-        agents[child].result = _result(agents[child], list(answered))
-    return depth_first(root, agents.values())
-
-
-def _result(agent: LoggedAgent, delegations: list[Delegation]) -> int | None:
-    """A resumed agent answers more than once, and every answer stays with its parent."""
-    lengths = [each.characters for each in delegations if each.characters is not None]
-    if not lengths:
-        return None
-    lasts = [*delegations[-1].last_calls[-1:], *agent.calls[-1:]]
-    return estimate_result(sum(lengths), [] if delegations[-1].overflowed else lasts)
+    # A resumed agent answers more than once, and every answer stays with its parent.
+    for id, delegations in answers.items():
+        child, final = threads[id], list(delegations)[-1]
+        if lengths := [each.characters for each in delegations if each.characters is not None]:
+            lasts = [] if final.overflowed else [*final.last_calls[-1:], *child.calls[-1:]]
+            child.result = record.estimate_result(sum(lengths), lasts)
+    return record.depth_first(root, ordered)

@@ -24,7 +24,6 @@ from budgetproof.audit.record import (
     Compaction,
     Log,
     LoggedAgent,
-    Overflow,
     depth_first,
     estimate_tokens,
 )
@@ -121,10 +120,9 @@ class _Rollout:
                 call.purpose = "summary"
             summary = estimate_tokens(characters(payload.get("message")) or 0)
             self.agent.steps.append(Compaction(self.end, summary=summary or None))
-        elif kind in ("error", "task_complete") and tells_of_overflow(
-            str(payload if kind == "error" else payload.get("error"))
-        ):
-            self._overflow()
+        elif kind in ("error", "task_complete"):
+            if tells_of_overflow(str(payload if kind == "error" else payload.get("error"))):
+                self.agent.overflow(self.end)
         elif kind == "agent_message":
             self.answer = characters(payload.get("message"))
         elif kind == "entered_review_mode":
@@ -142,7 +140,7 @@ class _Rollout:
         total, window = _total(stated), count(info.get("model_context_window"))
         self.agent.window = window or self.agent.window
         if not any(total) and self.agent.window and stated.get("total_tokens") == self.agent.window:
-            self._overflow()  # Codex marks a refused call by setting the total to the window.
+            self.agent.overflow(self.end)  # Codex marks it by setting the total to the window.
         self.source.call(stated)  # Only to note what is not understood.
         if not stated or total == self.total:
             return
@@ -170,10 +168,6 @@ class _Rollout:
         self.has_called, self.reply["output"] = True, []
         self.agent.steps.append(call)
         return call
-
-    def _overflow(self) -> None:
-        if not any(isinstance(step, Overflow) for step in self.agent.steps[-1:]):
-            self.agent.steps.append(Overflow(self.end))
 
 
 def recognises(record: object) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from budgetproof.audit.readers.claude_usage import Totals, billed_calls
 from budgetproof.audit.readers.errors import is_overflow, tells_of_overflow
@@ -18,7 +19,15 @@ from budgetproof.audit.readers.records import (
     tables,
 )
 from budgetproof.audit.readers.source import Source, usage_in
-from budgetproof.audit.record import LONGEST_REPLY, Call, Compaction, Overflow, estimate_tokens
+from budgetproof.audit.record import (
+    LONGEST_REPLY,
+    Call,
+    Compaction,
+    LoggedAgent,
+    Return,
+    Spawn,
+    estimate_tokens,
+)
 
 _NOTIFICATION = "<task-notification>"
 _NOTIFIED = re.compile(r"<(task-id|tool-use-id)>([^<]{1,100})</")
@@ -44,18 +53,16 @@ _KNOWN = {
 _TRAILER = re.compile(r"^agentId: ([\w-]+)", re.MULTILINE)
 
 
-@dataclass(slots=True, eq=False)
-class Delegation:
-    """One use of the tool that starts a subagent."""
+@dataclass(eq=False)
+class Delegation(Spawn):
+    """One use of the tool that starts a subagent. Its `child` is "" until that is known."""
 
     id: str
     caller: str
-    time: float
     kind: str = ""
     prompt: int | None = None
     """A hash, to find a child that nothing else links."""
     background: bool = False
-    child: str = ""
     mentioned: str = ""
     """An id in the text of the result, to be believed only if there is such an agent."""
     failed: bool = False
@@ -72,29 +79,22 @@ class Delegation:
     """For a workflow, the folder of their files."""
 
 
-@dataclass(slots=True)
-class Answer:
+@dataclass(eq=False)
+class Answer(Return):
     """A delegation's result reaches the caller. It may be written several times."""
 
-    time: float
     delegation: Delegation
 
 
-@dataclass(slots=True)
-class Thread:
-    """One agent's conversation."""
+@dataclass(kw_only=True)
+class Thread(LoggedAgent):
+    """One agent's conversation. It is not `complete` until its own lines are read."""
 
-    entries: list[Call | Compaction | Overflow | Delegation | Answer] = field(default_factory=list)
     prompt: int | None = None
     time: float = 0.0
-    kind: str = ""
+    file: Path | None = None
     used_tool: bool = False
     """Whether its last call in the log used a tool, so that another must have followed."""
-
-    def overflow(self, time: float) -> None:
-        """One refusal can be written in several places."""
-        if not (self.entries and isinstance(self.entries[-1], Overflow)):
-            self.entries.append(Overflow(time))
 
 
 class Transcript:
@@ -104,21 +104,28 @@ class Transcript:
         self.source = source
         self.threads: dict[str, Thread] = {}
         self.delegations: dict[str, Delegation] = {}
+        self.children: dict[str, str] = {}
+        """The agent that a delegation started, by that agent's `.meta.json`."""
         self.sessions: set[str] = set()
         self.totals = Totals()
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[tuple[str, int], Call] = {}
         self._itemised: set[str] = set()
         self._launches: dict[str, Delegation] = {}
         self._sidechains: dict[str, str] = {}
         self._echoes: list[tuple[str, str, list[Call]]] = []
+
+    def thread(self, id: str) -> Thread:
+        if id not in self.threads:
+            self.threads[id] = Thread(id=id, kind="", complete=False)
+        return self.threads[id]
 
     def add(self, records: Iterable[object], agent: str, *, shared: bool = False) -> None:
         """Read one agent's file, which may be `shared` with its subagents."""
         for record in map(table, records):
             kind = record.get("type")
             owner = (shared and self._subagent(record)) or agent
-            thread = self.threads.get(owner) or self.threads.setdefault(owner, Thread())
-            thread.time = seconds(record.get("timestamp")) or thread.time
+            thread = self.thread(owner)
+            thread.time, thread.complete = seconds(record.get("timestamp")) or thread.time, True
             if shared:
                 self.sessions.add(name(record.get("sessionId")))
             if kind == "system" and name(record.get("subtype")).startswith("task_"):
@@ -135,7 +142,7 @@ class Transcript:
             elif kind == "queue-operation" and record.get("operation") == "enqueue":
                 self._notifications(record.get("content"), owner)
             elif kind == "system" and record.get("subtype") == "compact_boundary":
-                thread.entries.append(_compaction(record, thread.time))
+                thread.steps.append(_compaction(record, thread.time))
             elif kind in ("result", "cost-state"):
                 self.totals.add(record, self.source)
                 if record.get("is_error") and tells_of_overflow(record.get("result")):
@@ -147,10 +154,10 @@ class Transcript:
         """Add what parents repeated of their children's calls, once the children are read."""
         grown = set()
         for agent, key, calls in self._echoes:
-            if self._count(key, calls, self.threads.setdefault(agent, Thread())):
+            if self._count(key, calls, self.thread(agent)):
                 grown.add(agent)
         for agent in grown:
-            self.threads[agent].entries.sort(key=lambda entry: entry.time)
+            self.threads[agent].steps.sort(key=lambda entry: entry.time)
 
     def _subagent(self, record: Record) -> str:
         """The subagent that wrote a line of the main file, or "" for the main agent."""
@@ -174,20 +181,17 @@ class Transcript:
             return False
         if len(calls) > 1 and key and key not in self._itemised:
             self._itemised.add(key)
-            if summed := self._calls.pop(key, None):
-                thread.entries = [entry for entry in thread.entries if entry is not summed]
-        before = len(thread.entries)
+            if summed := self._calls.pop((key, 0), None):
+                thread.steps = [entry for entry in thread.steps if entry is not summed]
+        before = len(thread.steps)
         for index, call in enumerate(calls):
-            known = (
-                self._calls.setdefault(f"{key}#{index}" if index else key, call) if key else call
-            )
-            if known is call:
-                thread.entries.append(call)
-                if call.purpose == "summary":
-                    thread.entries.append(Compaction(call.time, call.context))
-            else:
+            if key and (known := self._calls.setdefault((key, index), call)) is not call:
                 known.absorb(call)
-        return len(thread.entries) > before
+            elif call.purpose == "summary":
+                thread.steps += [call, Compaction(call.time, call.context)]
+            else:
+                thread.steps.append(call)
+        return len(thread.steps) > before
 
     def _assistant(self, message: Record, record: Record, owner: str) -> None:
         thread = self.threads[owner]
@@ -208,9 +212,9 @@ class Transcript:
             tool, given = block.get("name"), table(block.get("input"))
             starts = tool in ("Task", "Agent", "Workflow") or "subagent_type" in given
             if starts and (tool_use := name(block.get("id"))):
-                self._delegation(tool_use, owner, given)
+                delegation = self._delegation(tool_use, owner, given)
                 if tool == "Workflow":
-                    self.delegations[tool_use].agents = self.delegations[tool_use].agents or 1
+                    delegation.agents = delegation.agents or 1
 
     def _billed(self, message: Record, time: float, *, whole: bool) -> list[Call]:
         """A token is at least a byte, so a `whole` reply's length bounds a placeholder for it."""
@@ -222,15 +226,11 @@ class Transcript:
     def _delegation(self, tool_use: str, owner: str, given: Record) -> Delegation:
         if tool_use not in self.delegations:
             thread = self.threads[owner]
-            self.delegations[tool_use] = Delegation(
-                tool_use,
-                owner,
-                thread.time,
-                kind=name(given.get("subagent_type")),
-                prompt=hash(_text(given.get("prompt"))),
-                background=given.get("run_in_background") is True,
-            )
-            thread.entries.append(self.delegations[tool_use])
+            new = Delegation(thread.time, "", tool_use, owner, name(given.get("subagent_type")))
+            new.prompt = hash(_text(given.get("prompt")))
+            new.background = given.get("run_in_background") is True
+            self.delegations[tool_use] = new
+            thread.steps.append(new)
         return self.delegations[tool_use]
 
     def _user(self, record: Record, owner: str) -> None:
@@ -239,7 +239,7 @@ class Transcript:
             thread.prompt = hash(_text(content))
         self._notifications(content, owner)
         if record.get("isCompactSummary") or record.get("isSynthetic"):
-            for entry in thread.entries[-1:]:
+            for entry in thread.steps[-1:]:
                 if isinstance(entry, Compaction) and entry.summary is None:
                     entry.summary = estimate_tokens(len(_text(content)))
         results = [block for block in tables(content) if block.get("type") == "tool_result"]
@@ -270,7 +270,11 @@ class Transcript:
             if delegation.failed or status != "async_launched":
                 last = self._billed({"usage": details.get("usage")}, thread.time, whole=False)
                 delegation.last_calls = [call for call in last if call.tokens]
-                size = None if delegation.failed else _length(block.get("content"))
+                size = (
+                    None
+                    if delegation.failed
+                    else len(text) or characters(block.get("content")) or 0
+                )
                 overflowed = (tells_of_overflow if delegation.failed else is_overflow)(text)
                 _answer(delegation, thread, size, overflowed)
 
@@ -285,9 +289,7 @@ class Transcript:
     def _notifications(self, content: object, owner: str) -> None:
         for text in _text(content).split(_NOTIFICATION)[1:]:
             ids = dict(reversed(_NOTIFIED.findall(text)))
-            usage = (
-                text.rpartition("<usage>")[2].partition("</usage>")[0] if "<usage>" in text else ""
-            )
+            usage = ["", *text.split("<usage>")[1:]][-1].partition("</usage>")[0]
             tool_use, task = (name(ids.get(key)) for key in ("tool-use-id", "task-id"))
             if delegation := self._notified(tool_use, task, dict(_COUNTED.findall(usage)), owner):
                 says = tells_of_overflow if "<status>failed<" in text else is_overflow
@@ -324,9 +326,8 @@ class Transcript:
 def _answer(delegation: Delegation, caller: Thread, size: int | None, overflowed: bool) -> None:
     delegation.characters = max(delegation.characters, size, key=lambda n: -1 if n is None else n)
     delegation.overflowed |= overflowed
-    if delegation.answered is None:
-        delegation.answered = caller.time
-    caller.entries.append(Answer(caller.time, delegation))
+    delegation.answered = caller.time if delegation.answered is None else delegation.answered
+    caller.steps.append(Answer(caller.time, "", delegation))
 
 
 def _made_up(message: Record, line: Record) -> bool:
@@ -340,14 +341,7 @@ def _compaction(record: Record, time: float) -> Compaction:
     return Compaction(time, before, manual=details.get("trigger") == "manual")
 
 
-def _length(content: object) -> int:
-    """Of a result's text, or if it has none, of its structure."""
-    return len(_text(content)) or characters(content) or 0
-
-
 def _text(content: object) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join(
-        text for block in tables(content) if isinstance(text := block.get("text"), str)
-    )
+    return "\n".join(x for block in tables(content) if isinstance(x := block.get("text"), str))
