@@ -1,7 +1,7 @@
 """Context: what sits in windows, what the books charge for it, and its ceilings."""
 
-from budgetproof.proving.ceilings import ceiling, delivered
-from budgetproof.proving.conditions import (
+from budgetproof.kernel.ceilings import ceiling, delivered
+from budgetproof.kernel.conditions import (
     all_draws_debited,
     checks_joins,
     credits,
@@ -10,7 +10,7 @@ from budgetproof.proving.conditions import (
     orphans,
     releases,
 )
-from budgetproof.proving.lemmas import summable, transitive
+from budgetproof.kernel.lemmas import summable, transitive
 from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState

@@ -3,9 +3,9 @@
 A run is smooth if nothing is refused, fails or is cancelled.
 """
 
-from budgetproof.proving.ceilings import ceiling
-from budgetproof.proving.conditions import runs_smoothly
-from budgetproof.proving.lemmas import corollary, summable
+from budgetproof.kernel.ceilings import ceiling
+from budgetproof.kernel.conditions import runs_smoothly
+from budgetproof.kernel.lemmas import corollary, summable
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node

@@ -1,7 +1,7 @@
 """Handoffs: that unsound work is marked, and that every loss is reported."""
 
-from budgetproof.proving.conditions import orphans, runs_smoothly
-from budgetproof.proving.lemmas import summable
+from budgetproof.kernel.conditions import orphans, runs_smoothly
+from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState

@@ -1,6 +1,6 @@
 """The loop: its stages, the room for a call, and what a compaction leaves."""
 
-from budgetproof.proving.conditions import draws_checked
+from budgetproof.kernel.conditions import draws_checked
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State

@@ -1,7 +1,7 @@
 """Why a live agent always has a next step, and what slots and a smooth run keep true."""
 
-from budgetproof.proving.conditions import orphans, runs_smoothly
-from budgetproof.proving.lemmas import summable
+from budgetproof.kernel.conditions import orphans, runs_smoothly
+from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import childless, slots_held
 from budgetproof.semantics.finishing import can_loop
 from budgetproof.semantics.properties import always

@@ -1,7 +1,7 @@
 """Phases, and how an agent's phase bears on its children's."""
 
-from budgetproof.proving.conditions import orphans
-from budgetproof.proving.lemmas import summable
+from budgetproof.kernel.conditions import orphans
+from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.figures import per_item
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.reassembly import join_due

@@ -1,14 +1,14 @@
 """Promises: floors, synthesis room and slices, as booked and as due, and their ceilings."""
 
-from budgetproof.proving.ceilings import ceiling, delivered
-from budgetproof.proving.conditions import (
+from budgetproof.kernel.ceilings import ceiling, delivered
+from budgetproof.kernel.conditions import (
     all_draws_debited,
     credits,
     keeps_promises,
     loops_are_bounded,
     releases,
 )
-from budgetproof.proving.lemmas import summable
+from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree

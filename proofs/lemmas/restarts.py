@@ -1,7 +1,7 @@
 """Spawns and restarts: what the breaker counts, and their ceilings."""
 
-from budgetproof.proving.ceilings import ceiling
-from budgetproof.proving.lemmas import summable
+from budgetproof.kernel.ceilings import ceiling
+from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.contracts import burned, within_fuel
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node

@@ -3,9 +3,9 @@
 So a limit that holds a subtree's ceiling has room for any next step within that subtree.
 """
 
-from budgetproof.proving.ceilings import ceiling, delivered
-from budgetproof.proving.conditions import credits, loops_are_bounded, runs_smoothly
-from budgetproof.proving.lemmas import summable, transitive
+from budgetproof.kernel.ceilings import ceiling, delivered
+from budgetproof.kernel.conditions import credits, loops_are_bounded, runs_smoothly
+from budgetproof.kernel.lemmas import summable, transitive
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree

@@ -1,8 +1,8 @@
 """Spend: what is billed, what the books count and reserve, and its ceilings."""
 
-from budgetproof.proving.ceilings import ceiling
-from budgetproof.proving.conditions import counts_spend, loops_are_bounded, releases
-from budgetproof.proving.lemmas import corollary, summable
+from budgetproof.kernel.ceilings import ceiling
+from budgetproof.kernel.conditions import counts_spend, loops_are_bounded, releases
+from budgetproof.kernel.lemmas import corollary, summable
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed, settled

@@ -12,13 +12,13 @@ from functools import partial
 
 import z3
 
-from budgetproof.checking import guarantees
-from budgetproof.checking.case import Case
+from budgetproof.check import guarantees
+from budgetproof.check.case import Case
 from budgetproof.claims import folder
 from budgetproof.designs import parse_design
-from budgetproof.proving.invariants import known_of
-from budgetproof.proving.system import TreeModel
-from budgetproof.searching import general
+from budgetproof.kernel.invariants import known_of
+from budgetproof.search import general
+from budgetproof.search.system import TreeModel
 from budgetproof.semantics.guarantees import GUARANTEES, MARGIN
 from budgetproof.solver import Solvers
 from budgetproof.terms import BoolTerm, IntTerm, all_of, implies, not_, subterms

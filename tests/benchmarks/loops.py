@@ -10,11 +10,11 @@ from collections import defaultdict
 from itertools import count, islice
 from statistics import median
 
-from budgetproof.checking.designs import Checker
+from budgetproof.check.designs import Checker
 from budgetproof.claims import folder
 from budgetproof.designs import parse_design
 from budgetproof.solver import Solvers
-from tests.looping.generator import design_text
+from tests.search.loops.generator import design_text
 
 
 def designs():

@@ -25,7 +25,7 @@ from random import Random
 import pytest
 
 from budgetproof.claims import folder
-from budgetproof.proving.induction import Prover
+from budgetproof.kernel.induction import Prover
 from budgetproof.solver import Solvers
 from tests.benchmarks.mutants import mutants_of
 
@@ -143,7 +143,7 @@ def main():
     if pytest.main([*(str(TESTS / path) for path in KILLERS), *flags], plugins=[tests]):
         sys.exit("the tests cannot be collected")
     modules = {
-        part: [import_module(f"budgetproof.proving.{name}") for name in names.split()]
+        part: [import_module(f"budgetproof.kernel.{name}") for name in names.split()]
         for part, names in PARTS.items()
     }
     files = {module.__file__ for each in modules.values() for module in each}

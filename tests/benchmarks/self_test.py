@@ -6,7 +6,7 @@ from itertools import product
 from budgetproof.claims import folder
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary.figures import ALL_TRAITS
-from tests.proving.self_test import wrongly_proved
+from tests.kernel.self_test import wrongly_proved
 
 
 def main(seeds):

@@ -2,7 +2,7 @@
 
 import os
 
-from budgetproof.checking.designs import check
+from budgetproof.check.designs import check
 from budgetproof.claims import folder
 from budgetproof.designs import parse_design
 from budgetproof.solver import Solvers

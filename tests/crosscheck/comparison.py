@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from budgetproof.checking.case import Case
-from budgetproof.checking.designs import NAMES, Checker, check
-from budgetproof.checking.stuck import Progress
+from budgetproof.check.case import Case
+from budgetproof.check.designs import NAMES, Checker, check
+from budgetproof.check.stuck import Progress
 from budgetproof.reference import Run
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, NONE

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from budgetproof.checking.case import Case
+from budgetproof.check.case import Case
 from budgetproof.claims import (
     ALL,
     NONE,
@@ -30,8 +30,8 @@ from budgetproof.claims.decide import decide_all
 from budgetproof.claims.declare import named
 from budgetproof.claims.load import load_claims
 from budgetproof.designs import parse_design
-from budgetproof.proving.induction import Trees
-from budgetproof.proving.library import root_failures
+from budgetproof.kernel.induction import Trees
+from budgetproof.kernel.library import root_failures
 from budgetproof.semantics.sums import done, live
 from budgetproof.semantics.world import PREMISES
 from budgetproof.vocabulary import InputError

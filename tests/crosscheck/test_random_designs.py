@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.checking.designs import check
+from budgetproof.check.designs import check
 from budgetproof.designs import parse_design
 from budgetproof.results import Fix, RuleFix
 from tests.crosscheck.comparison import compare, compare_progress, judge

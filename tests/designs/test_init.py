@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.schema import json_schema
-from budgetproof.proving.profile import Profile
+from budgetproof.search.profile import Profile
 from budgetproof.vocabulary import ALL, NONE
 
 PROJECT = Path(__file__).parents[2]

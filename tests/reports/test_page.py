@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.checking.designs import Checker
+from budgetproof.check.designs import Checker
 from budgetproof.designs import load_design
 from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports.answers import answer_of

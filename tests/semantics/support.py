@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from budgetproof.proving.lockstep import Lockstep
+from budgetproof.kernel.replay import Lockstep
 from budgetproof.vocabulary import ALL, Item, Range, Tree
 from tests.reference.support import child, events, lead
 

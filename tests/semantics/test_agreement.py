@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from budgetproof.proving.lockstep import Lockstep
+from budgetproof.kernel.replay import Lockstep
 from budgetproof.vocabulary import (
     ALL,
     EVENTS,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.proving.lockstep import Lockstep
+from budgetproof.kernel.replay import Lockstep
 from budgetproof.semantics.machine import move_of, step
 from budgetproof.vocabulary import ALL, Event, Item, Range, Tree
 from tests.reference.support import child, events, lead

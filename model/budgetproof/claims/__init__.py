@@ -6,9 +6,9 @@ It is this module, `measures`, `progress` and `witnesses`. docs/claims.md is the
 from budgetproof.claims import measures, progress, witnesses
 from budgetproof.claims.claim import Claim
 from budgetproof.claims.declare import arithmetic, named, reachable, refuted, theorem
-from budgetproof.proving.frame import instead
-from budgetproof.proving.lemmas import summable
-from budgetproof.searching.smallest import Bounds
+from budgetproof.kernel.frame import instead
+from budgetproof.kernel.lemmas import summable
+from budgetproof.search.smallest import Bounds
 from budgetproof.semantics.admission import share
 from budgetproof.semantics.contracts import split
 from budgetproof.semantics.ending import ENDINGS, report

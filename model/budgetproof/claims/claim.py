@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from budgetproof.designs import Design
-from budgetproof.proving.induction import Assumption
-from budgetproof.proving.lemmas import Lemma
+from budgetproof.kernel.induction import Assumption
+from budgetproof.kernel.lemmas import Lemma
 from budgetproof.results import Verdict
-from budgetproof.searching.smallest import Bounds
+from budgetproof.search.smallest import Bounds
 from budgetproof.semantics.properties import Property
 from budgetproof.terms import Bool
 from budgetproof.vocabulary import Rules

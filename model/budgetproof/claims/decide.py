@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from inspect import signature
 
-from budgetproof.checking import guarantees as design_checks
-from budgetproof.checking import stuck
-from budgetproof.checking.case import Case
-from budgetproof.checking.finishing import can_finish
+from budgetproof.check import guarantees as design_checks
+from budgetproof.check import stuck
+from budgetproof.check.case import Case
+from budgetproof.check.finishing import can_finish
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
 from budgetproof.claims.explain import counterexample, headline
 from budgetproof.claims.load import Sourced, blaming
 from budgetproof.claims.witnesses import never
-from budgetproof.proving.induction import Prover, Trees
-from budgetproof.proving.lockstep import replayed
+from budgetproof.kernel.induction import Prover, Trees
+from budgetproof.kernel.replay import replayed
 from budgetproof.results import Minimal, Result
-from budgetproof.searching.smallest import smallest
+from budgetproof.search.smallest import smallest
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.properties import Property

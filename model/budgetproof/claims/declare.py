@@ -8,10 +8,10 @@ from typing import TypedDict, Unpack
 from budgetproof.claims.claim import ArithmeticClaim, MachineClaim
 from budgetproof.claims.witnesses import usual_witness
 from budgetproof.designs import parse_design
-from budgetproof.proving.induction import Assumption
-from budgetproof.proving.lemmas import Lemma
+from budgetproof.kernel.induction import Assumption
+from budgetproof.kernel.lemmas import Lemma
 from budgetproof.results import Verdict
-from budgetproof.searching.smallest import Bounds
+from budgetproof.search.smallest import Bounds
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.properties import Always, EachStep, Property, name_of
 from budgetproof.semantics.world import TRAITS

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from budgetproof.proving.failures import Failure
-from budgetproof.proving.frame import Frame
-from budgetproof.proving.lemmas import sentence
+from budgetproof.kernel.failures import Failure
+from budgetproof.kernel.frame import Frame
+from budgetproof.kernel.lemmas import sentence
 from budgetproof.results import Result
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.step import Step

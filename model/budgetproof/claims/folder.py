@@ -12,9 +12,9 @@ from pathlib import Path
 from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.load import Sourced
 from budgetproof.files import write_text
-from budgetproof.proving.induction import Prover
-from budgetproof.proving.lemmas import Lemma, file_of
-from budgetproof.proving.library import Library, establish
+from budgetproof.kernel.induction import Prover
+from budgetproof.kernel.lemmas import Lemma, file_of
+from budgetproof.kernel.library import Library, establish
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError, suggestion
 

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from budgetproof.checking.designs import NAMES, Checker, tasks_of
+from budgetproof.check.designs import NAMES, Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import announcing, finish
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.designs import load_design
 from budgetproof.files import Guard
-from budgetproof.proving.induction import Prover
+from budgetproof.kernel.induction import Prover
 from budgetproof.results import Summary
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import ALL, NONE, InputError, suggestion

@@ -11,11 +11,11 @@ from budgetproof.cli.common import Exit, Force, Jobs, Json, Timeout, print_json
 from budgetproof.cli.generated import is_current
 from budgetproof.cli.output import progress
 from budgetproof.files import Guard, sealed, write_text
+from budgetproof.kernel.induction import Prover
 from budgetproof.matrix.decide import Column, column
 from budgetproof.matrix.progress import column as stuck_column
 from budgetproof.matrix.spec import INDEX, claims_page, read_spec, with_tables
 from budgetproof.matrix.tables import document, markdown
-from budgetproof.proving.induction import Prover
 from budgetproof.solver import SECONDS, Solver, Solvers
 from budgetproof.vocabulary import ALL, GUARANTEES, NEVER_STUCK, InputError
 

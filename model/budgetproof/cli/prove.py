@@ -14,7 +14,7 @@ from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Tim
 from budgetproof.cli.output import finish, progress
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.files import Guard
-from budgetproof.proving.library import digest_of, root_failures
+from budgetproof.kernel.library import digest_of, root_failures
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from budgetproof.fixtures import replay
-from budgetproof.proving.induction import Assumption, Prover, Trees
-from budgetproof.proving.lockstep import replayed
+from budgetproof.kernel.induction import Assumption, Prover, Trees
+from budgetproof.kernel.replay import replayed
 from budgetproof.results import Result
-from budgetproof.searching.smallest import Bounds, smallest
+from budgetproof.search.smallest import Bounds, smallest
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE, TRAITS

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from budgetproof.checking import stuck
-from budgetproof.checking.case import Case
+from budgetproof.check import stuck
+from budgetproof.check.case import Case
 from budgetproof.designs import Design, parse_design
+from budgetproof.kernel.acceptance import only_the_breaker_refuses_a_needed_step
+from budgetproof.kernel.induction import Prover, Trees
 from budgetproof.matrix.decide import Column, one_weaker
-from budgetproof.proving.acceptance import only_the_breaker_refuses_a_needed_step
-from budgetproof.proving.induction import Prover, Trees
 from budgetproof.results import Result
 from budgetproof.semantics.world import TRAITS
 from budgetproof.solver import Solver, UndecidedError

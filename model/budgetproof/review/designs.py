@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from fractions import Fraction
 
-from budgetproof.checking.designs import Checker, tasks_of
+from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.designs import Design
 from budgetproof.fixtures import replay

@@ -22,14 +22,14 @@ from budgetproof.designs import Design
 from budgetproof.fixtures.phrases import conditions
 from budgetproof.fixtures.replaying import attempt, start
 from budgetproof.fixtures.validation import fixture_from
-from budgetproof.proving.any_tree import Sample
-from budgetproof.proving.facts import facts
-from budgetproof.proving.library import Library
-from budgetproof.proving.lockstep import Lockstep
+from budgetproof.kernel.any_tree import Sample
+from budgetproof.kernel.facts import facts
+from budgetproof.kernel.library import Library
+from budgetproof.kernel.replay import Lockstep
 from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
 from budgetproof.review import protocol
-from budgetproof.searching.search import Slot, Unrolling, events_in
+from budgetproof.search.unrolling import Slot, Unrolling, events_in
 from budgetproof.semantics.figures import SCALARS, Figures, labelled
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.machine import moves, step

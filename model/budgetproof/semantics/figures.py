@@ -25,7 +25,7 @@ from budgetproof.terms import (
 from budgetproof.vocabulary import FIGURES, Agent, Item, Range, Unstated
 
 if TYPE_CHECKING:
-    from budgetproof.proving.ceilings import Ceilings
+    from budgetproof.kernel.ceilings import Ceilings
 
 
 class NeedsTreeError(TypeError):

@@ -1,0 +1,222 @@
+"""Running one schedule on the model and on the reference, and comparing them after each event."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from budgetproof.kernel.counted import Counted
+from budgetproof.kernel.readings import breaches, refusal, snapshot, subtree_sums
+from budgetproof.kernel.readings import breaks as breaks
+from budgetproof.kernel.rounds import AstrayError, Leap, Walk, propose, refusal_of
+from budgetproof.reference import BudgetError, Outcome, Run
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.semantics.machine import move_of, step
+from budgetproof.semantics.properties import Property
+from budgetproof.semantics.record import PER_ITEM
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import State
+from budgetproof.semantics.step import Step
+from budgetproof.semantics.trees import one_tree
+from budgetproof.semantics.world import World
+from budgetproof.solver import Solver, UndecidedError, checkpoint
+from budgetproof.terms import Bool, IntTerm, all_of, implies
+from budgetproof.vocabulary import ALL, ContradictionError, Event, Rules, Schedule, Tree
+from budgetproof.vocabulary.blocks import REPLAYED, Blocks, Note, length, listed_if_short
+from budgetproof.vocabulary.copies import Copies
+
+_FEW_ITEMS = 100
+
+
+class Lockstep:
+    """Raises `ContradictionError` at the first difference."""
+
+    def __init__(self, tree: Tree, rules: Rules, faults: frozenset[str] = frozenset()) -> None:
+        self.reference = Run(tree, rules, faults)
+        self.state = State.initial(one_tree(tree, World.of(rules, faults=faults)))
+        self.events: list[Event] = []
+
+    def apply(self, event: Event, watch: Collection[str] = GUARANTEES) -> set[str] | None:
+        """The watched guarantees that an event breaks, or `None` if it is not possible."""
+        checkpoint()
+        move = move_of(self.state.scene, event)
+        taken = step(self.state, move)
+        self._agree(
+            event, "whether it is possible", taken.possible, not self.reference.obstacle(event)
+        )
+        if not taken.possible:
+            return None
+        outcome = self.reference.apply(event)
+        refused = refusal_of(taken)
+        self._agree(
+            event, "the refusal", refused, outcome.refusal.rule if outcome.refusal else None
+        )
+        broken = {name for name in watch if breaks(GUARANTEES[name], taken)}
+        judged = {breach.guarantee for breach in outcome.breaches if breach.guarantee in watch}
+        self._agree(event, "the broken guarantees", broken, judged)
+        self.state = taken.after.commit()
+        # While many items are drawn, only their sizes are compared. Their names would cost n * n.
+        items = event.item is None or len(self.state.scene.items) <= _FEW_ITEMS
+        for _, node in move.agent.line:
+            for what, mine, theirs in _differences(self.state, node, self.reference, items=items):
+                self._agree(event, what, mine, theirs)
+        self.events.append(replace(event, refused=refused))
+        return broken
+
+    def _agree(self, event: Event, what: str, model: object, reference: object) -> None:
+        if model != reference:
+            raise ContradictionError(
+                f"at event {len(self.events) + 1} ({event.kind} by {event.agent!r}), the model and"
+                f" the reference differ in {what}: {model} against {reference}"
+            )
+
+
+def _differences(
+    state: State, node: Node, run: Run, *, items: bool = True
+) -> Iterator[tuple[str, object, object]]:
+    me, theirs = state[node], run.snapshot(node.name, items=items)
+    held = {x: {i.name for i, has in getattr(me, x).items() if has} for x in PER_ITEM if items}
+    for name, mine in (snapshot(state, node) | held).items():
+        if mine != (other := theirs.get(name, "no such field")):
+            yield f"{name} of {node.name!r}", mine, other
+
+
+def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> Schedule:
+    """A counterexample with its refusals, once the reference and the solver have both agreed.
+
+    If the goal is a guarantee, the reference's monitor sees it broken too, and the full rules
+    stop the schedule. Of a schedule with blocks, the solver confirms every event and the
+    reference replays the first `REPLAYED`.
+    """
+    guarantee = [goal.name] if GUARANTEES.get(goal.name) is goal else []
+    if isinstance(schedule.events, Blocks):
+        start, events = _confirm_blocks(solver, name, schedule, goal)
+        tried = replace(schedule, events=tuple(events[:REPLAYED]))
+        tried = replace(tried, tree=_acting_part(tried, events.copies))
+        recorded = replace(schedule, events=_replay_start(name, start, events, tried, guarantee))
+    else:
+        both = Lockstep(schedule.tree, schedule.rules, schedule.faults)
+        for number, event in enumerate(schedule.events, 1):
+            watch = guarantee if number == len(schedule.events) else ()
+            if both.apply(event, watch) != set(watch):
+                raise ContradictionError(f"{name}: event {number} does not do what was found")
+        tried = recorded = replace(schedule, events=tuple(both.events))
+        confirm(solver, name, recorded, goal)
+    whole = not isinstance(schedule.events, Blocks) or schedule.events.size <= REPLAYED
+    if guarantee and whole and (schedule.rules != ALL or schedule.faults):
+        guarded = Run(tried.tree, ALL)
+        for event in tried.events:
+            checkpoint()
+            found = () if guarded.obstacle(event) else guarded.apply(event).breaches
+            # Only its own figures decide whether a compaction helps.
+            if any(breach.guarantee != "compaction-helps" for breach in found):
+                raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
+    return listed_if_short(recorded)
+
+
+def confirm(solver: Solver, name: str, schedule: Schedule, goal: Property) -> None:
+    """Have the solver decide, on the model, that a schedule with its refusals breaks the goal."""
+    if isinstance(schedule.events, Blocks):
+        _confirm_blocks(solver, name, schedule, goal)
+    elif not solver.confirm(f"{name}.schedule", _formula(schedule, goal)):
+        raise ContradictionError(f"{name}: the solver does not confirm the schedule")
+
+
+def _confirm_blocks(
+    solver: Solver, name: str, schedule: Schedule, goal: Property
+) -> tuple[Counted, Blocks]:
+    """The initial state, and the events with their refusals. See `rounds.py` for the method."""
+    assert isinstance(schedule.events, Blocks)
+    copies, world = schedule.events.copies, World.of(schedule.rules, faults=schedule.faults)
+    start, walk = Counted.initial(copies, schedule.tree.items, world), Walk(symbolic=True)
+    with suppress(AstrayError, LookupError):
+        _, steps = propose(start, schedule.events[:].steps)
+        *before, last = steps
+        assert isinstance(last, Event)
+        state = walk.through(start, before)
+        walk.through(state, [last])
+        each_round = implies(all_of(*walk.ranges), all_of(*walk.facts))
+        if breaks(goal, state.step(last)) and solver.prove(f"{name}.rounds", each_round):
+            return start, Blocks(steps, copies)
+    raise UndecidedError(name, "a schedule with repeats was found, but could not be confirmed")
+
+
+def _acting_part(schedule: Schedule, copies: Copies) -> Tree:
+    """The tree, but of more than `REPLAYED` agents only those that the events can tell from it.
+
+    Those are the agents that they name, and under each the next copy of each kind, still waiting.
+    """
+    if copies.size <= REPLAYED:
+        return Tree(copies.listed, schedule.tree.items)
+    names = {name for event in schedule.events for name in (event.agent, event.subject) if name}
+    named = set(map(copies.address, names))
+    kept = {copies.address(copies.first(kind).name) for kind in copies.kinds} | named
+    for address in named:
+        *above, (kind, copy) = address
+        kept.add((*above, (kind, min(copy + 1, copies.counts[kind]))))
+        kept |= {(*address, (child, 1)) for child in copies.below[kind]}
+        kept |= {address[:depth] for depth in range(1, len(address))}
+    return Tree(tuple(map(copies.at, sorted(kept))), schedule.tree.items)
+
+
+def _replay_start(
+    name: str, start: Counted, events: Blocks, tried: Schedule, guarantee: list[str]
+) -> Blocks:
+    """Compare the reference's refusals, and its state after them, with the model's. Adds notes."""
+    run, outcomes = Run(tried.tree, tried.rules, tried.faults), []
+    for number, event in enumerate(tried.events, 1):
+        checkpoint()
+        outcome = None if run.obstacle(event) else run.apply(event)
+        if outcome is None or (outcome.refusal and outcome.refusal.rule) != event.refused:
+            raise ContradictionError(
+                f"{name}: the model and the reference differ at event {number}"
+            )
+        outcomes.append(outcome)
+    taken = _last_step(start, events[:REPLAYED])
+    for _, node in taken.move.agent.line:
+        for what, mine, theirs in _differences(taken.after, node, run):
+            raise ContradictionError(
+                f"{name}: after {len(outcomes):,} events, the model and the reference differ in"
+                f" {what}: {mine} against {theirs}"
+            )
+    seen = {breach.guarantee for breach in outcomes[-1].breaches}
+    if events.size <= REPLAYED and not seen.issuperset(guarantee):
+        raise ContradictionError(f"{name}: the last event breaks nothing on the reference")
+    return replace(events, notes=tuple(_notes(start, events, outcomes)))
+
+
+def _last_step(start: Counted, events: Blocks) -> Step:
+    return propose(start, events.steps[:-1])[0].step(events[-1])
+
+
+def _notes(state: Counted, events: Blocks, outcomes: list[Outcome]) -> Iterator[Note]:
+    """In the reference's words, as far as it has gone."""
+    number = -1
+    for each in events.steps:
+        number += length(each)
+        taken = _last_step(state, Blocks((each,), events.copies)[:])
+        nodes, rule = [node for _, node in taken.move.agent.line], refusal_of(taken)
+        why, broken = (
+            outcomes[number]
+            if number < len(outcomes)
+            else (rule and refusal(taken, rule), breaches(taken, GUARANTEES))
+        )
+        states = {x.name: snapshot(taken.after, x) | subtree_sums(taken.after, x) for x in nodes}
+        yield Note(states, why.args[0] if isinstance(why, BudgetError) else "", tuple(broken))
+        state = each.end(state) if isinstance(each, Leap) else state.after(taken.after)
+
+
+def _formula(schedule: Schedule, goal: Property) -> Bool:
+    """That the events, with their amounts as variables, can happen and the last breaks the goal."""
+    scene = one_tree(schedule.tree, World.of(schedule.rules, faults=schedule.faults))
+    state, facts = State.initial(scene), []
+    for number, event in enumerate(schedule.events, 1):
+        move = move_of(scene, event)
+        if event.tokens:
+            move = replace(move, tokens=IntTerm(f"event{number}.tokens"))
+        taken = step(state, move)
+        facts += [move.tokens == event.tokens, taken.possible, taken.refused == bool(event.refused)]
+        after = (taken.if_refused or state) if event.refused else taken.attempt
+        if number == len(schedule.events):
+            facts.append(breaks(goal, taken, after))
+        state = after.commit()
+    return all_of(*facts)

@@ -1,0 +1,213 @@
+"""Trying events and recording them, with repeats as blocks. Nothing here is trusted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+from budgetproof.kernel.counted import Counted
+from budgetproof.reference import BudgetError
+from budgetproof.search.family import Family
+from budgetproof.search.players import OnModel, OnReference, Seen
+from budgetproof.solver import checkpoint
+from budgetproof.vocabulary import Agent, Breach, Event, Phase, Rules
+from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
+
+_LONG = 2_000
+"""Rounds that would add more events than this are worth a change to the model, which can leap."""
+
+_SLOWER = 5
+"""How many events the reference plays while the model catches up on one."""
+
+_MOST_STEPS = 20_000
+
+
+class Sighting(NamedTuple):
+    """A breach, with the number of events up to it."""
+
+    length: int
+    breach: Breach
+
+    @property
+    def excess(self) -> int:
+        return (self.breach.tokens or 0) - (self.breach.limit or 0)
+
+
+class Peak(NamedTuple):
+    """The most tokens so far, with the number of events up to them."""
+
+    length: int = 0
+    tokens: int = 0
+
+
+class Recorder:
+    """Tries events, skips those that are not possible, and keeps what they break.
+
+    A plan loops with `times`, `each`, `children` and `subtree`, and does its events in the loop's
+    body. In a long run they repeat a round's events, without running the body, for as long as
+    those stay possible, are refused or accepted as before and break nothing new. So a plan can
+    neither count rounds nor rely on reading the state in each.
+    """
+
+    def __init__(
+        self,
+        family: Family,
+        rules: Rules,
+        faults: frozenset[str] = frozenset(),
+        *,
+        trial: bool = False,
+    ) -> None:
+        self.family, self.rules, self.faults = family, rules, faults
+        self.length = 0
+        """How many events have happened."""
+        self.refusals: list[tuple[Event, BudgetError]] = []
+        """Without those of the rounds that were leapt over."""
+        self.first: dict[str, Sighting] = {}
+        self.worst: dict[str, Sighting] = {}
+        self.peaks: defaultdict[str | None, Peak] = defaultdict(Peak)
+        """The most that one copy has held, by role."""
+        self.bill = Peak()
+        """The most that the whole tree has been billed."""
+        self.leaps_while: Callable[[], bool] | None = None
+        """What must hold after a round for it to be leapt over. It may read the `state`."""
+        player = OnModel if family.repetitive(trial=trial) else OnReference
+        self._player = player(family, rules, faults)
+        self._steps: list[Event | Block] = []
+        self._before: list[Counted] = []
+        """On the model, the state before each step."""
+
+    @property
+    def events(self) -> Sequence[Event]:
+        if isinstance(self._player, OnModel):
+            return Blocks(tuple(self._steps), self.family.agents)
+        return [step for step in self._steps if isinstance(step, Event)]
+
+    @property
+    def full(self) -> bool:
+        """Whether so much is written that a plan should stop repeating itself."""
+        return len(self._steps) >= _MOST_STEPS
+
+    def play(self, event: Event) -> bool:
+        """Whether the event happened and was accepted."""
+        checkpoint()
+        before = [self._player.now] if isinstance(self._player, OnModel) else []
+        if (seen := self._player.play(event)) is None:
+            return False
+        if (rule := seen.refusal.rule if seen.refusal else None) != event.refused:
+            event = replace(event, refused=rule)
+        self._before += before
+        self._steps.append(event)
+        self.length += 1
+        self._keep(self.length, seen)
+        if seen.refusal:
+            self.refusals.append((event, seen.refusal))
+        return not seen.refusal
+
+    def _keep(self, length: int, seen: Seen) -> None:
+        for breach in seen.breaches:
+            sighting = Sighting(length, breach)
+            self.first.setdefault(breach.guarantee, sighting)
+            if sighting.excess > self.worst.setdefault(breach.guarantee, sighting).excess:
+                self.worst[breach.guarantee] = sighting
+        for name, tokens in seen.held:
+            if tokens > self.peaks[role := self.family.named[name].role].tokens:
+                self.peaks[role] = Peak(length, tokens)
+        if seen.billed > self.bill.tokens:
+            self.bill = Peak(length, seen.billed)
+
+    def do(self, kind: str, agent: Agent, tokens: int = 0, **fields: Any) -> bool:
+        return self.play(Event(kind, agent.name, tokens, **fields))
+
+    def follow(self, events: Steps, until: str | None = None) -> Self:
+        """Try each event, up to the first breach of a guarantee if one is named."""
+        for event in self._unfolded(steps_of(events)):
+            if until in self.first:
+                break
+            self.play(event)
+        return self
+
+    def _unfolded(self, steps: Steps) -> Iterator[Event]:
+        for step in steps:
+            if isinstance(step, Event):
+                yield step
+                continue
+            first = None if step.each is None else self.family.named[step.each]
+            for number in self._rounds(step.times, first):
+                yield from self._unfolded(step.round(number, self.family.agents))
+
+    def state(self, agent: Agent) -> Mapping[str, Any]:
+        """By SPEC.md's names."""
+        return self._player.state(agent.name)
+
+    def phase(self, agent: Agent) -> Phase:
+        return Phase(self.state(agent)["phase"])
+
+    def times(self, count: int) -> Iterator[int]:
+        """So many rounds. A round without an event is the last."""
+        return self._rounds(count, None)
+
+    def each(self, first: Agent, most: int | None = None) -> Iterator[Agent]:
+        """A copy and the later ones under its parent."""
+        left = self.family.left(first)
+        for number in self._rounds(left if most is None else min(left, most), first):
+            yield self.family.later(first, number) or first
+
+    def children(self, parent: Agent, key: Callable[[Agent], Any] | None = None) -> Iterator[Agent]:
+        """Inputs first, or kinds in the order of a key."""
+        kinds = self.family.kinds(parent)
+        for first in sorted(kinds, key=key) if key else kinds:
+            yield from self.each(first)
+
+    def subtree(self, top: Agent, into: Callable[[Agent], object] = bool) -> Iterator[Agent]:
+        """Parents first. It goes below the agents of which `into` holds."""
+        yield top
+        for child in self.children(top) if into(top) else ():
+            yield from self.subtree(child, into)
+
+    def _rounds(self, count: int, first: Agent | None) -> Iterator[int]:
+        """The numbers of the rounds that have to be played, over turns or from a first copy."""
+        number = misses = 0
+        while number < count and (first or not self.full):
+            start, length = len(self._steps), self.length
+            yield number
+            left, copy = count - number, first and self.family.later(first, number)
+            if copy:
+                left = min(left, self._alike(copy, start))
+            if self.length == length:
+                number += left
+                continue
+            if not copy and left * (self.length - length) > _LONG + _SLOWER * self.length:
+                self._change_to_model()
+            # Rounds that keep differing, as those of a growing history do, are tried ever less.
+            tries = left > 1 and not (misses > 2 and misses & (misses - 1))
+            rounds = self._leap(start, length, left, copy) if tries else 1
+            number, misses = number + rounds, misses + 1 if rounds == 1 < left else 0
+
+    def _alike(self, copy: Agent, start: int) -> int:
+        """How many copies from this one on were known to be alike before a step."""
+        if isinstance(self._player, OnReference):
+            return 1
+        state = self._before[start] if start < len(self._before) else self._player.now
+        return state.alike(self.family.agents.address(copy.name))
+
+    def _leap(self, start: int, length: int, most: int, copy: Agent | None) -> int:
+        """Repeat the steps from `start` on, and say how many rounds that made."""
+        if isinstance(self._player, OnReference):
+            return 1
+        block = Block(most, tuple(self._steps[start:]), copy.name if copy else None)
+        found = self._player.leap(self._before[start], block, self.first, self.leaps_while)
+        if not found:
+            return 1
+        leap, last_round = found
+        for number, seen in last_round:
+            self._keep(length + number + 1, seen)
+        self._steps[start:], self._before[start + 1 :] = [leap], []
+        self.length = length + leap.times * leap.round_length
+        return leap.times
+
+    def _change_to_model(self) -> None:
+        if isinstance(self._player, OnReference):
+            events, self._player = self.events, OnModel(self.family, self.rules, self.faults)
+            for event in events:
+                self._before.append(self._player.now)
+                self._player.play(event)

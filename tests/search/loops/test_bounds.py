@@ -1,0 +1,112 @@
+"""A looping agent's bounds: they are proved, they are tight, and slips are caught."""
+
+import pytest
+
+from budgetproof.designs import parse_design
+from budgetproof.kernel import profile as profiles
+from budgetproof.search.driver import Driver, Family
+from budgetproof.search.loops import runs
+from budgetproof.search.loops.invariant import Invariant
+from budgetproof.search.plans import dearest, fullest
+from budgetproof.search.profile import Profile
+from budgetproof.solver import UndecidedError
+from tests.search.loops.generator import design_text
+
+PARENT = """
+[agents.lead]
+overhead = 600
+calls = [1, 30]
+output = [10, 400]
+tool_results = [0, 50]
+compaction = { at = 17_000, keep = 2_000, summary = [100, 400] }
+[agents.child]
+parent = "lead"
+count = 18
+per_turn = 3
+optional = true
+returns = [20, 1_000]
+"""
+
+
+def confirm(solvers, prover, profile):
+    solvers.run(lambda solver: profile.trees().confirm(solver, "loop", prover.lemmas))
+
+
+def reached(profile):
+    """The lead's peak and the bill, in the first plan for each."""
+    family, found = Family.of(profile.design), []
+    for plans in (fullest(profile, family, "lead"), dearest(profile, family)):
+        next(plans)(driver := Driver(family, profile.design.rules))
+        found.append(driver)
+    return found[0].peaks["lead"].tokens, found[1].bill.tokens
+
+
+@pytest.mark.parametrize(("seed", "real"), [(4, False), (22, False), (7, True), (135, True)])
+def test_the_bounds_of_a_random_loop_are_proved_and_no_run_passes_them(solvers, prover, seed, real):
+    design = parse_design(design_text(seed, real=real), "d")
+    profile = Profile(design.in_dollars() or design)
+    confirm(solvers, prover, profile)
+    (peak, bill), bounds = reached(profile), profile.loops["lead"].bounds
+    assert 0 < peak <= bounds.need
+    assert 0 < bill <= bounds.bill
+
+
+def test_without_children_the_peak_is_exact_and_the_bill_within_a_quarter():
+    checked = 0
+    for seed in range(60):
+        profile = Profile(parse_design(design_text(seed, real=True), "d"))
+        loop, bounds = profile.loops["lead"].loop, profile.loops["lead"].bounds
+        if loop.turns <= 60 and not (
+            loop.children or loop.refusals or loop.aborts or loop.tries > 1
+        ):
+            peak, bill = reached(profile)
+            assert peak == bounds.need, seed
+            assert bill <= bounds.bill <= (1.25 * bill if bounds.compacts else bill), seed
+            checked += 1
+    assert checked >= 8
+
+
+def test_fixed_figures_never_reach_a_history_just_below_the_trigger():
+    text = "[agents.lead]\ncalls = [1, 500]\noutput = 1000\ntool_results = 3000\n"
+    text += "compaction = { at = 10500, summary = 0 }"
+    profile = Profile(parse_design(text, "d"))
+    assert reached(profile)[0] == profile.loops["lead"].bounds.need == 12_000
+
+
+def test_a_stale_count_misses_each_result_only_once():
+    text = PARENT.replace("count = 18", "count = 3").replace(
+        "17_000,", '5_000, counts = "last-call",'
+    )
+    profile = Profile(parse_design(text, "d"))
+    assert reached(profile)[0] == profile.loops["lead"].bounds.need == 4_999 + 50 + 400 + 50 + 3_400
+
+
+@pytest.mark.parametrize("bound", ["own", "need", "call", "bill", "compacts"])
+def test_a_bound_that_is_too_low_is_not_proved(solvers, prover, monkeypatch, bound):
+    design = parse_design(PARENT, "d")
+    true = Profile(design).loops["lead"]
+    low = {name: getattr(true.bounds, name) - 1 for name in ("own", "need", "call")}
+    low |= {"own": 16_999 + 400 + 50 - 1, "compacts": False}
+    low["bill"] = reached(Profile(design))[1] - 1
+    slipped = Invariant(true.loop, true.known, true.cost)
+    slipped.bounds = true.bounds._replace(**{bound: low[bound]})
+    monkeypatch.setattr(profiles, "invariant_of", lambda *_, **__: slipped)
+    with pytest.raises(UndecidedError, match="the bounds on a loop were not proved"):
+        confirm(solvers, prover, Profile(design))
+
+
+@pytest.mark.parametrize("figure", ["per_turn", "returns", "tool_results"])
+def test_a_figure_that_the_guess_reads_too_low_is_not_proved(solvers, prover, monkeypatch, figure):
+    design = parse_design(PARENT, "d")
+    key = f"agents.{'lead' if figure == 'tool_results' else 'child'}.{figure}"
+    slipped = Profile(design.with_value(key, design.keys()[key] - 1)).loops["lead"]
+    monkeypatch.setattr(profiles, "invariant_of", lambda *_, **__: slipped)
+    with pytest.raises(UndecidedError, match="the bounds on a loop were not proved"):
+        confirm(solvers, prover, Profile(design))
+
+
+def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):
+    profile = Profile(parse_design("[agents.lead]\ncalls = [1, '1M']\noutput = [0, 2]", "d"))
+    confirm(solvers, prover, profile)
+    assert profile.loops["lead"].bounds.bill == 10**6 * (10**6 + 1)
+    assert len(runs.dearest(profile.loops["lead"].loop)) == runs.MOST_TURNS
