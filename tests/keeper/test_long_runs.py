@@ -160,6 +160,11 @@ def test_a_file_of_version_1_still_loads(tmp_path):
     assert state(Keeper.load(SAVED)) == state(Keeper.load(tmp_path / "new.json")) == state(busy())
 
 
+def test_priced_loops_with_waves_retries_and_delegates_that_0_2_saved_load_whole():
+    saved = SAVED.with_name("saved-1-of-a-design.json")
+    assert json.loads(Keeper.load(saved).to_json()) == json.loads(saved.read_text())
+
+
 @pytest.mark.parametrize(
     "content", [b"[agents.lead]", b'{"format": "budgetproof-keeper", "version": 2, ', b"\xff\x00"]
 )
