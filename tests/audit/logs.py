@@ -3,8 +3,12 @@
 import json
 from datetime import UTC, datetime
 
+import typer
+from typer.testing import CliRunner
+
 from budgetproof.audit.readers import read_logs
 from budgetproof.audit.summary import document, summarise
+from budgetproof.cli.audit import command
 
 SECRET = "PRIVATE-TEXT"
 START = 1_800_000_000
@@ -21,6 +25,12 @@ def audit(path, *, design=None, window=None, spend=None):
     (log,) = read_logs([path]).runs
     found = document(summarise(log, design, window, spend))
     return found | {"agents": {agent["id"]: agent for agent in found["agents"]}}
+
+
+def run(*arguments):
+    app = typer.Typer()
+    app.command()(command)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def column(found, key):

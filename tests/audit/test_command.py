@@ -4,10 +4,7 @@ import sys
 import tomllib
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from budgetproof.cli.audit import command
 from budgetproof.designs import load_design
 from budgetproof.vocabulary import InputError, Range
 from tests.audit.logs import (
@@ -20,17 +17,12 @@ from tests.audit.logs import (
     fan_out,
     line,
     prompt,
+    run,
     span,
     subagent,
     task,
     write,
 )
-
-
-def run(*arguments):
-    app = typer.Typer()
-    app.command()(command)
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def chain(main):
@@ -343,3 +335,40 @@ def test_several_runs_are_each_judged_and_the_worst_decides(main):
     outcomes = [each["outcome"] for each in json.loads(result.stdout)["runs"]]
     assert (result.exit_code, outcomes) == (1, ["violated", "within"])
     assert "index.json: skipped" in result.stderr
+
+
+@pytest.mark.parametrize("place", ["kind", "model", "id"])
+def test_a_direction_override_is_escaped_in_every_output(main, place):
+    names = {"kind": "scout", "model": "own", "id": "a"} | {place: "x\u202ey\u2066"}
+    subagent(main, names["id"], call("a1", 500, model=names["model"]))
+    write(main, call("m", 100, 10, task("t", names["kind"])), answer("t", names["id"]))
+    draft, page = main.with_name("draft.toml"), main.with_name("page.html")
+    said = run(main, "--draft", draft, "--html", page, "--window", 400).output
+    assert "x\\u202ey\\u2066" in said
+    assert not {"\u202e", "\u2066"} & set(said + draft.read_text() + page.read_text())
+
+
+@pytest.mark.parametrize(
+    ("model", "said"),
+    [
+        ("claude-haiku-4-5", "Costliest: main, with $0.053: 89% of the dollars"),
+        ("own", "By model:"),
+    ],
+)
+def test_the_costliest_agent_is_named_by_dollars_or_not_at_all(main, model, said):
+    subagent(main, "a", call("a1", 10_000, model=model))
+    write(main, call("m", 1_000, 2_000, task("t"), model="claude-opus-4-5"), answer("t", "a"))
+    page = main.with_name("page.html")
+    for output in (run(main, "--html", page).stdout, page.read_text()):
+        assert (said in output, "Costliest" in output) == (True, model != "own")
+
+
+def test_the_page_links_the_closest_agent_and_gives_a_short_one_its_own_axis(main):
+    subagent(main, "a", call("a1", 500, at=1_000), call("a2", 900, at=1_002))
+    write(main, call("m", 100, 10, task("t")), answer("t", "a", at=1_003), call("n", 200, at=9_000))
+    run(main, "--window", 1_000, "--html", page := main.with_name("page.html"))
+    link = '<a href="#agent-1">scout a</a>, with 900 of 1,000 tokens at call 2, at 0:16:42.'
+    assert link in page.read_text()
+    chart = page.read_text().partition('id="agent-1"')[2]
+    assert "<span>0:16:40</span><span>0:16:42</span>" in chart
+    assert 'class="peak" d="M100.0 ' in chart

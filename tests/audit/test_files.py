@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from budgetproof.audit.readers import read_logs, records
+from budgetproof import records
+from budgetproof.audit.readers import read_logs
 from budgetproof.vocabulary import InputError
 from tests.audit.logs import SECRET, agent, audit, call, chat, fan_out, span, tool, write
 

@@ -37,6 +37,10 @@ class Figure:
     def at_least(self) -> "Figure":
         return replace(self, mark="lower-bound") if self.mark == "exact" else self
 
+    def if_priced(self, priced: bool) -> "Figure":
+        """A cost as it is shown. To say that it was at least nothing is to say nothing."""
+        return self if priced and (self.value or not self.most) else Figure(money=True)
+
 
 def figure(value: int | None, most: float, otherwise: Mark, money: bool = False) -> Figure:
     mark = "unknown" if value is None else "exact" if value == most else otherwise
@@ -71,7 +75,7 @@ class Account:
 
     @property
     def dollars(self) -> Figure:
-        return self.cost if self.priced else Figure(money=True)
+        return self.cost.if_priced(self.priced)
 
     @property
     def idle(self) -> bool:

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from budgetproof.audit.account import Account, Figure
 from budgetproof.audit.ranges import match
-from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
-from budgetproof.audit.timeline import Moment
+from budgetproof.audit.record import Call, Log, Moment, Overflow, Return, Spawn, Step
 from budgetproof.designs import Design
 from budgetproof.designs.forms import Dollars
 from budgetproof.prices import dollars_text

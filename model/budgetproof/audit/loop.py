@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, Figure, Mark
-from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn
+from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn, estimate_tokens
 
 
 class Compacted(NamedTuple):
@@ -40,9 +40,10 @@ class Loop:
         if not self.turns:
             return {"returns": [account.result]}
         output: Mark = "exact" if all(turn.exact for turn in self.turns) else "lower-bound"
+        first: Mark = "exact" if account.overhead.mark == "exact" else "estimate"
         added: Mark = "exact" if account.agent.complete and not self.estimated else "estimate"
         return {
-            "overhead": [Figure(self.turns[0].usage.sent, account.overhead.mark)],
+            "overhead": [Figure(self.turns[0].usage.sent, first)],
             "calls": [Figure(len(self.turns) + len(self.refused_at), account.calls.mark)],
             "output": [Figure(turn.usage.output, output) for turn in self.turns],
             "tool_results": [Figure(size, added) for size in self.tool_results],
@@ -89,11 +90,11 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
         elif isinstance(step, Overflow) and loop.turns:
             loop.refused_at.append(known)
         elif isinstance(step, Compaction):
-            usage = (summaries[step] or Call(0)).usage
-            if measured := max(step.before or 0, usage.sent):
+            call = summaries[step] or Call(0)
+            if measured := max(step.before or 0, call.usage.sent):
                 grow_to(measured)
-            before = step.before or usage.sent or known
-            summary = max(step.summary or 0, usage.output)
+            before = step.before or call.usage.sent or known
+            summary = estimate_tokens(step.characters, [call]) or 0
             loop.compactions.append(Compacted(before, summary, None, step.manual))
             received, compacted = 0, True
         elif not isinstance(step, Call) or step in used or step.purpose in ("advice", "lump"):

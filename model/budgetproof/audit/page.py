@@ -1,6 +1,7 @@
 """The page of an audit: each agent's context over time, or many runs in order of size."""
 
 from collections import defaultdict
+from datetime import timedelta
 from math import ceil
 from typing import NamedTuple
 
@@ -35,9 +36,7 @@ class _Axis(NamedTuple):
             return f"step {round(offset) + 1:,}"
         if offset < 60:
             return f"{round(offset, 1 if self.end - self.start > 1 else 3):g} s"
-        minutes, seconds = divmod(round(offset), 60)
-        parts = zip((*divmod(minutes, 60), seconds), ("h", "min", "s"), strict=True)
-        return " ".join(f"{amount:,} {unit}" for amount, unit in parts if amount)
+        return str(timedelta(seconds=round(offset)))
 
 
 def page(summary: Summary) -> str:

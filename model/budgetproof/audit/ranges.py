@@ -43,10 +43,11 @@ def match(accounts: dict[str, Account], design: Design) -> dict[str, Kind]:
             # A draft of several runs may have a root `run` that this one has no need of.
             tops = offered["run"] if choices[0].agent.name == "run" != agent.kind else []
             choices = [kind for kind in tops if kind.agent.name == agent.kind] or choices
+        free = [kind for kind in choices if kind.agent.name not in logged[agent.parent]]
         found = (
             [kind for kind in choices if kind.agent.name == agent.kind]
-            or [kind for kind in choices if _LAYER.sub("", kind.agent.name) == agent.kind]
-            or [kind for kind in choices if _loose(kind.agent.name) == _loose(agent.kind)]
+            or [kind for kind in free if _LAYER.sub("", kind.agent.name) == agent.kind]
+            or [kind for kind in free if _loose(kind.agent.name) == _loose(agent.kind)]
             or (choices if len(choices) == len(logged[agent.parent]) == 1 else [])
         )
         if found:

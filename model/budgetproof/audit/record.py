@@ -1,13 +1,14 @@
 """The record of a run that every reader produces. It holds figures and names, and no other text."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from math import ceil
+from typing import Literal, NamedTuple
 
 from budgetproof.prices import NoPriceError, Usage, find_model
 
@@ -100,8 +101,8 @@ class Compaction:
     time: float
     before: int | None = None
     """The history that it replaced."""
-    summary: int | None = None
-    """An estimate, from the length of its text."""
+    characters: int | None = None
+    """The length of its summary."""
     manual: bool = False
     calls: int = 1
     """How many the harness makes to write a summary."""
@@ -166,7 +167,7 @@ class LoggedAgent:
         """Add a child that ran between two times, and whose result has that many characters."""
         child.parent = self.id
         self.steps += [Spawn(start, child.id), Return(max(start, end), child.id)]
-        child.result = None if self.grouping else estimate_result(characters, child.calls[-1:])
+        child.result = None if self.grouping else estimate_tokens(characters, child.calls[-1:])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -204,13 +205,9 @@ def moment(time: float) -> datetime | None:
     return datetime.fromtimestamp(time, UTC) if time else None
 
 
-def estimate_tokens(characters: int) -> int:
-    return -(-characters // 4)
-
-
-def estimate_result(characters: int | None, last_calls: list[Call]) -> int | None:
-    """A result's tokens, from the length of its text and the output of the call that wrote it."""
-    lengths = [] if characters is None else [estimate_tokens(characters)]
+def estimate_tokens(characters: int | None, last_calls: list[Call]) -> int | None:
+    """A text's tokens, from its length and the output of the call that wrote it."""
+    lengths = [] if characters is None else [ceil(characters / 4)]
     return max([*lengths, *(x.usage.output for x in last_calls if x.has_output)], default=None)
 
 
@@ -224,3 +221,30 @@ def depth_first(root: LoggedAgent, others: Iterable[LoggedAgent]) -> tuple[Logge
         ordered.append(pending.pop())
         pending.extend(reversed(children[ordered[-1].id]))
     return tuple(ordered)
+
+
+class Moment(NamedTuple):
+    time: float
+    agent: str
+    step: Step
+
+
+def timeline(log: Log) -> list[Moment]:
+    """By the clock, but whatever it says, a child acts after its spawn and before its return."""
+    agents = {agent.id: agent for agent in log.agents}
+    root = log.agents[0]
+    clocks = {root.id: 0.0}
+    moments = []
+    stack: list[tuple[str, Iterator[Step]]] = [(root.id, iter(root.steps))]
+    while stack:
+        agent, steps = stack[-1]
+        if (step := next(steps, None)) is None:
+            stack.pop()
+            continue
+        finished = clocks[step.child] if isinstance(step, Return) else 0.0
+        clocks[agent] = max(clocks[agent], step.time, finished)
+        moments.append(Moment(clocks[agent], agent, step))
+        if isinstance(step, Spawn):
+            clocks[step.child] = clocks[agent]
+            stack.append((step.child, iter(agents[step.child].steps)))
+    return sorted(moments, key=lambda moment: moment.time)

@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 from budgetproof.audit.account import Figure, combined
 from budgetproof.audit.judge import worst
@@ -12,8 +12,7 @@ from budgetproof.audit.summary import Summary, document, figures
 RANKS = {"median": 0.5, "p95": 0.95, "highest": 1.0}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spread:
+class Spread(NamedTuple):
     """One figure of each run that has it, in rising order."""
 
     label: str
@@ -58,16 +57,14 @@ class Runs:
             for key, outcome in run.judgement.outcomes.items() if run.judgement else ():
                 self.outcomes[key][outcome] += 1
         for (is_cost, key), pairs in seen.items():
-            if known := [figure for figure, _ in pairs if figure.value is not None]:
-                (self.costs if is_cost else self.peaks)[key] = Spread(
-                    label=f"{key} of a run" if is_cost else f"peak of {key}",
-                    values=sorted(known, key=lambda figure: figure.value or 0),
-                    limit=_common([limit for _, limit in pairs]),
-                )
-
-    @property
-    def spreads(self) -> list[Spread]:
-        return [*self.costs.values(), *self.peaks.values()]
+            if any(figure.value is not None for figure, _ in pairs):
+                nothing = Figure(0, "lower-bound", money=is_cost and key == "dollars")
+                known = [nothing if figure.value is None else figure for figure, _ in pairs]
+                known.sort(key=lambda figure: figure.value or 0)
+                label = f"{key} of a run" if is_cost else f"peak of {key}"
+                limit = _common([limit for _, limit in pairs])
+                (self.costs if is_cost else self.peaks)[key] = Spread(label, known, limit)
+        self.spreads = [*self.costs.values(), *self.peaks.values()]
 
     def document(self) -> dict[str, object]:
         return {

@@ -2,19 +2,10 @@
 
 from dataclasses import asdict, dataclass
 
-from budgetproof.audit.account import (
-    Account,
-    Figure,
-    Mark,
-    accounts,
-    by_model,
-    combined,
-    reconciled,
-)
+from budgetproof.audit.account import Account, Figure, accounts, by_model, combined, reconciled
 from budgetproof.audit.judge import BrokenStep, Judgement, Room, judge, limits
 from budgetproof.audit.ranges import Departure, departures
-from budgetproof.audit.record import Log, moment
-from budgetproof.audit.timeline import Moment, timeline
+from budgetproof.audit.record import Log, Moment, moment, timeline
 from budgetproof.designs import Design
 from budgetproof.vocabulary import Agent
 
@@ -61,10 +52,7 @@ def summarise(log: Log, design: Design | None, window: int | None, spend: int | 
     used, every = reconciled(log, found), found.values()
     billed, tokens = used["tokens"][root], combined([each.tokens for each in every], sum)
     highest = combined([each.peak_context for each in every if not each.idle] or [Figure()], max)
-    cost = used["cost"][root]
-    priced = log.stated_cost or (
-        all(each.priced for each in every) and (cost.value or not cost.most)
-    )
+    priced = log.stated_cost or all(each.priced for each in every)
     return Summary(
         log=log,
         accounts=found,
@@ -72,7 +60,7 @@ def summarise(log: Log, design: Design | None, window: int | None, spend: int | 
         total_tokens=billed if billed.value == tokens.value else tokens.at_least(),
         billed=billed,
         highest_context=highest.at_least() if log.partial else highest,
-        dollars=cost if priced else Figure(money=True),
+        dollars=used["cost"][root].if_priced(bool(priced)),
         models=_models(log, found),
         limits=agents,
         judgement=judge(log, used, moments, agents),
@@ -85,10 +73,10 @@ def _models(log: Log, found: dict[str, Account]) -> dict[str, tuple[Figure, Figu
     inexact = {call.model for each in doubted for call in each.agent.billed}
     models = {}
     for model, calls in by_model(call for agent in log.agents for call in agent.billed).items():
-        mark: Mark = "lower-bound" if model in inexact else "exact"
-        tokens, cost = sum(call.tokens for call in calls), sum(call.cost or 0 for call in calls)
+        count, cost = sum(call.tokens for call in calls), sum(call.cost or 0 for call in calls)
+        tokens = Figure(count, "lower-bound" if model in inexact else "exact")
         priced = all(call.cost is not None for call in calls) and (model or cost)
-        models[model] = Figure(tokens, mark), Figure(cost if priced else None, mark, money=True)
+        models[model] = tokens, Figure(cost if priced else None, tokens.mark, money=True)
     return models
 
 

@@ -97,7 +97,7 @@ def spending(summary: Summary) -> tuple[str, list[str]]:
     billed = {id: each for id, each in summary.accounts.items() if each.tokens.value}
     cost = summary.dollars.value
     # Without every price, nothing says which is the costliest: a model can cost 100 times another.
-    if len(billed) < 2 or not cost or not all(each.priced for each in billed.values()):
+    if len(billed) < 2 or not cost or any(x.value is None for _, x in summary.models.values()):
         return ("By model:", details) if any(summary.models) else ("", [])
     id = max(billed, key=lambda id: billed[id].cost.value or 0)
     dollars = f"{billed[id].cost}: {(billed[id].cost.value or 0) / cost:.0%} of the dollars"

@@ -5,13 +5,14 @@ There are too many spellings to list, so a name is read by its words.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from budgetproof.prices.replies import read_usage
 from budgetproof.prices.usage import Usage
+from budgetproof.records import Record, count, flattened, number
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+[a-z]?|[A-Z]+(?![a-z])")
 _PREFIX = re.compile(r"(gen_ai|llm|ai)\.\w+\.")
@@ -61,20 +62,16 @@ class Counts(NamedTuple):
     unread: list[str]
 
 
-def read_counts(
-    fields: Mapping[str, float | None],
-    apart: Collection[str] = (),
-    reply: Mapping[str, Any] | None = None,
-) -> Counts:
-    """`fields` has `None` for a value that is no figure. `reply` is as for the Responses API.
+def read_counts(fields: Record, apart: Collection[str] = (), reply: Record | None = None) -> Counts:
+    """`reply` is as for the Responses API.
 
     A total shows which groups of `_APART` the input and output leave out. Else `apart` says.
     """
     parts, unread = Counter[str](), []
-    for key, value in fields.items():
-        if (part := _part_of(key)) and value is not None and value == int(value):
-            parts[part] = max(parts[part], int(value))
-        elif part or value:
+    for key, value in flattened(fields).items():
+        if (part := _part_of(key)) and (tokens := count(value)) is not None:
+            parts[part] = max(parts[part], tokens)
+        elif (part and value is not None) or number(value):
             unread.append(key)
     has_input, has_output = "input" in parts, "output" in parts
     parts["written"] = max(parts["written"], parts["short"] + parts["long"])

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from budgetproof.prices.usage import Mode, Usage
+from budgetproof.records import tables
 
 Api = Literal["chat", "responses", "messages", "gemini", "converse"]
 """OpenAI's Chat Completions and Responses, Anthropic's Messages, generateContent, and Bedrock."""
@@ -33,7 +34,7 @@ def read_usage(api: Api, usage: _Json, reply: _Json | None = None) -> Reading:
     fields = _Fields({key: value for key, value in usage.items() if key != "iterations"})
     used = _READERS[api](fields, reply or {})
     side_calls, unread = [], fields.unread()
-    for step in _tables(usage.get("iterations")):
+    for step in tables(usage.get("iterations")):
         if step.get("type") in ("compaction", "advisor_message"):
             side = read_usage(api, step)
             model = _word(step.get("model"))
@@ -115,7 +116,7 @@ def _chat(fields: _Fields, reply: _Json) -> Usage:
 
 def _responses(fields: _Fields, reply: _Json) -> Usage:
     uses = Counter[str]()
-    for item in _tables(reply.get("output")):
+    for item in tables(reply.get("output")):
         match item:
             case {"type": "web_search_call", "action": {"type": "open_page" | "find_in_page"}}:
                 pass  # Only a search has a fee.
@@ -162,7 +163,7 @@ def _gemini(fields: _Fields, reply: _Json) -> Usage:
         parts[f"input_{medium}"] = of("prompt", medium) + of("toolUsePrompt", medium) - cached
         parts[f"output_{medium}"] = of("candidates", medium)
     searches = 0
-    for candidate in _tables(reply.get("candidates")):
+    for candidate in tables(reply.get("candidates")):
         match candidate:
             case {"groundingMetadata": {"webSearchQueries": list(queries)}}:
                 searches += len(queries)
@@ -219,10 +220,6 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _leaves(f"{path}.{label or place}", entry)
     elif value is not None:
         yield path, value
-
-
-def _tables(value: Any) -> list[_Json]:
-    return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []
 
 
 def _word(value: Any) -> str:

@@ -10,10 +10,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from budgetproof.audit.readers import claude_code, codex, gemini, traces, unread
+from budgetproof.audit.readers import claude_code, codex, gemini, traces
 from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import Log
 from budgetproof.fixtures.phrases import one_line
+from budgetproof.records import table, tables
 from budgetproof.vocabulary import InputError
 
 _READERS = (claude_code, codex, gemini, traces)
@@ -80,22 +81,36 @@ def _add(logs: Logs, given: Source) -> None:
 
 
 def _read(source: Source) -> Log:
-    path = source.path
-    if known := unread.by_bytes(path):
-        raise InputError(f"{path}: {known}; {_EXPECTED}")
+    path, known = source.path, None
     rest, before = source.records(path), list[object]()
     for record in rest:
         for reader in _READERS:
             if reader.recognises(record):
                 log: Log = reader.read(source, chain(before, [record], rest))
                 return log
-        known = known or unread.by_record(record)
+        known = known or _not_read(record)
         before += [record] if any(usage_in(record)) and len(before) < 100 else []
     if known:
         raise InputError(f"{path}: {known}")
     if source.faults:
         raise InputError(f"{source.faults[0]}; {_EXPECTED}")
     raise _NoLogError(f"{path}: no message and no span; {_EXPECTED}")
+
+
+def _not_read(record: object) -> str | None:
+    """The name of a format that has no reader, and what to do."""
+    fields = table(record)
+    if any("traceID" in each for each in [fields, *tables(fields.get("data"))[:1]]):
+        return "a Jaeger trace; export it as OTLP JSON"
+    if "traceId" in fields and "localEndpoint" in fields:
+        return "a Zipkin trace; export it as OTLP JSON"
+    if "run_type" in fields and "trace_id" in fields:
+        return "a LangSmith run; export it as OTLP JSON"
+    if fields.get("type") == "thread.started":
+        return "the output of `codex exec --json`, which has no single calls; give the rollout"
+    if fields.get("type") == "result" and "num_turns" in fields:
+        return "only the result of `claude -p`; run it with `--output-format stream-json`"
+    return None
 
 
 def _main_files(folder: Path) -> list[Path]:
@@ -114,6 +129,5 @@ def _unplaced(folder: Path, placed: set[Path]) -> Iterator[Path]:
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         if not hidden and file.is_file() and file.resolve() not in placed:
             source = Source(file)
-            used = (True for record in source.records(file) if any(usage_in(record)))
-            if unread.by_bytes(file) or any(used) or (source.faults and file.suffix == ".jsonl"):
+            if any(any(usage_in(record)) for record in source.records(file)) or source.faults:
                 yield file

@@ -9,10 +9,10 @@ from operator import attrgetter
 from pathlib import Path
 
 from budgetproof.audit import record
-from budgetproof.audit.readers.records import name, records, table
-from budgetproof.audit.readers.source import Source
+from budgetproof.audit.readers.source import Source, name
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
 from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
+from budgetproof.records import records, table
 
 ROOT = "main"
 _MOST_ABSENT = 1_000
@@ -232,5 +232,5 @@ def _tree(transcript: Transcript) -> tuple[record.LoggedAgent, ...]:
         child, final = threads[id], list(delegations)[-1]
         if lengths := [each.characters for each in delegations if each.characters is not None]:
             lasts = [] if final.overflowed else [*final.last_calls[-1:], *child.calls[-1:]]
-            child.result = record.estimate_result(sum(lengths), lasts)
+            child.result = record.estimate_tokens(sum(lengths), lasts)
     return record.depth_first(root, ordered)

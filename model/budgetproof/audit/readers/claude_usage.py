@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from budgetproof.audit.readers.records import Record, count, first, name, picodollars, table, tables
-from budgetproof.audit.readers.source import Source, usage_in
+from budgetproof.audit.readers.source import Source, name, picodollars, usage_in
 from budgetproof.audit.record import Call
 from budgetproof.prices import read_usage
+from budgetproof.records import Record, count, first, table, tables
 
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _OF_A_MODEL = {"": (*_TOTALS, "thinkingTokens", "costUSD")}

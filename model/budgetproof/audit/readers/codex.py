@@ -7,26 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from budgetproof.audit.readers.errors import tells_of_overflow
-from budgetproof.audit.readers.records import (
-    Record,
-    characters,
-    count,
-    embedded,
-    first,
-    name,
-    records,
-    seconds,
-    table,
-)
-from budgetproof.audit.readers.source import Source, usage_in
-from budgetproof.audit.record import (
-    Call,
-    Compaction,
-    Log,
-    LoggedAgent,
-    depth_first,
-    estimate_tokens,
-)
+from budgetproof.audit.readers.source import Source, name, usage_in
+from budgetproof.audit.record import Call, Compaction, Log, LoggedAgent, depth_first
+from budgetproof.records import Record, characters, count, embedded, first, records, seconds, table
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _OUTPUTS = ("agent_message", "reasoning", "function_call", "custom_tool_call")
@@ -61,7 +44,6 @@ class _Rollout:
 
     source: Source
     file: Path
-    agent: LoggedAgent
     origin: "_Rollout | None" = None
     totals: set[_Total] = field(default_factory=set)
     """Every one in the file, replayed ones included."""
@@ -82,9 +64,9 @@ class _Rollout:
     has_output: bool = False
     may_repeat: bool = False
 
-    @property
-    def header(self) -> Header:
-        return self.source.once(header, self.file)
+    def __post_init__(self) -> None:
+        self.header = self.source.once(header, self.file)
+        self.agent = LoggedAgent(id=self.header.id, kind=self.header.role)
 
     def read(self, lines: Iterable[object] | None = None) -> "_Rollout":
         known = len(self.source.faults) if lines is None else 0
@@ -118,8 +100,8 @@ class _Rollout:
         elif kind == "compacted":
             if call := self.responses.get(name(payload.get("compaction_response_id")) or "?"):
                 call.purpose = "summary"
-            summary = estimate_tokens(characters(payload.get("message")) or 0)
-            self.agent.steps.append(Compaction(self.end, summary=summary or None))
+            summary = characters(payload.get("message"))
+            self.agent.steps.append(Compaction(self.end, characters=summary))
         elif kind in ("error", "task_complete"):
             if tells_of_overflow(str(payload if kind == "error" else payload.get("error"))):
                 self.agent.overflow(self.end)
@@ -177,9 +159,8 @@ def recognises(record: object) -> bool:
 
 def header(path: Path) -> Header:
     """Empty for a file that is no rollout, and for a pipe, which can be read only once."""
-    line = (
-        table(next(records(path, []), None)) if path.suffix == ".jsonl" and path.is_file() else {}
-    )
+    lines = records(path, []) if path.suffix == ".jsonl" and path.is_file() else iter(())
+    line = table(next(lines, None))
     meta = table(line.get("payload")) if line.get("type") == "session_meta" else {}
     # A subagent is "review", {"other": "guardian"} or {"thread_spawn": {...}}.
     started = table(meta.get("source")).get("subagent")
@@ -200,11 +181,11 @@ def header(path: Path) -> Header:
 
 
 def read(source: Source, lines: Iterable[object]) -> Log:
-    root = _Rollout(source, source.path, LoggedAgent(id="main", kind="main"))
+    root = _Rollout(source, source.path)
+    root.agent.id = root.agent.kind = "main"
     own, nearby = root.header, source.once(_neighbours, _home(source.path))
     if origin := nearby.by_id.get(own.origin or own.parent):
-        aside = Source(origin, source.looked_up)
-        root.origin = _Rollout(aside, origin, LoggedAgent(id="", kind="")).read()
+        root.origin = _Rollout(Source(origin, source.looked_up), origin).read()
     elif own.subagent:
         source.lacks("a subagent without its parent, whose calls it may repeat")
     rollouts, seen = [root.read(lines)], {own.id}
@@ -215,10 +196,8 @@ def read(source: Source, lines: Iterable[object]) -> Log:
         children = [x for x in nearby.by_parent.get(rollout.header.id or "?", []) if x not in seen]
         seen.update(children)
         for id in children:
-            file = nearby.by_id[id]
-            agent = LoggedAgent(id=id, kind=source.once(header, file).role)
-            rollouts.append(child := _Rollout(source, file, agent, rollout).read())
-            rollout.agent.adopt(agent, child.header.start, child.end, child.answer)
+            rollouts.append(child := _Rollout(source, nearby.by_id[id], rollout).read())
+            rollout.agent.adopt(child.agent, child.header.start, child.end, child.answer)
         replayed = rollout.origin.spawns if rollout.origin else {}
         started = sum(done for call, done in rollout.spawns.items() if call not in replayed)
         if started > len(children):

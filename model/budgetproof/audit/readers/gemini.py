@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 
 from budgetproof.audit.readers.errors import tells_of_overflow
-from budgetproof.audit.readers.records import name, seconds, table, tables
-from budgetproof.audit.readers.source import Source, usage_in
+from budgetproof.audit.readers.source import Source, name, usage_in
 from budgetproof.audit.record import Compaction, Log, LoggedAgent, Overflow, Step
+from budgetproof.records import seconds, table, tables
 
 _DELEGATES = re.compile(r"agent|codebase_investigator|generalist|cli_help")
 _KNOWN = {"": ("tokens", "messages", "$set.messages")}

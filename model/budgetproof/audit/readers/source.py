@@ -1,18 +1,22 @@
 """What every reader shares: the files of one run, and the notes of what they lack."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from budgetproof.audit.readers.records import Record, flattened, name, number, records, table
 from budgetproof.audit.record import Call, Log, LoggedAgent, lump
-from budgetproof.prices import read_counts
+from budgetproof.fixtures.phrases import one_line
+from budgetproof.prices import DOLLAR, read_counts
+from budgetproof.records import Record, number, records, table
 
 _T = TypeVar("_T")
 _NAMED_FAULTS = 20
+_NAME_LIMIT = 100
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _USAGE = re.compile(r"usage|tokens|token_?count|cost|usd|dollars", re.IGNORECASE)
 _NO_USAGE = re.compile(r"max|limit|budget|remaining|window|second|cpu|memory|disk", re.IGNORECASE)
 _USERS_DATA = {"content", "input", "output", "args", "arguments", "result", "metadata"}
@@ -51,8 +55,7 @@ class Source:
 
     def call(self, counts: Record, time: float = 0, model: str = "", **how: Any) -> Call:
         """The call that has these counts. `how` goes to `read_counts`."""
-        given = {key: number(x) for key, x in flattened(counts).items() if x is not None}
-        usage, has_input, has_output, beyond, left_out, unread = read_counts(given, **how)
+        usage, has_input, has_output, beyond, left_out, unread = read_counts(counts, **how)
         self.unread(unread)
         return Call(
             time, usage, model, has_input, has_output, beyond=beyond, cache_left_out=left_out
@@ -98,6 +101,18 @@ class Source:
             stated_cost=cost,
             closed=closed and beyond >= 0,
         )
+
+
+def name(value: object) -> str:
+    """An id or a name on one line, with nothing that steers a display, or "" if there is none."""
+    if not isinstance(value, str | int):
+        return ""
+    text = " ".join(unicodedata.normalize("NFC", str(value)[:_NAME_LIMIT])[:_NAME_LIMIT].split())
+    return one_line(_UNPRINTABLE.sub("\ufffd", text))[:_NAME_LIMIT]
+
+
+def picodollars(dollars: object) -> int:
+    return round((number(dollars) or 0) * DOLLAR)
 
 
 def usage_in(record: object, known: Mapping[str, Collection[str]] | None = None) -> Iterator[str]:

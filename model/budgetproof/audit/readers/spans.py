@@ -6,21 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from budgetproof.audit.readers.errors import tells_of_overflow
-from budgetproof.audit.readers.records import (
+from budgetproof.audit.readers.source import Source, name, picodollars, usage_in
+from budgetproof.audit.record import Call, lump
+from budgetproof.prices import Usage
+from budgetproof.records import (
     Record,
     characters,
     embedded,
     first,
     flattened,
-    name,
-    picodollars,
     seconds,
     table,
     tables,
 )
-from budgetproof.audit.readers.source import Source, usage_in
-from budgetproof.audit.record import Call, lump
-from budgetproof.prices import Usage
 
 Role = Literal["agent", "model", "tool", "chain", "other"]
 
@@ -170,12 +168,8 @@ def parse(span: Record, source: Source) -> Span:
         usage = lump(end or 0.0, usage.beyond, cost or 0)
     elif role == "other" and usage.tokens and model:
         role = "model"
-    metadata = attributes.get("metadata")
-    if isinstance(metadata, str) and "lc_agent_name" not in metadata:
-        metadata = None
-    graph = name(
-        attributes.get("metadata.lc_agent_name") or table(embedded(metadata)).get("lc_agent_name")
-    )
+    metadata = table(embedded(attributes.get("metadata")))
+    graph = name(attributes.get("metadata.lc_agent_name") or metadata.get("lc_agent_name"))
     called = name(first(attributes, *_TOOL) if role == "tool" else first(attributes, *_AGENT))
     called = called or (graph if role != "tool" else "")
     if not called and role in ("agent", "tool"):

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf
 
-from budgetproof.audit.readers.records import count, picodollars, table
-from budgetproof.audit.readers.source import Source, usage_in
+from budgetproof.audit.readers.source import Source, picodollars, usage_in
 from budgetproof.audit.readers.span_tree import model_calls, parents_first, tokens_of
 from budgetproof.audit.readers.spans import Span, parse, unwrap
 from budgetproof.audit.record import Call, Log, LoggedAgent, Overflow, depth_first
+from budgetproof.records import count, table
 from budgetproof.vocabulary import InputError
 
 _OPEN_TOOLS = 64
@@ -245,10 +245,8 @@ def _tree(found: list[_Invocation]) -> tuple[LoggedAgent, ...]:
         agents[each] = _agent(each, f"{span.trace}/{span.id}" if span.id in taken else span.id)
         taken.add(span.id)
     for each in found:
-        span = each.span
-        agents[each.parent].adopt(
-            agents[each], span.start, span.end, (each.tool or span).characters
-        )
+        span, returned = each.span, (each.tool or each.span).characters
+        agents[each.parent].adopt(agents[each], span.start, span.end, returned)
     for agent in agents.values():
         agent.steps.sort(key=lambda step: step.time)
     tops = [agents[each] for each in found if each.parent is None]

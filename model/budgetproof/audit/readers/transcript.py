@@ -8,26 +8,9 @@ from pathlib import Path
 
 from budgetproof.audit.readers.claude_usage import Totals, billed_calls
 from budgetproof.audit.readers.errors import is_overflow, tells_of_overflow
-from budgetproof.audit.readers.records import (
-    Record,
-    characters,
-    count,
-    first,
-    name,
-    seconds,
-    table,
-    tables,
-)
-from budgetproof.audit.readers.source import Source, usage_in
-from budgetproof.audit.record import (
-    LONGEST_REPLY,
-    Call,
-    Compaction,
-    LoggedAgent,
-    Return,
-    Spawn,
-    estimate_tokens,
-)
+from budgetproof.audit.readers.source import Source, name, usage_in
+from budgetproof.audit.record import LONGEST_REPLY, Call, Compaction, LoggedAgent, Return, Spawn
+from budgetproof.records import Record, characters, count, first, seconds, table, tables
 
 _NOTIFICATION = "<task-notification>"
 _NOTIFIED = re.compile(r"<(task-id|tool-use-id)>([^<]{1,100})</")
@@ -240,8 +223,8 @@ class Transcript:
         self._notifications(content, owner)
         if record.get("isCompactSummary") or record.get("isSynthetic"):
             for entry in thread.steps[-1:]:
-                if isinstance(entry, Compaction) and entry.summary is None:
-                    entry.summary = estimate_tokens(len(_text(content)))
+                if isinstance(entry, Compaction) and entry.characters is None:
+                    entry.characters = len(_text(content))
         results = [block for block in tables(content) if block.get("type") == "tool_result"]
         given = record.get("toolUseResult") or record.get("tool_use_result")
         details = table(given) if len(results) == 1 else {}

@@ -1,32 +1,42 @@
-"""The JSON values in a file, one at a time, and the fields of values of unknown shape."""
+"""JSON that others wrote: the values in a file, and the fields of a value of unknown shape."""
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
-from budgetproof.fixtures.phrases import one_line
-from budgetproof.prices import DOLLAR
 from budgetproof.vocabulary import InputError
 
 Record = dict[str, Any]
 
 LINE_LIMIT = 64_000_000
 """The most characters in a line, or in a file whose JSON is spread over several lines."""
-NAME_LIMIT = 100
 _FIGURE_LIMIT = 10**12
 _LAST_TIME = 1e10
 _NAMED_LINES = 5
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_SIGNATURES = {
+    b"\x1f\x8b": "compressed with gzip; unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
+    b"\xfd7zXZ": "compressed with xz; unpack it first",
+    b"BZh": "compressed with bzip2; unpack it first",
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"PAR1": "a Parquet file; export it as JSON",
+    b"SQLite format": "an SQLite database; export the run as JSON",
+    b"\xff\xfe": "saved as UTF-16; save it as UTF-8",
+    b"\xfe\xff": "saved as UTF-16; save it as UTF-8",
+}
 _SPACE = re.compile(r"\s*")
 
 
 def records(path: Path, warnings: list[str]) -> Iterator[object]:
     """Each value in a file. What is not JSON adds a warning, which never quotes it."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open("rb") as raw, TextIOWrapper(raw, "utf-8-sig", "replace") as file:
+        for signature in filter(raw.peek(16).startswith, _SIGNATURES):
+            warnings.append(f"{path}: {_SIGNATURES[signature]}")
+            return
         started, damaged = False, 0
         for place, line in enumerate(iter(lambda: file.readline(LINE_LIMIT + 1), ""), 1):
             if len(line) > LINE_LIMIT:
@@ -115,14 +125,6 @@ def first(record: Record, *keys: str) -> object:
     return next((record[key] for key in keys if record.get(key) not in (None, "")), None)
 
 
-def name(value: object) -> str:
-    """An id or a name on one line, with nothing that steers a display, or "" if there is none."""
-    if not isinstance(value, str | int):
-        return ""
-    text = " ".join(unicodedata.normalize("NFC", str(value)[:NAME_LIMIT])[:NAME_LIMIT].split())
-    return one_line(_UNPRINTABLE.sub("\ufffd", text))[:NAME_LIMIT]
-
-
 def number(value: object) -> float | None:
     """A figure that is not negative, and may be written as text."""
     if isinstance(value, bool) or not isinstance(value, int | float | str):
@@ -136,10 +138,6 @@ def number(value: object) -> float | None:
 def count(value: object) -> int | None:
     figure = number(value)
     return int(figure) if figure is not None and figure.is_integer() else None
-
-
-def picodollars(dollars: object) -> int:
-    return round((number(dollars) or 0) * DOLLAR)
 
 
 def seconds(value: object) -> float | None:
