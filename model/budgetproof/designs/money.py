@@ -172,7 +172,8 @@ def assumptions(name: str, table: Table) -> Iterator[str]:
 
 
 def _from_the_catalogue(table: Table) -> Iterator[str]:
-    model, price, cache = table["model"], table.get("price"), table.get("cache")
+    model: Model = table["model"]
+    price, cache = table.get("price"), table.get("cache")
     given = []
     if "window_of_model" in table:
         given.append(
