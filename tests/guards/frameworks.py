@@ -15,7 +15,7 @@ DESIGN = """
 spend = {spend}
 window = "200k"
 overhead = "2k"
-calls = 2
+calls = {calls}
 output = [100, "1k"]
 price = {{ input = 3, output = 15, cache_read = 0.3 }}
 {lead}
@@ -263,7 +263,8 @@ class OpenAIAgents:
 FRAMEWORKS = [PydanticAI, LangChain, OpenAIAgents]
 
 
-def guard_for(framework, spend='"1m"', lead=""):
+def guard_for(framework, spend='"1m"', lead="", calls=2, **options):
     pytest.importorskip(framework.library)
     module = import_module(f"budgetproof.guards.{framework.module}")
-    return module.Guard(parse_design(DESIGN.format(spend=spend, lead=lead), "test"), timeout=20)
+    design = parse_design(DESIGN.format(spend=spend, lead=lead, calls=calls), "test")
+    return module.Guard(design, timeout=20, **options)

@@ -12,7 +12,7 @@ from budgetproof import BudgetError, ContextBudgetInvariantError, InputError, Ov
 from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
 from budgetproof.guards.runs import CUT, STOPPED
-from budgetproof.guards.sizes import ATTACHMENT, size_of
+from budgetproof.meter.sizes import ATTACHMENT, size_of
 
 
 def guard_of(lead="", child="", **options):
@@ -200,7 +200,7 @@ def test_misuse_is_named():
         Guard("absent.toml")
     bare = Guard(parse_design("[agents.lead]", "-"))
     with bare.agent("lead"), pytest.raises(InputError, match="nothing limits what a call"):
-        bare.call("hello")
+        ask(bare, 5)
 
 
 def test_an_attachment_is_not_counted_by_its_bytes():

@@ -21,6 +21,11 @@ each_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 both_ways = pytest.mark.parametrize("streaming", [False, True])
 
 
+def count(text):
+    """A little above the provider's count. Without it, these models are reserved a token a byte."""
+    return len(text) // 3
+
+
 def orchestrate(framework, guard, provider, streaming=False):
     """The lead's run and its answer, or the error with which it ended. Nothing may have leaked."""
 
@@ -42,9 +47,11 @@ def orchestrate(framework, guard, provider, streaming=False):
 @both_ways
 def test_twelve_researchers_stay_under_the_limit_and_the_lead_answers(framework, streaming):
     provider = Provider()
-    run, answer = orchestrate(framework, guard_for(framework, 55_000), provider, streaming)
+    run, answer = orchestrate(
+        framework, guard_for(framework, 55_000, count=count), provider, streaming
+    )
     assert answer == "The answer."
-    assert 45_000 < run.spent == provider.tokens <= 55_000
+    assert 45_000 < run.tokens == provider.tokens <= 55_000
     assert provider.most_flying > 1
     assert provider.caps == {"lead": 1_000, "researcher": 2_000}
     done = provider.results.count(FINDINGS)
@@ -55,7 +62,7 @@ def test_twelve_researchers_stay_under_the_limit_and_the_lead_answers(framework,
 @each_framework
 def test_dollars_are_settled_at_the_real_prices_of_the_cache(framework):
     provider = Provider()
-    run, answer = orchestrate(framework, guard_for(framework, '"$0.12"'), provider)
+    run, answer = orchestrate(framework, guard_for(framework, '"$0.12"', count=count), provider)
     assert answer == "The answer."
     assert run.spent == Decimal(round(provider.microdollars)) / 10**6
     assert Decimal("0.08") < run.spent <= Decimal("0.12")
@@ -84,7 +91,7 @@ def test_a_child_that_raises_leaks_nothing_and_hangs_nobody(framework, streaming
     # The SDK tells the lead of a tool's error; the other two end the run with it.
     assert answer == "The answer." if framework is OpenAIAgents else "line is down" in str(answer)
     assert any("ConnectionError: the line is down" in note for note in run.handoff().unresolved)
-    assert run.spent >= provider.tokens + 8_000
+    assert run.tokens >= provider.tokens + 8_000
 
 
 @each_framework
@@ -100,7 +107,7 @@ def test_a_cancelled_run_leaks_nothing_and_hangs_nobody(framework, streaming):
     )
     assert isinstance(answer, asyncio.CancelledError)
     assert run.handoff().unresolved[-1] == "lead: cancelled"
-    assert run.spent >= provider.tokens + 8_000
+    assert run.tokens >= provider.tokens + 8_000
 
 
 @each_framework
@@ -115,7 +122,7 @@ COMPACTION = '[agents.lead.compaction]\nat = "85%"\nsummary = [1, 400]'
 
 
 def test_pydantic_ai_pays_for_a_summary_made_with_the_conversations_model():
-    guard, provider = guard_for(PydanticAI, lead=COMPACTION), Provider()
+    guard, provider = guard_for(PydanticAI, lead=COMPACTION, calls=4), Provider()
     from pydantic_ai import Agent
     from pydantic_ai.capabilities import AbstractCapability, CompactionThreshold
     from pydantic_ai.messages import ModelRequest
@@ -132,7 +139,7 @@ def test_pydantic_ai_pays_for_a_summary_made_with_the_conversations_model():
     with guard.agent("lead") as run:
         history = asyncio.run(agent.run("First.")).all_messages()
         asyncio.run(agent.run("Second.", message_history=history))
-    assert run.spent == provider.tokens > 2 * 35
+    assert run.tokens == provider.tokens > 2 * 35
 
 
 @pytest.mark.parametrize(("early", "billed"), [(False, 35), (True, 3_000)])
@@ -146,7 +153,7 @@ def test_pydantic_ai_bills_a_stream_that_is_left_early_at_its_maximum(early, bil
             await (stream.cancel() if early else stream.get_output())
         return run
 
-    assert asyncio.run(main()).spent == billed
+    assert asyncio.run(main()).tokens == billed
 
 
 @pytest.mark.parametrize("sync", [True, False])
@@ -164,7 +171,7 @@ def test_langchain_pays_for_its_summaries(sync):
     with guard.agent("lead") as run:
         agent.invoke(question) if sync else asyncio.run(agent.ainvoke(question))
     assert provider.caps == {"summary": 400, "researcher": 1_000}
-    assert run.spent == provider.tokens == 6_735
+    assert run.tokens == provider.tokens == 6_735
 
 
 @pytest.mark.parametrize(("own", "sent"), [(None, 1_000), (-1, 1_000), (9_000, 1_000), (50, 50)])
@@ -184,7 +191,7 @@ def test_langchain_lowers_the_models_own_limit_on_a_copy(own, sent):
     with guard.agent("lead") as run:
         state = create_agent(model, middleware=[guard.middleware()]).invoke({"messages": "Go."})
     assert (state["messages"][-1].text, model.num_predict) == (str(sent), own)
-    assert run.spent == 2_000 + sent  # It reported no usage.
+    assert run.tokens == 2_000 + sent  # It reported no usage.
 
 
 def test_langchain_without_asyncio():
@@ -202,7 +209,7 @@ def test_langchain_without_asyncio():
     with guard.agent("lead") as run:
         state = LangChain.agent(guard, provider, "lead", research).invoke({"messages": "Report."})
     assert state["messages"][-1].text == "The answer."
-    assert run.spent <= 55_000
+    assert run.tokens <= 55_000
     assert {FINDINGS, STOPPED} == set(provider.results)
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from budgetproof.designs import limits, money
+from budgetproof.designs.accounts import Accounts
 from budgetproof.designs.defaults import with_defaults
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of
@@ -42,6 +43,7 @@ class Design:
     """The guarantees that are kept out of the exit code."""
     warnings: tuple[str, ...] = ()
     """What in the file may not mean what its writer meant."""
+    accounts: Accounts | None = None
     _all_resume: bool = False
     _discounts: bool = True
 
@@ -49,6 +51,10 @@ class Design:
     def assumptions(self) -> list[str]:
         """What its windows and bills rest on, beyond the figures in the file."""
         return [x for name in self._layers for x in money.assumptions(name, self._tables[name])]
+
+    def stated(self, kind_name: str) -> Table:
+        """The keys that the file itself gives for a kind, with no defaults."""
+        return self._written[self._table_of(kind_name)]
 
     def price_of(self, kind_name: str) -> Model | None:
         """A kind's rates as they are, before any assumption about the cache."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from budgetproof import files
 from budgetproof.designs import limits
+from budgetproof.designs.accounts import read_accounts
 from budgetproof.designs.design import Design, assemble
 from budgetproof.designs.loops import Table, check_loops, flattened
 from budgetproof.designs.money import with_prices
@@ -38,6 +39,7 @@ def parse_design(text: str, source: str) -> Design:
         modes = document.get("rules", {})
         rules = (ALL if modes.pop("all", False) else NONE).but(**modes)
         design = assemble(source, rules, _depth_first(tables), items)
+        design = replace(design, accounts=read_accounts(document.get("accounts"), tables))
         return replace(design, waive=document.get("waive", frozenset()), warnings=doubts(text))
     except InputError as error:
         raise InputError(f"{source}: {error}") from error

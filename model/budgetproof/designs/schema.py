@@ -89,6 +89,11 @@ _ITEM = {
     "handle": FIGURE.means("The size of a handle to it. Default: it has none."),
 }
 
+_ACCOUNTS = {
+    "spend": SPEND.means('The most that one account is billed: tokens, or "$10".'),
+    "per": one_of("day", "week", "month").means("The period, in UTC. Default: for ever."),
+}
+
 _RULES = {
     "all": FLAG.means("Start from the strongest mode of every rule."),
     **{rule: mode(modes) for rule, modes in MODES.items()},
@@ -101,6 +106,9 @@ DESIGN = table(
         ),
         "agents": by_name(table(_AGENT)).means("Each kind of agent, by name."),
         "items": by_name(table(_ITEM, required=("tokens",))).means("The shared working set."),
+        "accounts": table(_ACCOUNTS, required=("spend",)).means(
+            "A limit that guards keep for each account, over all of its runs."
+        ),
         "rules": table(_RULES).means("What the orchestrator enforces. An unnamed rule is off."),
     }
 )

@@ -1,123 +1,233 @@
 """One model call under a guard."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import Self
 
-from budgetproof.guards.runs import AgentRun
-from budgetproof.keeper.events import Events
-from budgetproof.keeper.scopes import Calling
-from budgetproof.reference import BudgetError, SpendLimitError
+from budgetproof.books.entries import Close, Open, Refused, Used
+from budgetproof.books.state import State
+from budgetproof.guards.errors import as_overflow, is_overflow, status_of
+from budgetproof.guards.policy import line_for_calls, price_for
+from budgetproof.guards.runs import AgentRun, RunRequest, ended_error
+from budgetproof.keeper.queue import Blocked, Line
+from budgetproof.meter.ask import Ask
+from budgetproof.meter.replies import turned_away
+from budgetproof.meter.sizes import LastCall
+from budgetproof.prices import NoPriceError, Reading, Usage
+from budgetproof.prices.tariff import tariff
+from budgetproof.reference import BudgetError
 from budgetproof.reference.figures import not_whole, whole
-from budgetproof.reference.limits import Refusal
 from budgetproof.vocabulary import InputError
 
-_REJECTED = set(range(400, 499)) - {408}
-"""HTTP statuses of a request that the provider turned away, and so did not bill."""
-_INNERMOST: "ContextVar[ModelCall | None]" = ContextVar("budgetproof call", default=None)
+_AROUND: "ContextVar[ModelCall | None]" = ContextVar("budgetproof call", default=None)
 
 
-class ModelCall(Calling):
+class ModelCall(RunRequest):
     """The block around a request. Send it with `max_output` as its limit, and then call `used`."""
 
-    def __init__(
-        self,
-        run: AgentRun,
-        estimated: int,
-        asked: int | None,
-        timeout: float | None,
-        *,
-        summary: bool,
-        continues: bool,
-    ) -> None:
-        super().__init__(run.keeper, run.name, 0, timeout)
-        self._run, self._estimated, self._summary = run, estimated, summary
-        overhead = run.role.stated.overhead
-        self._sent = (
-            estimated
-            if summary
-            else run.last_call.next_input(estimated, overhead, continues=continues)
-        )
-        self._wanted = run.role.max_output(self._sent, asked, summary=summary)
-        self._open = False
-        self.max_output = self._wanted
+    def __init__(self, run: AgentRun, ask: Ask, *, reserves: bool = True) -> None:
+        """A block that `reserves` nothing only tells the meter on the wire what the call is for."""
+        self.run, self.tree, self.ask, self.reserves = run, run.tree, ask, reserves
+        self.group, self.agent = run.tree.root, run.name
+        self.max_output = 0
+        """0 if nothing limits it."""
+        self.final = True
+        """Whether a refusal stands. It does not if the caller can still lower the bound."""
+        self._id, self._at = run.tree.books.new_id(), datetime.now(UTC)
+        self._entry: Open | None = None
+        self._reading: Reading | None = None
+        self._reply_id, self._cut_off, self._sending = "", False, False
 
-    def used(self, input: int, output: int, *, cache_read: int = 0, cache_write: int = 0) -> None:
+    def used(
+        self,
+        input: int,
+        output: int,
+        *,
+        cache_read: int = 0,
+        cache_write: int = 0,
+        hour_cache_write: int = 0,
+        cut_off: bool = False,
+    ) -> None:
         """Say what the provider counted. `input` includes what was read from or written to a cache.
 
         Without this, or with 0 and 0, which is how frameworks say that they were not told, the call
-        is billed all that it reserved.
+        is billed all that it reserved. `cut_off` says that the model stopped at `max_output`.
         """
-        counts = {"input": input, "output": output, "read": cache_read, "write": cache_write}
-        for name, value in counts.items():
+        cached = {
+            "cache_read": cache_read,
+            "cache_write": cache_write,
+            "hour_cache_write": hour_cache_write,
+        }
+        for name, value in {"input": input, "output": output, **cached}.items():
             if not whole(value):
                 raise InputError(not_whole(name, value))
-        if input or output:
-            self.bill(output, cost=self._run.role.bill(input, output, cache_read, cache_write))
-            if not self._summary:
-                last = self._run.last_call
-                last.estimated, last.input, last.output = self._estimated, input, output
+        usage = Usage(
+            input=max(input - sum(cached.values()), 0),
+            cache_read=cache_read,
+            cache_write=cache_write,
+            hour_cache_write=hour_cache_write,
+            output=output,
+        )
+        self.report(Reading(usage, [], []) if input or output else None, cut_off=cut_off)
 
-    def _request(self, keeper: Events) -> None:
-        run, name = self._run, self._name
-        self._account = self._keeper._account(name)
-        if keeper._account(name).flying:  # Parallel calls of one agent take turns.
-            raise BudgetError(f"{name} cannot call: it has a call in flight", "call-check", name)
-        output = self._affordable(keeper)
-        cost = run.role.most(self._sent, output)
-        if excess := run.over_spend(keeper, cost):
-            with suppress(BudgetError):  # More than the limit, so the books record a refusal too.
-                keeper.call(name, 0, cost=excess.limit + 1)
-            action = f"make a call of {self._sent:,} tokens in and up to {output:,} out"
-            raise Refusal(SpendLimitError, "call-check", action, excess).worded(name)
-        self._follow_history(keeper)
-        keeper.call(name, output, cost=cost)
-        if keeper is self._keeper:
-            self.max_output = output
-            if not self._summary:
-                run.incoming = 0
+    def report(self, reading: Reading | None, *, cut_off: bool, reply_id: str = "") -> None:
+        self._reading, self._cut_off, self._reply_id = reading, cut_off, reply_id
 
-    def _affordable(self, keeper: Events) -> int:
-        """What was kept back for this call rested on estimates. If it is short, so is the output.
+    def sent(self) -> None:
+        """Its request has gone out, so any other that is made inside the block is another call."""
+        self._sending = False
 
-        Only a call that reads children's results is shortened, and by no more than half.
-        """
-        run, wanted = self._run, self._wanted
-        excess = run.incoming and run.over_spend(keeper, run.role.most(self._sent, wanted))
-        if not (excess and (rate := run.role.rates(self._sent).output)):
-            return wanted
-        lacking = excess.tokens - excess.limit - keeper._account(str(excess.owner)).reserved_subtree
-        shortened = wanted + (-max(lacking, 0) // rate)
-        return shortened if 2 * shortened >= wanted else wanted
+    def __enter__(self) -> Self:
+        self._refuse_nesting()
+        try:
+            if self.reserves:
+                self.open()
+            self._step_in()
+        except BaseException as error:
+            self.close(free=True)
+            raise as_overflow(error) from error.__cause__
+        return self
 
-    def _follow_history(self, keeper: Events) -> None:
-        """Bring the books to the size of what is about to be sent."""
-        account = keeper._account(self._name)
-        overhead = account.agent.overhead
-        history = max(self._sent, overhead)
-        if history > account.history:
-            keeper.tools(self._name, history - account.history)
-        elif history < account.history:
-            keeper.compact(self._name, history - overhead, cost=0)
-            keeper.answer(self._name, 0, cost=0)
+    async def __aenter__(self) -> Self:
+        self._refuse_nesting()
+        try:
+            if self.reserves:
+                await self.open_async()
+            self._step_in()
+        except BaseException as error:
+            self.close(free=True)
+            raise as_overflow(error) from error.__cause__
+        return self
 
-    @contextmanager
-    def _starting(self) -> Iterator[None]:
-        if (outer := _INNERMOST.get()) and outer._run is self._run and outer._open:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._sending = False
+        _AROUND.set(None)
+        status = None if self._reading else status_of(error)
+        self.close(free=turned_away(status), failed=status is not None)
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.__exit__(kind, error, traceback)
+
+    def open(self) -> None:
+        """Reserve the most that it can cost."""
+        try:
+            self.tree.books.queue.wait(self, self.tree.timeout)
+        except BaseException as error:
+            self._not_opened(error)
+            raise
+
+    async def open_async(self) -> None:
+        try:
+            await self.tree.books.queue.wait_async(self, self.tree.timeout)
+        except BaseException as error:
+            self._not_opened(error)
+            raise
+
+    def close(self, *, free: bool = False, failed: bool = False) -> None:
+        """Book what was reported, or else its maximum. Closing it again has no effect."""
+        if (entry := self._entry) is None:
+            return
+        closing = Close(agent=entry.agent, call=entry.call, free=free, failed=failed)
+        if self._reading and not free:
+            self._bill(closing, entry, self._reading)
+        closing.cut_off = self._cut_off
+        self.tree.books.tell(closing)
+        self._entry = None
+        self.run.calls.discard(self)
+        self.tree.background.pop(self._reply_id, None)
+
+    def lines(self) -> Iterable[Line]:
+        account = self.tree.books.state.machine.accounts.get(self.agent)
+        line = account.line() if account else ()
+        return (line_for_calls(each.name) for each in line if each.agent.spend is not None)
+
+    def attempt(self) -> Blocked | None:
+        return self.tree.books.turn(self._reserve)
+
+    def _reserve(self, state: State) -> Blocked | None:
+        if self.agent not in state.seats:
+            raise ended_error(self.agent)
+        self.tree.prepare(state)
+        decided = self.tree.policy.call(state, self.agent, self._id, self.ask, shorten=self.final)
+        if isinstance(decided, Blocked):
+            return decided
+        seat = state.seats[self.agent]
+        self._first = not (seat.last_input or seat.incoming)
+        self._history = seat.last_input + seat.last_output + seat.incoming
+        self._entry, self.max_output, self._at = decided, decided.cap, datetime.now(UTC)
+        self.run.calls.add(self)
+        self.tree.books.write(decided)
+        return None
+
+    def _not_opened(self, error: BaseException) -> None:
+        self.close(free=True)
+        if isinstance(error, BudgetError) and (self.final or isinstance(error, TimeoutError)):
+            self.tree.refusals.append(error)
+            self.tree.books.tell(Refused(agent=self.agent, for_room=is_overflow(error)))
+
+    def _step_in(self) -> None:
+        self._sending = True
+        _AROUND.set(self)
+
+    def _refuse_nesting(self) -> None:
+        if (outer := around(self.run)) and outer._entry:
             raise InputError(
-                f"a call of {self._name} is inside another, and would wait for it for ever; "
+                f"a call of {self.agent} is inside another, and would be booked twice; "
                 "is a model guarded twice?"
             )
-        with self._run.tree.noting_refusal():
-            yield
-        self._open = True
-        _INNERMOST.set(self)
 
-    def _end(self, error: BaseException | None) -> None:
-        self._open = False
-        _INNERMOST.set(None)
-        if self._bill is None and getattr(error, "status_code", None) in _REJECTED:
-            self.bill(0, cost=0)
-        before = self._account.overrun
-        super()._end(error)
-        self._run.tree.overrun += self._account.overrun - before
+    def _bill(self, closing: Close, entry: Open, reading: Reading) -> None:
+        """A usage that we cannot read or price in full leaves the call billed its maximum."""
+        usages = [(self.ask.model, reading.usage)]
+        usages += [(model or self.ask.model, usage) for model, usage in reading.side_calls]
+        used = Used()
+        try:
+            for model, usage in usages:
+                used.input += usage.input
+                used.cache_read += usage.cache_read
+                used.cache_write += usage.cache_write
+                used.hour_cache_write += usage.hour_cache_write
+                used.output += usage.output
+                if self.tree.policy.priced:
+                    prices = tariff(price_for(self.run.role, self.ask), model)
+                    used.dollars += prices.cost(usage, self._at)
+        except NoPriceError:
+            return
+        within = used.sent + used.output <= entry.tokens and used.dollars <= entry.dollars
+        if within and any(_may_be_billed(field) for field in reading.unread):
+            return
+        closing.used = used
+        closing.summed = bool(reading.side_calls or (self.ask.rounds > 1 and reading.usage.uses))
+        if self.ask.purpose == "turn" and not closing.summed:
+            self._remember(closing, used)
+
+    def _remember(self, closing: Close, used: Used) -> None:
+        """The exact count bounds the next call, and shows whether the design's ranges held."""
+        ask, output = self.ask, used.output // self.ask.copies
+        self.run.last_call = LastCall(ask.model, ask.parts, used.sent, used.output, self._reply_id)
+        sizes = {"output": output, "call_cost": used.sent + output}
+        if self._first and self.run.role.max_output:
+            sizes["overhead"] = used.sent
+        elif not self._first:
+            sizes["tool_results"] = used.sent - max(self._history, self.run.role.limits.overhead)
+        closing.passed = self.run.passed(**sizes)
+
+
+def _may_be_billed(field: str) -> bool:
+    """Other servers add timings and the like to a usage."""
+    return any(word in field.lower() for word in ("token", "tool", "output", "iteration"))
+
+
+def around(run: AgentRun) -> ModelCall | None:
+    """The block of this agent that surrounds a request which is about to be sent."""
+    call = _AROUND.get()
+    return call if call and call.run is run and call._sending else None
+
+
+def take_over(run: AgentRun, ask: Ask) -> None:
+    """A meter nearer to the wire books this request, so the block around it must not."""
+    if ask.purpose != "aside" and (outer := around(run)):
+        outer.close(free=True)
+        if outer.ask.purpose == "summary":
+            ask.purpose = "summary"

@@ -21,6 +21,9 @@ from budgetproof.vocabulary import InputError
 
 __all__ = ["Guard"]
 
+_ON_THE_WIRE = ("agents.models.openai_responses", "agents.models.openai_chatcompletions")
+_CAPS = ("max_tokens", "max_output_tokens", "max_completion_tokens")
+
 
 class Guard(guards.Guard):
     """A guard whose `model` and `as_tool` stand in for the SDK's own."""
@@ -37,7 +40,9 @@ class Guard(guards.Guard):
 
         The SDK's own tool turns every error into text, so a child that failed would pass as done.
         """
-        if not isinstance(agent.model, _Guarded):
+        if isinstance(agent.model, Model) and not (
+            isinstance(agent.model, _Guarded) or _is_on_the_wire(agent.model)
+        ):
             raise InputError(f"{agent.name}: its model must come from guard.model")
         on_error = options.pop("failure_error_function", default_tool_error_function)
         options = {"tool_name": kind, "tool_description": description, **options}
@@ -66,7 +71,9 @@ class _Guarded(Model):
         self._inner, self._guard, self._summary = inner, guard, summary
 
     def _call(self, request: dict[str, Any]) -> guards.ModelCall:
-        schema = request["output_schema"]
+        if _is_on_the_wire(self._inner):
+            return self._guard._on_the_wire(summary=self._summary)
+        schema, name = request["output_schema"], getattr(self._inner, "model", "")
         prompt = [
             request["system_instructions"],
             request["input"],
@@ -82,9 +89,10 @@ class _Guarded(Model):
         ]
         return self._guard.call(
             prompt,
-            request["model_settings"].max_tokens,
+            _asked(request["model_settings"]),
             summary=self._summary,
             continues=bool(request.get("previous_response_id") or request.get("conversation_id")),
+            model=name if isinstance(name, str) else "",
         )
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
@@ -100,6 +108,7 @@ class _Guarded(Model):
             stream: Any = self._inner.stream_response(**_capped(request, call))
             async with aclosing(stream):
                 async for event in stream:
+                    call.sent()
                     if event.type in ("response.completed", "response.incomplete"):
                         _bill(event.response.usage, call)
                     yield event
@@ -120,6 +129,11 @@ class _Guarded(Model):
         await self._inner.close()
 
 
+def _is_on_the_wire(model: Model) -> bool:
+    """A WebSocket is not."""
+    return guards.is_from(model, *_ON_THE_WIRE) and "WS" not in type(model).__name__
+
+
 def _by_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     names = (
         *("system_instructions", "input", "model_settings", "tools"),
@@ -129,8 +143,17 @@ def _by_name(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _capped(request: dict[str, Any], call: guards.ModelCall) -> dict[str, Any]:
-    settings = replace(request["model_settings"], max_tokens=call.max_output)
+    if not call.reserves:
+        return request
+    settings = request["model_settings"]
+    extra = {key: x for key, x in (settings.extra_args or {}).items() if key not in _CAPS}
+    settings = replace(settings, max_tokens=call.max_output, extra_args=extra or None)
     return request | {"model_settings": settings}
+
+
+def _asked(settings: ModelSettings) -> int | None:
+    caps = [settings.max_tokens, *((settings.extra_args or {}).get(key) for key in _CAPS)]
+    return min((cap for cap in caps if cap is not None), default=None)
 
 
 def _bill(usage: Any, call: guards.ModelCall) -> None:

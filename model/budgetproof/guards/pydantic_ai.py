@@ -20,6 +20,9 @@ from budgetproof import guards
 
 __all__ = ["Guard"]
 
+_ON_THE_WIRE = tuple(f"pydantic_ai.models.{name}" for name in ("openai", "anthropic", "google"))
+_OFFLINE = tuple(f"pydantic_ai.models.{name}" for name in ("function", "test", "fallback"))
+
 
 class Guard(guards.Guard):
     """A guard whose `model` goes wherever pydantic-ai takes one."""
@@ -44,6 +47,12 @@ class _Guarded(WrapperModel):
         *,
         summary: bool = False,
     ) -> guards.ModelCall:
+        summary |= self._summary
+        inner = self.wrapped
+        while isinstance(inner, WrapperModel):
+            inner = inner.wrapped
+        if guards.is_from(inner, *_ON_THE_WIRE):
+            return self._guard._on_the_wire(summary=summary)
         prompt = [
             [getattr(part, name, None) for name in ("content", "tool_name", "args", "tool_call_id")]
             for message in messages
@@ -54,7 +63,8 @@ class _Guarded(WrapperModel):
         for tool in (*parameters.function_tools, *parameters.output_tools):
             prompt.append([tool.name, tool.description, tool.parameters_json_schema])
         asked = {**(self.settings or {}), **(settings or {})}.get("max_tokens")
-        return self._guard.call(prompt, asked, summary=summary or self._summary)  # type: ignore[arg-type]
+        name = "" if guards.is_from(inner, *_OFFLINE) else self.model_name
+        return self._guard.call(prompt, asked, summary=summary, model=name)  # type: ignore[arg-type]
 
     async def request(
         self,
@@ -80,6 +90,7 @@ class _Guarded(WrapperModel):
             async with super().request_stream(
                 messages, _capped(model_settings, call), model_request_parameters, run_context
             ) as stream:
+                call.sent()
                 yield stream
             if (response := stream.get()).state == "complete":  # Or its usage is only a part.
                 _billed(response, call)
@@ -95,16 +106,19 @@ class _Guarded(WrapperModel):
             return _billed(await super().compact_messages(capped, instructions=instructions), call)
 
 
-def _capped(settings: ModelSettings | None, call: guards.ModelCall) -> ModelSettings:
-    return {**(settings or {}), "max_tokens": call.max_output}
+def _capped(settings: ModelSettings | None, call: guards.ModelCall) -> ModelSettings | None:
+    return {**(settings or {}), "max_tokens": call.max_output} if call.reserves else settings
 
 
 def _billed(response: ModelResponse, call: guards.ModelCall) -> ModelResponse:
     usage = response.usage
+    long = min(usage.details.get("ephemeral_1h_input_tokens", 0), usage.cache_write_tokens)
     call.used(
         usage.input_tokens,
         usage.output_tokens,
         cache_read=usage.cache_read_tokens,
-        cache_write=usage.cache_write_tokens,
+        cache_write=usage.cache_write_tokens - long,
+        hour_cache_write=long,
+        cut_off=response.finish_reason == "length",
     )
     return response

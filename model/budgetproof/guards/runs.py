@@ -1,29 +1,31 @@
 """One run of an agent under a guard."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import replace
+import asyncio
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import count
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
-from budgetproof.guards.roles import Role
-from budgetproof.guards.sizes import Count, LastCall, size_of
+from budgetproof.books import Books
+from budgetproof.books.entries import End, Period, Refused, Start
+from budgetproof.books.seats import Statement
+from budgetproof.books.state import State
+from budgetproof.designs.enforced import Role
+from budgetproof.guards.context import CURRENT, Elsewhere
+from budgetproof.guards.policy import Policy, line_to_start
 from budgetproof.keeper import Keeper
-from budgetproof.keeper.events import Events
-from budgetproof.keeper.scopes import Running
+from budgetproof.keeper.queue import Blocked, Line, Request
+from budgetproof.meter.sizes import Count, LastCall, size_of
 from budgetproof.prices import DOLLAR
-from budgetproof.reference import (
-    BudgetError,
-    OverReturnError,
-    ReassemblyBudgetExceededError,
-    SpendLimitError,
-)
-from budgetproof.reference.limits import Excess, Refusal, over_window
-from budgetproof.vocabulary import Phase
+from budgetproof.reference import BudgetError
+from budgetproof.vocabulary import InputError
 
 if TYPE_CHECKING:
+    from budgetproof.guards.calls import ModelCall
     from budgetproof.reference.handoff import Handoff
 
 T = TypeVar("T")
@@ -31,71 +33,135 @@ T = TypeVar("T")
 STOPPED = "The budget stopped this subagent. Do not retry it: answer with what you have."
 """What a parent's model is told in place of a result."""
 CUT = " [cut to fit the budget]"
+_PAUSES = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
+"""The exceptions with which LangGraph and pydantic-ai hand control back. None is a failure."""
 
 
+@dataclass(slots=True)
 class Tree:
-    """What the agents of one run share."""
+    """What the agents of one run share in one process."""
 
-    def __init__(
-        self, keeper: Keeper, current: "ContextVar[AgentRun | None]", counter: Count
-    ) -> None:
-        self.keeper, self.current, self.count = keeper, current, counter
-        self.numbers = count(1)
-        self.refusals: list[BudgetError] = []
-        self.overrun = 0
-        self.wrapping = counter(STOPPED * 3)
-        """What a child adds to its parent's history besides its result: a tool call and its ids."""
+    policy: Policy
+    books: Books
+    root: str
+    account: str | None
+    """The agent above the root, if the books hold more than this run."""
+    timeout: float | None
+    count: Count | None
+    refusals: list[BudgetError] = field(default_factory=list)
+    background: dict[str, "ModelCall"] = field(default_factory=dict)
+    """Calls whose usage a poll will give, by the id of their response."""
 
-    @contextmanager
-    def noting_refusal(self) -> Iterator[None]:
-        try:
-            yield
-        except BudgetError as refusal:
-            self.refusals.append(refusal)
-            raise
+    def prepare(self, state: State) -> None:
+        """Before a decision, bring the books up to this design and this day."""
+        policy = self.policy
+        if state.limits is not policy.limits and state.limits != policy.limits:
+            if state.limits and state.limits.dollars != policy.limits.dollars:
+                raise InputError(
+                    "these books count in tokens and the design in dollars, or the reverse; "
+                    "give the design books of its own"
+                )
+            self.books.write(policy.limits)
+        if self.account is not None:
+            start = policy.accounts.period_start(time.time()) if policy.accounts else 0
+            if start > state.periods.get(self.account, -1):
+                self.books.write(Period(account=self.account, start=start))
 
 
-class AgentRun(Running):
+class RunRequest(Request):
+    """A request of one of a run's agents."""
+
+    tree: Tree
+
+    def deadlocked(self, idle: Counter[str]) -> bool:
+        """No call is in flight, and each agent that has no child to wait for is in the queue."""
+        accounts = self.tree.books.state.machine.accounts
+        root = accounts.get(self.tree.root)
+        if root is None or root.reserved_subtree or len(idle) < root.live_leaves_below:
+            return False
+        waiting = sum(name in accounts and not accounts[name].live_children for name in idle)
+        return waiting >= max(root.live_leaves_below, 1)
+
+
+class AgentRun(RunRequest):
     """The block in which an agent runs. Model calls and subagents inside it are the agent's."""
 
     def __init__(
-        self, tree: Tree, role: Role, parent: "AgentRun | None", timeout: float | None
+        self,
+        tree: Tree,
+        role: Role,
+        name: str,
+        parent: str | None,
+        *,
+        lasting: bool = False,
+        joins: bool = False,
     ) -> None:
-        name = f"{role.name}[{next(tree.numbers)}]" if parent else role.name
-        agent = replace(role.figures, name=name, parent=parent.name if parent else None)
-        super().__init__(tree.keeper, agent, timeout)
-        self.tree, self.role, self.parent, self.figures = tree, role, parent, agent
+        """An agent that is `lasting`, or that this block only `joins`, outlives the block."""
+        self.tree, self.role, self.name, self._parent = tree, role, name, parent
+        self.group, self.agent = tree.root, parent or name
+        self._lasting, self._joins = lasting, joins
+        self._entered = self._left = False
+        self._waiting = 0
+        self.outer: AgentRun | Elsewhere | None = None
+        """The block around this one."""
+        self.opened_by: tuple[int, int | None] = 0, None
+        self.statement: Statement | None = None
         self.last_call = LastCall()
-        self.incoming = 0
-        """What its children have added to its history since its last call."""
+        self.calls: set[ModelCall] = set()
+        """Those in flight."""
 
     @property
     def keeper(self) -> Keeper:
-        """The books of the whole tree."""
-        return self.tree.keeper
+        """The books of the whole tree. They forget a subagent once it has ended."""
+        return self.tree.books.turn(lambda state: state.keeper)
 
     @property
     def spent(self) -> int | Decimal:
-        """What its subtree was billed: dollars if the design's limits are, or else tokens."""
-        return self._amount(self.keeper.balance(self.name).settled_subtree)
+        """What its subtree was billed: dollars if the design has prices, or else tokens."""
+        statement = self._statement()
+        return self._amount(statement.dollars if self.tree.policy.priced else statement.tokens)
+
+    @property
+    def tokens(self) -> int:
+        """The tokens that its subtree was billed for."""
+        return self._statement().tokens
 
     @property
     def overrun(self) -> int | Decimal:
-        """What the calls of the whole tree were billed above their reservations."""
-        return self._amount(self.tree.overrun)
+        """What the calls of its subtree were billed above their reservations."""
+        return self._amount(self._statement().overrun)
 
     @property
     def refusals(self) -> list[BudgetError]:
-        """Each subagent and call of the whole tree that was refused for good."""
+        """Each subagent and call of the whole tree that this process saw refused for good."""
         return self.tree.refusals.copy()
 
     @property
     def ended(self) -> bool:
-        return self._account is not None and self._account.ended
+        return self._left or self.statement is not None
+
+    @property
+    def place(self) -> str:
+        """What a worker in another process gives to `guard.join`, to work as this agent."""
+        if not self.tree.books.shared:
+            raise InputError("only shared books can be joined: use Guard(design, books=URL)")
+        return self.name
 
     def handoff(self) -> "Handoff":
         """Its status, and every loss in its subtree, once the block has ended."""
-        return self.keeper.handoff(self.name)
+        from budgetproof.reference.handoff import Handoff
+
+        if not self.ended:
+            raise InputError(f"{self.name} is running; it has a handoff once it has ended")
+        statement = self._statement()
+        return Handoff(
+            status=statement.status,
+            artifact_refs=(),
+            metrics={},
+            decisions=(),
+            unresolved=statement.unresolved,
+            tokens_used=statement.tokens,
+        )
 
     def result(self, value: T) -> T:
         """End the agent with this result, and give what its parent may take of it.
@@ -103,100 +169,195 @@ class AgentRun(Running):
         A result above the slice, for which the parent has no room or money, is cut to the slice if
         it is text. Any other is refused with `OverReturnError`.
         """
-        tokens, agreed = size_of(value, self.tree.count), self.figures.slice
-        with self.keeper._lock:
-            account = self.keeper._account(self.name)
-            if not account.live:
-                return value
-            self._end_dependants(account)
-            excess = None
-            if self.parent and tokens > agreed:
-                excess = self.parent.cannot_answer(self.keeper, tokens - agreed)
-            try:
-                if excess:
-                    raise Refusal(
-                        OverReturnError, "over-return", f"return {tokens:,} tokens", excess
-                    ).worded(self.name)
-                self.keeper.deliver(self.name, tokens)
-            except OverReturnError:
-                if not isinstance(value, str):
-                    raise
-                value = value[: len(value) * agreed // tokens] + CUT  # type: ignore[assignment]
-                self._truncate(tokens := agreed)
-            if self.parent:
-                self.parent.incoming += tokens
+        tokens = size_of(value, self.tree.count)
+        kept = self.tree.books.turn(lambda state: self._deliver(state, tokens, type(value)))
+        if isinstance(kept, BudgetError):
+            raise kept
+        if kept < tokens and isinstance(value, str):
+            return value[: len(value) * kept // tokens] + CUT  # type: ignore[return-value]
         return value
 
-    def _truncate(self, agreed: int) -> None:
-        account = self.keeper._account(self.name)
-        if account.phase == Phase.HELD:
-            self.keeper.truncate(self.name)
-        else:
-            account.degraded = True
-            self.keeper.deliver(self.name, agreed, [f"its result was cut to {agreed:,} tokens"])
+    def _deliver(self, state: State, tokens: int, form: type) -> int | BudgetError:
+        if self.name not in state.seats or self._lasting:
+            return tokens
+        self.tree.prepare(state)
+        policy, kept = self.tree.policy, tokens
+        while refusal := policy.result(state, self.name, kept):
+            if not issubclass(form, str):
+                return refusal
+            kept = (
+                kept // 2
+                if self.role.slice is None
+                else state.machine.accounts[self.name].agent.slice
+            )
+        passed = self.passed(returns=kept)
+        self.tree.books.write(End(agent=self.name, result=kept, cut=kept < tokens, passed=passed))
+        return kept
 
-    def line(self) -> Iterator["AgentRun"]:
-        run: AgentRun | None = self
-        while run:
-            yield run
-            run = run.parent
+    def passed(self, **sizes: int) -> dict[str, str]:
+        """Words for each of these figures of the design that a real size was above."""
+        kind, watched = self.role.name, self.role.watched
+        return {
+            f"{kind}.{figure}": (
+                f"{kind}: its {figure} came to {size:,} tokens, above the {watched[figure]:,} "
+                "that the design states"
+            )
+            for figure, size in sizes.items()
+            if size > watched.get(figure, size)
+        }
 
-    def next_call(self, keeper: Events, more: int = 0) -> int:
-        """The most that the call can cost which reads its children's results, and `more`."""
-        stated, last, account = self.role.stated, self.last_call, keeper._account(self.name)
-        if account.flying and stated.calls.most == 1:  # Its one call has been reserved.
-            return 0
-        if not (stated.loops or (stated.calls.most and stated.call_cost.most)):
-            return 0
-        sent = (last.input + last.output if last.input else stated.overhead) + more
-        sent += self.incoming + account.child_slots + stated.tool_results.most
-        return self.role.most(sent, self.role.max_output(sent, None))
+    def lines(self) -> Iterable[Line]:
+        if self._parent is None:
+            return ()
+        kind = self.role.limits.name
+        return (line_to_start(self._parent, kind, for_calls=x) for x in (False, True))
 
-    def over_spend(self, keeper: Events, cost: int) -> Excess | None:
-        """Where `cost` does not fit beside the next call of each ancestor, which is kept back."""
-        for run in self.line():
-            if run is not self:
-                cost += run.next_call(keeper)
-            if (limit := run.figures.spend) is not None:
-                account = keeper._account(run.name)
-                if (booked := account.settled_subtree + account.reserved_subtree + cost) > limit:
-                    return Excess(run.name, "spend", "spent or set aside", booked, limit)
+    def attempt(self) -> Blocked | None:
+        return self.tree.books.turn(self._start)
+
+    def _start(self, state: State) -> Blocked | None:
+        tree, parent = self.tree, self._parent
+        if self.name not in state.seats:
+            if self._joins or (parent and parent not in state.seats):
+                raise ended_error(parent or self.name)
+            tree.prepare(state)
+            if blocked := tree.policy.start(state, parent or tree.account, self.role, self.name):
+                return blocked
+            kind, lasting = self.role.limits.name, self._lasting
+            above = parent or tree.account
+            tree.books.write(Start(agent=self.name, kind=kind, parent=above, lasting=lasting))
+        tree.books.watchers[self.name] = self
         return None
 
-    def cannot_answer(self, keeper: Events, more: int) -> Excess | None:
-        """The limit that would stop its next call, if its children returned `more` tokens."""
-        stated, account = self.role.stated, keeper._account(self.name)
-        needed = account.promised_window + more + max(stated.max_output, stated.synthesis)
-        if account.grant > account.debits:  # Its floor already includes room for that output.
-            needed -= min(account.grant - account.debits, stated.max_output)
-        return over_window(account, "promised", needed) or self.over_spend(
-            keeper, self.next_call(keeper, more)
-        )
+    def __enter__(self) -> Self:
+        try:
+            self._arrive(1)
+            self.tree.books.queue.wait(self, self.tree.timeout)
+            self._step_in()
+        except BaseException as error:
+            self._not_started(error)
+            raise
+        return self
 
-    def _request(self, keeper: Events) -> None:
-        keeper.declare(self.figures)
-        self._account = self.keeper._account(self.name)
-        if self.parent and (excess := self.parent.cannot_answer(keeper, self.figures.slice)):
-            action = f"start and leave {self.parent.name} a call to read its result"
-            if excess.limit_name == "spend":
-                raise Refusal(SpendLimitError, "call-check", action, excess).worded(self.name)
-            raise Refusal(
-                ReassemblyBudgetExceededError, "reserve-synthesis", action, excess
-            ).worded(self.name)
-        keeper.spawn(self.name)
+    async def __aenter__(self) -> Self:
+        try:
+            self._arrive(1)
+            await self.tree.books.queue.wait_async(self, self.tree.timeout)
+            self._step_in()
+        except BaseException as error:
+            self._not_started(error)
+            raise
+        return self
 
-    @contextmanager
-    def _starting(self) -> Iterator[None]:
-        if self.parent:
-            with self.keeper._lock:
-                self.parent.incoming += self.tree.wrapping
-        with self.tree.noting_refusal(), super()._starting():
-            yield
-        self.tree.current.set(self)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._leave(error)
+        except BaseException as interrupt:  # Ctrl-C. The block must end all the same.
+            self._leave(interrupt)
+            raise
 
-    def _end(self, error: BaseException | None) -> None:
-        self.tree.current.set(self.parent)  # A reset would fail if another task ends the block.
-        super()._end(error)
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.__exit__(kind, error, traceback)
+
+    def _arrive(self, waiting: int) -> None:
+        """Whether it starts or is refused, its parent will have an answer of it to read."""
+        if self._parent and waiting != self._waiting:
+            with self.tree.books.lock:
+                arriving = self.tree.books.state.arriving
+                arriving[self._parent] += waiting - self._waiting
+                self._waiting = waiting
+                if not arriving[self._parent]:
+                    del arriving[self._parent]
+
+    def _step_in(self) -> None:
+        self._arrive(0)
+        self.outer, self._entered = CURRENT.get(), True
+        self.opened_by = worker()
+        CURRENT.set(self)
+
+    def _not_started(self, error: BaseException) -> None:
+        self._arrive(0)
+        if not isinstance(error, BudgetError):
+            self._leave(error)
+            return
+        self.tree.refusals.append(error)
+        self.statement = Statement("failed", (f"{self.name}: dropped while waiting",), 0, 0, 0)
+        if self._parent:
+            kind = self.role.limits.name
+            self.tree.books.tell(Refused(agent=self._parent, child=self.name, kind=kind))
+
+    def _leave(self, error: BaseException | None) -> None:
+        self._left = True
+        if self._entered:
+            CURRENT.set(self.outer)  # A reset would fail if another task ends the block.
+        if self.tree.books.process != os.getpid():  # A forked child leaves its parent's block.
+            return
+        for call in list(self.calls):
+            call.close()
+        if self.statement is None and not (self._lasting or self._joins):
+            self.tree.books.tell(self._ending(error))
+
+    def _ending(self, error: BaseException | None) -> End:
+        if error is None:
+            return End(agent=self.name)
+        if not isinstance(error, Exception):
+            return End(agent=self.name, how="cancelled")
+        if any(each.__name__ in _PAUSES for each in type(error).__mro__):
+            return End(agent=self.name, how="paused")
+        reason = type(error).__name__
+        if isinstance(error, BudgetError) or not self.tree.books.shared:
+            reason += f": {error}"  # Any other message may quote a prompt, which is never stored.
+        return End(agent=self.name, how="failed", reason=reason.encode(errors="replace").decode())
+
+    def _statement(self) -> Statement:
+        def read(state: State) -> Statement:
+            if self.statement is None and self.name in state.seats:
+                return state.statement(self.name)
+            return self.statement or Statement("failed", (), 0, 0, 0)
+
+        return self.statement or self.tree.books.turn(read)
 
     def _amount(self, units: int) -> int | Decimal:
-        return Decimal(units) / DOLLAR if self.figures.dollars else units
+        return Decimal(units) / DOLLAR if self.tree.policy.priced else units
+
+
+def worker() -> tuple[int, int | None]:
+    """The running thread and task."""
+    loop = asyncio._get_running_loop()
+    return threading.get_ident(), id(asyncio.current_task(loop)) if loop else None
+
+
+class EndedError(InputError):
+    """A task or a thread has outlived the run that started it."""
+
+
+def ended_error(name: str) -> InputError:
+    return EndedError(
+        f"{name} has ended, so nothing more can be booked to it; wait for its tasks and threads "
+        "inside its block, or give them a run of their own"
+    )
+
+
+def elsewhere_error(what: str) -> InputError:
+    return InputError(
+        f"{what} is in another process than its run, whose books it would pass by; use "
+        "Guard(design, books=URL), hand the worker `run.place`, and open `guard.join(place)` there"
+    )
+
+
+def running(what: str, policy: Policy | None = None) -> AgentRun | None:
+    """The innermost agent around this code that has not ended, and has this policy if given."""
+    run, ended = CURRENT.get(), None
+    while run is not None:
+        if isinstance(run, Elsewhere):
+            raise elsewhere_error(what)
+        if policy is None or run.tree.policy is policy:
+            if not run.ended and run.tree.books.process != os.getpid():
+                raise elsewhere_error(what)
+            if not run.ended:
+                return run
+            ended = run
+        run = run.outer
+    if ended:
+        raise ended_error(ended.name)
+    return None

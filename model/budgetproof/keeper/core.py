@@ -10,7 +10,7 @@ from budgetproof.reference.machine import Machine, impossible
 from budgetproof.vocabulary import ALL, Event, InputError, Rules
 
 if TYPE_CHECKING:
-    from budgetproof.keeper.waiting import Waiter
+    from budgetproof.keeper.queue import Queue
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Core:
         self._machine = Machine(rules)
         self._lock = RLock()
         self._writing = False
-        self._waiters: dict[Waiter, None] = {}
+        self._queue: Queue | None = None
 
     @property
     def rules(self) -> Rules:
@@ -70,8 +70,8 @@ class Core:
                 refusal = machine.decide(event)
                 self._writing = False
             finally:
-                if self._waiters and not refusal:
-                    self._wake()
+                if self._queue and not refusal:
+                    self._queue.changed()
             if refusal:
                 raise refusal.worded(machine.accounts[event.agent].name)
 
@@ -87,6 +87,10 @@ class Core:
                 raise
             self._writing = False
 
-    def _wake(self) -> None:
-        for waiter in self._waiters:
-            waiter.wake()
+    def _waiting(self) -> "Queue":
+        """Made on first use, since most commands need no asyncio."""
+        from budgetproof.keeper.queue import Queue
+
+        with self._lock:
+            self._queue = self._queue or Queue(self._lock)
+            return self._queue

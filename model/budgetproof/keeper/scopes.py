@@ -6,7 +6,8 @@ from typing import Self
 
 from budgetproof.keeper.core import TornBooksError
 from budgetproof.keeper.events import Events
-from budgetproof.keeper.waiting import check_timeout, wait, wait_async
+from budgetproof.keeper.queue import check_timeout
+from budgetproof.keeper.waiting import wait, wait_async
 from budgetproof.reference.account import FAILED, HELD, RUNNING, WAITING, Account
 from budgetproof.reference.errors import BudgetError, ImpossibleEventError
 from budgetproof.reference.figures import not_whole, whole

@@ -1,20 +1,17 @@
-"""Waiting until a refused request is accepted, and seeing that it never will be.
+"""Waiting for one of the keeper's own events.
 
-A request is tried again after each accepted event. To see whether there is any point, it is also
-tried in the *best case*: a copy of the books in which every other agent has ended with an empty
-result, and every call in flight has cost nothing. The waiting agent's ancestors stay, since they
-cannot end before it.
+To see whether there is any point, a request is also tried in the *best case*: a copy of the books
+in which every other agent has ended with an empty result, and every call in flight has cost
+nothing. The waiting agent's ancestors stay, since they cannot end before it.
 """
 
-import asyncio
-import threading
-import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from math import inf
 from typing import Any, TypeVar
 
-from budgetproof.keeper.core import Core, WaitTimeoutError
+from budgetproof.keeper.core import Core
+from budgetproof.keeper.queue import Blocked, Line, Request, check_timeout
 from budgetproof.reference.account import WAITING, Account
 from budgetproof.reference.books import count
 from budgetproof.reference.errors import BudgetError, SlotsFullError
@@ -23,120 +20,55 @@ from budgetproof.vocabulary import InputError
 K = TypeVar("K", bound=Core)
 
 
-def wait(keeper: K, request: Callable[[K], object], timeout: float | None) -> None:
-    """Block until `request(keeper)` raises no `BudgetError`. It must touch only its argument."""
-    woken = threading.Event()
-    with Waiter(keeper, request, timeout, woken.set) as waiter:
-        while not waiter.granted():
-            woken.wait(waiter.seconds_left)
-            woken.clear()
+def wait(keeper: K, event: Callable[[K], object], timeout: float | None) -> None:
+    """Block until `event(keeper)` raises no `BudgetError`. It must touch only its argument."""
+    check_timeout(timeout)
+    keeper._waiting().wait(_EventRequest(keeper, event, timeout), timeout)
 
 
-async def wait_async(keeper: K, request: Callable[[K], object], timeout: float | None) -> None:
-    """As `wait`. The request is made by this task, so a cancelled wait has been granted nothing."""
-    woken, loop = asyncio.Event(), asyncio.get_running_loop()
-
-    def wake() -> None:
-        with suppress(RuntimeError):  # The waiter's loop has been closed.
-            loop.call_soon_threadsafe(woken.set)
-
-    with Waiter(keeper, request, timeout, wake) as waiter:
-        while not waiter.granted():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(waiter.seconds_left):
-                    await woken.wait()
-            woken.clear()
+async def wait_async(keeper: K, event: Callable[[K], object], timeout: float | None) -> None:
+    check_timeout(timeout)
+    await keeper._waiting().wait_async(_EventRequest(keeper, event, timeout), timeout)
 
 
-def check_timeout(timeout: object) -> None:
-    if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
-        raise InputError(f"timeout must be None or a number of seconds, not {timeout!r}")
+class _EventRequest(Request):
+    """Siblings that wait for a slot share a line. Any other request has one of its own."""
 
+    def __init__(self, keeper: Core, event: Callable[[Any], object], timeout: float | None) -> None:
+        self._keeper, self._event, self._waits = keeper, event, timeout != 0
+        self._line: Line | None = None
 
-class Waiter:
-    """One request, in its keeper's queue from its first refusal to the end of the `with` block."""
+    def attempt(self) -> Blocked | None:
+        try:
+            self._event(self._keeper)
+        except BudgetError as refusal:
+            return self._blocked(refusal) if self._waits else Blocked(refusal)
+        return None
 
-    def __init__(
-        self,
-        keeper: Core,
-        request: Callable[[Any], object],
-        timeout: float | None,
-        wake: Callable[[], None],
-    ) -> None:
-        check_timeout(timeout)
-        self._keeper, self._request, self._timeout, self._wake = keeper, request, timeout, wake
-        self._deadline = inf if timeout is None else time.monotonic() + timeout
-        self._asleep = False
-
-    def __enter__(self) -> "Waiter":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        with self._keeper._lock:
-            if self._leave():  # It gave up. The others may have been counting on it.
-                self._keeper._wake()
-
-    @property
-    def seconds_left(self) -> float:
-        return min(max(self._deadline - time.monotonic(), 0), threading.TIMEOUT_MAX)
-
-    def wake(self) -> None:
-        if self._asleep:
-            self._asleep = False
-            self._wake()
-
-    def granted(self) -> bool:
-        """Try the request. Raises its refusal if waiting cannot help, or if the time is up."""
-        with self._keeper._lock:
-            self._asleep = False
-            try:
-                self._request(self._keeper)
-            except BudgetError as refusal:
-                if self._timeout == 0:
-                    raise
-                self._account = self._keeper._account(refusal.agent)
-                self._queue_unless_hopeless(refusal)
-                if not self.seconds_left:
-                    raise self._timed_out(refusal) from refusal
-                self._asleep = True
-                return False
-            self._leave()
-            return True
-
-    def _leave(self) -> bool:
-        queued = self in self._keeper._waiters
-        self._keeper._waiters.pop(self, None)
-        return queued
-
-    def _queue_unless_hopeless(self, refusal: BudgetError) -> None:
-        waiters = self._keeper._waiters
-        # A long queue for slots is common, and its best case is the same at every try.
-        known = isinstance(refusal, SlotsFullError) and self in waiters
-        waiters[self] = None
+    def _blocked(self, refusal: BudgetError) -> Blocked:
+        self.agent, self._account = refusal.agent, self._keeper._account(refusal.agent)
+        slots = isinstance(refusal, SlotsFullError)
+        line = Line(("slots", self._account.agent.parent) if slots else self, alike=True)
+        known = slots and line == self._line  # Its best case is the same at every try.
         if not known and (lasting := self._refusal_in(best_case(self._keeper, [self._account]))):
-            lasting.add_note("Waiting cannot help: it is refused even if every other agent ends.")
-            raise lasting from None
-        if all(each._asleep for each in waiters if each is not self):
-            accounts = [each._account for each in waiters]
-            books = best_case(self._keeper, accounts)
-            if _nobody_else(accounts) or all(each._refusal_in(books) for each in waiters):
-                refusal.add_note("Waiting cannot help: those who hold what it needs wait as well.")
-                raise refusal
+            return Blocked(lasting)
+        self._line = line
+        return Blocked(refusal, line)
+
+    def deadlocked(self, idle: Counter[str]) -> bool:
+        firsts = self._keeper._waiting().firsts()
+        requests = [each for each in firsts if isinstance(each, _EventRequest)]
+        accounts = [each._account for each in requests]
+        books = best_case(self._keeper, accounts)
+        return _nobody_else(accounts) or all(each._refusal_in(books) for each in requests)
 
     def _refusal_in(self, books: Core) -> BudgetError | None:
         try:
             with suppress(InputError):  # Its own next try will say so.
-                self._request(books)
+                self._event(books)
         except BudgetError as refusal:
             return refusal
         return None
-
-    def _timed_out(self, refusal: BudgetError) -> WaitTimeoutError:
-        error = WaitTimeoutError(
-            f"after {self._timeout:g} s, {refusal.args[0]}", refusal.rule, refusal.agent
-        )
-        vars(error).update(vars(refusal))
-        return error
 
 
 def _nobody_else(waiting: list[Account]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
@@ -24,7 +24,6 @@ class Model:
     """If given, it holds at every size, in every mode and on every day."""
     limits_input: bool = False
     """Whether `window` limits the input alone. Otherwise it limits input plus `max_tokens`."""
-    on: date | None = field(default=None, compare=False)
 
     def cost(self, usage: Usage, at: datetime | None = None) -> int:
         """What a call is billed, by default now.
@@ -63,45 +62,42 @@ class Model:
 
     def rates_for(self, sent: int = 0, mode: Mode = STANDARD, at: datetime | None = None) -> Rates:
         """The prices of a request that sends this much, cached tokens included."""
-        return self.stated or self._listing().rates(sent, mode, at or datetime.now(UTC))
+        if self.stated:
+            return self.stated
+        tier = max((start + 1 for start in self.tier_starts() if sent > start), default=0)
+        minute = (at or datetime.now(UTC)).replace(second=0, microsecond=0)
+        return _listed_rates(self.name, tier, mode, minute)
 
     def tier_starts(self) -> list[int]:
         """The sizes of input above which a whole request has other prices, in rising order."""
-        return [] if self.stated else self._listing().tier_starts()
+        return [] if self.stated else list(_tier_starts(self.name))
 
     def moments(self, since: date) -> list[datetime]:
         """A moment for each standard price that holds on that day or is announced for later."""
         if self.stated:
             return [datetime(since.year, since.month, since.day, tzinfo=UTC)]
-        return self._listing().moments(since)
+        return _listing(self.name).moments(since)
 
-    def _listing(self) -> Listing:
-        if listing := look_up(self.name):
-            return listing
-        raise NoPriceError(f"no price is known for {self.name}")
 
-    # Superseded by `cost`, `dearest` and `rates_for`, as is `on`.
-
-    def rates_at(self, sent: int) -> Rates | None:
-        day = self.on or date.max
-        try:
-            listed = [self.rates_for(sent, at=at) for at in self.moments(day) if at.date() == day]
-        except NoPriceError:
-            return None
-        return max(listed, key=lambda each: (each.input, each.output))
-
-    @property
-    def rates(self) -> Rates | None:
-        return self.rates_at(0)
-
-    @property
-    def tiers(self) -> tuple[tuple[int, Rates], ...]:
-        tiers = [(n, self.rates_at(n), self.rates_at(n + 1)) for n in self.tier_starts()]
-        return tuple((start, above) for start, below, above in tiers if above and above != below)
+def _listing(name: str) -> Listing:
+    if listing := look_up(name):
+        return listing
+    raise NoPriceError(f"no price is known for {name}")
 
 
 @lru_cache(maxsize=4096)
-def find_model(name: str, on: date | None = None) -> Model | None:
+def _tier_starts(name: str) -> tuple[int, ...]:
+    return tuple(_listing(name).tier_starts())
+
+
+@lru_cache(maxsize=4096)
+def _listed_rates(name: str, sent: int, mode: Mode, at: datetime) -> Rates:
+    """A guard asks several times for each call."""
+    return _listing(name).rates(sent, mode, at)
+
+
+@lru_cache(maxsize=4096)
+def find_model(name: str) -> Model | None:
     """The model called `name`, `provider:name` or `provider/name`, or `None` if it is unknown."""
     if (listing := look_up(name)) is None:
         return None
@@ -112,7 +108,7 @@ def find_model(name: str, on: date | None = None) -> Model | None:
     window = info.context_window
     if _FROM_GPT_5.search(info.id) and window and window >= 400_000:
         # Its window of 400,000 or 1,050,000 includes 128,000 tokens that only output can use.
-        return Model(name, 272_000 if window < 10**6 else 922_000, limits_input=True, on=on)
+        return Model(name, 272_000 if window < 10**6 else 922_000, limits_input=True)
     # Google lists a limit on input, and output has one of its own. Resellers list the sum.
     gemini = listing.provider in ("", "google") and "gemini" in info.id and "live" not in info.id
-    return Model(name, window, limits_input=gemini, on=on)
+    return Model(name, window, limits_input=gemini)

@@ -92,5 +92,7 @@ class Guarded(Generic[G]):
 
     def reserved(self, agent: Agent) -> int:
         run = self.runs[agent.name]
+        if run.ended and agent.parent is not None:  # What it leaked would show at the root.
+            return 0
         balance = run.keeper.balance(run.name)
         return balance.promised_pool + balance.reserved_subtree

@@ -1,0 +1,149 @@
+"""What a guard enforces of a design, as plain data.
+
+A guard enforces the figures that the file states, and no figure that is only implied: no default
+`fuel`, `count`, `calls`, `returns` or `call_cost`, and no kind that stands for a rerun.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from budgetproof.designs.design import Design
+from budgetproof.designs.forms import Dollars
+from budgetproof.designs.kinds import Kind
+from budgetproof.prices import Cache, Model
+from budgetproof.vocabulary import ALL, Agent, Range, Rules
+
+_WATCHED = ("overhead", "output", "tool_results", "returns", "call_cost")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Role:
+    """One kind of agent, or one layer of its delegates. `None` is no limit."""
+
+    name: str
+    """As the design file has it. The layers of `delegates` share one."""
+    parent: str | None
+    """The kind or layer above it."""
+    limits: Agent
+    """What the keeper enforces for each copy. Its name is that of the kind or layer."""
+    count: int | None
+    """The most copies that one parent starts."""
+    restarts: int
+    """How often a copy that failed may be started again without counting towards `count`."""
+    per_turn: int | None
+    calls: int | None
+    """The most turns of one copy. Each may be preceded by one summary."""
+    slice: int | None
+    max_output: int | None
+    call_cost: int | None
+    summary: int | None
+    compact_at: int | None
+    least_room: int
+    """Room that every call takes of a window which was derived from a limit on input."""
+    synthesis: int
+    watched: Mapping[str, int]
+    """The upper ends of ranges that no guard can enforce. A run that passes one reports it."""
+    price: Model | None
+    cache: Cache | None
+    children: dict[str, "Role"] = field(default_factory=dict, repr=False, compare=False)
+
+    def output_cap(self, sent: int, *, summary: bool = False) -> int | None:
+        """The most that a call which sends this much may generate."""
+        if self.call_cost:  # It covers both ways. An estimate must not squeeze the output to 0.
+            return max(self.call_cost - sent, -(-self.call_cost // 4))
+        return (summary and self.summary) or self.max_output
+
+    def kept_back(self, calls: int, history: int, results: int) -> tuple[int, int] | None:
+        """The tokens in and out of the call that no descendant may take the money for.
+
+        It is the agent's next call, which reads these `results` of its children. An agent that has
+        made all its `calls`, or whose design says nothing of what it generates, has none.
+        """
+        sent = max(history, self.limits.overhead) + results + self.watched.get("tool_results", 0)
+        generated = self.output_cap(sent)
+        if generated is None or (self.calls is not None and calls >= self.calls):
+            return None
+        return sent, generated
+
+
+def guard_rules(design: Design) -> Rules:
+    """Every rule of `ALL`. The design only chooses between two ways of being safe."""
+    truncates = design.rules.over_return == "truncate"
+    return ALL.but(
+        yield_slot=design.rules.yield_slot, over_return="truncate" if truncates else "claim"
+    )
+
+
+def is_priced(design: Design) -> bool:
+    """Whether a run has a bill in dollars."""
+    tables = [design.stated(kind.agent.name) for kind in design.resuming.kinds]
+    limits = [table.get("spend") for table in tables] + [design.accounts and design.accounts.spend]
+    if any(isinstance(limit, Dollars) for limit in limits):
+        return True
+    callers = [table for table in tables if "calls" in table or "call_cost" in table]
+    return all("price" in table for table in callers) and any("price" in x for x in tables)
+
+
+def roles_of(design: Design) -> dict[str, Role]:
+    """Each role by the name of its kind or layer, the root first."""
+    plain = design.resuming.in_tokens()
+    limits = [design.stated(kind.agent.name).get("spend") for kind in plain.kinds]
+    limits.append(design.accounts and design.accounts.spend)
+    dollars = is_priced(design) and not any(type(limit) is int for limit in limits)
+    roles: dict[str, Role] = {}
+    for kind in plain.kinds:
+        parent = roles.get(kind.agent.parent or "")
+        role = roles[kind.agent.name] = _role(design, kind, parent, dollars=dollars)
+        if parent:
+            parent.children[role.name] = role
+        if kind.agent.name in plain.frontier:  # `check` cuts delegation without end. A run goes on.
+            role.children[role.name] = role
+    return roles
+
+
+def _most(figure: Range | int) -> int:
+    return figure.most if isinstance(figure, Range) else figure
+
+
+def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> Role:
+    agent, table = kind.agent, design.stated(kind.agent.name)
+    delegate = parent is not None and table is design.stated(parent.limits.name)
+    own = {} if delegate else table
+    agreed = agent.slice if "slice" in table or "returns" in table else None
+    floor = agent.floor if delegate or "floor" in table else agent.overhead + agent.max_output
+    limits = Agent(
+        name=agent.name,
+        role=agent.name,
+        window=agent.window,
+        pool=agent.pool,
+        spend=int(own["spend"]) if "spend" in own else None,
+        fuel=own.get("fuel"),
+        slots=agent.slots,
+        overhead=agent.overhead,
+        floor=floor,
+        slice=agreed or 0,
+        after=agent.after,
+        task=agent.task,
+        repeats=agent.repeats,
+    )
+    highest = {key: _most(table[key]) for key in _WATCHED if key in table}
+    return Role(
+        name=parent.name if parent and delegate else agent.name,
+        parent=agent.parent,
+        # A framework does its own compacting, which in the books is a free trim.
+        limits=replace(limits, optional=True, sends=0, dollars=dollars),
+        count=kind.count if delegate else table.get("count"),
+        restarts=agent.retries if agent.may_fail else 0,
+        per_turn=agent.per_turn,
+        calls=table["calls"].most if "calls" in table else None,
+        slice=agreed,
+        max_output=agent.max_output or None,
+        call_cost=highest.get("call_cost"),
+        summary=table["summary"].most if "summary" in table else None,
+        compact_at=agent.compact_at,
+        least_room=agent.least_room,
+        synthesis=agent.synthesis,
+        watched=highest,
+        price=table.get("price"),
+        cache=table.get("cache"),
+    )

@@ -1,0 +1,117 @@
+"""Which agent the running code belongs to, and how threads and processes come to know it.
+
+A task inherits its creator's context. A thread or a pool's worker does not, so its model calls
+would pass by the books. `carry_into_workers` sees that a thread joins its starter's run, and that
+another process knows that it works for a run whose books it does not have.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from wrapt import when_imported, wrap_function_wrapper
+
+if TYPE_CHECKING:
+    from budgetproof.guards.runs import AgentRun
+
+
+class Elsewhere:
+    """Stands for a run of another process."""
+
+    def __reduce__(self) -> tuple[Callable[[], "Elsewhere"], tuple[()]]:
+        return _arrive, ()
+
+
+CURRENT: "ContextVar[AgentRun | Elsewhere | None]" = ContextVar("budgetproof", default=None)
+
+
+def _arrive() -> Elsewhere:
+    from budgetproof.guards.wire import install
+
+    install()
+    return Elsewhere()
+
+
+class _Carried:
+    """A function that runs as part of an agent, wherever it is called."""
+
+    def __init__(self, function: Callable[..., Any], run: "AgentRun | Elsewhere") -> None:
+        self._function, self._run = function, run
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        token = CURRENT.set(self._run)
+        try:
+            return self._function(*args, **kwargs)
+        finally:
+            CURRENT.reset(token)
+
+    def __reduce__(self) -> tuple[type, tuple[Callable[..., Any], Elsewhere]]:
+        return _Carried, (self._function, Elsewhere())
+
+
+def _submit(submit: Callable[..., Any], pool: object, args: Any, kwargs: Any) -> Any:
+    if (run := CURRENT.get()) is None:
+        return submit(*args, **kwargs)
+    token = CURRENT.set(None)  # A worker that starts now will serve other runs too.
+    try:
+        if args:
+            return submit(_Carried(args[0], run), *args[1:], **kwargs)
+        return submit(**kwargs | {"func": _Carried(kwargs["func"], run)})
+    finally:
+        CURRENT.reset(token)
+
+
+def _start(start: Callable[..., Any], worker: Any, args: Any, kwargs: Any) -> Any:
+    if (run := CURRENT.get()) is None:
+        return start(*args, **kwargs)
+    work = worker.run
+
+    class Once(_Carried):
+        def __call__(self) -> Any:
+            vars(worker).pop("run", None)  # It holds the worker, and the run's books.
+            return super().__call__()
+
+    worker.run = Once(work, run)
+    return start(*args, **kwargs)
+
+
+class _Marker:
+    """Unpickled with a process that is spawned, it marks all that the process does."""
+
+    def __reduce__(self) -> tuple[Callable[[Elsewhere], None], tuple[Elsewhere]]:
+        return _mark, (Elsewhere(),)
+
+
+def _mark(run: Elsewhere) -> None:
+    CURRENT.set(run)
+
+
+def _start_process(start: Callable[..., Any], process: Any, args: Any, kwargs: Any) -> Any:
+    if CURRENT.get() is not None:
+        process._budgetproof = _Marker()
+    return start(*args, **kwargs)
+
+
+_POOL = ("apply_async", "_map_async", "imap", "imap_unordered")
+_HOOKS: dict[str, dict[str, Callable[..., Any]]] = {
+    "threading": {"Thread.start": _start},
+    "concurrent.futures.thread": {"ThreadPoolExecutor.submit": _submit},
+    "concurrent.futures.process": {"ProcessPoolExecutor.submit": _submit},
+    "multiprocessing.pool": {f"Pool.{method}": _submit for method in _POOL},
+    "multiprocessing.process": {"BaseProcess.start": _start_process},
+}
+
+
+def hook(module: str, wrappers: dict[str, Callable[..., Any]]) -> None:
+    """Wrap methods of a module once it is imported, which it may be already."""
+
+    def wrap(imported: object) -> None:
+        for name, wrapper in wrappers.items():
+            wrap_function_wrapper(imported, name, wrapper)
+
+    when_imported(module)(wrap)
+
+
+def carry_into_workers() -> None:
+    for module, wrappers in _HOOKS.items():
+        hook(module, wrappers)

@@ -1,0 +1,142 @@
+"""One HTTP request to a model, from its reservation to its bill. The caller does the sending."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+
+from budgetproof.guards.calls import ModelCall, take_over
+from budgetproof.guards.errors import is_overflow
+from budgetproof.guards.policy import PRIORITY, UnboundedError
+from budgetproof.guards.runs import AgentRun
+from budgetproof.meter.replies import Reply, turned_away
+from budgetproof.meter.requests import read_request
+from budgetproof.meter.routes import Route
+from budgetproof.prices import NoPriceError, find_model
+from budgetproof.reference import BudgetError, SpendLimitError
+
+
+class Exchange:
+    """A call is first tried at a bound that costs nothing to work out. If only that bound would
+    refuse it, the provider is asked to count, and the service tier is fixed at the standard one.
+
+    A counter takes a path and a body, and gives the body of the provider's answer.
+    """
+
+    def __init__(self, run: AgentRun, route: Route, body: bytes, betas: str = "") -> None:
+        self._request = read_request(route, body, run.last_call, betas)
+        self._limited = run.tree.policy.is_limited(run.role)
+        ask = self._request.ask
+        ask.open_tier &= self._limited and run.tree.policy.priced and _has_priority(ask.model)
+        take_over(run, ask)
+        self.call = ModelCall(run, ask)
+        self._can_count, self._standard_tier = bool(self._request.route.count_path), False
+
+    def open(self, count: Callable[[str, bytes], bytes]) -> bytes:
+        """Reserve the call, and give the body to send."""
+        if self._counts_first():
+            self._request.take_count(count(*self._counting()))
+        try:
+            self.call.open()
+        except BudgetError as refusal:
+            if self._tighten(refusal):
+                self._request.take_count(count(*self._counting()))
+            self.call.open()
+        return self._body()
+
+    async def open_async(self, count: Callable[[str, bytes], Awaitable[bytes]]) -> bytes:
+        if self._counts_first():
+            self._request.take_count(await count(*self._counting()))
+        try:
+            await self.call.open_async()
+        except BudgetError as refusal:
+            if self._tighten(refusal):
+                self._request.take_count(await count(*self._counting()))
+            await self.call.open_async()
+        return self._body()
+
+    def answered(self, status: int, content_type: str) -> "Reader | None":
+        """The reader for the reply's body, unless its status has settled the call."""
+        if 200 <= status < 300:
+            hides = self._request.hides_usage
+            return Reader(
+                self.call, Reply(self._request.route.wire, content_type, hides_usage=hides)
+            )
+        self.call.close(free=turned_away(status), failed=True)
+        return None
+
+    def broke(self, error: BaseException) -> None:
+        """No reply came. A request that found no connection was not billed."""
+        unsent = ("ConnectError", "ConnectTimeout", "PoolTimeout", "UnsupportedProtocol")
+        self.call.close(free=type(error).__name__ in (*unsent, "ProxyError"))
+
+    def _counts_first(self) -> bool:
+        """Whether the window is in doubt, or the bound would be the model's whole window."""
+        ask, role = self._request.ask, self.call.run.role
+        self.call.final = False
+        window, room = role.limits.window, max(role.max_output or ask.cap or 0, role.least_room)
+        if ask.bound is None:
+            return self._can_count and (self._limited or window is not None)
+        return self._can_count and window is not None and ask.bound + room > window
+
+    def _counting(self) -> tuple[str, bytes]:
+        self._can_count = False
+        return self._request.route.count_path, self._request.count_body()
+
+    def _tighten(self, refusal: BudgetError) -> bool:
+        """Prepare the last try. Gives whether to count before it."""
+        if isinstance(refusal, TimeoutError):
+            raise refusal
+        ask, self.call.final = self._request.ask, True
+        self._standard_tier, ask.open_tier = ask.open_tier, False
+        if isinstance(refusal, UnboundedError):
+            return False
+        return self._can_count and (isinstance(refusal, SpendLimitError) or is_overflow(refusal))
+
+    def _body(self) -> bytes:
+        try:
+            cap = self.call.max_output or self._request.ask.cap
+            return self._request.body(cap, limited=self._limited, standard_tier=self._standard_tier)
+        except BaseException:
+            self.call.close(free=True)
+            raise
+
+
+class Reader:
+    """Passes a reply's body on, and settles the call as soon as the body has given its usage."""
+
+    def __init__(self, call: ModelCall, reply: Reply) -> None:
+        self._call, self._reply = call, reply
+
+    @classmethod
+    def of_poll(cls, call: ModelCall, content_type: str) -> "Reader":
+        """For an answer about a background response, whose call is still open."""
+        reply = Reply("responses", content_type)
+        reply.unfinished = True
+        return cls(call, reply)
+
+    def feed(self, chunk: bytes) -> bytes:
+        passed = self._reply.feed(chunk)
+        if self._reply.ended:
+            self.close()
+        return passed
+
+    def finish(self) -> bytes:
+        passed = self._reply.finish()
+        self.close()
+        return passed
+
+    def close(self) -> None:
+        call, reply = self._call, self._reply
+        if reply.id or not reply.unfinished:
+            call.report(reply.reading(), cut_off=reply.cut_off, reply_id=reply.id)
+        if not reply.unfinished:
+            call.close()
+        elif reply.id and call in call.run.calls:
+            call.tree.background[reply.id] = call
+
+
+def _has_priority(name: str) -> bool:
+    model = find_model(name) if 0 < len(name) <= 200 else None
+    try:
+        return bool(model and model.rates_for(0, PRIORITY, datetime.now(UTC)))
+    except NoPriceError:
+        return False
