@@ -10,10 +10,10 @@ RELEASED = ROOT / "tests/cases/released"
 
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("fixtures/*")), ids=lambda file: file.stem)
-def test_a_fixture_replays_as_recorded_and_is_saved_unchanged(file):
+def test_a_fixture_replays_as_recorded_and_is_saved_in_format_2(file):
     fixture = load(file)
     assert mismatch(fixture, replay(fixture.schedule)) is None
-    assert dump(fixture) == file.read_text()
+    assert dump(fixture) == file.read_text().replace('"format": 1', '"format": 2')
 
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("designs/*")), ids=lambda file: file.stem)

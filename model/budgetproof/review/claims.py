@@ -251,7 +251,7 @@ def _left_out(
 
 def _uncovered(pair: Pair, one: dict[str, Any], other: dict[str, Any]) -> Iterator[str]:
     """The keys by which one design has a run that the other has not."""
-    old, new = (each.get("defaults", {}) for each in pair.ask("claims", spare=SPARE))
+    old, new = (each["defaults"] for each in pair.ask("claims", spare=SPARE))
     for name in one | other:
         if name not in one or name not in other:
             yield name

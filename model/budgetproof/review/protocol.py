@@ -11,8 +11,7 @@ in it is `{"$": N}`, where N is its position among the nodes. A node is a consta
 Formulas about any tree name the agents `a` (who acts), `p` (its parent) and `u0`, `u1`, ... (the
 `spare` ones). `a.window` is a figure of the first, and `s0.phase` is a part of its state.
 
-Released exporters cannot change. A member that they lack is `NotRequired`, and a request carries
-the arguments in `ONCE_NEEDED` for them.
+Released exporters cannot change, so a member that is added later must be `NotRequired`.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -26,11 +25,6 @@ VERSION = 1
 REST_OF_LINE = "rest_of_line"
 """The variable that marks each statement about an agent and all its ancestors."""
 
-ONCE_NEEDED: dict[str, dict[str, object]] = {
-    "lemmas": {"proved": True},
-    **{ask: {"fault": None} for ask in ("prefix", "last", "schedule")},
-}
-
 Values = dict[str, Value]
 Statement = dict[str, Bool]
 """What a property says of a state, or of each kind of step."""
@@ -42,7 +36,7 @@ Shape = TypedDict(
         "figure": dict[str, str],
         "rule": dict[str, list[Mode]],
         "event": dict[str, list[str]],
-        "check": NotRequired[list[str]],  # Those that are made under any rules.
+        "check": list[str],  # Those that are made under any rules.
     },
 )
 """The names that formulas use, with their sorts, modes or fields."""
@@ -119,7 +113,7 @@ class Claim(TypedDict, total=False):
 class Claims(TypedDict):
     guarantees: dict[str, Statement]
     claims: dict[str, Claim]
-    defaults: NotRequired[dict[str, Any]]  # Of an agent in a design.
+    defaults: dict[str, Any]  # Of an agent in a design.
 
 
 class Verdict(TypedDict):

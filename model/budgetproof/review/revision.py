@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from budgetproof.review.protocol import ONCE_NEEDED
 from budgetproof.vocabulary import InputError
 
 Files = dict[str, bytes]
@@ -105,7 +104,7 @@ class Revision:
 
     def send(self, ask: str, **arguments: object) -> None:
         assert self.process.stdin
-        request = {"ask": ask, **ONCE_NEEDED.get(ask, {}), **arguments}
+        request = {"ask": ask, **arguments}
         with suppress(OSError):  # If it has ended, `receive` says why.
             print(json.dumps(request), file=self.process.stdin, flush=True)
 
