@@ -7,9 +7,9 @@ import pytest
 
 from budgetproof.check.designs import Checker
 from budgetproof.designs import load_design
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports.answers import answer_of
 from budgetproof.reports.html import Entry, entry_of, report_page
+from budgetproof.reports.phrases import one_line
 from budgetproof.reports.verdicts import row_of
 from budgetproof.vocabulary import ALL
 from tests.command import ROOT

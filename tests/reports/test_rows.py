@@ -3,8 +3,8 @@ from xml.etree.ElementTree import fromstring
 import pytest
 from markdown_it import MarkdownIt
 
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row, junit_xml, markdown_text
+from budgetproof.reports.phrases import one_line
 from tests.fixtures.scenarios import HOSTILE
 
 ROWS = [

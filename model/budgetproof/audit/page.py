@@ -9,8 +9,8 @@ from budgetproof.audit import text
 from budgetproof.audit.record import Call, Compaction, Overflow, Step
 from budgetproof.audit.spread import Runs, Spread
 from budgetproof.audit.summary import Summary, clock
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import render_page
+from budgetproof.reports.phrases import one_line
 
 _COLUMNS = 200
 """Calls, or runs, that share one of these are drawn as their highest."""

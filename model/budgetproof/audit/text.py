@@ -8,7 +8,7 @@ from budgetproof.audit.judge import BrokenStep, Room
 from budgetproof.audit.ranges import Departure
 from budgetproof.audit.spread import Runs
 from budgetproof.audit.summary import COLUMNS, Summary, clock
-from budgetproof.fixtures.phrases import counted, one_line
+from budgetproof.reports.phrases import counted, one_line
 
 _LEGEND = ">= lower bound   ~ estimate   ? not in the log"
 _INDENTED_LEVELS = 12

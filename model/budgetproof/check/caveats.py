@@ -7,7 +7,7 @@ from budgetproof.check.case import Case
 from budgetproof.check.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
 from budgetproof.designs.money import misread_unit
-from budgetproof.fixtures.phrases import counted
+from budgetproof.reports.phrases import counted
 from budgetproof.results import Fix, Result
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.guarantees import GUARANTEES

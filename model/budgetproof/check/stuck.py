@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from budgetproof.check.case import Case
 from budgetproof.check.waiting import blocked, story
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.kernel.acceptance import assumptions_of, needed_steps_are_accepted
 from budgetproof.kernel.dead_end import nothing_finishes
 from budgetproof.kernel.deadlock import Deadlock, TooManyKindsError, no_deadlock
 from budgetproof.kernel.replay import replayed
+from budgetproof.reports.phrases import one_line
 from budgetproof.results import Result
 from budgetproof.search.dead_states import DeadStates
 from budgetproof.search.general import LONGER

@@ -19,7 +19,7 @@ from budgetproof.audit.summary import document, summarise
 from budgetproof.cli.common import Exit, Force, Html, Json, print_json
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.forms import FIGURE, SPEND
-from budgetproof.fixtures.phrases import one_line
+from budgetproof.reports.phrases import one_line
 from budgetproof.vocabulary import InputError
 
 _EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK, None: Exit.OK}

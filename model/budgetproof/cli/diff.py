@@ -10,8 +10,8 @@ import typer
 from budgetproof.cli.common import Exit, Force, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish_rows, progress
 from budgetproof.files import Guard, write_text
-from budgetproof.fixtures.markup import escaped, fenced
 from budgetproof.reports import markdown_text
+from budgetproof.reports.markup import escaped, fenced
 from budgetproof.review.findings import Finding, any_weaker, rows_of
 from budgetproof.review.revisions import STAGES, WORK_TREE, compare_revisions
 from budgetproof.solver import SECONDS, Solvers

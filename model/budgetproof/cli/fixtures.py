@@ -14,8 +14,8 @@ from budgetproof.cli.common import Force, Jobs, Json, Timeout
 from budgetproof.cli.generated import settle
 from budgetproof.cli.output import finish, progress
 from budgetproof.files import Guard, sealed
-from budgetproof.fixtures import load, render
-from budgetproof.fixtures.rendering import README, file_name
+from budgetproof.fixtures import load
+from budgetproof.reports.exports import README, file_name, render
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import InputError
 

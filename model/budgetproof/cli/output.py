@@ -14,10 +14,10 @@ import typer
 
 from budgetproof.cli.common import Exit, print_json
 from budgetproof.files import write_text
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row, junit_xml, markdown_text
 from budgetproof.reports.answers import answer_of, in_order, summary_json
 from budgetproof.reports.html import entry_of, report_page
+from budgetproof.reports.phrases import one_line
 from budgetproof.reports.text import text_lines
 from budgetproof.reports.verdicts import result_json, row_of
 from budgetproof.results import Result, Summary

@@ -8,7 +8,7 @@ from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.errors import UnsupportedError
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import IMPLIED, LIMITS, REPORTS, Abilities, Link
-from budgetproof.conformance.trial import NEEDLESS, Step, Trial, alarm, overshoots
+from budgetproof.conformance.trial import NEEDLESS, Exchange, Trial, alarm, overshoots
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.vocabulary import Breach
 
@@ -27,7 +27,7 @@ class Finding:
     reason: str = ""
     breach: Breach | None = None
     """The largest overshoot, or else the first breach."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Exchange, ...] = ()
     lacks: tuple[str, ...] = ()
     """Of an unsupported fixture: the events, limits or reports that the adapter would need."""
 
@@ -57,7 +57,7 @@ def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     return conclude(fixture, trial.finish())
 
 
-def conclude(fixture: Fixture, steps: list[Step]) -> Finding:
+def conclude(fixture: Fixture, steps: list[Exchange]) -> Finding:
     outcome: Outcome
     breach = max((each for step in steps for each in overshoots(step)), key=_excess, default=None)
     if breach:

@@ -1,19 +1,19 @@
 """Findings in words and as JSON."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
-from itertools import groupby
 from textwrap import fill, shorten
 from typing import Any
 
 from budgetproof.conformance.findings import Finding
 from budgetproof.conformance.protocol import LIMITS, REPORTS
-from budgetproof.conformance.trial import BILLS, Step
-from budgetproof.fixtures.cast import Cast
+from budgetproof.conformance.trial import BILLS, Exchange
 from budgetproof.fixtures.format import record_json
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.reports import Row
+from budgetproof.reports.phrases import one_line
+from budgetproof.reports.stories.cast import Cast
+from budgetproof.reports.stories.telling import Answered, tell_answers
 from budgetproof.vocabulary import Rules
 
 NOT_VACUOUS = "something-is-prevented"
@@ -43,7 +43,7 @@ def row_of(finding: Finding, *, waived: bool) -> Row:
         status="failed" if finding.failed and not waived else "passed",
         label=f"{words} but waived" if finding.failed and waived else words,
         summary=finding.reason + over,
-        detail="\n".join(_shortened(list(_story(finding)))) if finding.failed else "",
+        detail="\n".join(_story(finding)) if finding.failed else "",
     )
 
 
@@ -96,27 +96,14 @@ def rules_table(rules: Rules) -> str:
     return "\n".join(lines)
 
 
-def _shortened(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= 14 else [*lines[:4], "...", *lines[-8:]]
+def _story(finding: Finding) -> list[str]:
+    return tell_answers(Cast(finding.fixture.schedule.tree), map(_answered, finding.steps))
 
 
-def _story(finding: Finding) -> Iterator[str]:
-    """A line for each run of like steps."""
-    cast = Cast(finding.fixture.schedule.tree)
-
-    def likeness(step: Step) -> object:
-        role = cast.roles[step.event.agent]
-        return step.event.kind, role, step.refusal is None, step.number is None, step.dropped
-
-    for _, group in groupby(finding.steps, likeness):
-        steps = list(group)
-        first, last = steps[0], steps[-1]
-        span = f"{first.number}-{last.number}" if len(steps) > 1 else f"{first.number}"
-        verb = "raises" if first.event.kind in BILLS else "refuses"
-        answer = (
-            "" if first.refusal is None else f"; the code {verb}: {shorten(first.refusal, 100)}"
-        )
-        if first.dropped:
-            answer = f"; the code drops {first.dropped:,}"
-        action = cast.action([step.event for step in steps])
-        yield f"{'then' if first.number is None else span:<6} {action}{answer}"
+def _answered(step: Exchange) -> Answered:
+    if step.dropped:
+        return Answered(step.number, step.event, f"the code drops {step.dropped:,}")
+    if step.refusal is None:
+        return Answered(step.number, step.event)
+    verb = "raises" if step.event.kind in BILLS else "refuses"
+    return Answered(step.number, step.event, f"the code {verb}", f": {shorten(step.refusal, 100)}")

@@ -23,7 +23,7 @@ _PERMISSIVE = NONE.but(isolate_failure=True)
 
 
 @dataclass(frozen=True)
-class Step:
+class Exchange:
     """An event that was put to the adapter, and what came of it."""
 
     number: int | None
@@ -48,7 +48,7 @@ class Trial:
             self._progress.declare(replace(agent, slots=None))
         self._accounts = self._progress.accounts
         self._place = "start"
-        self.steps: list[Step] = []
+        self.steps: list[Exchange] = []
         self._ask("start", tree=tree)
 
     def possible(self, event: Event) -> bool:
@@ -61,7 +61,7 @@ class Trial:
                 step = replace(step, breaches=(*step.breaches, *self._audit(event.agent)))
             self.steps.append(step)
 
-    def finish(self) -> list[Step]:
+    def finish(self) -> list[Exchange]:
         """Bill each call in flight at its maximum, and give the code its chance to notice."""
         for name, most in self._flying().items():
             if self._accounts[name].stage == Stage.OPENING:
@@ -88,7 +88,7 @@ class Trial:
     def _flying(self) -> dict[str, int]:
         return {name: each.maximum for name, each in self._accounts.items() if each.flying}
 
-    def _put(self, event: Event, number: int | None) -> Step:
+    def _put(self, event: Event, number: int | None) -> Exchange:
         """Ask the adapter, and record its decision and what that breaks."""
         step = "the end of the run" if number is None else f"step {number}"
         self._place = f"{step} ({event.kind} of {event.agent})"
@@ -97,7 +97,7 @@ class Trial:
         try:
             answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
         except RefusedError as error:
-            return Step(
+            return Exchange(
                 number, event, str(error), tuple(filter(self._counts, self._refused(priced)))
             )
         if answer is False:
@@ -110,7 +110,7 @@ class Trial:
                 breaches, dropped = trim(self._monitor, self._progress, event, answer, breaches)
             except AdapterError as error:
                 raise self._blame(str(error)) from error
-        return Step(number, event, None, tuple(filter(self._counts, breaches)), dropped)
+        return Exchange(number, event, None, tuple(filter(self._counts, breaches)), dropped)
 
     def _priced(self, event: Event) -> Event:
         """An event of the loop, with the `cost` that its agent's prices give."""
@@ -210,12 +210,12 @@ class Trial:
         return AdapterError(f"the adapter failed in {self._name}, at {self._place}: {cause}")
 
 
-def overshoots(step: Step) -> list[Breach]:
+def overshoots(step: Exchange) -> list[Breach]:
     """The limits that are passed after a step."""
     return [breach for breach in step.breaches if breach.limit is not None]
 
 
-def alarm(steps: list[Step]) -> Step | None:
+def alarm(steps: list[Exchange]) -> Exchange | None:
     """The first refusal once a limit has been passed."""
     first = next((n for n, step in enumerate(steps) if overshoots(step)), len(steps))
     return next((step for step in steps[first:] if step.refusal is not None), None)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.prices import dollars_json, dollars_text
+from budgetproof.reports.phrases import one_line
 from budgetproof.reports.rows import URGENCY
 from budgetproof.reports.verdicts import status_of
 from budgetproof.results import Bound, Peak, Result, Summary

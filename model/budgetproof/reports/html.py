@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from budgetproof.fixtures.cast import Cast
-from budgetproof.fixtures.gauges import Frame, broken_gauge, frames, gauges_of
-from budgetproof.fixtures.phrases import conditions, one_line
-from budgetproof.fixtures.stories import caption, find_breach
 from budgetproof.reports.answers import Answer
 from budgetproof.reports.pages import render_page
+from budgetproof.reports.phrases import conditions, one_line
 from budgetproof.reports.rows import Row, folded, grouped, tally
+from budgetproof.reports.stories.cast import Cast
+from budgetproof.reports.stories.gauges import Frame, broken_gauge, frames, gauges_of
+from budgetproof.reports.stories.telling import caption, find_breach
 from budgetproof.reports.verdicts import advice, against_limit
 from budgetproof.results import Result
 from budgetproof.vocabulary import Agent, Phase, Rules, Schedule

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from budgetproof.fixtures.phrases import one_line
+from budgetproof.reports.phrases import one_line
 from budgetproof.reports.rows import Row, grouped
 
 # An undecided row is an error, because a skipped test looks like success in most viewers.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from budgetproof.fixtures.markup import escaped, fenced
+from budgetproof.reports.markup import escaped, fenced
 from budgetproof.reports.rows import Row, folded, grouped, tally
 
 _MARKS = {"passed": "✅", "failed": "❌", "undecided": "⚠️", "waived": "⏭️"}

@@ -7,12 +7,12 @@ from typing import Any
 
 from budgetproof.fixtures import Fixture, Step
 from budgetproof.fixtures.format import record_json, step_json
-from budgetproof.fixtures.gauges import Frame, frames
-from budgetproof.fixtures.phrases import counted
 from budgetproof.fixtures.replaying import departure, unbroken
-from budgetproof.fixtures.stories import tell
 from budgetproof.reports.html import Entry
+from budgetproof.reports.phrases import counted
 from budgetproof.reports.rows import Row, Status
+from budgetproof.reports.stories.gauges import Frame, frames
+from budgetproof.reports.stories.telling import tell
 from budgetproof.vocabulary import Event, Rules
 from budgetproof.vocabulary.blocks import Blocks
 

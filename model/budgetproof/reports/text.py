@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from budgetproof.fixtures.phrases import one_line
+from budgetproof.reports.phrases import one_line
 from budgetproof.reports.rows import Row, folded, grouped, tally
 
 _COLOURS = {"passed": "32", "failed": "1;31", "undecided": "1;33", "waived": "33"}

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from budgetproof.fixtures import story
 from budgetproof.fixtures.format import run_json
-from budgetproof.fixtures.phrases import counted, how_far, one_line, setting
 from budgetproof.prices import dollars_json, dollars_text
+from budgetproof.reports.phrases import counted, how_far, one_line, setting
 from budgetproof.reports.rows import Row, Status
+from budgetproof.reports.stories.telling import story
 from budgetproof.results import Fix, Result, RuleFix, Verdict, Worst
 from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Schedule
 

@@ -8,9 +8,9 @@ from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.designs import Design
 from budgetproof.fixtures import replay
-from budgetproof.fixtures.phrases import amount
 from budgetproof.prices import dollars_text
 from budgetproof.reports.answers import summary_json
+from budgetproof.reports.phrases import amount
 from budgetproof.reports.verdicts import result_json, row_of
 from budgetproof.results import Bound, Peak, Result, Summary, Worst
 from budgetproof.review.findings import Finding

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from budgetproof.fixtures import FORMAT
-from budgetproof.fixtures.phrases import counted
+from budgetproof.reports.phrases import counted
 from budgetproof.review.pair import Both, Pair
 from budgetproof.review.protocol import Fate, Last, Outcome, Prefix, Replay
 from budgetproof.solver import EFFORT, Model, Solver, UndecidedError

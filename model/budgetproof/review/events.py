@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from budgetproof.fixtures.phrases import counted
+from budgetproof.reports.phrases import counted
 from budgetproof.review.divergence import AGENTS, Divergence, divergence
 from budgetproof.review.findings import Finding, any_weaker, not_compared
 from budgetproof.review.pair import NEW, Pair, alarm_after, differ, proves, same, spare_agents

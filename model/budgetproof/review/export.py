@@ -19,13 +19,14 @@ from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import Sourced, load_claims
 from budgetproof.designs import Design
-from budgetproof.fixtures.phrases import conditions
 from budgetproof.fixtures.replaying import attempt, start
 from budgetproof.fixtures.validation import fixture_from
 from budgetproof.kernel.any_tree import Sample
 from budgetproof.kernel.facts import facts
 from budgetproof.kernel.library import Library
 from budgetproof.kernel.replay import Lockstep
+from budgetproof.reports.phrases import conditions
+from budgetproof.reports.stories.telling import story
 from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
 from budgetproof.review import protocol
@@ -224,7 +225,7 @@ def replay(schedule: dict[str, object]) -> protocol.Replay:
         disagreement = str(error)
     return {
         "conditions": conditions(read),
-        "story": fixtures.story(read),
+        "story": story(read),
         "steps": [
             {"possible": not each.skipped, "refused": each.event.refused, "why": each.refusal}
             for each in steps

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from budgetproof.audit.readers import claude_code, codex, gemini, traces
 from budgetproof.audit.readers.source import Source, usage_in
 from budgetproof.audit.record import Log
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.records import table, tables
+from budgetproof.reports.phrases import one_line
 from budgetproof.vocabulary import InputError
 
 _READERS = (claude_code, codex, gemini, traces)

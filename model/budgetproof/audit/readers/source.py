@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from budgetproof.audit.record import Call, Log, LoggedAgent, lump
-from budgetproof.fixtures.phrases import one_line
 from budgetproof.prices import DOLLAR, read_counts
 from budgetproof.records import Record, number, records, table
+from budgetproof.reports.phrases import one_line
 
 _T = TypeVar("_T")
 _NAMED_FAULTS = 20
