@@ -48,8 +48,10 @@ def test_a_limit_says_how_many_runs_it_would_have_cut_off(runs):
 
 def test_runs_without_a_price_make_the_dollars_lower_bounds(runs):
     write(runs / "own.jsonl", call("m", 10**6, model="our-own-model"))
+    write(runs / "mixed.jsonl", call("m", 5, model="own"), call("n", 2, 10**5, model="gpt-5"))
     dollars = json.loads(run(runs, "--json").stdout)["costs"]["dollars"]
-    assert (dollars["runs"], dollars["marks"]["highest"]) == (21, "lower-bound")
+    assert (dollars["runs"], round(dollars["highest"], 3)) == (22, 1)
+    assert dollars["marks"]["highest"] == "lower-bound"
 
 
 def test_with_a_design_it_says_how_to_get_the_proved_worst_case(runs):

@@ -30,8 +30,10 @@ class Summary:
     billed: Figure
     """The same, or the log's own total if that is more."""
     highest_context: Figure
+    cost: Figure
+    """What is billed, of all that has a known price."""
     dollars: Figure
-    """The same in dollars. Unknown if a model has no known price, and the log gives no total."""
+    """The same, but unknown if a model has no known price, and the log gives no total."""
     models: dict[str, tuple[Figure, Figure]]
     """The tokens and dollars of each model, the most tokens first. "" is for calls without one."""
     limits: dict[str, Agent]
@@ -60,6 +62,7 @@ def summarise(log: Log, design: Design | None, window: int | None, spend: int | 
         total_tokens=billed if billed.value == tokens.value else tokens.at_least(),
         billed=billed,
         highest_context=highest.at_least() if log.partial else highest,
+        cost=used["cost"][root],
         dollars=used["cost"][root].if_priced(bool(priced)),
         models=_models(log, found),
         limits=agents,
