@@ -9,12 +9,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from queue import Empty, SimpleQueue
-from threading import Thread
 from typing import Any
 
 from budgetproof.conformance.adapters import locate
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
+from budgetproof.subprocesses import Subprocess
 from budgetproof.vocabulary import InputError, Unstated
 
 TIMEOUT = 10.0
@@ -52,19 +51,15 @@ class Process:
     def __init__(self, arguments: Sequence[str], timeout: float, path: Sequence[str] = ()) -> None:
         """`path`, if given, is where a Python adapter looks for modules."""
         try:
-            self._process = subprocess.Popen(
+            self._child = Subprocess(
                 arguments,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
+                longest_line=_LONGEST_LINE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(path)} if path else None,
                 start_new_session=True,
             )
         except OSError as error:
             raise AdapterError(f"cannot run {arguments[0]}: {error.strerror}") from error
         self.timeout, self._asked, self._closed = timeout, 0, False
-        self._requests: SimpleQueue[bytes] = SimpleQueue()
-        self._replies: SimpleQueue[bytes] = SimpleQueue()
-        Thread(target=self._exchange, daemon=True).start()
 
     def ask(self, op: str, **fields: Any) -> Any:
         if self._closed:
@@ -74,10 +69,10 @@ class Process:
             fields = asdict(fields["tree"])
             for agent in fields["agents"]:
                 agent["unstated"] = [key for key in agent if isinstance(agent[key], Unstated)]
-        self._requests.put(json.dumps({"id": self._asked, "op": op, **fields}).encode() + b"\n")
+        self._child.send({"id": self._asked, "op": op, **fields})
         try:
-            line = self._replies.get(timeout=self.timeout)
-        except Empty:
+            line = self._child.receive(self.timeout)
+        except TimeoutError:
             cause = self._exit(0) or f"it gave no answer in {self.timeout:g} s"
             raise self._stop(cause) from None
         if not line:
@@ -91,26 +86,12 @@ class Process:
         if self._closed:
             return
         self._closed = True
-        self._requests.put(b"")
         try:
-            self._exit(0.5)
+            self._child.close(patience=0.5)
         finally:
             if sys.platform != "win32":
                 with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.kill()
-            self._process.wait()
-
-    def _exchange(self) -> None:
-        """Writing can block as well as reading, so a thread does both."""
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
-        with suppress(OSError), replies, requests:
-            while request := self._requests.get():
-                with suppress(OSError):  # What it printed before it left is still worth reading.
-                    requests.write(request)
-                    requests.flush()
-                self._replies.put(replies.readline(_LONGEST_LINE))
+                    os.killpg(self._child.process.pid, signal.SIGKILL)
 
     def _parse(self, line: bytes) -> tuple[str, Any]:
         with suppress(ValueError, RecursionError):
@@ -126,7 +107,7 @@ class Process:
 
     def _exit(self, patience: float) -> str | None:
         with suppress(subprocess.TimeoutExpired):
-            code = self._process.wait(patience)
+            code = self._child.process.wait(patience)
             return f"it exited with status {code}" if code >= 0 else f"signal {-code} ended it"
         return None
 

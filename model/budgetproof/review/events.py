@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
+from threading import Timer
 from typing import NamedTuple
 
 from budgetproof.reports.phrases import counted
 from budgetproof.review.divergence import AGENTS, Divergence, divergence
 from budgetproof.review.findings import Finding, any_weaker, not_compared
-from budgetproof.review.pair import NEW, Pair, alarm_after, differ, proves, same, spare_agents
+from budgetproof.review.pair import NEW, Pair, differ, proves, same, spare_agents
 from budgetproof.review.protocol import Outcome
 from budgetproof.solver import UndecidedError
 from budgetproof.terms import Bool, all_of, any_of, not_
@@ -148,7 +149,10 @@ def search(pair: Pair, suspects: list[Suspect]) -> None:
 
     All are searched at one length before any is at the next, so none takes the others' time.
     """
-    with alarm_after(pair.seconds_left / 2, pair.solver.process.close) as alarm:
+    alarm = Timer(pair.seconds_left / 2, pair.solver.process.close)
+    alarm.daemon = True
+    alarm.start()
+    try:
         for length, suspect, way in product(range(1, _LONGEST + 1), suspects, KINDS):
             if suspect.open.get(way) == length - 1 and alarm.is_alive():
                 with suppress(UndecidedError):
@@ -159,6 +163,8 @@ def search(pair: Pair, suspects: list[Suspect]) -> None:
                         del suspect.open[way]
                     if "state" in suspect.shown:  # Then this one says nothing more.
                         suspect.open.pop("attempt", None)
+    finally:
+        alarm.cancel()
 
 
 def finding_of(suspect: Suspect) -> Finding:

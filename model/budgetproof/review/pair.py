@@ -7,9 +7,8 @@ Other state, such as a new counter, stays a variable of which the proved lemmas 
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
-from threading import Timer
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -324,15 +323,3 @@ def spare_agents(*terms: Value) -> int:
 
 def _operators(values: Iterable[object]) -> Iterator[str]:
     return (each.op for each in values if isinstance(each, Term))
-
-
-@contextmanager
-def alarm_after(seconds: float, stop: Callable[[], None]) -> Iterator[Timer]:
-    """Call `stop` unless the block ends first. The timer is alive until then."""
-    timer = Timer(seconds, stop)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield timer
-    finally:
-        timer.cancel()

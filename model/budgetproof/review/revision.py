@@ -4,6 +4,7 @@ Git only reads, so the work tree and the index stay as they are.
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from budgetproof.subprocesses import Subprocess
 from budgetproof.vocabulary import InputError
 
 Files = dict[str, bytes]
@@ -90,28 +92,25 @@ class Revision:
             (self._folder / path).write_bytes(content)
         search = filter(None, [str(self._folder / "model"), os.environ.get("PYTHONPATH")])
         with (self._folder / "errors").open("w") as errors:
-            self.process = subprocess.Popen(
+            self._exporter = Subprocess(
                 [sys.executable, "-B", "-P", "-m", "budgetproof.review.export"],
                 cwd=self._folder,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(search)},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
                 stderr=errors,
-                text=True,
             )
-        stack.callback(self.process.communicate)
-        stack.callback(self.process.kill)  # Its solvers end with it.
+        stack.callback(self._exporter.close)  # Its solvers end with it.
 
     def send(self, ask: str, **arguments: object) -> None:
-        assert self.process.stdin
-        request = {"ask": ask, **arguments}
-        with suppress(OSError):  # If it has ended, `receive` says why.
-            print(json.dumps(request), file=self.process.stdin, flush=True)
+        self._exporter.send({"ask": ask, **arguments})
 
-    def receive(self) -> Any:
-        """The next reply, with its terms still encoded."""
-        assert self.process.stdout
-        if (line := self.process.stdout.readline()).endswith("\n"):
+    def receive(self, seconds: float = math.inf) -> Any:
+        """The next reply, with its terms still encoded. If it is late, the revision is stopped."""
+        try:
+            line = self._exporter.receive(seconds)
+        except TimeoutError:
+            self._exporter.close()
+            raise
+        if line.endswith(b"\n"):
             if "error" not in (reply := json.loads(line)):
                 return reply
             cause = reply["error"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from budgetproof.review.claims import SPARE
 from budgetproof.review.findings import Finding
-from budgetproof.review.pair import Both, Pair, alarm_after, same
+from budgetproof.review.pair import Both, Pair, same
 from budgetproof.review.protocol import Claim, Claims, Verdict
 from budgetproof.review.revision import NotComparedError, Revision
 
@@ -65,12 +65,11 @@ class Verdicts:
 
     def _in_time(self, revision: Revision) -> dict[str, Verdict]:
         """A revision's verdicts, or none if it has to be stopped."""
-        with alarm_after(self._pair.seconds_left + _GRACE, revision.process.kill):
-            try:
-                return dict(revision.receive()["value"])
-            except NotComparedError:
-                if self._pair.seconds_left:
-                    raise
+        try:
+            return dict(revision.receive(self._pair.seconds_left + _GRACE)["value"])
+        except (NotComparedError, TimeoutError):
+            if self._pair.seconds_left:
+                raise
         return {}
 
     def _finding(self, name: str, old: Verdict | None, new: Verdict) -> Finding:
