@@ -73,3 +73,15 @@ async def ask_async(api, sdk, content="Hello.", stream=False, **options):
     reply = request(api, sdk, content, stream, **options)
     reply = await reply if isawaitable(reply) else reply
     return [event async for event in reply] if stream else reply
+
+
+def chat_model(api, url, **options):
+    """LangChain's model for an API."""
+    options = {"model": MODELS[api], "api_key": "dummy", **options}
+    if api == "gemini":
+        module = pytest.importorskip("langchain_google_genai")
+        return module.ChatGoogleGenerativeAI(base_url=url, **options)
+    if api == "messages":
+        return pytest.importorskip("langchain_anthropic").ChatAnthropic(base_url=url, **options)
+    module = pytest.importorskip("langchain_openai")
+    return module.ChatOpenAI(base_url=f"{url}/v1", use_responses_api=api == "responses", **options)

@@ -293,9 +293,12 @@ def _response_events(call):
     opening = whole | {"status": "in_progress", "usage": None, "output": []}
     yield {"type": "response.created", "sequence_number": 0, "response": opening}
     for n, item in enumerate(whole["output"]):
-        for stage in ("added", "done"):
-            place = {"sequence_number": 1, "output_index": n}
-            yield {"type": f"response.output_item.{stage}", "item": item} | place
+        place = {"sequence_number": 1, "output_index": n}
+        yield {"type": "response.output_item.added", "item": item} | place
+        if item["type"] == "message":
+            delta = {"item_id": item["id"], "content_index": 0, "delta": call.text, "logprobs": []}
+            yield {"type": "response.output_text.delta"} | delta | place
+        yield {"type": "response.output_item.done", "item": item} | place
     yield {"type": f"response.{whole['status']}", "sequence_number": 2, "response": whole}
 
 

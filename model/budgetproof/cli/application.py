@@ -21,6 +21,7 @@ COMMANDS = (
     "diff",
     "conform",
     "audit",
+    "serve",
 )
 
 

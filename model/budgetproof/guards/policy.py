@@ -103,7 +103,7 @@ class Policy:
             lacking = short.excess.tokens - short.excess.limit
             if lacking <= short.in_flight:
                 return Blocked(refusal, line_to_start(parent, kind, for_calls=True))
-            return Blocked(refusal, wait if above.live_children else None)
+            return Blocked(refusal, wait if above.child_slots else None)
         return None
 
     def call(

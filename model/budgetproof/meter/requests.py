@@ -67,14 +67,18 @@ class Request:
         self._read()
 
     def body(self, cap: int | None, *, limited: bool, standard_tier: bool) -> bytes:
-        """With this cap on output. If its spend is `limited`, hosted tools are capped too."""
+        """With this cap on output. If its spend is `limited`, hosted tools are capped too.
+
+        Ask for it once, and last.
+        """
         if cap is not None and cap != self.ask.cap:
             self._set_cap(cap)
         if limited:
             self._cap_tools()
         if standard_tier:
             self._set("service_tier", "default")
-        return _encode(self._fields)
+        fields, self._fields = self._fields, {}  # They hold the whole of the old body.
+        return _encode(fields)
 
     def count_body(self) -> bytes:
         return _encode({key: self._fields[key] for key in self.counted if key in self._fields})
