@@ -2,19 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: prove test lint generate verify slow lowest
+.PHONY: prove test lint generate verify services slow lowest
 
 prove: $(VENV)/.installed
 	$(BIN)/budgetproof prove
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -rs -m "not slow"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests that need PostgreSQL or Node, and the trials that kill processes. Each test starts its
+# own server from the programs in POSTGRES_BIN.
+services: $(VENV)/.installed-dev
+	cd tests/gateway/node && npm install --silent --no-package-lock
+	$(BIN)/pytest -q -rs -n 2 -m services --services
 
 # Rewrite the fixtures, the record of verdicts, the tables of SPEC.md and the design file's schema.
 generate: $(VENV)/.installed

@@ -4,6 +4,15 @@ from budgetproof.claims import folder
 from budgetproof.solver import Solvers
 
 
+def pytest_addoption(parser):
+    parser.addoption("--services", action="store_true", help="run the tests marked services")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("services") and not item.config.getoption("--services"):
+        pytest.skip(f"{item.name} is left to `make services`")
+
+
 @pytest.fixture
 def solvers():
     with Solvers(1) as one:

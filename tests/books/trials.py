@@ -133,7 +133,7 @@ def check(url, bills):
 
 
 def replayed(url, most):
-    """Each call's bill, with no snapshot: what a call adds to the account when it leaves the books."""
+    """What each call adds to the account when it ends, with every entry applied afresh."""
     import sqlalchemy
 
     from budgetproof.books.state import State

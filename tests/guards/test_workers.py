@@ -5,7 +5,7 @@ import multiprocessing
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import Context
 from itertools import count
 from multiprocessing.pool import ThreadPool
@@ -63,7 +63,7 @@ def test_a_pools_threads_join_the_run(provider, pool):
             while True:
                 clients.ask("messages", provider.url)
 
-    with pool(8) if pool else suppress() as workers:
+    with pool(8) if pool else nullcontext() as workers:
         with guard.agent("lead") as run:
             list(workers.map(work, range(8))) if workers else in_threads(work, 8)
         assert 0.07 < run.spent == provider.dollars <= 0.1

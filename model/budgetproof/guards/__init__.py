@@ -146,7 +146,8 @@ class Guard:
         run, parts = self._enclosing("a model call"), prompt_parts(prompt, self._count)
         bound, estimate = run.last_call.size(model, parts, continues=continues)
         least = 0 if summary or run.last_call.input else run.role.limits.overhead
-        listed = find_model(model or (run.role.price.name if run.role.price else ""))
+        name = model or (run.role.price and run.role.price.name)
+        listed = find_model(name) if name else None
         ask = Ask(
             model=model,
             purpose="summary" if summary else "turn",
