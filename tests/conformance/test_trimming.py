@@ -100,7 +100,7 @@ def test_trimming_too_little_or_with_no_need_fails(room, outcome, overshoot):
     [
         (Dropped(101), "dropped 101 tokens, but lead holds 100 besides items"),
         (Dropped(-1), "a whole number"),
-        (Dropped(0, "doc"), "a list of names"),
+        (Dropped(0, "doc"), "dropped.items: expected a list"),
         (Dropped(0, ["other"]), "'other', which lead does not hold"),
     ],
 )

@@ -8,9 +8,9 @@ from budgetproof.audit.estimate import estimate
 from budgetproof.audit.sketch import Entry, Sketch, sketch
 from budgetproof.audit.summary import Summary
 from budgetproof.designs.forms import Dollars
-from budgetproof.designs.places import dotted, quoted
 from budgetproof.prices import DOLLAR, dollars_json
 from budgetproof.reports.phrases import counted
+from budgetproof.validation import dotted, quoted
 
 _HEADER = """\
 # Drafted by `budgetproof audit` from {runs}.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from budgetproof.audit.sketch import Sketch
-from budgetproof.designs.places import dotted
+from budgetproof.validation import dotted
 
 _KINDS_TRIED = 10
 """The main cause is looked for in this many of the costliest kinds."""

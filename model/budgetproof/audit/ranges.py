@@ -10,7 +10,7 @@ from budgetproof.audit.account import Account, Figure, Mark
 from budgetproof.audit.loop import Loop, loop_of
 from budgetproof.audit.record import LoggedAgent, Spawn
 from budgetproof.designs import Design, Kind
-from budgetproof.designs.places import dotted
+from budgetproof.validation import dotted
 from budgetproof.vocabulary import Agent, Range
 
 _LAYER = re.compile(r"( \(\d+\)|/\d+)$")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from budgetproof.conformance.errors import AdapterError
-from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree, suggestion
+from budgetproof.validation import entries, known, members
+from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree
 
 VERSION = 1
 LIMITS = ("window", "pool", "spend", "fuel", "slots")
@@ -58,17 +59,13 @@ def says_dropped(answer: object) -> bool:
 
 def greet(link: Link) -> Abilities:
     """Ask an adapter what it can do."""
-    answer = link.ask("hello", version=VERSION)
-    if not isinstance(answer, dict):
-        raise AdapterError(f'hello must give "ops" and "limits", not {answer!r:.80}')
-    for key, known in (("ops", (*EVENTS, *REPORTS)), ("limits", LIMITS)):
-        names = answer.get(key)
-        if not isinstance(names, list | tuple):
-            raise AdapterError(f"its {key} must be a list of names, not {names!r:.80}")
-        for name in names:
-            if name not in known:
-                hint = suggestion(str(name), known)
-                raise AdapterError(f"its {key} have the unknown name {name!r:.80}{hint}")
+    answer = entries(link.ask("hello", version=VERSION), ("hello",))
+    for key, names, noun in (
+        ("ops", (*EVENTS, *REPORTS), "event or report"),
+        ("limits", LIMITS, "limit"),
+    ):
+        for name, place in members(answer.get(key), ("hello", key)):
+            known(name, place, names, noun)
     ops = frozenset(answer["ops"])
     for first, second in (("begin", "settle"), ("call", "answer")):
         if (first in ops) != (second in ops):

@@ -13,7 +13,7 @@ from typing import Any
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import REPORTS, says_dropped
-from budgetproof.fixtures.validation import fixture_from
+from budgetproof.fixtures.schema import fixture_from
 
 
 def load(name: str) -> Host:

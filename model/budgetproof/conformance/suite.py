@@ -23,7 +23,7 @@ def connect(
     with closing(Process(command_line(adapter, command), timeout, path)) as process:
         try:
             abilities = greet(process)
-        except (AdapterError, RefusedError, UnsupportedError) as error:
+        except (InputError, RefusedError, UnsupportedError) as error:
             raise AdapterError(f"cannot load {adapter or command}: {error}") from error
         yield process, abilities
 

@@ -11,7 +11,7 @@ from budgetproof.conformance.trimming import trim
 from budgetproof.reference import Monitor
 from budgetproof.reference.loop import Answer, Open
 from budgetproof.reference.machine import KINDS, Machine
-from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, Phase, Stage, Tree
+from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, InputError, Phase, Stage, Tree
 
 NEEDLESS = "no-needless-refusal"
 BILLS = ("settle", "abort", "answer")
@@ -108,7 +108,7 @@ class Trial:
         if says_dropped(answer):
             try:
                 breaches, dropped = trim(self._monitor, self._progress, event, answer, breaches)
-            except AdapterError as error:
+            except InputError as error:
                 raise self._blame(str(error)) from error
         return Exchange(number, event, None, tuple(filter(self._counts, breaches)), dropped)
 

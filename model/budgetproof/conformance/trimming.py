@@ -7,6 +7,7 @@ from budgetproof.reference import Monitor
 from budgetproof.reference.breaches import in_state
 from budgetproof.reference.machine import KINDS, Machine
 from budgetproof.reference.truth import Truth
+from budgetproof.validation import Reader, members, record, text, whole_number
 from budgetproof.vocabulary import Breach, Event
 
 
@@ -57,17 +58,10 @@ def trim(
 
 
 def _checked(dropped: dict[str, Any], truth: Truth) -> tuple[int, set[str]]:
-    tokens, items = dropped.get("tokens", 0), dropped.get("items", [])
-    if (
-        dropped.keys() - {"tokens", "items"}
-        or type(tokens) is not int
-        or tokens < 0
-        or not isinstance(items, list | tuple)
-    ):
-        raise AdapterError(
-            f"dropped takes tokens, a whole number, and items, a list of names, not {dropped!r:.80}"
-        )
+    readers: dict[str, Reader] = {"tokens": whole_number, "items": members}
+    found = record(dropped, ("dropped",), readers)
+    tokens, items = found.get("tokens", 0), [text(*each) for each in found.get("items", ())]
     for item in items:
-        if not isinstance(item, str) or item not in truth.holds:
+        if item not in truth.holds:
             raise AdapterError(f"it dropped {item!r:.80}, which {truth.agent.name} does not hold")
     return tokens, set(items)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.loops import Table
 from budgetproof.designs.money import calls
-from budgetproof.designs.places import error_at
+from budgetproof.validation import error_at
 
 
 class Accounts(NamedTuple):

@@ -12,11 +12,11 @@ from budgetproof.designs.defaults import with_defaults
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of
 from budgetproof.designs.loops import Table, loop_figures
-from budgetproof.designs.places import dotted, error_at
 from budgetproof.designs.reruns import Reruns, with_reruns
 from budgetproof.designs.reserves import with_reserves
 from budgetproof.designs.schema import KEYS
 from budgetproof.prices import Model
+from budgetproof.validation import dotted, error_at
 from budgetproof.vocabulary import FIGURES, InputError, Item, Range, Rules, Tree, suggestion
 from budgetproof.vocabulary.copies import Copies
 

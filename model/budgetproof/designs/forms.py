@@ -2,15 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from budgetproof.designs import limits
-from budgetproof.designs.places import Place, dotted, error_at, quoted, shortened
 from budgetproof.prices import DOLLAR, parse_dollars
+from budgetproof.validation import (
+    Place,
+    Reader,
+    dotted,
+    entries,
+    error_at,
+    expected,
+    flag,
+    positive,
+    quoted,
+    require,
+    shortened,
+    shown,
+)
 from budgetproof.vocabulary import MODES, InputError, Mode, Range, suggestion
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
@@ -24,7 +37,7 @@ _POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 class Form:
     """What one key accepts."""
 
-    read: Callable[[object, Place], Any]
+    read: Reader
     schema: Mapping[str, object]
 
     def means(self, description: str) -> "Form":
@@ -32,55 +45,33 @@ class Form:
         return replace(self, schema={"description": description, **self.schema})
 
 
-def _shown(value: object) -> str:
-    match value:
-        case bool():
-            return str(value).lower()
-        case str():
-            return quoted(shortened(value))
-        case list():
-            return f"a list of {len(value)}"
-        case dict():
-            return "a table"
-        case int() if abs(value) > limits.FIGURE:
-            return "a huge number"
-    return shortened(str(value))
-
-
-def _expected(what: str, value: object, place: Place, advice: str = "") -> Exception:
-    return error_at(place, f"expected {what}, not {_shown(value)}{advice}")
-
-
 def _figure(value: object, place: Place) -> int:
     number = value
     if isinstance(value, str | Decimal) and _POINT_OR_SEPARATOR.fullmatch(str(value).strip()):
         thousands = str(value).strip().replace(".", "_")
         raise error_at(
-            place, f"{_shown(value)} is ambiguous; write {thousands}, or leave out the decimals"
+            place, f"{shown(value)} is ambiguous; write {thousands}, or leave out the decimals"
         )
     if isinstance(value, str) and (parts := re.match(_FIGURE, value)):
         number = Decimal(f"{re.sub('[^0-9.]', '', parts[1])}e{_EXPONENTS[parts[2].lower()]}")
     if isinstance(number, bool) or not isinstance(number, int | Decimal) or number != number:
-        raise _expected('a whole number of 0 or more, such as 200_000 or "200k"', value, place)
+        raise expected('a whole number of 0 or more, such as 200_000 or "200k"', value, place)
     if number < 0:
-        raise error_at(place, f"cannot be negative, but is {_shown(value)}")
+        raise error_at(place, f"cannot be negative, but is {shown(value)}")
     if number > limits.FIGURE:
         raise error_at(place, f"above the limit of {limits.FIGURE:,}")
     if number != int(number):
-        raise _expected("a whole number", value, place)
+        raise expected("a whole number", value, place)
     return int(number)
 
 
-def _positive(value: object, place: Place) -> int:
-    if (number := _figure(value, place)) == 0:
-        raise error_at(place, "must be at least 1")
-    return number
+_positive = positive(_figure)
 
 
 def _range(value: object, place: Place) -> Range:
     ends = value if isinstance(value, list) else [value, value]
     if len(ends) != 2:
-        raise _expected("a figure or [least, most]", value, place)
+        raise expected("a figure or [least, most]", value, place)
     least, most = (_figure(end, place) for end in ends)
     if least > most:
         raise error_at(place, f"the range is reversed; write [{most:_}, {least:_}]")
@@ -89,9 +80,9 @@ def _range(value: object, place: Place) -> Range:
 
 def _fraction(value: object, place: Place) -> Fraction:
     if isinstance(value, bool) or not isinstance(value, int | Decimal):
-        raise _expected("a number from 0 to 1", value, place)
+        raise expected("a number from 0 to 1", value, place)
     if value != value or not 0 <= value <= 1:
-        raise _expected("a number from 0 to 1", value, place)
+        raise expected("a number from 0 to 1", value, place)
     if (rounded := round(Decimal(value), limits.DECIMALS)) != value:
         raise error_at(place, f"more decimals than the limit of {limits.DECIMALS}")
     return Fraction(rounded)
@@ -113,13 +104,13 @@ def _spend(value: object, place: Place) -> int:
 def _rate(value: object, place: Place) -> int:
     """From dollars for a million tokens, to picodollars for one."""
     if isinstance(value, bool) or not isinstance(value, int | Decimal | str):
-        raise _expected("dollars per million tokens, such as 3 or 0.25", value, place)
+        raise expected("dollars per million tokens, such as 3 or 0.25", value, place)
     if isinstance(value, str):
         picodollars = Fraction(_spend(value if "$" in value else f"${value}", place))
     elif value == value and 0 <= value <= limits.PRICE:
         picodollars = Fraction(round(Decimal(value), limits.DECIMALS)) * DOLLAR
     else:
-        raise _expected(f"dollars per million tokens, from 0 to {limits.PRICE:,}", value, place)
+        raise expected(f"dollars per million tokens, from 0 to {limits.PRICE:,}", value, place)
     if picodollars % 10**6:
         raise error_at(
             place, "more than 6 decimals; give the price of a million tokens, not of one"
@@ -131,22 +122,16 @@ def _trigger(value: object, place: Place) -> int | Fraction:
     """Tokens, or a share of the window."""
     if isinstance(value, str) and (percent := re.match(_PERCENT, value)):
         if not 0 < (share := Fraction(percent[1]) / 100) <= 1:
-            raise _expected("a share of the window, above 0% and at most 100%", value, place)
+            raise expected("a share of the window, above 0% and at most 100%", value, place)
         return share
     if (isinstance(value, Decimal) and value == value and 0 < value < 1) or "%" in str(value):
-        raise _expected('tokens, or a share of the window such as "85%" or "87.5%"', value, place)
+        raise expected('tokens, or a share of the window such as "85%" or "87.5%"', value, place)
     return _positive(value, place)
-
-
-def _flag(value: object, place: Place) -> bool:
-    if not isinstance(value, bool):
-        raise _expected("true or false", value, place)
-    return value
 
 
 def _name(value: object, place: Place) -> str:
     if not isinstance(value, str) or not value:
-        raise _expected("a name in quotes", value, place)
+        raise expected("a name in quotes", value, place)
     if len(value) > limits.NAME_LENGTH:
         raise error_at(place, f"a name is longer than the limit of {limits.NAME_LENGTH} characters")
     return unicodedata.normalize("NFC", value)
@@ -155,12 +140,6 @@ def _name(value: object, place: Place) -> str:
 def _names(value: object, place: Place) -> tuple[str, ...]:
     names = value if isinstance(value, list) else [value]
     return tuple(dict.fromkeys(_name(name, place) for name in names))
-
-
-def _entries(value: object, place: Place) -> dict[str, object]:
-    if not isinstance(value, dict):
-        raise _expected("a table", value, place)
-    return value
 
 
 DEFINITIONS = {
@@ -189,7 +168,7 @@ FRACTION = Form(_fraction, {"type": "number", "minimum": 0, "maximum": 1})
 SPEND = Form(_spend, {"anyOf": [FIGURE.schema, {"type": "string", "pattern": r"^\s*\$"}]})
 RATE = Form(_rate, {"type": ["number", "string"], "minimum": 0, "maximum": limits.PRICE})
 TRIGGER = Form(_trigger, {"anyOf": [POSITIVE.schema, {"type": "string", "pattern": _PERCENT}]})
-FLAG = Form(_flag, {"type": "boolean"})
+FLAG = Form(flag, {"type": "boolean"})
 NAME = Form(_name, {"$ref": "#/$defs/name"})
 NAMES = Form(_names, {"$ref": "#/$defs/names"})
 
@@ -201,7 +180,7 @@ def one_of(*choices: str) -> Form:
         word = value.replace("_", "-") if isinstance(value, str) else ""
         if word not in choices:
             advice = suggestion(shortened(word).lower(), choices)
-            raise _expected(" or ".join(map(quoted, choices)), value, place, advice)
+            raise expected(" or ".join(map(quoted, choices)), value, place, advice)
         return word
 
     return Form(read, {"enum": list(choices)})
@@ -227,7 +206,7 @@ def mode(modes: tuple[Mode, ...]) -> Form:
         if isinstance(value, bool) or (isinstance(value, str) and value in named):
             return value
         choices = ", ".join([*map(quoted, named), "true or false"])
-        raise _expected(choices, value, place, suggestion(_shown(value).strip('"').lower(), named))
+        raise expected(choices, value, place, suggestion(shown(value).strip('"').lower(), named))
 
     return Form(read, {"enum": [True, False, *named]}) if named else FLAG
 
@@ -242,16 +221,14 @@ def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
 
     def read(value: object, place: Place) -> dict[str, Any]:
         result = {}
-        for written, entry in _entries(value, place).items():
+        for written, entry in entries(value, place, "a table").items():
             key = spellings.get(written.replace("_", "-"))
             if key is None:
                 raise error_at((*place, written), _unknown(written, entry, place, forms))
             if key in result:
                 raise error_at((*place, written), f"{key} is given twice, in two spellings")
             result[key] = forms[key].read(entry, (*place, written))
-        for key in required:
-            if key not in result:
-                raise error_at((*place, key), "missing")
+        require(result, place, required)
         return result
 
     schema = {
@@ -281,7 +258,7 @@ def by_name(form: Form) -> Form:
 
     def read(value: object, place: Place) -> dict[str, Any]:
         result = {}
-        for written, entry in _entries(value, place).items():
+        for written, entry in entries(value, place, "a table").items():
             name = _name(written, (*place, written))
             if name in result:
                 raise error_at((*place, name), "given twice, in two Unicode spellings")

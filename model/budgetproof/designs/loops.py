@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from budgetproof.designs.places import error_at
 from budgetproof.designs.schema import KEYS
+from budgetproof.validation import error_at
 from budgetproof.vocabulary import Range
 
 Table = Mapping[str, Any]

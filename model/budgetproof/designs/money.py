@@ -7,9 +7,9 @@ from typing import Any
 
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.loops import Table, loop_figures
-from budgetproof.designs.places import error_at, quoted
 from budgetproof.designs.rates import Spread, last_rise, tiers, today, widest
 from budgetproof.prices import Model, NoPriceError, Rates, dollars_text, find_model, similar_models
+from budgetproof.validation import error_at, quoted
 from budgetproof.vocabulary import Range
 
 _FREE = Model("", None, Rates(0, 0, 0, 0))

@@ -12,9 +12,9 @@ from budgetproof.designs.accounts import read_accounts
 from budgetproof.designs.design import Design, assemble
 from budgetproof.designs.loops import Table, check_loops, flattened
 from budgetproof.designs.money import with_prices
-from budgetproof.designs.places import error_at, shortened
 from budgetproof.designs.schema import DESIGN
 from budgetproof.designs.syntax import doubts, read_tables
+from budgetproof.validation import error_at, in_file, shortened
 from budgetproof.vocabulary import ALL, NONE, InputError, Item, suggestion
 
 
@@ -25,7 +25,7 @@ def load_design(path: Path | str) -> Design:
 
 def parse_design(text: str, source: str) -> Design:
     """Read the text of a design file, which messages call `source`."""
-    try:
+    with in_file(source):
         if len(text) > limits.FILE_BYTES:
             raise InputError(f"larger than the limit of {limits.FILE_BYTES:,} bytes")
         document = DESIGN.read(read_tables(text.removeprefix("\ufeff")), ())
@@ -41,8 +41,6 @@ def parse_design(text: str, source: str) -> Design:
         design = assemble(source, rules, _depth_first(tables), items)
         design = replace(design, accounts=read_accounts(document.get("accounts"), tables))
         return replace(design, waive=document.get("waive", frozenset()), warnings=doubts(text))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
 
 
 def _check_names(tables: Mapping[str, Table], items: Collection[str]) -> None:

@@ -5,7 +5,7 @@ import tomllib
 from decimal import Decimal
 
 from budgetproof.designs import limits
-from budgetproof.designs.places import shortened
+from budgetproof.validation import shortened
 from budgetproof.vocabulary import InputError
 
 # Strings and comments are matched whole, so that their punctuation does not count.

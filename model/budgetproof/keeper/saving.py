@@ -17,6 +17,7 @@ from typing import Any
 from budgetproof.reference.account import Account
 from budgetproof.reference.machine import Machine
 from budgetproof.reference.notes import NO_NOTES, Notes
+from budgetproof.validation import error_at, in_file, parse_json
 from budgetproof.vocabulary import FIGURES, NONE, Agent, InputError, Item, Range
 
 FORMAT = "budgetproof-keeper"
@@ -63,25 +64,19 @@ def check_replaceable(path: Path) -> None:
 
 
 def parse(text: str, source: str) -> Machine:
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{source}: {place}: not JSON, or cut short: {error.msg}") from error
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"{source}: not a saved keeper: {error}") from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f'{source}: not a saved keeper: it has no "format": "{FORMAT}"')
-    if (version := document.get("version")) != VERSION:
-        raise InputError(
-            f"{source}: version: it is {version!r:.20}, and this budgetproof reads only {VERSION}"
-        )
-    if document.get("sha256") != _digest(document.get("books")):
-        raise InputError(f"{source}: sha256: the books have been changed since they were saved")
-    try:
-        return _books(document["books"])
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{source}: books: not as this budgetproof saves them: {error}") from error
+    with in_file(source):
+        document = parse_json(text, "a saved keeper")
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise InputError(f'not a saved keeper: it has no "format": "{FORMAT}"')
+        if (version := document.get("version")) != VERSION:
+            cause = f"it is {version!r:.20}, and this budgetproof reads only {VERSION}"
+            raise error_at(("version",), cause)
+        if document.get("sha256") != _digest(document.get("books")):
+            raise error_at(("sha256",), "the books have been changed since they were saved")
+        try:
+            return _books(document["books"])
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise error_at(("books",), f"not as this budgetproof saves them: {error}") from error
 
 
 def _books(content: Any) -> Machine:

@@ -20,7 +20,7 @@ from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import Sourced, load_claims
 from budgetproof.designs import Design
 from budgetproof.fixtures.replaying import attempt, start
-from budgetproof.fixtures.validation import fixture_from
+from budgetproof.fixtures.schema import fixture_from
 from budgetproof.kernel.any_tree import Sample
 from budgetproof.kernel.facts import facts
 from budgetproof.kernel.library import Library
