@@ -372,3 +372,19 @@ def test_the_page_links_the_closest_agent_and_gives_a_short_one_its_own_axis(mai
     chart = page.read_text().partition('id="agent-1"')[2]
     assert "<span>0:16:40</span><span>0:16:42</span>" in chart
     assert 'class="peak" d="M100.0 ' in chart
+
+
+@pytest.mark.parametrize(("after", "at"), [(20_000, 150_010), (60_000, None)])
+def test_a_context_that_falls_far_is_drafted_as_a_compaction(main, after, at):
+    write(main, call("a", 10_000), call("b", 150_000), call("c", after))
+    agents, _ = drafted(main, main)
+    assert agents["main"].get("compaction", {}).get("at") == at
+    text = main.with_name("draft.toml").read_text()
+    assert ("assumed: its context fell" in text) == bool(at)
+    assert audit(main, design=load_design(main.with_name("draft.toml")))["departures"] == []
+
+
+def test_a_result_is_no_larger_than_the_context_that_read_it(main):
+    subagent(main, "a", call("a1", 500))
+    write(main, call("m", 100, 10, task("t")), answer("t", "a", "x" * 4_000), call("n", 300))
+    assert drafted(main, main)[0]["scout"]["returns"] == 300

@@ -69,7 +69,7 @@ def _table(kind: Sketch, spend: int | None, priced: bool) -> Iterator[str]:
         yield _line(setting, "given with --spend") if priced else f"# {setting} needs every price"
     elif spend is not None:
         yield _line(f"spend = {spend:_}", "given with --spend")
-    if kind.grouping:
+    if not kind.members:
         yield "# assumed: stands for the whole run, above the agents that have no parent in the log"
     if kind.optional:
         yield _line("optional = true", kind.optional)

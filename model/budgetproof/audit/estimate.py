@@ -43,7 +43,11 @@ def estimate(sketches: Sequence[Sketch]) -> Estimate:
         if 0 < entry.mean < entry.most
     }
     causes = [key for key, tokens in at_mean.items() if tokens < own.total()]
-    costs = [_cost(kind, call, n) for kind, calls in run.items() for call, n in calls.items()]
+    costs = [
+        times * kind.model.dearest(*call, cache=kind.cache) if kind.model else None
+        for kind, calls in run.items()
+        for call, times in calls.items()
+    ]
     return Estimate(
         tokens=own.total(),
         cost=None if None in costs else sum(filter(None, costs)),
@@ -54,10 +58,6 @@ def estimate(sketches: Sequence[Sketch]) -> Estimate:
 
 def _tokens(calls: Counter[_Call]) -> int:
     return sum(sum(call) * times for call, times in calls.items())
-
-
-def _cost(kind: Sketch, call: _Call, times: int) -> int | None:
-    return times * kind.model.dearest(*call, cache=kind.cache) if kind.model else None
 
 
 def _worst_run(
@@ -79,14 +79,13 @@ def _calls(
     kind: Sketch, most: Callable[[Sketch, str], int], landing: Counter[int]
 ) -> Iterator[_Call]:
     """A `call_cost` does not say what is generated, so all of it may be."""
-    history = overhead = most(kind, "overhead")
-    for turn in range(most(kind, "calls")):
-        if kind.compaction and history >= kind.compaction["at"].most:
-            yield history, (summary := kind.compaction["summary"].most)
-            history = min(overhead + kind.compaction["keep"].most, history) + summary
-        yield (
-            (history, most(kind, "output"))
-            if "output" in kind.entries
-            else (0, most(kind, "call_cost"))
-        )
-        history += most(kind, "output") + most(kind, "tool_results") + landing[turn]
+    history, calls, output = (most(kind, key) for key in ("overhead", "calls", "output"))
+    at, keep, summary = [entry.most for entry in kind.compaction.values()] or (0, 0, 0)
+    for turn in range(calls):
+        if at and turn < calls - 1:  # The dearest history stays just below the trigger.
+            history = min(history, at - 1)
+        elif at and history >= at:
+            yield history, summary
+            history = most(kind, "overhead") + keep + summary
+        yield (history, output) if "output" in kind.entries else (0, most(kind, "call_cost"))
+        history += output + most(kind, "tool_results") + landing[turn]

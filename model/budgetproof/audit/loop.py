@@ -8,6 +8,9 @@ from typing import NamedTuple
 from budgetproof.audit.account import Account, Figure, Mark
 from budgetproof.audit.record import Call, Compaction, Overflow, Return, Spawn, estimate_tokens
 
+_FALL = 100_000
+"""A context that falls by more than this was compacted, even if the log does not say so."""
+
 
 class Compacted(NamedTuple):
     before: int
@@ -15,6 +18,7 @@ class Compacted(NamedTuple):
     after: int | None
     """The context of the next turn, if there was one."""
     manual: bool
+    logged: bool = True
 
 
 @dataclass
@@ -100,6 +104,9 @@ def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:
         elif not isinstance(step, Call) or step in used or step.purpose in ("advice", "lump"):
             continue
         elif step.context is not None:
+            if loop.turns and not compacted and loop.turns[-1].tokens - step.context > _FALL:
+                loop.compactions.append(Compacted(known, 0, None, manual=False, logged=False))
+                received, compacted = 0, True
             grow_to(step.context)
             if compacted:
                 loop.compactions[-1] = loop.compactions[-1]._replace(after=step.context)

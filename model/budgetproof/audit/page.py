@@ -47,6 +47,7 @@ def page(summary: Summary) -> str:
     for position, (time, agent, step) in enumerate(summary.moments):
         placed[agent].append((max(0.0, time - times[0]) if timed else position, step))
     charts = {id: _chart(summary, id, placed[id], run) for id in summary.accounts}
+    doubts = list(map(one_line, summary.log.warnings))
     rooms = summary.judgement.rooms if summary.judgement else ()
     windows = (room for room in rooms if room.key == "window" and room.used.value)
     closest = max(windows, key=lambda x: (x.used.value or 0) / max(1, x.limit), default=None)
@@ -57,7 +58,7 @@ def page(summary: Summary) -> str:
         findings=[
             (text.verdict(summary), summary.judgement and _STATUS[summary.judgement.outcome]),
             (text.coverage(summary), "undecided" if summary.departures else "passed"),
-            (text.doubts(summary), "undecided"),
+            (("The log leaves doubts." if doubts else "", doubts), "undecided"),
             (text.spending(summary), ""),
         ],
         columns=text.columns(summary),

@@ -163,6 +163,16 @@ class LoggedAgent:
         if not (self.steps and isinstance(self.steps[-1], Overflow)):
             self.steps.append(Overflow(time))
 
+    def next_contexts(self) -> dict[str, int]:
+        """By child, the context of the call that read its result. The result is no larger."""
+        found, context = {}, None
+        for step in reversed(self.steps):
+            if isinstance(step, Compaction) or (isinstance(step, Call) and step.own_window):
+                context = step.context if isinstance(step, Call) else None
+            elif isinstance(step, Return) and context:
+                found[step.child] = context
+        return found
+
     def adopt(self, child: "LoggedAgent", start: float, end: float, characters: int | None) -> None:
         """Add a child that ran between two times, and whose result has that many characters."""
         child.parent = self.id

@@ -54,7 +54,7 @@ class Sketch:
     name: str
     parent: "Sketch | None"
     members: list[_Member] = field(default_factory=list)
-    grouping: bool = False
+    """There are none if it only stands for the run."""
     optional: str = ""
     """Why its parent may do without it."""
     entries: dict[str, Entry] = field(default_factory=dict)
@@ -79,7 +79,7 @@ def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketc
     for each in sketches:
         if each.parent:
             _copies(each, each.parent, len(runs))
-        if not each.grouping:
+        if each.members:
             _model(each)
             each.entries["window"] = _window(each, window)
             _ranges(each)
@@ -102,10 +102,8 @@ def _groups(runs: Sequence[dict[str, Account]]) -> list[Sketch]:
             groups[key] = Sketch(name, parent)
         return groups[key]
 
-    top = None
-    if any(account.agent.grouping for run in runs for account in run.values()):
-        top = group(None, "run")
-        top.grouping = True
+    grouped = any(account.agent.grouping for run in runs for account in run.values())
+    top = group(None, "run") if grouped else None
     for run, accounts in enumerate(runs):
         group_of: dict[str | None, Sketch | None] = {None: top}
         for id, account in accounts.items():
@@ -133,7 +131,7 @@ def _advisors(agent: LoggedAgent) -> Iterator[Account]:
 
 def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
     copies = Counter((member.run, member.account.agent.parent) for member in kind.members)
-    most, parents = max(copies.values()), runs if parent.grouping else len(parent.members)
+    most, parents = max(copies.values()), len(parent.members) or runs
     mean = -(-len(kind.members) // parents)
     kind.entries["count"] = Entry(most, most, "observed: the most under one parent", mean)
     if most * parents > len(kind.members):
@@ -248,6 +246,8 @@ def _compaction(kind: Sketch) -> None:
         at = _fixed(usual, f"assumed: {_USUAL_TRIGGER}% of the window; the one seen was manual")
     if at.most <= sent:
         at = _fixed(sent + 1, "estimated: just above the most that was sent uncompacted")
+    if not any(each.logged for each in seen):
+        at = _fixed(at.most, "assumed: its context fell, though no compaction is logged")
     summaries = [each.summary for each in seen]
     kept = max(max(0, (each.after or 0) - overhead - each.summary) for each in seen)
     known = "estimated: from its length" if any(summaries) else "assumed: the log does not give it"

@@ -36,7 +36,7 @@ class Runs:
         self.runs = runs
         self.outcome = worst(run.judgement.outcome for run in runs if run.judgement)
         self.total_tokens = combined([run.billed for run in runs], sum)
-        self.dollars = combined([_dollars(run) for run in runs], sum)
+        self.dollars = combined([run.cost for run in runs], sum)
         self.costs: dict[str, Spread] = {}
         self.peaks: dict[str, Spread] = {}
         """By kind, the highest context that an agent of it had in each run."""
@@ -46,7 +46,7 @@ class Runs:
         for run in runs:
             root = run.limits[run.log.agents[0].id]
             seen[True, "tokens"].append((run.billed, None if root.dollars else root.spend))
-            seen[True, "dollars"].append((_dollars(run), root.spend if root.dollars else None))
+            seen[True, "dollars"].append((run.cost, root.spend if root.dollars else None))
             kinds = defaultdict(list)
             for id, account in run.accounts.items():
                 kinds[account.agent.kind].append(id)
@@ -78,11 +78,6 @@ class Runs:
                 for key, counts in self.outcomes.items()
             },
         }
-
-
-def _dollars(run: Summary) -> Figure:
-    """A run that is priced only in part cost at least that part."""
-    return run.cost.if_priced(True)
 
 
 def _common(limits: list[int | None]) -> int | None:

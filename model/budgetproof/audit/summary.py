@@ -62,7 +62,7 @@ def summarise(log: Log, design: Design | None, window: int | None, spend: int | 
         total_tokens=billed if billed.value == tokens.value else tokens.at_least(),
         billed=billed,
         highest_context=highest.at_least() if log.partial else highest,
-        cost=used["cost"][root],
+        cost=used["cost"][root].if_priced(True),
         dollars=used["cost"][root].if_priced(bool(priced)),
         models=_models(log, found),
         limits=agents,

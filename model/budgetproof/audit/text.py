@@ -8,7 +8,7 @@ from budgetproof.audit.judge import BrokenStep, Room
 from budgetproof.audit.ranges import Departure
 from budgetproof.audit.spread import Runs
 from budgetproof.audit.summary import COLUMNS, Summary, clock
-from budgetproof.reports.phrases import counted, one_line
+from budgetproof.reports.phrases import counted
 
 _LEGEND = ">= lower bound   ~ estimate   ? not in the log"
 _INDENTED_LEVELS = 12
@@ -133,11 +133,6 @@ def verdict(summary: Summary) -> tuple[str, list[str]]:
     if summary.dollars.value is None and any(room.used.money for room in judgement.rooms):
         return "Undecided: no limit is passed in the log, but a model has no known price.", details
     return "Undecided: no limit is passed in the log, but it lacks a part of the run.", details
-
-
-def doubts(summary: Summary) -> tuple[str, list[str]]:
-    warnings = list(map(one_line, summary.log.warnings))
-    return "The log leaves doubts." if warnings else "", warnings
 
 
 def coverage(summary: Summary) -> tuple[str, list[str]]:

@@ -44,10 +44,9 @@ def read_logs(paths: Iterable[Path]) -> Logs:
     try:
         for path in paths:
             _add(logs, Source(path, looked_up))
-    except OSError as error:
-        raise InputError(one_line(f"{error.filename}: {error.strerror}")) from error
-    except InputError as error:
-        raise InputError(one_line(str(error))) from error
+    except (OSError, InputError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
+        raise InputError(one_line(cause)) from error
     return logs
 
 

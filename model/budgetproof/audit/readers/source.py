@@ -74,7 +74,9 @@ class Source:
 
         If those totals close the run, the root is billed the rest for summaries that have no line.
         """
+        room = {id: size for agent in agents for id, size in agent.next_contexts().items()}
         for agent in agents:
+            agent.result = agent.result and min(agent.result, room.get(agent.id, agent.result))
             if any(call.cache_left_out for call in agent.billed):
                 agent.doubtful = True
                 self.lacks(f"{agent.id}: more cached tokens than input, so they were added to it")

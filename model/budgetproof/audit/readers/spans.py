@@ -9,16 +9,7 @@ from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.source import Source, name, picodollars, usage_in
 from budgetproof.audit.record import Call, lump
 from budgetproof.prices import Usage
-from budgetproof.records import (
-    Record,
-    characters,
-    embedded,
-    first,
-    flattened,
-    seconds,
-    table,
-    tables,
-)
+from budgetproof.records import Record, characters, embedded, first, seconds, table, tables
 
 Role = Literal["agent", "model", "tool", "chain", "other"]
 
@@ -115,7 +106,7 @@ def unwrap(record: object) -> Iterator[Record]:
 
 def _from_langfuse(observation: Record) -> Record:
     usage = table(embedded(observation.get("usageDetails"))) or table(observation.get("usage"))
-    counts = flattened(usage) if usage.get("unit") in (None, "TOKENS") else {}
+    counts = usage if usage.get("unit") in (None, "TOKENS") else {}
     cost = first(observation, "totalCost", "calculatedTotalCost")
     return {
         "from_langfuse": True,
@@ -145,7 +136,8 @@ def parse(span: Record, source: Source) -> Span:
         seconds(first(span, f"{at}TimeUnixNano", f"{at}_time_unix_nano", f"{at}_time", f"{at}Time"))
         for at in ("start", "end")
     )
-    model, fields = name(first(attributes, *_MODEL)), flattened(attributes)
+    model = name(first(attributes, *_MODEL))
+    fields = {key: value for key, value in attributes.items() if not isinstance(value, dict)}
     counted = {key: value for key, value in fields.items() if _COUNT.match(key)}
     usage = source.call(
         counted,
@@ -207,9 +199,8 @@ def _id(span: Record, of: str) -> str:
 def _attributes(span: Record) -> Record:
     """By dotted key, from OTLP's list of typed values, a table that may nest, or columns."""
     given = span.get("attributes")
-    flat = _pairs(given)
-    flat |= {key.removeprefix("attributes."): span[key] for key in span if "." in key}
-    pending = [("", table(given))]
+    columns = {key.removeprefix("attributes."): span[key] for key in span if "." in key}
+    flat, pending = {}, [("", _pairs(given) | columns | table(given))]
     for prefix, nested in pending:
         for key, value in nested.items():
             flat[prefix + key] = value
