@@ -155,16 +155,19 @@ class SharedBooks(Books):
         assert self._connection
         if self._rows:
             self._connection.execute(_APPEND, self._rows)
-            due = _ENTRIES_PER_SNAPSHOT + 10 * len(self.state.machine.accounts)
-            if self._seq - self._snapshot_seq > due:
-                self._save_snapshot(self._connection, due)
+            if self._seq - self._snapshot_seq > self._snapshot_interval():
+                self._save_snapshot(self._connection)
         self._connection.commit()
         self._rows = []
 
-    def _save_snapshot(self, connection: sa.Connection, due: int) -> None:
+    def _snapshot_interval(self) -> int:
+        """A larger state is slower to save, so it is saved less often."""
+        return _ENTRIES_PER_SNAPSHOT + 4 * len(self.state.machine.accounts)
+
+    def _save_snapshot(self, connection: sa.Connection) -> None:
         self._snapshot_seq = connection.scalar(sa.select(sa.func.max(_SNAPSHOTS.c.seq))) or 0
-        if self._seq - self._snapshot_seq <= due:  # Another process has made one.
-            return
+        if self._seq - self._snapshot_seq <= self._snapshot_interval():
+            return  # Another process has made one.
         state = self.state
         saved = _Snapshot(
             state.keeper.to_json(), state.limits, state.seats, state.periods, state.holders
