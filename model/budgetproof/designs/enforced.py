@@ -1,19 +1,21 @@
-"""What a guard enforces of a design, as plain data.
+"""Each kind of a design as a guard sees it: with the limits that `guarded.py` says bind.
 
-A guard enforces the figures that the file states, and no figure that is only implied: no default
-`fuel`, `count`, `calls`, `returns` or `call_cost`, and no kind that stands for a rerun.
+A kind that only stands for a rerun has no part in it.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 from budgetproof.designs.design import Design
 from budgetproof.designs.forms import Dollars
+from budgetproof.designs.guarded import WATCHED, binds
 from budgetproof.designs.kinds import Kind
 from budgetproof.prices import Cache, Model
-from budgetproof.vocabulary import ALL, Agent, Range, Rules
+from budgetproof.vocabulary import FIGURES, Agent, Range
 
-_WATCHED = ("overhead", "output", "tool_results", "returns", "call_cost")
+_BESIDE_THE_KEEPER = ("count", "per_turn", "calls", "max_output")
+"""The limits that the guard checks itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +68,6 @@ class Role:
         return sent, generated
 
 
-def guard_rules(design: Design) -> Rules:
-    """Every rule of `ALL`. The design only chooses between two ways of being safe."""
-    truncates = design.rules.over_return == "truncate"
-    return ALL.but(
-        yield_slot=design.rules.yield_slot, over_return="truncate" if truncates else "claim"
-    )
-
-
 def is_priced(design: Design) -> bool:
     """Whether a run has a bill in dollars."""
     tables = [design.stated(kind.agent.name) for kind in design.resuming.kinds]
@@ -102,42 +96,38 @@ def roles_of(design: Design) -> dict[str, Role]:
 
 
 def _most(figure: Range | int) -> int:
-    return figure.most if isinstance(figure, Range) else figure
+    return figure.most if isinstance(figure, Range) else int(figure)
 
 
 def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> Role:
     agent, table = kind.agent, design.stated(kind.agent.name)
     delegate = parent is not None and table is design.stated(parent.limits.name)
-    own = {} if delegate else table
-    agreed = agent.slice if "slice" in table or "returns" in table else None
-    floor = agent.floor if delegate or "floor" in table else agent.overhead + agent.max_output
+    figures: dict[str, Any] = {name: getattr(agent, name) for name in FIGURES}
+    figures["count"] = kind.count
+    figures |= {name: _most(table[name]) for name in ("spend", "fuel", "calls") if name in table}
+    binding = {name: x for name, x in figures.items() if binds(name, table, delegate=delegate)}
+    of_keeper = {name: x for name, x in binding.items() if name not in _BESIDE_THE_KEEPER}
+    of_keeper.setdefault("floor", agent.overhead + agent.max_output)
     limits = Agent(
         name=agent.name,
         role=agent.name,
-        window=agent.window,
-        pool=agent.pool,
-        spend=int(own["spend"]) if "spend" in own else None,
-        fuel=own.get("fuel"),
-        slots=agent.slots,
         overhead=agent.overhead,
-        floor=floor,
-        slice=agreed or 0,
-        after=agent.after,
-        task=agent.task,
-        repeats=agent.repeats,
+        optional=True,
+        sends=0,  # A framework does its own compacting, which in the books is a free trim.
+        dollars=dollars,
+        **of_keeper,
     )
-    highest = {key: _most(table[key]) for key in _WATCHED if key in table}
+    highest = {key: _most(table[key]) for key in WATCHED if key in table}
     return Role(
         name=parent.name if parent and delegate else agent.name,
         parent=agent.parent,
-        # A framework does its own compacting, which in the books is a free trim.
-        limits=replace(limits, optional=True, sends=0, dollars=dollars),
-        count=kind.count if delegate else table.get("count"),
+        limits=limits,
+        count=binding.get("count"),
         restarts=agent.retries if agent.may_fail else 0,
-        per_turn=agent.per_turn,
-        calls=table["calls"].most if "calls" in table else None,
-        slice=agreed,
-        max_output=agent.max_output or None,
+        per_turn=binding.get("per_turn"),
+        calls=binding.get("calls"),
+        slice=binding.get("slice"),
+        max_output=binding.get("max_output") or None,
         call_cost=highest.get("call_cost"),
         summary=table["summary"].most if "summary" in table else None,
         compact_at=agent.compact_at,

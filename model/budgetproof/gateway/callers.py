@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from budgetproof.designs import Design
 from budgetproof.designs.enforced import Role
+from budgetproof.designs.guarded import NEED_ENDINGS
 from budgetproof.guards import AgentRun, Guard, ModelCall
 from budgetproof.vocabulary import InputError, suggestion
 
@@ -32,7 +33,7 @@ class Callers(Guard):
 
     def __init__(self, design: Design, books: str, timeout: float) -> None:
         for kind in design.resuming.kinds:
-            for key in {"slots", "pool", "after"} & set(design.stated(kind.agent.name)):
+            for key in set(NEED_ENDINGS) & set(design.stated(kind.agent.name)):
                 raise InputError(
                     f"{design.source}: agents.{kind.agent.name}.{key}: a gateway cannot keep it, "
                     "since HTTP does not tell when an agent ends; remove it, or use a Guard"
