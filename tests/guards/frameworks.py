@@ -40,6 +40,7 @@ class Reply:
     input: int
     output: int
     cached: int
+    stop_reason: str = "stop"
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Provider:
     """What the lead's last call was told of its researchers."""
     flying: int = 0
     most_flying: int = 0
+    cuts_off: bool = False
 
     async def reply(self, kind, prompt, results, max_tokens):
         self.caps[kind] = max_tokens
@@ -71,6 +73,8 @@ class Provider:
     def bill(self, kind, results):
         if kind == "researcher":
             reply, prices = Reply(FINDINGS, [], 6_000, 700, 1_000), (1, 5)
+            if self.cuts_off:
+                reply.output, reply.stop_reason = self.caps[kind], "length"
         elif kind == "summary":
             reply, prices = Reply("So far, so good.", [], 30, 5, 0), (3, 15)
         elif results:
@@ -111,7 +115,8 @@ class PydanticAI:
         async def respond(messages, info):
             reply = await ask(messages, info)
             calls = [ToolCallPart("research", {"topic": topic}) for topic in reply.topics]
-            return ModelResponse(calls or [TextPart(reply.text)], usage=usage(reply))
+            parts = calls or [TextPart(reply.text)]
+            return ModelResponse(parts, usage=usage(reply), finish_reason=reply.stop_reason)
 
         async def stream(messages, info):
             reply = await ask(messages, info)
@@ -129,6 +134,7 @@ class PydanticAI:
                 async with super().request_stream(*args, **kwargs) as response:
                     yield response
                     response._usage = usage(replies[-1])
+                    response.finish_reason = replies[-1].stop_reason
 
         return Billing(respond, stream_function=stream)
 
@@ -174,7 +180,8 @@ class LangChain:
                 "total_tokens": reply.input + reply.output,
                 "input_token_details": {"cache_read": reply.cached},
             }
-            return {"content": reply.text, "tool_calls": calls, "usage_metadata": usage}
+            said = {"usage_metadata": usage, "response_metadata": {"stopReason": reply.stop_reason}}
+            return {"content": reply.text, "tool_calls": calls, **said}
 
         class Chat(GenericFakeChatModel):
             def bind_tools(self, tools, **settings):

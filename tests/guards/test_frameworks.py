@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from budgetproof import InputError
-from budgetproof.guards.runs import STOPPED
+from budgetproof.guards.runs import CUT_OFF, STOPPED
 from tests.guards.frameworks import (
     FINDINGS,
     FRAMEWORKS,
@@ -220,3 +220,14 @@ def test_openai_agents_refuses_a_tool_whose_model_is_not_guarded():
     bare = Agent(name="bare", model=OpenAIAgents.model(Provider(), "researcher"))
     with pytest.raises(InputError, match=r"its model must come from guard\.model"):
         guard.as_tool("researcher", bare, "Research.")
+
+
+@each_framework
+@both_ways
+def test_a_wrapper_sees_that_a_reply_was_cut_off(framework, streaming):
+    guard, provider = guard_for(framework), Provider(cuts_off=True)
+    with guard.agent("lead") as run:
+        asyncio.run(framework.run(guard, provider, streaming=streaming))
+    assert provider.results == [FINDINGS + CUT_OFF] * 12
+    assert run.handoff().status == "degraded"
+    assert sum("cut off" in loss for loss in run.handoff().unresolved) == 12

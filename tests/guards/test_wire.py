@@ -12,7 +12,7 @@ import pytest
 from budgetproof import BreakerOpenError, BudgetError, InputError, SpendLimitError
 from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
-from budgetproof.guards.runs import STOPPED
+from budgetproof.guards.runs import CUT_OFF, STOPPED
 from tests.guards.clients import MODELS, ask, ask_async, client, guard_of, sync_client
 from tests.guards.standin import ENGLISH
 
@@ -360,14 +360,28 @@ def test_a_cap_is_lowered_and_never_raised(provider, api, options, cap):
 
 @each_api
 @both_ways
-def test_a_result_that_was_cut_off_is_marked(provider, api, stream):
-    guard, provider.output = guard_of(child=""), 5_000
-    with guard.agent("lead") as run, guard.agent("child"):
-        ask(api, provider.url, stream=stream)
+@pytest.mark.parametrize("last", [False, True])
+def test_an_agent_that_was_cut_off_is_never_ok(provider, api, stream, last):
+    guard = guard_of(child="")
+
+    @guard.subagent("child")
+    def child():
+        for provider.output in (10, 5_000) if last else (5_000, 10):
+            ask(api, provider.url, stream=stream)
+        return "It is"
+
+    with guard.agent("lead") as run:
+        assert child() == "It is" + CUT_OFF * last
     assert run.handoff().status == "degraded"
-    assert run.handoff().unresolved == (
-        "child[1]: its last reply was cut off at the limit on output",
-    )
+    assert run.handoff().unresolved == ("child[1]: a reply was cut off at the limit on output",)
+
+
+@pytest.mark.parametrize(("output", "status"), [(2_000, "ok"), (2_001, "degraded")])
+def test_a_summary_that_was_cut_off_is_a_loss(provider, output, status):
+    guard, provider.output = guard_of(), output
+    with guard.agent("lead") as run, guard.call("A long history.", summary=True):
+        ask("messages", provider.url)
+    assert run.handoff().status == status
 
 
 @each_api

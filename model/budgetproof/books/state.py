@@ -203,13 +203,14 @@ class State:
             above.tokens, above.dollars = above.tokens + tokens, above.dollars + dollars
             above.overrun += max(dollars - call.dollars if dollars else tokens - call.tokens, 0)
         self._note_ranges(entry.agent, entry.passed)
+        seat.cut_off |= entry.cut_off
         if entry.free or entry.failed:
             _count_call(seat, call, -1)
         elif call.purpose == "summary":
             seat.summarised = True
         elif call.purpose == "turn":
             seat.summarised = False
-            seat.incoming, seat.this_turn, seat.cut_off = 0, {}, entry.cut_off
+            seat.incoming, seat.this_turn = 0, {}
             whole = used and not entry.summed
             seat.last_input = used.sent if used and whole else max(call.context - call.cap, 0)
             seat.last_output = used.output if used else call.cap
@@ -308,7 +309,7 @@ def _count_call(seat: Seat, call: Open, more: int) -> None:
 def _losses(seat: Seat) -> list[str]:
     losses = {
         "went without a model call": seat.unpaid or seat.overflowed,
-        "its last reply was cut off at the limit on output": seat.cut_off,
+        "a reply was cut off at the limit on output": seat.cut_off,
     }
     return [loss for loss, happened in losses.items() if happened]
 

@@ -112,7 +112,7 @@ class Guard:
             def run(*args: Any, **kwargs: Any) -> Any:
                 try:
                     with self._subagent(kind) as child:
-                        return child.result(function(*args, **kwargs))
+                        return child.result_for_model(function(*args, **kwargs))
                 except BudgetError:
                     return STOPPED
 
@@ -120,7 +120,7 @@ class Guard:
             async def run_async(*args: Any, **kwargs: Any) -> Any:
                 try:
                     async with self._subagent(kind) as child:
-                        return child.result(await function(*args, **kwargs))
+                        return child.result_for_model(await function(*args, **kwargs))
                 except BudgetError:
                     return STOPPED
 

@@ -132,6 +132,8 @@ class ModelCall(RunRequest):
         if self._reading and not free:
             self._bill(closing, entry, self._reading)
         closing.cut_off = self._cut_off
+        if entry.purpose == "turn" and not (free or failed):
+            self.run.ends_cut_off = self._cut_off
         self.tree.books.tell(closing)
         self._entry = None
         self.run.calls.discard(self)

@@ -7,7 +7,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
-from langchain_core.outputs import ChatResult
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable, RunnableBinding
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -16,6 +16,7 @@ from langgraph.types import Command
 from budgetproof import guards
 from budgetproof.guards.calls import take_over
 from budgetproof.guards.runs import STOPPED
+from budgetproof.meter.replies import is_cut_off
 from budgetproof.reference import BudgetError
 
 __all__ = ["Guard"]
@@ -23,7 +24,7 @@ __all__ = ["Guard"]
 _ON_THE_WIRE = ("langchain_openai", "langchain_anthropic", "langchain_google_genai")
 _CAPS = ("max_tokens", "max_output_tokens", "num_predict")
 """What chat models call their limit on output."""
-_CUT_OFF = ("length", "max_tokens")
+_STOP_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "reason")
 
 _Result = ToolMessage | Command[Any]
 
@@ -62,7 +63,7 @@ class BudgetGuard(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         with self._call(request) as call:
             response = handler(_capped(request, call))
-            _bill(response.result, call)
+            _bill((ChatGeneration(message=each) for each in response.result), call)
         return response
 
     async def awrap_model_call(
@@ -72,7 +73,7 @@ class BudgetGuard(AgentMiddleware[Any, Any]):
     ) -> ModelResponse[Any]:
         async with self._call(request) as call:
             response = await handler(_capped(request, call))
-            _bill(response.result, call)
+            _bill((ChatGeneration(message=each) for each in response.result), call)
         return response
 
     def wrap_tool_call(
@@ -147,7 +148,7 @@ class _Guarded(BaseChatModel):
         with self._call(messages, kwargs) as call:
             model, settings = _with_cap(self.inner, self.settings | kwargs, call)
             result = model._generate(messages, stop, **settings)
-            _bill((each.message for each in result.generations), call)
+            _bill(result.generations, call)
         return result
 
     async def _agenerate(
@@ -156,7 +157,7 @@ class _Guarded(BaseChatModel):
         async with self._call(messages, kwargs) as call:
             model, settings = _with_cap(self.inner, self.settings | kwargs, call)
             result = await model._agenerate(messages, stop, **settings)
-            _bill((each.message for each in result.generations), call)
+            _bill(result.generations, call)
         return result
 
     def _call(self, messages: list[BaseMessage], kwargs: dict[str, Any]) -> guards.ModelCall:
@@ -225,28 +226,32 @@ def _capped(request: ModelRequest[Any], call: guards.ModelCall) -> ModelRequest[
     return request.override(model=model, model_settings=settings)
 
 
-def _bill(messages: Iterable[BaseMessage], call: guards.ModelCall) -> None:
-    for message in messages:
-        if isinstance(message, AIMessage) and (usage := message.usage_metadata):
-            cache: Mapping[str, Any] = usage.get("input_token_details", {})
-            long = cache.get("ephemeral_1h_input_tokens") or 0
-            short = cache.get("ephemeral_5m_input_tokens") or 0
-            keys = ("finish_reason", "stop_reason", "stopReason", "done_reason")
-            reasons = (str(message.response_metadata.get(key)).lower() for key in keys)
-            call.used(
-                usage["input_tokens"],
-                usage["output_tokens"],
-                cache_read=cache.get("cache_read") or 0,
-                cache_write=max(short, (cache.get("cache_creation") or 0) - long),
-                hour_cache_write=long,
-                cut_off=any(reason in _CUT_OFF for reason in reasons),
-            )
+def _bill(generations: Iterable[ChatGeneration], call: guards.ModelCall) -> None:
+    """Each of several answers to one request has the usage of them all."""
+    usage: Mapping[str, Any] = {}
+    cut_off = False
+    for each in generations:
+        usage = getattr(each.message, "usage_metadata", None) or usage
+        said = each.message.response_metadata | (each.generation_info or {})
+        said |= said.get("incomplete_details") or {}
+        cut_off |= any(is_cut_off(said.get(key)) for key in _STOP_REASONS)
+    cache = usage.get("input_token_details", {})
+    long = cache.get("ephemeral_1h_input_tokens") or 0
+    short = cache.get("ephemeral_5m_input_tokens") or 0
+    call.used(
+        usage.get("input_tokens", 0),
+        usage.get("output_tokens", 0),
+        cache_read=cache.get("cache_read") or 0,
+        cache_write=max(short, (cache.get("cache_creation") or 0) - long),
+        hour_cache_write=long,
+        cut_off=cut_off,
+    )
 
 
 def _delivered(result: _Result, child: guards.AgentRun) -> _Result:
     """End a task with the message that it adds to its parent's history."""
     if isinstance(result, ToolMessage):
-        return result.model_copy(update={"content": child.result(result.content)})
+        return result.model_copy(update={"content": child.result_for_model(result.content)})
     if isinstance(result.update, dict) and (messages := result.update.get("messages")):
         last = _delivered(messages[-1], child)
         return replace(result, update=result.update | {"messages": [*messages[:-1], last]})

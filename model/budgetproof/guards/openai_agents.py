@@ -12,11 +12,13 @@ from agents import (
     ModelResponse,
     ModelSettings,
     MultiProvider,
+    Usage,
     default_tool_error_function,
 )
 from agents.tool_context import ToolContext
 
 from budgetproof import guards
+from budgetproof.meter.replies import is_cut_off
 from budgetproof.vocabulary import InputError
 
 __all__ = ["Guard"]
@@ -99,7 +101,7 @@ class _Guarded(Model):
         request = _by_name(args, kwargs)
         async with self._call(request) as call:
             response = await self._inner.get_response(**_capped(request, call))
-            _bill(response.usage, call)
+            _bill(response, call)
         return response
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
@@ -110,7 +112,7 @@ class _Guarded(Model):
                 async for event in stream:
                     call.sent()
                     if event.type in ("response.completed", "response.incomplete"):
-                        _bill(event.response.usage, call)
+                        _bill(event.response, call)
                     yield event
 
     def get_default_model_settings(self) -> ModelSettings | None:
@@ -156,12 +158,14 @@ def _asked(settings: ModelSettings) -> int | None:
     return min((cap for cap in caps if cap is not None), default=None)
 
 
-def _bill(usage: Any, call: guards.ModelCall) -> None:
-    if usage:
-        cache = usage.input_tokens_details
-        call.used(
-            usage.input_tokens,
-            usage.output_tokens,
-            cache_read=getattr(cache, "cached_tokens", None) or 0,
-            cache_write=getattr(cache, "cache_write_tokens", None) or 0,
-        )
+def _bill(response: Any, call: guards.ModelCall) -> None:
+    """The SDK drops most models' stop reason, so a reply that fills its cap counts as cut off."""
+    usage = response.usage or Usage()
+    cache, details = usage.input_tokens_details, getattr(response, "incomplete_details", None)
+    call.used(
+        usage.input_tokens,
+        usage.output_tokens,
+        cache_read=getattr(cache, "cached_tokens", None) or 0,
+        cache_write=getattr(cache, "cache_write_tokens", None) or 0,
+        cut_off=is_cut_off(details and details.reason) or usage.output_tokens >= call.max_output,
+    )

@@ -17,6 +17,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
 from budgetproof import guards
+from budgetproof.meter.replies import is_cut_off
 
 __all__ = ["Guard"]
 
@@ -119,6 +120,7 @@ def _billed(response: ModelResponse, call: guards.ModelCall) -> ModelResponse:
         cache_read=usage.cache_read_tokens,
         cache_write=usage.cache_write_tokens - long,
         hour_cache_write=long,
-        cut_off=response.finish_reason == "length",
+        cut_off=is_cut_off(response.finish_reason)
+        or is_cut_off((response.provider_details or {}).get("finish_reason")),
     )
     return response

@@ -33,6 +33,7 @@ T = TypeVar("T")
 STOPPED = "The budget stopped this subagent. Do not retry it: answer with what you have."
 """What a parent's model is told in place of a result."""
 CUT = " [cut to fit the budget]"
+CUT_OFF = " [incomplete: cut off at the limit on output]"
 _PAUSES = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
 """The exceptions with which LangGraph and pydantic-ai hand control back. None is a failure."""
 
@@ -107,6 +108,8 @@ class AgentRun(RunRequest):
         self.opened_by: tuple[int, int | None] = 0, None
         self.statement: Statement | None = None
         self.last_call = LastCall()
+        self.ends_cut_off = False
+        """Whether its last reply was."""
         self.calls: set[ModelCall] = set()
         """Those in flight."""
 
@@ -176,6 +179,12 @@ class AgentRun(RunRequest):
         if kept < tokens and isinstance(value, str):
             return value[: len(value) * kept // tokens] + CUT  # type: ignore[return-value]
         return value
+
+    def result_for_model(self, value: T) -> T:
+        """`result`, for a parent's model, which sees no handoff: text that was cut off says so."""
+        if self.ends_cut_off and isinstance(value, str):
+            return self.result(value + CUT_OFF)  # type: ignore[return-value]
+        return self.result(value)
 
     def _deliver(self, state: State, tokens: int, form: type) -> int | BudgetError:
         if self.name not in state.seats or self._lasting:

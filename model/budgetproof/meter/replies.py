@@ -12,7 +12,10 @@ from budgetproof.prices import Reading, read_usage
 
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _BEDROCK_EVENT = re.compile(rb'"bytes":"([\w+/=]*)"')
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+_CUT_OFF = {
+    *("length", "model_length", "max_tokens", "max_output_tokens"),
+    "model_context_window_exceeded",
+}
 _UNFINISHED = ("queued", "in_progress")
 
 
@@ -21,6 +24,11 @@ def turned_away(status: object) -> bool:
     return (
         isinstance(status, int) and (status in (503, 529) or 300 <= status < 499) and status != 408
     )
+
+
+def is_cut_off(stop_reason: object) -> bool:
+    """Whether a model stopped because it had no room to go on, in any provider's words."""
+    return str(stop_reason).lower() in _CUT_OFF
 
 
 class Reply:
@@ -101,7 +109,7 @@ class Reply:
 
     def _stop(self, reason: object) -> None:
         self._stopped |= bool(reason)
-        self.cut_off |= str(reason).lower() in _CUT_OFF
+        self.cut_off |= is_cut_off(reason)
 
     def _chat(self, chunk: dict[str, Any]) -> None:
         for choice in chunk.get("choices") or ():
