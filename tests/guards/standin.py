@@ -21,6 +21,7 @@ starlette = pytest.importorskip("starlette")
 
 from starlette.requests import Request  # noqa: E402
 from starlette.responses import JSONResponse, Response, StreamingResponse  # noqa: E402
+from starlette.websockets import WebSocket  # noqa: E402
 
 PRICES = {  # Dollars for a million tokens sent and generated.
     "claude-haiku-4-5": ("1", "5"),
@@ -109,13 +110,23 @@ class Provider:
         self._thread.join()
 
     async def __call__(self, scope, receive, send):
+        if scope["type"] == "websocket":
+            return await self._socket(WebSocket(scope, receive, send))
         request = Request(scope, receive)
         self.paths.append(request.url.path)
         try:
             response = await self._answer(request, request.url.path)
         except RefusedError as refusal:
             response = _error(400, str(refusal))
-        await response(scope, receive, send)
+        return await response(scope, receive, send)
+
+    async def _socket(self, socket):
+        await socket.accept()
+        async for body in socket.iter_json():
+            cap = _cap("responses", body)
+            self._bill(call := Call("responses", body, {}, body["model"], self._input(body), cap))
+            for event in _response_events(call):
+                await socket.send_json(event)
 
     async def _answer(self, request, path):
         if path == "/ledger":
@@ -124,6 +135,10 @@ class Provider:
             call = self.stored.get(path.rpartition("/")[2])
             return JSONResponse(_response(call) if call else {"data": []})
         body = await request.json()
+        if path.endswith(("/converse", "/invoke")):  # Bedrock's two ways to ask Claude.
+            body |= body.pop("additionalModelRequestFields", {}) | {"model": "claude-haiku-4-5"}
+            body.setdefault("max_tokens", body.pop("inferenceConfig", {}).get("maxTokens"))
+            body.setdefault("tools", body.pop("toolConfig", {}).get("tools"))
         if path.endswith(("count_tokens", "input_tokens", ":countTokens")):
             tokens = self._input(body.get("generateContentRequest", body))
             return JSONResponse({"input_tokens": tokens, "totalTokens": tokens})
@@ -149,7 +164,9 @@ class Provider:
             return Response(
                 packed, headers={"content-encoding": "gzip"}, media_type="application/json"
             )
-        return JSONResponse(whole(call))
+        counts = {"input": call.input, "output": call.output} if api == "invoke" else {}
+        headers = {f"x-amzn-bedrock-{name}-token-count": str(n) for name, n in counts.items()}
+        return JSONResponse(whole(call), headers=headers)
 
     async def _think(self):
         self.flying += 1
@@ -212,7 +229,7 @@ def _error(status, message):
 
 
 def _cap(api, body):
-    if api == "messages":
+    if api in ("messages", "converse", "invoke"):
         budget = body.get("thinking", {}).get("budget_tokens")
         if "max_tokens" not in body:
             raise RefusedError("max_tokens: field required")
@@ -342,6 +359,15 @@ def _message_events(call):
     yield {"type": "message_stop"}
 
 
+def _converse(call):
+    usage = {"inputTokens": call.input, "outputTokens": call.output}
+    return {
+        "output": {"message": {"role": "assistant", "content": [{"text": call.text}]}},
+        "stopReason": "max_tokens" if call.cut_off else "end_turn",
+        "usage": usage | {"totalTokens": call.input + call.output},
+    }
+
+
 def _gemini(call):
     content = {"role": "model", "parts": [{"text": call.text}]}
     usage = {"promptTokenCount": call.input, "candidatesTokenCount": call.output}
@@ -372,6 +398,8 @@ _REPLIES = {
     "messages": (_message, _message_events),
     "generatecontent": (_gemini, _gemini_events),
     "embeddings": (_embeddings, None),
+    "converse": (_converse, None),
+    "invoke": (_message, None),
 }
 
 if __name__ == "__main__":

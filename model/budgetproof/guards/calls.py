@@ -124,6 +124,13 @@ class ModelCall(RunRequest):
             self._not_opened(error)
             raise
 
+    def reopen(self) -> None:
+        """If it has been closed, reserve another try of the same request, with the same cap."""
+        if self._entry is None:
+            self.ask.cap, self.ask.fixed_cap = self.max_output, True
+            self._id = self.tree.books.new_id()
+            self.open()
+
     def close(self, *, free: bool = False, failed: bool = False) -> None:
         """Book what was reported, or else its maximum. Closing it again has no effect."""
         if (entry := self._entry) is None:

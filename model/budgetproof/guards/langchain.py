@@ -148,7 +148,7 @@ class _Guarded(BaseChatModel):
         with self._call(messages, kwargs) as call:
             model, settings = _with_cap(self.inner, self.settings | kwargs, call)
             result = model._generate(messages, stop, **settings)
-            _bill(result.generations, call)
+            _bill(result.generations, call, result.llm_output)
         return result
 
     async def _agenerate(
@@ -157,7 +157,7 @@ class _Guarded(BaseChatModel):
         async with self._call(messages, kwargs) as call:
             model, settings = _with_cap(self.inner, self.settings | kwargs, call)
             result = await model._agenerate(messages, stop, **settings)
-            _bill(result.generations, call)
+            _bill(result.generations, call, result.llm_output)
         return result
 
     def _call(self, messages: list[BaseMessage], kwargs: dict[str, Any]) -> guards.ModelCall:
@@ -226,13 +226,17 @@ def _capped(request: ModelRequest[Any], call: guards.ModelCall) -> ModelRequest[
     return request.override(model=model, model_settings=settings)
 
 
-def _bill(generations: Iterable[ChatGeneration], call: guards.ModelCall) -> None:
+def _bill(
+    generations: Iterable[ChatGeneration],
+    call: guards.ModelCall,
+    beside: dict[str, Any] | None = None,
+) -> None:
     """Each of several answers to one request has the usage of them all."""
     usage: Mapping[str, Any] = {}
     cut_off = False
     for each in generations:
         usage = getattr(each.message, "usage_metadata", None) or usage
-        said = each.message.response_metadata | (each.generation_info or {})
+        said = each.message.response_metadata | (each.generation_info or {}) | (beside or {})
         said |= said.get("incomplete_details") or {}
         cut_off |= any(is_cut_off(said.get(key)) for key in _STOP_REASONS)
     cache = usage.get("input_token_details", {})

@@ -16,8 +16,8 @@ from typing import Any
 from budgetproof.guards.context import CURRENT, carry_into_workers, hook
 from budgetproof.guards.errors import for_client
 from budgetproof.guards.exchange import Exchange, Reader
-from budgetproof.guards.policy import UnboundedError
 from budgetproof.guards.runs import AgentRun, running
+from budgetproof.guards.unseen import refuse_under_a_limit, watch_other_clients
 from budgetproof.meter.errors import overflow_body
 from budgetproof.meter.routes import Route, is_billed, model_route, polled_response
 from budgetproof.reference import BudgetError
@@ -34,6 +34,7 @@ def install() -> None:
             return
         _installed = True
         carry_into_workers()
+        watch_other_clients()
         for name in ("httpx", "httpx2"):
             sync, awaited = "Client._send_single_request", "AsyncClient._send_single_request"
             hook(name, {sync: partial(_send, name), awaited: partial(_send_async, name)})
@@ -121,7 +122,7 @@ class _Hop:
         official = "x-stainless-lang" in request.headers or "x-goog-api-client" in request.headers
         if route is None:
             if official and is_billed(request.method, request.url.path):
-                _refuse_under_a_limit(f"a request to {request.url.path[-80:]}")
+                refuse_under_a_limit(f"a request to {request.url.path[-80:]}")
             return None
         # Another service may have a route of the same name.
         if not (official or route.model or b'"model"' in request.content):
@@ -210,20 +211,9 @@ class _Metered:
         await self._decoded.aclose()
 
 
-def _refuse_under_a_limit(what: str) -> None:
-    run = running(what)
-    if run and run.tree.policy.is_limited(run.role):
-        raise UnboundedError(
-            f"{run.name} cannot make {what}: it is billed, and a guard cannot meter it; "
-            "make it outside the run, or inside `with guard.unmetered():`",
-            "call-check",
-            run.name,
-        )
-
-
 def _google_request(send: Callable[..., Any], client: Any, args: Any, kwargs: Any) -> Any:
     if CURRENT.get() is not None and getattr(client, "_use_google_auth_sync", bool)():
-        _refuse_under_a_limit("a request with a client certificate")
+        refuse_under_a_limit("a request with a client certificate")
     return send(*args, **kwargs)
 
 
@@ -234,7 +224,7 @@ async def _google_request_async(
     if CURRENT.get() is None:
         return await send(*args, **kwargs)
     if client._async_httpx_client is None:
-        _refuse_under_a_limit("a request with a client certificate")
+        refuse_under_a_limit("a request with a client certificate")
         return await send(*args, **kwargs)
     token = _GOOGLE_SENDS.set(True)
     try:

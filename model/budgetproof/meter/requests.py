@@ -11,16 +11,14 @@ from msgspec import Raw
 
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.routes import Route
-from budgetproof.meter.sizes import LastCall, Part, add_part, json_part
+from budgetproof.meter.sizes import TOOL_PROMPT, LastCall, Part, add_part, json_part
 from budgetproof.prices import Cache, Mode, find_model
 from budgetproof.vocabulary import InputError
 
 HOSTED_USES = 5
 """The cap that a hosted tool is given if its request has none."""
-_TOOL_PROMPT = 1_000
-"""What a provider may add to explain tools or a schema to its model. Claude adds up to 530."""
 _BUILT_IN_TOOL = 10_000
-"""The same for a tool that a request only names, such as Claude's computer."""
+"""What a provider may add for a tool that a request only names, such as Claude's computer."""
 _LEAST_THINKING = 1_024
 _MOST_OUTPUT = 128_000
 _CACHES: tuple[Cache, ...] = ("none", "5m", "1h")
@@ -166,7 +164,7 @@ class _Chat(Request):
         if self._get("web_search_options", dict) is not None or "-search-" in ask.model:
             self._refuse(["web search in Chat Completions"])
         explained = any(key in fields for key in ("tools", "functions", "response_format"))
-        self._measure(_TOOL_PROMPT * explained)
+        self._measure(TOOL_PROMPT * explained)
         if ask.bound and ask.window:  # No endpoint counts for this API.
             ask.bound = min(ask.bound, max(ask.window, ask.estimate))
         marked = ask.cache
@@ -217,7 +215,7 @@ class _Responses(Request):
             ask.rounds, ask.uses = self._uses + 1, {fee: self._uses for fee in fees if fee}
         ask.rounds += bool(self._get("context_management", list))
         built_in = sum(tool.get("type") not in ("function", "custom") for tool in tools)
-        hidden = _TOOL_PROMPT * bool(tools or "text" in self._fields) + _BUILT_IN_TOOL * built_in
+        hidden = TOOL_PROMPT * bool(tools or "text" in self._fields) + _BUILT_IN_TOOL * built_in
         stored = self._get("conversation", str | dict) or self._get("prompt", dict)
         self._measure(hidden, continues="?" if stored else self._get("previous_response_id", str))
         if self._get("prompt", dict):
@@ -268,24 +266,19 @@ class _Messages(Request):
             ask.rounds *= 2
         explained = bool(tools or "output_config" in self._fields or "thinking" in self._fields)
         thread = (self._get("thread", dict) or {}).get("previous_message_id")
-        self._measure(_TOOL_PROMPT * explained + _BUILT_IN_TOOL * built_in, continues=thread)
+        self._measure(TOOL_PROMPT * explained + _BUILT_IN_TOOL * built_in, continues=thread)
         if thread:  # The endpoint would count only what is new.
             self.route = self.route._replace(count_path="")
         if (control := self._get("cache_control", dict)) and ask.cache != "1h":
             ask.cache = "1h" if control.get("ttl") == "1h" else "5m"
 
     def _set_cap(self, cap: int) -> None:
-        """The budget for thinking must stay below the cap, and has a least value."""
         self._set("max_tokens", cap)
-        thinking = self._get("thinking", dict) or {}
-        budget = thinking.get("budget_tokens")
-        if not isinstance(budget, int) or budget < cap:
+        if not (thinking := thinking_below(cap, self.ask.cap, self._get("thinking", dict))):
             return
-        if cap > _LEAST_THINKING:
-            share = budget * cap // max(self.ask.cap or 0, budget + 1)
-            self._set("thinking", thinking | {"budget_tokens": max(share, _LEAST_THINKING)})
+        self._set("thinking", thinking)
+        if "budget_tokens" in thinking:
             return
-        self._set("thinking", {"type": "disabled"})
         if managing := self._get("context_management", dict):  # Those edits need thinking.
             edits = [x for x in managing.get("edits") or [] if "thinking" not in str(x.get("type"))]
             self._set("context_management", managing | {"edits": edits})
@@ -293,6 +286,20 @@ class _Messages(Request):
     def _cap_tools(self) -> None:
         if self._hosted:
             self._set("tools", self._tools)
+
+
+def thinking_below(cap: int, own_cap: int | None, thinking: Any) -> dict[str, Any] | None:
+    """Claude's `thinking` under a lowered cap, or `None` if it can stay as it is.
+
+    Its budget must be below the cap, and has a least value.
+    """
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    if not isinstance(budget, int) or budget < cap:
+        return None
+    if cap <= _LEAST_THINKING:
+        return {"type": "disabled"}
+    share = budget * cap // max(own_cap or 0, budget + 1)
+    return {**thinking, "budget_tokens": max(share, _LEAST_THINKING)}
 
 
 class _Gemini(Request):
@@ -313,7 +320,7 @@ class _Gemini(Request):
         tools = self._get("tools", list[dict[str, Any]]) or []
         kinds = [kind for tool in tools for kind, x in _camel_keys(tool).items() if x is not None]
         self._refuse(f"the hosted tool {kind}" for kind in kinds if kind not in self._LOCAL)
-        hidden = _TOOL_PROMPT * bool(tools) + _BUILT_IN_TOOL * ("computerUse" in kinds)
+        hidden = TOOL_PROMPT * bool(tools) + _BUILT_IN_TOOL * ("computerUse" in kinds)
         self._measure(hidden, continues="?" if self._get("cachedContent", str) else None)
 
     def count_body(self) -> bytes:

@@ -14,6 +14,8 @@ Count = Callable[[str], int]
 
 ATTACHMENT = 1_600
 """The estimate for an image or a file, whose bytes say little about its tokens."""
+TOOL_PROMPT = 1_000
+"""What a provider may add to explain tools or a schema to its model. Claude adds up to 530."""
 _IMAGE = 50_000
 """No model is documented to count more for one image; gpt-4o-mini counts up to 48,169."""
 _FRAMING = 8
@@ -141,6 +143,8 @@ def prompt_parts(prompt: object, count: Count | None) -> dict[int, Part]:
             add_part(parts, hash(leaf), _text_part(leaf, 1, count))
     if texts:  # Keys and other short texts are many, and are quicker to take as one.
         add_part(parts, hash(short := " ".join(texts)), _text_part(short, len(texts), count))
+    if not (count or isinstance(prompt, str)):  # It may hold tools.
+        add_part(parts, 0, Part(TOOL_PROMPT, 0))
     return parts
 
 
