@@ -127,7 +127,10 @@ def peak_kilobytes(children):
     with guard.agent("lead"):
         gc.collect()
         tracemalloc.start()
-        for _ in range(children):
+        for n in range(children):
+            if n % 100 == 0:  # The lead reads their results, or its window would fill.
+                with guard.call("Their answers.") as call:
+                    call.used(1_000, 10)
             with guard.agent("worker") as child:
                 with guard.call("A question.") as call:
                     call.used(10, 10)

@@ -155,7 +155,7 @@ def _watch(
         if isinstance(step, Call) and step.purpose != "lump":
             call = calls[agent] = calls[agent] + 1
         elif isinstance(step, Overflow):
-            reason = "the provider refused the call, as too long for the window"
+            reason = "the call was refused, as too long for the window"
             found.append(("refused", Breach("no-overflow", agent, reason)))
             call = calls[agent] + 1
         for truth in monitor.truths[agent].line():

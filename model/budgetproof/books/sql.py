@@ -217,6 +217,7 @@ class Database:
             parsed = sa.make_url("none://")
         self._sqlite = parsed.drivername == "sqlite"
         self.name = parsed.set(query={}).render_as_string(hide_password=True)
+        self.file: Path | None = None
         options: dict[str, Any]
         if self._sqlite and parsed.database not in (None, "", ":memory:"):
             self.file = Path(str(parsed.database)).expanduser().absolute()
@@ -273,7 +274,7 @@ class Database:
 
     def entries(self) -> Iterator[tuple[float, Entry]]:
         """All that the books hold, with the time of each. This writes nothing."""
-        if self._sqlite and not self.file.is_file():
+        if self.file and not self.file.is_file():
             raise InputError(f"{self.name}: no such file")
         try:
             with self.engine.connect() as connection:

@@ -27,10 +27,11 @@ _EXITS = {"violated": Exit.FAILED, "unknown": Exit.UNDECIDED, "within": Exit.OK,
 
 def command(
     logs: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
             metavar="LOG...",
-            help="Files or folders of Claude Code, Codex, Gemini CLI, OpenTelemetry or Langfuse.",
+            help="Files or folders of Claude Code, Codex, Gemini CLI, OpenTelemetry or Langfuse; "
+            "or the URL of shared books.",
         ),
     ],
     window: Annotated[
@@ -54,7 +55,7 @@ def command(
     """Account for real runs, judge them against limits, and draft a design from them."""
     window_limit = None if window is None else int(FIGURE.read(window, ("--window",)))
     spend_limit = None if spend is None else _spend(spend)
-    _protect([*logs, design], draft_file, html, force)
+    _protect([*map(Path, logs), design], draft_file, html, force)
     loaded = load_design(design) if design else None
     read = read_logs(logs)
     _protect(read.files, draft_file, html, force)

@@ -197,7 +197,7 @@ class Policy:
             context=0 if ask.purpose == "aside" else ask.estimate + room,
             cap=cap or 0,
             purpose=ask.purpose,
-            model=ask.model[:200],
+            model=ask.model[:200] or (role.price.name if role.price else ""),
             cache=ask.cache,
             bytes_per_token=ask.bytes_per_token,
         )

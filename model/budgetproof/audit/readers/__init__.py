@@ -4,6 +4,7 @@ A reader is a module in `_READERS` with two functions. `recognises(record)` says
 that JSON value is its own, and `read(source, records)` ends in `source.log(...)`.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -19,6 +20,7 @@ from budgetproof.vocabulary import InputError
 
 _READERS = (claude_code, codex, gemini, traces)
 _SUFFIXES = (".jsonl", ".json")
+_SQLITE = b"SQLite format 3\0"
 _EXPECTED = (
     "expected a Claude Code transcript, a Codex rollout, a Gemini CLI session, "
     "or an OpenTelemetry or Langfuse trace, as JSON in UTF-8"
@@ -37,17 +39,41 @@ class Logs(NamedTuple):
     """A warning for each other JSON file of a folder."""
 
 
-def read_logs(paths: Iterable[Path]) -> Logs:
-    """The runs in files and folders, each once."""
+def read_logs(paths: Iterable[Path | str]) -> Logs:
+    """The runs in files, folders and shared books, each once."""
     logs = Logs([], set(), [])
     looked_up: dict[object, Any] = {}
     try:
-        for path in paths:
-            _add(logs, Source(path, looked_up))
+        for path in dict.fromkeys(paths):
+            if url := _books_url(path):
+                _add_books(logs, url)
+            else:
+                _add(logs, Source(Path(path), looked_up))
     except (OSError, InputError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error)
         raise InputError(one_line(cause)) from error
     return logs
+
+
+def _books_url(path: Path | str) -> str | None:
+    if isinstance(path, str) and re.match(r"[\w+]+://", path):
+        return path
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if file.read(len(_SQLITE)) == _SQLITE:
+                return f"sqlite:///{path}"
+    return None
+
+
+def _add_books(logs: Logs, url: str) -> None:
+    from budgetproof.audit.readers import books  # The database library is slow to load.
+    from budgetproof.books.sql import Database
+
+    database = Database(url)
+    if database.file is None or database.file.resolve() not in logs.files:
+        logs.runs.extend(books.read(database))
+    if database.file:
+        logs.files.add(database.file.resolve())
 
 
 def _add(logs: Logs, given: Source) -> None:
