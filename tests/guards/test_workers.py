@@ -298,3 +298,21 @@ def test_an_interrupt_at_any_line_leaves_the_books_whole_and_the_guard_usable():
             if not thread.submit(Context().run, trial, line).result():
                 break
     assert line > 500
+
+
+def test_a_large_gather_arrives_over_many_turns_of_the_loop_and_in_order():
+    guard, started = guard_of(child="returns = 1", spend=None), []
+
+    @guard.subagent("child")
+    async def child(number):
+        started.append(number)
+
+    async def main():
+        async with guard.agent("lead"):
+            children = asyncio.gather(*map(child, range(250)))
+            await asyncio.sleep(0)
+            assert 0 < len(started) <= 100
+            await children
+
+    asyncio.run(main())
+    assert started == list(range(250))

@@ -8,7 +8,6 @@ or ends.
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from budgetproof.books.entries import (
@@ -34,6 +33,7 @@ from budgetproof.vocabulary import NONE, Agent
 
 TOP = "all accounts"
 """The agent above the accounts. Books of a single run have neither."""
+_NOBODY = Agent(name="")
 
 
 def account_agent(account: str) -> str:
@@ -55,6 +55,7 @@ class State:
         """By parent, the children that wait in this process. It is no part of the record."""
         self._on_end = on_end
         self._kinds: dict[str, Agent] = {}
+        self._last_named = _NOBODY, _NOBODY
 
     @property
     def machine(self) -> Machine:
@@ -70,7 +71,11 @@ class State:
             figures = dict(self.limits.kinds[kind])
             figures["after"] = tuple(figures.get("after", ()))
             known = self._kinds[kind] = Agent(name=kind, **figures)
-        return _named(known, name, parent)
+        # An `Agent` is slow to copy, and a start needs the same copy to decide and to apply.
+        source, copy = self._last_named
+        if source is not known or (copy.name, copy.parent) != (name, parent):
+            self._last_named = known, (copy := replace(known, name=name, parent=parent))
+        return copy
 
     def line(self, name: str) -> Iterator[tuple[Account, Seat]]:
         """An agent, and then its ancestors up to its run's root."""
@@ -312,9 +317,3 @@ def _losses(seat: Seat) -> list[str]:
         "a reply was cut off at the limit on output": seat.cut_off,
     }
     return [loss for loss, happened in losses.items() if happened]
-
-
-@lru_cache(maxsize=8)
-def _named(kind: Agent, name: str, parent: str | None) -> Agent:
-    """An `Agent` is slow to copy, and a start needs the same copy to decide and to apply."""
-    return replace(kind, name=name, parent=parent)

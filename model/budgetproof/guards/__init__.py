@@ -20,7 +20,7 @@ from budgetproof.designs import Design, load_design
 from budgetproof.guards.calls import ModelCall
 from budgetproof.guards.context import CURRENT
 from budgetproof.guards.policy import Policy
-from budgetproof.guards.runs import STOPPED, AgentRun, EndedError, Tree, running, worker
+from budgetproof.guards.runs import STOPPED, AgentRun, EndedError, Tree, pace, running, worker
 from budgetproof.guards.wire import install
 from budgetproof.keeper.queue import check_timeout
 from budgetproof.meter.ask import Ask
@@ -118,8 +118,11 @@ class Guard:
 
             @wraps(function)
             async def run_async(*args: Any, **kwargs: Any) -> Any:
+                await pace()  # Even to make the block takes time.
                 try:
-                    async with self._subagent(kind) as child:
+                    block = self._subagent(kind)
+                    block.paced = True
+                    async with block as child:
                         return child.result_for_model(await function(*args, **kwargs))
                 except BudgetError:
                     return STOPPED

@@ -244,7 +244,7 @@ class Policy:
 
         With `reads`, the agent's own next call is kept back too, with that many more tokens.
         """
-        worst, for_results, unpriced = None, 0, []
+        worst, unpriced, priced = None, [], []
         child_slice = 0 if reads is not None else _unpromised(state, name)
         for account in state.machine.accounts[name].line():
             if (seat := state.seats.get(account.name)) and (
@@ -257,12 +257,12 @@ class Policy:
                 continue
             for seat, more in unpriced:
                 cost += (kept := self._next_call(seat, seat.awaited + more))
-                if seat.awaited:
-                    for_results += kept - self._next_call(seat, more)
+                priced.append((seat, more, kept))
             unpriced.clear()
             booked = account.settled_subtree + account.reserved_subtree + cost
             if booked > limit:
                 excess = Excess(account.name, "spend", "spent or set aside", booked, limit)
+                for_results = sum(kept - self._next_call(x, more) for x, more, kept in priced)
                 short = _Short(excess, account.reserved_subtree, for_results)
                 worst = max(worst or short, short, key=_lacking_for_good)
         return worst

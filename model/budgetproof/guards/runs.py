@@ -36,6 +36,7 @@ CUT = " [cut to fit the budget]"
 CUT_OFF = " [incomplete: cut off at the limit on output]"
 _PAUSES = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
 """The exceptions with which LangGraph and pydantic-ai hand control back. None is a failure."""
+_ARRIVALS, _ARRIVALS_AT_ONCE = threading.local(), 100
 
 
 @dataclass(slots=True)
@@ -103,6 +104,8 @@ class AgentRun(RunRequest):
         self._lasting, self._joins = lasting, joins
         self._entered = self._left = False
         self._waiting = 0
+        self.paced = False
+        """Whether its task has been through `pace` already."""
         self.outer: AgentRun | Elsewhere | None = None
         """The block around this one."""
         self.opened_by: tuple[int, int | None] = 0, None
@@ -250,6 +253,8 @@ class AgentRun(RunRequest):
 
     async def __aenter__(self) -> Self:
         try:
+            if not self.paced:
+                await pace()
             self._arrive(1)
             await self.tree.books.queue.wait_async(self, self.tree.timeout)
             self._step_in()
@@ -328,6 +333,16 @@ class AgentRun(RunRequest):
 
     def _amount(self, units: int) -> int | Decimal:
         return Decimal(units) / DOLLAR if self.tree.policy.priced else units
+
+
+async def pace() -> None:
+    """A `gather` of thousands of children must not hold up the event loop while they arrive."""
+    if (loop := asyncio._get_running_loop()) is None:
+        return
+    if getattr(_ARRIVALS, "loop", None) is not loop:
+        _ARRIVALS.loop, _ARRIVALS.gate = loop, asyncio.Semaphore(_ARRIVALS_AT_ONCE)
+    await (gate := _ARRIVALS.gate).acquire()
+    loop.call_soon(gate.release)
 
 
 def worker() -> tuple[int, int | None]:
