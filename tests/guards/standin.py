@@ -36,7 +36,10 @@ PRICES = {  # Dollars for a million tokens sent and generated.
 ENGLISH = "The committee reviewed the quarterly figures and agreed to publish them next week. "
 FILE_TOKENS = 90_000
 _TOKEN = re.compile(r" ?[a-z]{1,7}| ?[A-Z][a-z]{0,5}|.", re.DOTALL)
-_SETTINGS = {"model", "stream", "stream_options", "generationConfig", "metadata", "thinking"}
+_SETTINGS = {
+    *("model", "stream", "stream_options", "generationConfig", "metadata", "thinking"),
+    *("client_metadata", "prompt_cache_key", "include"),
+}
 
 
 def count(value):

@@ -243,6 +243,21 @@ def test_a_hosted_search_is_capped(provider):
     assert run.spent == provider.dollars
 
 
+@pytest.mark.parametrize(
+    ("api", "tool"),
+    [
+        ("responses", {"type": "web_search"}),
+        ("messages", {"type": "web_search_20250305", "name": "web_search"}),
+    ],
+)
+def test_a_hosted_search_gets_one_use_when_money_is_short(provider, api, tool):
+    with guard_of(spend='"$0.5"').agent("lead") as run:
+        ask(api, provider.url, tools=[tool])
+    assert (provider.calls[0].searches, run.spent) == (1, provider.dollars)
+    with guard_of(spend='"$0.1"').agent("lead"), pytest.raises(BudgetError, match="hosted tool"):
+        ask(api, provider.url, tools=[tool])
+
+
 def test_embeddings_are_booked_and_images_refused(provider):
     sdk = sync_client("chat", provider.url)
     with guard_of(lead="price = { input = 3, output = 15 }").agent("lead") as run:

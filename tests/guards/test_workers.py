@@ -301,7 +301,7 @@ def test_an_interrupt_at_any_line_leaves_the_books_whole_and_the_guard_usable():
 
 
 def test_a_large_gather_arrives_over_many_turns_of_the_loop_and_in_order():
-    guard, started = guard_of(child="returns = 1", spend=None), []
+    guard, started = clients.guard_of(child="returns = 1", spend=None), []
 
     @guard.subagent("child")
     async def child(number):

@@ -16,7 +16,8 @@ from budgetproof.reference import BudgetError, SpendLimitError
 
 class Exchange:
     """A call is first tried at a bound that costs nothing to work out. If only that bound would
-    refuse it, the provider is asked to count, and the service tier is fixed at the standard one.
+    refuse it, the provider is asked to count, the service tier is fixed at the standard one, and a
+    hosted tool with no cap of its own gets one use.
 
     A counter takes a path and a body, and gives the body of the provider's answer.
     """
@@ -89,6 +90,8 @@ class Exchange:
         self._standard_tier, ask.open_tier = ask.open_tier, False
         if isinstance(refusal, UnboundedError):
             return False
+        if isinstance(refusal, SpendLimitError):
+            self._request.allow_one_use()
         return self._can_count and (isinstance(refusal, SpendLimitError) or is_overflow(refusal))
 
     def _body(self) -> bytes:

@@ -123,10 +123,10 @@ class Policy:
             entry = self._reservation(name, call, role, ask, self._cap(name, role, ask))
         except UnboundedError as error:
             return Blocked(error)
-        blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry)
+        blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry, ask)
         if blocked and not blocked.line and shorten and seat.incoming and not ask.fixed_cap:
             entry = self._shortened(state, entry, role, ask) or entry
-            blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry)
+            blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry, ask)
         entry.spare = spare
         return blocked or entry
 
@@ -222,7 +222,7 @@ class Policy:
         cut = -(-lacking * (entry.cap - half.cap) // (entry.most - half.most))
         return self._reservation(entry.agent, entry.call, role, ask, entry.cap - cut)
 
-    def _unpaid(self, state: State, account: Account, entry: Open) -> Blocked | None:
+    def _unpaid(self, state: State, account: Account, entry: Open, ask: Ask) -> Blocked | None:
         seat = state.seats[entry.agent]
         cost = entry.most + seat.owed + seat.reserved - account.maximum
         short = self._short(state, entry.agent, cost)
@@ -231,6 +231,10 @@ class Policy:
             return refusal and Blocked(refusal.worded(entry.agent))
         sent = entry.tokens - entry.cap
         action = f"make a call of up to {sent:,} tokens in and {entry.cap:,} out"
+        if ask.rounds > 1:
+            action += ", since a hosted tool can fill the window at each use"
+        elif ask.bound is None:
+            action += ", since an attachment or a stored history can fill the window"
         error = overspent(account, "call-check", action, short.excess).worded(entry.agent)
         owner, lacking = str(short.excess.owner), short.excess.tokens - short.excess.limit
         if lacking <= short.in_flight:

@@ -337,9 +337,10 @@ class AgentRun(RunRequest):
 
 async def pace() -> None:
     """A `gather` of thousands of children must not hold up the event loop while they arrive."""
-    if (loop := asyncio._get_running_loop()) is None:
+    loop: asyncio.AbstractEventLoop | None = asyncio._get_running_loop()
+    if loop is None:
         return
-    if getattr(_ARRIVALS, "loop", None) is not loop:
+    if vars(_ARRIVALS).get("loop") != loop:
         _ARRIVALS.loop, _ARRIVALS.gate = loop, asyncio.Semaphore(_ARRIVALS_AT_ONCE)
     await (gate := _ARRIVALS.gate).acquire()
     loop.call_soon(gate.release)

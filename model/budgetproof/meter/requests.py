@@ -16,7 +16,7 @@ from budgetproof.prices import Cache, Mode, find_model
 from budgetproof.vocabulary import InputError
 
 HOSTED_USES = 5
-"""The cap that a hosted tool is given if its request has none."""
+"""The cap that a hosted tool is given if its request has none, while the money allows."""
 _BUILT_IN_TOOL = 10_000
 """What a provider may add for a tool that a request only names, such as Claude's computer."""
 _LEAST_THINKING = 1_024
@@ -55,6 +55,7 @@ class Request:
         self.route, self._fields, self._last = route, fields, last
         self.hides_usage = False
         """Whether we asked for a stream's usage, and the caller did not."""
+        self._default_uses = HOSTED_USES
         model = route.model or self._get("model", str) or ""
         listed = find_model(model) if 0 < len(model) <= 200 else None
         self.ask = Ask(
@@ -78,6 +79,11 @@ class Request:
         fields, self._fields = self._fields, {}  # They hold the whole of the old body.
         return _encode(fields)
 
+    def allow_one_use(self) -> None:
+        """Cap each hosted tool that has no cap of its own at a single use."""
+        self._default_uses = 1
+        self._read_tools()
+
     def count_body(self) -> bytes:
         return _encode({key: self._fields[key] for key in self.counted if key in self._fields})
 
@@ -99,8 +105,11 @@ class Request:
     def _set_cap(self, cap: int) -> None:
         raise NotImplementedError
 
+    def _read_tools(self) -> None:
+        """Work out how often hosted tools can be used, and so how often the model can run."""
+
     def _cap_tools(self) -> None:
-        """Give each hosted tool the cap that `_read` counted on."""
+        """Give each hosted tool the cap that `_read_tools` counted on."""
 
     def _get(self, key: str, kind: Any) -> Any:
         return _decode(self._fields[key], type=kind | None) if key in self._fields else None
@@ -197,23 +206,12 @@ class _Responses(Request):
     _HOSTED: ClassVar = {"web_search": "web_searches", "file_search": "storage_searches", "mcp": ""}
 
     def _read(self) -> None:
-        ask, tools = self.ask, self._get("tools", list[dict[str, Any]]) or []
+        ask = self.ask
+        tools = self._tools = self._get("tools", list[dict[str, Any]]) or []
         ask.cap = _count(self._get("max_output_tokens", int))
         if self.route.compacts:
             ask.purpose, ask.cap, ask.fixed_cap = "summary", _MOST_OUTPUT, True
-        fees = []
-        for tool in tools:
-            kind = str(tool.get("type"))
-            hosted = [fee for name, fee in self._HOSTED.items() if kind.startswith(name)]
-            fees += hosted
-            container = "container" in str((tool.get("environment") or {}).get("type"))
-            if container or not (hosted or kind in self._LOCAL):
-                self._refuse([f"the hosted tool {kind}"])
-        if fees:
-            uses = _count(self._get("max_tool_calls", int))
-            self._uses = HOSTED_USES if uses is None else uses
-            ask.rounds, ask.uses = self._uses + 1, {fee: self._uses for fee in fees if fee}
-        ask.rounds += bool(self._get("context_management", list))
+        self._read_tools()
         built_in = sum(tool.get("type") not in ("function", "custom") for tool in tools)
         hidden = TOOL_PROMPT * bool(tools or "text" in self._fields) + _BUILT_IN_TOOL * built_in
         stored = self._get("conversation", str | dict) or self._get("prompt", dict)
@@ -221,7 +219,22 @@ class _Responses(Request):
         if self._get("prompt", dict):
             self._refuse(["a stored prompt, which may bring its own model and tools"])
         self._openai_prices()
-        self._hosted = bool(fees)
+
+    def _read_tools(self) -> None:
+        ask, fees = self.ask, []
+        for tool in self._tools:
+            kind = str(tool.get("type"))
+            hosted = [fee for name, fee in self._HOSTED.items() if kind.startswith(name)]
+            fees += hosted
+            container = "container" in str((tool.get("environment") or {}).get("type"))
+            if container or not (hosted or kind in self._LOCAL):
+                self._refuse([f"the hosted tool {kind}"])
+        uses = _count(self._get("max_tool_calls", int))
+        self._hosted, self._uses = bool(fees), self._default_uses if uses is None else uses
+        ask.uses = {fee: self._uses for fee in fees if fee}
+        ask.rounds = self._uses + 1 if fees else 1
+        if self._get("context_management", list):
+            ask.rounds += 1
 
     def _set_cap(self, cap: int) -> None:
         self._set("max_output_tokens", cap)
@@ -242,16 +255,27 @@ class _Messages(Request):
 
     def _read(self) -> None:
         ask = self.ask
-        tools = self._tools = self._get("tools", list[dict[str, Any]]) or []
         ask.cap = _count(self._get("max_tokens", int))
         ask.mode = Mode("", self._get("speed", str) or "", self._get("inference_geo", str) or "")
-        searches = built_in = 0
-        for tool in tools:
+        self._read_tools()
+        tools = self._tools
+        built_in = sum((tool.get("type") or "custom") != "custom" for tool in tools)
+        explained = bool(tools or "output_config" in self._fields or "thinking" in self._fields)
+        thread = (self._get("thread", dict) or {}).get("previous_message_id")
+        self._measure(TOOL_PROMPT * explained + _BUILT_IN_TOOL * built_in, continues=thread)
+        if thread:  # The endpoint would count only what is new.
+            self.route = self.route._replace(count_path="")
+        if (control := self._get("cache_control", dict)) and ask.cache != "1h":
+            ask.cache = "1h" if control.get("ttl") == "1h" else "5m"
+
+    def _read_tools(self) -> None:
+        ask, searches = self.ask, 0
+        ask.rounds, self._tools = 1, self._get("tools", list[dict[str, Any]]) or []
+        for tool in self._tools:
             kind = str(tool.get("type") or "custom")
-            built_in += kind != "custom"
             if kind.startswith(self._CAPPED):
                 uses = _count(tool.get("max_uses"))
-                tool["max_uses"] = uses = HOSTED_USES if uses is None else uses
+                tool["max_uses"] = uses = self._default_uses if uses is None else uses
                 ask.rounds += uses
                 searches += uses * kind.startswith("web_search")
             elif not kind.startswith(self._LOCAL):
@@ -264,13 +288,6 @@ class _Messages(Request):
         edits = (self._get("context_management", dict) or {}).get("edits") or []
         if any(str(edit.get("type")).startswith("compact") for edit in edits):
             ask.rounds *= 2
-        explained = bool(tools or "output_config" in self._fields or "thinking" in self._fields)
-        thread = (self._get("thread", dict) or {}).get("previous_message_id")
-        self._measure(TOOL_PROMPT * explained + _BUILT_IN_TOOL * built_in, continues=thread)
-        if thread:  # The endpoint would count only what is new.
-            self.route = self.route._replace(count_path="")
-        if (control := self._get("cache_control", dict)) and ask.cache != "1h":
-            ask.cache = "1h" if control.get("ttl") == "1h" else "5m"
 
     def _set_cap(self, cap: int) -> None:
         self._set("max_tokens", cap)
