@@ -96,10 +96,11 @@ async def queue_of(children, at_once):
 
     async def watch():
         nonlocal longest
+        now = time.process_time()
         while True:
-            before = time.process_time()
             await asyncio.sleep(0)
-            longest = max(longest, time.process_time() - before)
+            before, now = now, time.process_time()
+            longest = max(longest, now - before)
 
     @guard.subagent("worker")
     async def child():

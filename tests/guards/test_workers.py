@@ -5,7 +5,7 @@ import multiprocessing
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from contextvars import Context
 from itertools import count
 from multiprocessing.pool import ThreadPool
@@ -298,6 +298,34 @@ def test_an_interrupt_at_any_line_leaves_the_books_whole_and_the_guard_usable():
             if not thread.submit(Context().run, trial, line).result():
                 break
     assert line > 500
+
+
+def test_an_interrupt_as_the_roots_exit_begins_leaves_the_guard_usable():
+    def interrupt(frame, event, argument):
+        if frame.f_code.co_qualname == "AgentRun.__exit__":
+            raise KeyboardInterrupt
+
+    def trial():
+        with pytest.raises(KeyboardInterrupt), guard.agent("lead") as run:
+            sys.settrace(interrupt)
+        with guard.agent("lead") as second:
+            assert not second.ended
+        with pytest.raises(InputError, match="must be inside the block"):
+            guard.call("Hello.")
+        return run.handoff().status
+
+    guard = clients.guard_of()
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(trial).result() == "failed"
+
+
+def test_a_block_that_no_with_statement_holds_stays_open():
+    with ExitStack() as stack:
+        block = clients.guard_of().agent("lead")
+        assert hasattr(block, "__exit__")
+        assert not stack.enter_context(block).ended
+        assert hasattr(block, "__exit__") and not block.ended
+    assert block.handoff().status == "ok"
 
 
 def test_a_large_gather_arrives_over_many_turns_of_the_loop_and_in_order():

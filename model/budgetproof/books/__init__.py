@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import Any, Protocol, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from budgetproof.books.entries import End, Entry
 from budgetproof.books.seats import Statement
@@ -42,8 +42,11 @@ class Books:
     shared = False
 
     def __init__(self) -> None:
-        self.watchers: WeakValueDictionary[str, Watcher] = WeakValueDictionary()
-        """Each is given its agent's statement when that ends, since the books then forget it."""
+        self.watchers: dict[str, ref[Watcher]] = {}
+        """Each is given its agent's statement when that ends, since the books then forget it.
+
+        A `WeakValueDictionary` would run code in the garbage collector, which swallows a Ctrl-C.
+        """
         self.state = State(self._tell_watcher)
         self.lock = self.state.keeper._lock
         self.queue = Queue(self.lock)
@@ -131,8 +134,9 @@ class Books:
         """End a turn, whether or not it was committed."""
 
     def _tell_watcher(self, agent: str, statement: Callable[[], Statement]) -> None:
-        if watcher := self.watchers.get(agent):
+        if (known := self.watchers.get(agent)) and (watcher := known()):
             watcher.statement = statement()
+        self.watchers.pop(agent, None)
 
 
 def _copy(machine: Machine, rest: dict[str, Any]) -> tuple[Machine, dict[str, Any]]:

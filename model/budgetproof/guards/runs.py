@@ -4,10 +4,12 @@ import asyncio
 import os
 import threading
 import time
+import weakref
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from budgetproof.books import Books
@@ -85,6 +87,25 @@ class RunRequest(Request):
         return waiting >= max(root.live_leaves_below, 1)
 
 
+class _WatchedExit:
+    """An `__exit__` that shows whether its `with` statement is still running.
+
+    Ctrl-C can land on the first instruction of `__exit__`, where no `try` catches it. But the
+    statement holds what it looked up for as long as it runs, and no longer.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+
+    def __get__(self, run: "AgentRun | None", owner: type) -> Callable[..., None]:
+        if run is None:
+            return self._function
+        bound = partial(self._function, run)  # A method object is dropped as its call begins.
+        if not run.entered:
+            run.held_exit = weakref.ref(bound)
+        return bound
+
+
 class AgentRun(RunRequest):
     """The block in which an agent runs. Model calls and subagents inside it are the agent's."""
 
@@ -102,7 +123,8 @@ class AgentRun(RunRequest):
         self.tree, self.role, self.name, self._parent = tree, role, name, parent
         self.group, self.agent = tree.root, parent or name
         self._lasting, self._joins = lasting, joins
-        self._entered = self._left = False
+        self.entered = self._left = False
+        self.held_exit: weakref.ref[partial[None]] | None = None
         self._waiting = 0
         self.paced = False
         """Whether its task has been through `pace` already."""
@@ -144,6 +166,10 @@ class AgentRun(RunRequest):
 
     @property
     def ended(self) -> bool:
+        if self.entered and not self._left and self.held_exit and self.held_exit() is None:
+            if CURRENT.get() is self and worker() == self.opened_by:
+                CURRENT.set(self.outer)
+            self._end(KeyboardInterrupt())
         return self._left or self.statement is not None
 
     @property
@@ -238,7 +264,7 @@ class AgentRun(RunRequest):
             kind, lasting = self.role.limits.name, self._lasting
             above = parent or tree.account
             tree.books.write(Start(agent=self.name, kind=kind, parent=above, lasting=lasting))
-        tree.books.watchers[self.name] = self
+        tree.books.watchers[self.name] = weakref.ref(self)
         return None
 
     def __enter__(self) -> Self:
@@ -263,6 +289,7 @@ class AgentRun(RunRequest):
             raise
         return self
 
+    @_WatchedExit
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             self._leave(error)
@@ -285,7 +312,9 @@ class AgentRun(RunRequest):
 
     def _step_in(self) -> None:
         self._arrive(0)
-        self.outer, self._entered = CURRENT.get(), True
+        if self.held_exit and self.held_exit() is None:  # No `with` statement looked it up.
+            self.held_exit = None
+        self.outer, self.entered = CURRENT.get(), True
         self.opened_by = worker()
         CURRENT.set(self)
 
@@ -301,9 +330,12 @@ class AgentRun(RunRequest):
             self.tree.books.tell(Refused(agent=self._parent, child=self.name, kind=kind))
 
     def _leave(self, error: BaseException | None) -> None:
-        self._left = True
-        if self._entered:
+        if self.entered:
             CURRENT.set(self.outer)  # A reset would fail if another task ends the block.
+        self._end(error)
+
+    def _end(self, error: BaseException | None) -> None:
+        self._left = True
         if self.tree.books.process != os.getpid():  # A forked child leaves its parent's block.
             return
         for call in list(self.calls):
