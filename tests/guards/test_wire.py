@@ -419,6 +419,13 @@ def test_a_range_that_was_left_is_in_the_handoff(provider):
     )
 
 
+def test_a_window_that_was_passed_on_a_low_estimate_is_in_the_handoff(provider):
+    with guard_of(lead="window = 5_000").agent("lead") as run:
+        ask("chat", provider.url, "1" * 6_000)
+    (told,) = run.handoff().unresolved
+    assert told.startswith("lead: its window came to 6,104 tokens, above the 5,000")
+
+
 def test_one_agents_calls_run_in_parallel(provider):
     async def main():
         sdk = client("messages", provider.url, sync=False)

@@ -44,7 +44,7 @@ class Role:
     """Room that every call takes of a window which was derived from a limit on input."""
     synthesis: int
     watched: Mapping[str, int]
-    """The upper ends of ranges that no guard can enforce. A run that passes one reports it."""
+    """Ranges' upper ends and the window, which a run can pass unseen. Its handoff then says so."""
     price: Model | None
     cache: Cache | None
     children: dict[str, "Role"] = field(default_factory=dict, repr=False, compare=False)
@@ -133,7 +133,7 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         compact_at=agent.compact_at,
         least_room=agent.least_room,
         synthesis=agent.synthesis,
-        watched=highest,
+        watched=highest | ({"window": limits.window} if limits.window else {}),
         price=table.get("price"),
         cache=table.get("cache"),
     )

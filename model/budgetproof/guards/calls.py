@@ -215,7 +215,7 @@ class ModelCall(RunRequest):
         """The exact count bounds the next call, and shows whether the design's ranges held."""
         ask, output = self.ask, used.output // self.ask.copies
         self.run.last_call = LastCall(ask.model, ask.parts, used.sent, used.output, self._reply_id)
-        sizes = {"output": output, "call_cost": used.sent + output}
+        sizes = {"output": output, "call_cost": used.sent + output, "window": used.sent + output}
         if self._first and self.run.role.max_output:
             sizes["overhead"] = used.sent
         elif not self._first:
