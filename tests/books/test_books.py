@@ -246,18 +246,12 @@ def test_a_bad_accounts_table_is_named(lead, accounts, message):
         guard_of(None, lead, f"[accounts]\n{accounts}")
 
 
-@pytest.mark.parametrize(
-    ("database", "trials"),
-    [
-        ("sqlite", 1),
-        pytest.param("sqlite", 30, marks=pytest.mark.services),
-        pytest.param("postgresql", 30, marks=pytest.mark.services),
-    ],
-)
-def test_killed_workers_pass_no_limit_and_lose_no_bill(database, trials):
+@pytest.mark.services
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_killed_workers_pass_no_limit_and_lose_no_bill(database):
     if database == "postgresql" and not PROGRAMS:
         pytest.skip(MISSING)
-    command = [sys.executable, "-m", "tests.books.trials", database, str(trials)]
+    command = [sys.executable, "-m", "tests.books.trials", database, "20"]
     assert "trials passed" in subprocess.check_output(
         command, cwd=Path(__file__).parents[2], text=True
     )

@@ -18,9 +18,12 @@ from collections import Counter
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+import sqlalchemy
+
 from budgetproof import BudgetError
 from budgetproof.books import BooksError, sql
 from budgetproof.books.entries import Close, Open
+from budgetproof.books.state import State
 from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
 from budgetproof.guards.runs import EndedError
@@ -134,10 +137,6 @@ def check(url, bills):
 
 def replayed(url, most):
     """What each call adds to the account when it ends, with every entry applied afresh."""
-    import sqlalchemy
-
-    from budgetproof.books.state import State
-
     database, state, billed = sql.Database(url), State(lambda *_: None), {}
     close = state._close
 

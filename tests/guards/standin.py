@@ -25,6 +25,7 @@ from starlette.websockets import WebSocket  # noqa: E402
 
 PRICES = {  # Dollars for a million tokens sent and generated.
     "claude-haiku-4-5": ("1", "5"),
+    "claude-sonnet-4-5": ("3", "15"),
     "claude-opus-4-5": ("5", "25"),
     "gpt-4o": ("2.5", "10"),
     "gpt-4o-mini": ("0.15", "0.6"),
