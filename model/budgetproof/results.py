@@ -1,6 +1,6 @@
 """What `prove`, `check` and `replay` find out, for the reports to show."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -62,6 +62,8 @@ class Result:
     scope: str
     """`any-tree`, `design`, or the bounds of the search in words."""
     expected: Verdict = "proved"
+    evidence: tuple[str, ...] = ()
+    """What the kernel accepted for a `proved` or a `violated`, such as a theorem or a run."""
     source: str = ""
     """The file that it comes from: a design, a file of claims or a fixture."""
     reason: str = ""
@@ -92,6 +94,10 @@ class Result:
     @property
     def decided(self) -> bool:
         return self.verdict in ("proved", "violated")
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == self.expected
 
     @property
     def failed(self) -> bool:
@@ -138,3 +144,12 @@ class Summary:
     """What the verdicts rest on that the design does not state, such as a model's price."""
     reason: str = ""
     """Why the bounds are incomplete, such as that time ran out."""
+
+
+def exit_code(results: Sequence[Result], summaries: Sequence[Summary] = ()) -> int:
+    """0 only if every verdict that counts is as expected, and no peak or bill is missing."""
+    counted = [result for result in results if result.counts]
+    if any(result.failed for result in counted):
+        return 1
+    complete = all(result.decided for result in counted) and not any(x.reason for x in summaries)
+    return 0 if complete else 3

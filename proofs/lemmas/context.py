@@ -1,6 +1,6 @@
 """Context: what sits in windows, what the books charge for it, and its ceilings."""
 
-from budgetproof.kernel.ceilings import ceiling, delivered
+from budgetproof.kernel.ceilings import ceiling, ceilings_of, delivered
 from budgetproof.kernel.conditions import (
     all_draws_debited,
     checks_joins,
@@ -221,7 +221,7 @@ def the_rest_of_the_tree_is_capped(state: State, upper: Node, lower: Node) -> Bo
     """Around a live agent's subtree, an ancestor's holds no more than `outside` allows."""
 
     def whole(agent: Node) -> Int:
-        return state.subtree(agent, occupancy) + agent.figures.ceilings.place.outside
+        return state.subtree(agent, occupancy) + ceilings_of(agent.figures).place.outside
 
     capped = loops_are_bounded(state.world) & not_(orphans(state.world))
     return implies(state[lower].live & capped, whole(upper) <= whole(lower))

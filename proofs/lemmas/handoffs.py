@@ -1,6 +1,6 @@
 """Handoffs: that unsound work is marked, and that every loss is reported."""
 
-from budgetproof.kernel.conditions import orphans, runs_smoothly
+from budgetproof.kernel.conditions import orphans, runs_cleanly
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
 from budgetproof.semantics.properties import always
@@ -119,10 +119,10 @@ def reports_hold_every_loss(world: World, live: Int, reported: Int, losses: Int)
 def smooth_runs_note_nothing(state: State, agent: Node) -> Bool:
     """Where nothing is refused, fails or is cancelled, no agent has a loss or a note."""
     me = state[agent]
-    return implies(runs_smoothly(state.world), me.losses + me.notes == 0)
+    return implies(runs_cleanly(state.world), me.losses + me.notes == 0)
 
 
 @summable(Subtree(losses), over=("children",))
 def smooth_subtrees_lose_nothing(world: World, losses: Int) -> Bool:
     """Where nothing is refused, fails or is cancelled, no subtree has a loss."""
-    return implies(runs_smoothly(world), losses == 0)
+    return implies(runs_cleanly(world), losses == 0)

@@ -1,6 +1,6 @@
 """Why a live agent always has a next step, and what slots and a smooth run keep true."""
 
-from budgetproof.kernel.conditions import orphans, runs_smoothly
+from budgetproof.kernel.conditions import orphans, runs_cleanly
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import childless, slots_held
 from budgetproof.semantics.finishing import can_loop
@@ -91,4 +91,4 @@ def slots_are_never_overdrawn(state: State, agent: Node) -> Bool:
 @always
 def smooth_runs_start_once(state: State, agent: Node) -> Bool:
     """Where nothing is refused or fails, nobody is restarted."""
-    return implies(runs_smoothly(state.world), state[agent].starts <= 1)
+    return implies(runs_cleanly(state.world), state[agent].starts <= 1)

@@ -1,8 +1,8 @@
 """What `reserve-children` and `reserve-calls` keep true."""
 
-from budgetproof.kernel.acceptance import LEVEL, needed_slice, needed_spend, under_level
 from budgetproof.kernel.conditions import orphans, releases
 from budgetproof.kernel.lemmas import corollary, summable, transitive
+from budgetproof.kernel.progress import LEVEL, needed_slice, needed_spend, under_level
 from budgetproof.semantics.progress import kept, pledged, within_spend
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState

@@ -1,6 +1,6 @@
 """Spawns and restarts: what the breaker counts, and their ceilings."""
 
-from budgetproof.kernel.ceilings import ceiling
+from budgetproof.kernel.ceilings import ceiling, ceilings_of
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.contracts import burned, within_fuel
 from budgetproof.semantics.properties import always
@@ -47,7 +47,7 @@ def failures_are_foreseen(state: State, agent: Node) -> Bool:
 @always
 def restarts_are_capped(state: State, agent: Node) -> Bool:
     """An agent starts at most `tries` times, unless its restarts are `unbounded`."""
-    most = agent.figures.ceilings
+    most = ceilings_of(agent.figures)
     return most.unbounded | (state[agent].starts <= most.tries)
 
 

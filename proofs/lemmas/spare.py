@@ -3,8 +3,8 @@
 So a limit that holds a subtree's ceiling has room for any next step within that subtree.
 """
 
-from budgetproof.kernel.ceilings import ceiling, delivered
-from budgetproof.kernel.conditions import credits, loops_are_bounded, runs_smoothly
+from budgetproof.kernel.ceilings import ceiling, ceilings_of, delivered
+from budgetproof.kernel.conditions import credits, loops_are_bounded, runs_cleanly
 from budgetproof.kernel.lemmas import summable, transitive
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.scene import Node
@@ -17,7 +17,7 @@ from budgetproof.terms import Bool, Int, implies
 @summable(Subtree(burned), ceiling("agents"), over=("children",))
 def smooth_runs_burn_one_start_each(world: World, burned: Int, agents: Int) -> Bool:
     """Where nobody is restarted, subtrees burn no more fuel than they have agents."""
-    return implies(runs_smoothly(world), burned <= agents)
+    return implies(runs_cleanly(world), burned <= agents)
 
 
 @transitive
@@ -25,9 +25,9 @@ def spawns_to_come_are_spare_above(state: State, upper: Node, lower: Node) -> Bo
     """Where nobody is restarted, a subtree has at least the spawns to come of any within it."""
 
     def spare(agent: Node) -> Int:
-        return agent.figures.ceilings.agents - state.subtree(agent, burned)
+        return ceilings_of(agent.figures).agents - state.subtree(agent, burned)
 
-    return implies(runs_smoothly(state.world), spare(upper) >= spare(lower))
+    return implies(runs_cleanly(state.world), spare(upper) >= spare(lower))
 
 
 @transitive
@@ -35,7 +35,7 @@ def bills_to_come_are_spare_above(state: State, upper: Node, lower: Node) -> Boo
     """A subtree whose bill is bounded is at least as far below that as any within it."""
 
     def spare(agent: Node) -> Int:
-        most = agent.figures.ceilings
+        most = ceilings_of(agent.figures)
         return most.bill + most.loop_calls - state.subtree(agent, exposure)
 
     high, low = (agent.figures.ceilings.endless_bills == 0 for agent in (upper, lower))
@@ -48,7 +48,7 @@ def promises_to_come_are_spare_above(state: State, upper: Node, lower: Node) -> 
 
     def spare(agent: Node) -> Int:
         taken = state.subtree(agent, promised_or_slot) + delivered(state[agent])
-        return agent.figures.ceilings.claim - taken
+        return ceilings_of(agent.figures).claim - taken
 
     most = upper.figures.ceilings
     in_pool = most.own_claim + most.below["claim"] - PROMISED.in_pool(state, upper)

@@ -1,6 +1,6 @@
 """Spend: what is billed, what the books count and reserve, and its ceilings."""
 
-from budgetproof.kernel.ceilings import ceiling
+from budgetproof.kernel.ceilings import ceiling, ceilings_of
 from budgetproof.kernel.conditions import counts_spend, loops_are_bounded, releases
 from budgetproof.kernel.lemmas import corollary, summable
 from budgetproof.semantics.properties import always
@@ -152,7 +152,7 @@ def each_call_bills_once(state: State, agent: Node) -> Bool:
 @corollary
 def own_bills_are_capped(state: State, agent: Node) -> Bool:
     """Unless it loops or its restarts are `unbounded`, it may be billed at most its `own_bill`."""
-    most = agent.figures.ceilings
+    most = ceilings_of(agent.figures)
     capped = agent.figures.loops | most.unbounded | (exposure(state[agent]) <= most.own_bill)
     return (most.own_bill >= 0) & capped
 

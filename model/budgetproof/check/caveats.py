@@ -61,7 +61,7 @@ def assumptions(design: Design) -> Iterator[str]:
 def default_fuel(case: Case, result: Result) -> Iterator[str]:
     """A note, if the verdict could change with a fuel that nobody stated."""
     design, root = case.design, case.family.root
-    if design.states_fuel or not result.decided:
+    if design.states_fuel or not result.decided or result.id not in GUARANTEES:
         return
     if result.id == "terminates":
         rests = speaks_of(design, result.id)
@@ -70,9 +70,9 @@ def default_fuel(case: Case, result: Result) -> Iterator[str]:
     elif result.counterexample:
         rests = any(event.refused == "breaker" for event in written(result.counterexample.events))
     else:
-        unlimited = Profile(design, narrow=lambda x: x if x.parent else replace(x, fuel=None))
-        trees = unlimited.trees(endless=bool(design.frontier))
-        rests = not case.proves_of(trees, GUARANTEES[result.id])
+        unlimited = design.with_agents(lambda x: x if x.parent else replace(x, fuel=None))
+        guess = Profile(unlimited, endless=bool(design.frontier or design.endless_reruns))
+        rests = guess.proof(case.theorems, GUARANTEES[result.id]) is None
     if rests:
         yield (
             f"This is with the default fuel: at most {root.fuel:,} spawns and restarts below"

@@ -7,30 +7,29 @@ that it had found.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
 
-from budgetproof.check import steps, stuck
-from budgetproof.check.bounds import summarise
+from budgetproof.check import bounds
 from budgetproof.check.case import Case
-from budgetproof.check.caveats import assumptions, caveats, warnings
+from budgetproof.check.caveats import assumptions, caveats, default_fuel, warnings
+from budgetproof.check.fixes import rule_fixes, value_fixes
+from budgetproof.check.guarantees import ROWS, is_decided, judged, undecided
 from budgetproof.check.relevance import applies
 from budgetproof.designs import Design
+from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.induction import Prover
+from budgetproof.kernel.outcome import GOALS, Docket
 from budgetproof.results import Bound, Peak, Result, RuleFix, Summary
-from budgetproof.search.profile import Profile
-from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.search import thresholds
+from budgetproof.semantics.guarantees import ABOUT_LIMITS
 from budgetproof.solver import Solver, Solvers, UndecidedError
-from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK
+from budgetproof.vocabulary import NEVER_STUCK
 
 Task = tuple[Design, str]
-
-NAMES = (*GUARANTEES, CAN_FINISH, NEVER_STUCK)
-"""All that is decided for each design."""
+_BOUNDS = "bounds"
 
 
 def tasks_of(designs: Sequence[Design]) -> list[Task]:
-    return [(design, name) for design in designs for name in NAMES]
+    return [(design, name) for design in designs for name in GOALS]
 
 
 def check(
@@ -42,26 +41,21 @@ def check(
 
 @dataclass(eq=False)
 class _Job:
-    """One guarantee of one design."""
+    """One guarantee of one design, or its bounds."""
 
     design: Design
+    name: str
     result: Result
+    """Without the verdict, which the kernel has."""
     open: bool = True
-    """Whether another stage may still decide it."""
+    """Whether another stage may still add to it."""
     trouble: str = ""
     """Why some stage did not end."""
     rule_fixes: tuple[RuleFix, ...] = ()
     """Apart from the result, since they are sought while its other fixes are."""
 
 
-class _Work(NamedTuple):
-    do: Callable[[Solver], None]
-    job: _Job | None = None
-
-
-def _no_window(design: Design) -> str:
-    name = design.unknown_windows[0]
-    return f"the window of {name}'s model is not known; state its `window`"
+_Step = Callable[[Case, _Job], None]
 
 
 class Checker:
@@ -77,26 +71,28 @@ class Checker:
     ) -> None:
         """`announce` is given each verdict as it is reached, on any thread."""
         self._solvers, self._announce, self._waive = solvers, announce, waive
-        self._jobs = [_Job(design, steps.unknown(name)) for design, name in tasks]
-        self._profiles = {design: Profile(design) for design in dict(tasks)}
-        self._summaries: dict[Design, Summary] = {}
-        self._summarised: set[Design] = set()
-        self._troubles: dict[Design, str] = {}
+        self._jobs = [_Job(design, name, undecided(name)) for design, name in tasks]
+        self._bounds = [
+            _Job(design, _BOUNDS, undecided(name)) for design, name in dict(tasks).items()
+        ]
+        self._dockets: dict[Design, Docket] = {}
+        self._cases: dict[Design, Case] = {}
 
     def run(self, prover: Prover, *, fixes: bool = True, summaries: bool = True) -> "Checker":
-        self._prover = prover
+        self._dockets = {x.design: Docket(DesignJudge(prover, x.design)) for x in self._bounds}
+        measured = self._bounds if summaries else []
         with self._solvers.until_stopped():
-            self._decide(steps.quickly)
-            if summaries:  # A hard verdict may take all the time that is left.
-                hard = (x.design for x in self._jobs if x.open and self._result(x).applies)
-                self._share(_Work(partial(self._summarise, x)) for x in dict.fromkeys(hard))
-            self._decide(steps.thoroughly)
-            broken = [x for x in self._jobs if x.result.counterexample and self._result(x).applies]
-            self._stage(steps.with_worst_case, broken)
-            last = [_Work(partial(self._summarise, x)) for x in self._profiles if summaries]
+            self._decide(self._quickly)
+            self._share((self._prove_bounds, job) for job in measured)
+            hard = {job.design for job in self._jobs if job.open}
+            # A hard verdict may take all the time that is left.
+            self._share((self._reach_bounds, job) for job in measured if job.design in hard)
+            self._decide(self._thoroughly)
+            broken = [x for x in self._jobs if (y := self._result(x)).counterexample and y.applies]
+            self._share((self._worst_case, x) for x in broken if GOALS[x.name] in ABOUT_LIMITS)
+            last: list[tuple[_Step, _Job]] = [(self._reach_bounds, job) for job in measured]
             for job in reversed(broken if fixes else ()):  # The later guarantees take longest.
-                last.append(_Work(partial(self._advance, steps.with_value_fixes, job), job))
-                last.append(_Work(partial(self._fix_by_rules, job), job))
+                last += [(self._fix_by_values, job), (self._fix_by_rules, job)]
             self._share(last)
         return self
 
@@ -106,84 +102,89 @@ class Checker:
 
     @property
     def summaries(self) -> list[Summary]:
-        return [self._summary(design) for design in self._profiles]
+        return [self._summary(job) for job in self._bounds]
 
-    def _decide(self, step: steps.Step) -> None:
+    def _decide(self, step: _Step) -> None:
         """`never-stuck` waits for `can-finish`: what cannot finish is stuck from the start."""
         pending = [job for job in self._jobs if job.open and not job.trouble]
-        self._stage(step, (job for job in pending if job.result.id != NEVER_STUCK))
-        hopeless = {x.design for x in self._jobs if x.result.id == CAN_FINISH and x.result.failed}
-        for job in self._jobs:
-            if job.result.id == NEVER_STUCK and job.design in hopeless:
-                job.result, job.open = stuck.MOOT, False
-        self._stage(step, (job for job in pending if job.result.id == NEVER_STUCK and job.open))
+        self._share((step, job) for job in pending if job.name != NEVER_STUCK)
+        self._share((step, job) for job in pending if job.name == NEVER_STUCK)
 
-    def _stage(self, step: steps.Step, jobs: Iterable[_Job]) -> None:
-        self._share(_Work(partial(self._advance, step, job), job) for job in jobs)
+    def _quickly(self, case: Case, job: _Job) -> None:
+        if not is_decided(case, job.name):
+            job.result = ROWS[job.name].ways.quickly(case, job.result)
+        if is_decided(case, job.name):
+            self._close(case, job)
 
-    def _share(self, work: Iterable[_Work]) -> None:
-        def give_up(each: _Work, cause: str) -> None:
-            if each.job:
-                each.job.trouble = each.job.trouble or cause
+    def _thoroughly(self, case: Case, job: _Job) -> None:
+        if not is_decided(case, job.name):
+            job.result = ROWS[job.name].ways.thoroughly(case, job.result, thresholds.THOROUGH)
+        self._close(case, job)
 
-        self._solvers.map(lambda solver, each: each.do(solver), work, instead=give_up)
+    def _close(self, case: Case, job: _Job) -> None:
+        job.open = False
+        job.result = _noted(job.result, default_fuel(case, self._result(job)))
+        self._announce(self._result(job))
 
-    def _advance(self, step: steps.Step, job: _Job, solver: Solver) -> None:
-        if result := self._try(step, job, solver):
-            job.result = result
-            if job.open:
-                job.open = False
-                self._announce(self._result(job))
+    def _worst_case(self, case: Case, job: _Job) -> None:
+        bounds.worst_case(case, GOALS[job.name])
 
-    def _fix_by_rules(self, job: _Job, solver: Solver) -> None:
-        if result := self._try(steps.with_rule_fixes, job, solver):
-            job.rule_fixes = result.rule_fixes
+    def _prove_bounds(self, case: Case, job: _Job) -> None:
+        bounds.prove_bounds(case, self._dockets[job.design])
 
-    def _try(self, step: steps.Step, job: _Job, solver: Solver) -> Result | None:
-        try:
-            return step(self._case(solver, job.design, job.result.id), job.result)
-        except UndecidedError as error:
-            job.trouble = job.trouble or self._solvers.stopped or str(error)
-            return None
+    def _reach_bounds(self, case: Case, job: _Job) -> None:
+        if not job.trouble:
+            bounds.reach_bounds(case, self._dockets[job.design])
+            job.open = False
 
-    def _summarise(self, design: Design, solver: Solver) -> None:
-        results = [job.result for job in self._jobs if job.design is design]
-        self._summarised.discard(design)
-        try:
-            for summary in summarise(self._case(solver, design, "bounds"), results):
-                self._summaries[design] = summary
-            self._summarised.add(design)
-        except UndecidedError as error:
-            self._troubles[design] = self._solvers.stopped or str(error)
+    def _fix_by_values(self, case: Case, job: _Job) -> None:
+        found, notes = value_fixes(case, self._result(job))
+        job.result = _noted(replace(job.result, fixes=tuple(found)), notes)
 
-    def _case(self, solver: Solver, design: Design, name: str) -> Case:
-        return Case(solver, self._prover, design, name, profile=self._profiles[design])
+    def _fix_by_rules(self, case: Case, job: _Job) -> None:
+        job.rule_fixes = tuple(rule_fixes(case, self._result(job)))
+
+    def _share(self, work: Iterable[tuple[_Step, _Job]]) -> None:
+        def give_up(each: tuple[_Step, _Job], cause: str) -> None:
+            each[1].trouble = each[1].trouble or self._solvers.stopped or cause
+
+        def do(solver: Solver, each: tuple[_Step, _Job]) -> None:
+            step, job = each
+            first = Case(solver, self._dockets[job.design].judge, job.name)
+            try:
+                step(self._cases.setdefault(job.design, first).on(solver, job.name), job)
+            except UndecidedError as error:
+                give_up(each, str(error))
+
+        self._solvers.map(do, work, instead=give_up)
 
     def _result(self, job: _Job) -> Result:
-        design, result = job.design, job.result
-        if result.id == "no-overflow" and result.verdict == "proved" and design.unknown_windows:
-            result = replace(result, verdict="unknown", reason=_no_window(design))
-        notes = [*result.notes, *caveats(design, result)]
-        if job.open:
+        design, waived = job.design, job.name in self._waive or job.name in job.design.waive
+        result = replace(job.result, source=design.source, waived=waived)
+        if docket := self._dockets.get(design):
+            result = judged(docket, result, self._waive)
+        notes = list(caveats(design, result))
+        if job.open and not result.decided:
             result = replace(result, reason=job.trouble or self._solvers.stopped)
         elif job.trouble and result.counterexample:
             notes.append(f"The worst case or the fixes are incomplete: {job.trouble}")
-        return replace(
-            result,
-            source=design.source,
-            rule_fixes=job.rule_fixes,
-            notes=tuple(notes),
-            applies=result.applies and applies(design, result),
-            waived=result.id in self._waive or result.id in design.waive,
-        )
+        elif job.name == NEVER_STUCK and not result.applies:
+            notes.append("It is only judged where can-finish holds.")
+        result = replace(result, rule_fixes=job.rule_fixes, applies=applies(design, result))
+        return _noted(result, notes)
 
-    def _summary(self, design: Design) -> Summary:
+    def _summary(self, job: _Job) -> Summary:
+        design, docket = job.design, self._dockets.get(job.design)
         peaks = {kind.original: Peak(limit=kind.agent.window) for kind in design.kinds}
-        blank = Summary(source=design.source, peaks=peaks, tokens=Bound())
-        trouble = self._troubles.get(design) or self._solvers.stopped
         return replace(
-            self._summaries.get(design, blank),
+            docket.summary()
+            if docket
+            else Summary(source=design.source, peaks=peaks, tokens=Bound()),
             warnings=tuple(warnings(design)),
             assumptions=tuple(assumptions(design)),
-            reason="" if design in self._summarised else trouble,
+            reason=(job.trouble or self._solvers.stopped) if job.open else "",
         )
+
+
+def _noted(result: Result, notes: Iterable[str]) -> Result:
+    return replace(result, notes=(*result.notes, *notes))

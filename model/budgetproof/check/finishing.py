@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from budgetproof.check.case import Case
 from budgetproof.check.relevance import speaks_of
-from budgetproof.kernel.line import never_accepted
-from budgetproof.kernel.replay import confirm, replayed
+from budgetproof.kernel.evidence import NeverAccepted, Question
 from budgetproof.prices import dollars_text
 from budgetproof.results import Result
-from budgetproof.search import general
-from budgetproof.search.driver import Driver, Family
-from budgetproof.search.profile import Profile
+from budgetproof.search import thresholds
+from budgetproof.search.driver import Driver
+from budgetproof.search.family import Family
 from budgetproof.search.shrink import shrink
 from budgetproof.semantics.guarantees import root_never_returns
 from budgetproof.vocabulary import CAN_FINISH, FIGURES, Agent, Event, Phase, Range
 
 STATEMENT = "In some schedule the root returns, and nothing was refused, failed or cancelled."
+_NEVER = Question(root_never_returns)
 _NAMED = 6
 
 
@@ -34,32 +35,43 @@ class _Load(NamedTuple):
 _LEAST = _Load(most=False, optional=False)
 
 
-def can_finish(case: Case, *, brief: bool = False, search: bool = True) -> Result:
-    """A `brief` result has the verdict alone. Without `search`, only the plans are tried."""
-    case = case.of(case.design.resuming.at_full_price)
-    result = Result(id=CAN_FINISH, statement=STATEMENT, verdict="proved", scope="design")
+def seems_proved(case: Case, name: str) -> bool:
+    return _finished(_attempt(case.about(case.judge.at_full_price), _LEAST))
+
+
+def seems_broken(case: Case, name: str) -> bool:
+    return not seems_proved(case, name)
+
+
+def quickly(case: Case, result: Result) -> Result:
+    """A plain run at the least figures, or a proof that the step which stops it always does."""
+    case = case.about(case.judge.at_full_price)
     driver = _attempt(case, _LEAST)
-    if not _finished(driver):
-        event, refusal = driver.refusals[0] if driver.refusals else (None, "it stops short")
-        if event and _cannot_finish(case, case.family.named[event.agent], _LEAST):
-            reason = f"even at the least figures, {refusal}"
-            return replace(result, verdict="violated", reason=reason)
-        steps = general.QUICK if brief else general.THOROUGH
-        found = case.answer(root_never_returns, steps, smooth=True) if search else general.Answer()
-        if found.proved:
-            reason = f"no order avoids a refusal; with children one at a time, {refusal}"
-            return replace(result, verdict="violated", reason=reason)
-        if not found.events:
-            scope = "the schedules tried"
-            return replace(result, verdict="bounded", scope=scope, reason=str(refusal))
-        events, _ = shrink(found.events, lambda part: _up_to_the_end(case, part))
-        driver = case.driver().follow(events)
-    schedule = case.schedule(driver.events)
-    if brief:
-        confirm(case.solver, case.name, schedule, root_never_returns)
-        return result
-    witness = replayed(case.solver, case.name, schedule, root_never_returns)
-    return replace(result, witness=witness, notes=tuple(_notes(case)))
+    if _finished(driver):
+        return _with_run(case, result, driver.events)
+    if driver.refusals and _cannot_finish(case, case.family.named[driver.refusals[0][0].agent]):
+        return replace(result, reason=f"even at the least figures, {_obstacle(driver)}")
+    return result
+
+
+def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:
+    case = case.about(case.judge.at_full_price)
+    if events := case.search(root_never_returns, steps):
+        return _with_run(case, result, shrink(events, lambda part: _up_to_the_end(case, part))[0])
+    obstacle = _obstacle(_attempt(case, _LEAST))
+    if case.judge.finding(root_never_returns):
+        reason = f"no order avoids a refusal; with children one at a time, {obstacle}"
+        return replace(result, reason=reason)
+    return replace(result, verdict="bounded", scope="the schedules tried", reason=obstacle)
+
+
+def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
+    accepted = case.offer(_NEVER, case.run(events))
+    return replace(result, notes=tuple(_notes(case))) if accepted and not case.brief else result
+
+
+def _obstacle(driver: Driver) -> str:
+    return str(driver.refusals[0][1]) if driver.refusals else "it stops short"
 
 
 def _up_to_the_end(case: Case, events: Sequence[Event]) -> Sequence[Event] | None:
@@ -148,25 +160,12 @@ def _order(case: Case, load: _Load) -> Callable[[Agent], list[Agent]]:
     return order
 
 
-def _cannot_finish(case: Case, refused: Agent, load: _Load) -> bool:
+def _cannot_finish(case: Case, refused: Agent) -> bool:
     """Every agent that is not optional must start, join and return. Prove that one cannot."""
-    profile = _under(case, load)
-    profile.confirm(case.solver, case.name)
-    *_, last = takewhile(
-        lambda x: load.optional or not x.optional or x.parent is None, case.family.line(refused)
-    )
-    line = profile.line(last.role or "")
-    steps = [(line, "spawn"), *((line[:n], "return") for n in range(len(line), 0, -1))]
-    steps += [(line, "join")] if last.synthesis else []
-    return any(
-        never_accepted(case.solver, case.name, part, profile.stored, kind, case.prover.lemmas)
-        for part, kind in steps
-    )
-
-
-def _under(case: Case, load: _Load) -> Profile:
-    """The runs under a load in which nothing is refused, fails or is cancelled."""
-    return Profile(case.design, smooth=True, narrow=lambda agent: _loaded(agent, load))
+    line = case.family.line(refused)
+    needed = [x.role or "" for x in takewhile(lambda x: not (x.optional and x.parent), line)]
+    steps = [(needed[-1], "spawn"), *((x, "return") for x in needed[::-1]), (needed[-1], "join")]
+    return any(case.offer(_NEVER, NeverAccepted(*step)) for step in steps)
 
 
 def _loaded(agent: Agent, load: _Load) -> Agent:
@@ -206,16 +205,17 @@ def _heavier_loads(case: Case) -> Iterator[str]:
             return
         if driver.refusals:
             event, refusal = driver.refusals[0]
-            refused = case.family.named[event.agent]
-            sure = _cannot_finish(case, refused, load)
+            loaded = case.but(case.design.with_agents(partial(_loaded, load=load)), clean=True)
+            refused = loaded.family.named[event.agent]
+            sure = _cannot_finish(loaded, refused)
             verb = "cannot finish" if sure else "did not finish in the schedule tried"
             opening = words.capitalize() + "," * ("," in words)
-            yield f"{opening} it {verb}: {refusal}.{_overspend(case, refused, load)}"
+            yield f"{opening} it {verb}: {refusal}.{_overspend(loaded, refused)}"
 
 
-def _overspend(case: Case, refused: Agent, load: _Load) -> str:
+def _overspend(case: Case, refused: Agent) -> str:
     """The whole bill of such a run, if it passes a limit above the agent that was refused."""
-    found = _under(case, load).ceilings
+    found = case.profile.ceilings
     for agent in case.family.line(refused):
         bill = found[agent.role or ""].least_bill
         if agent.spend is not None and isinstance(bill, int) and bill > agent.spend:

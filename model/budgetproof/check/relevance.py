@@ -9,28 +9,16 @@ from functools import lru_cache
 from budgetproof.designs import Design
 from budgetproof.results import Result
 from budgetproof.semantics.trees import traits_of
-from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Agent, Rules
-
-_WITHOUT_BOOKS = {
-    *("wait-for-inputs", "breaker", "structured-handoff", "isolate-failure"),
-    *("independent-grader", "cancel-descendants", "yield-slot"),
-}
-"""The rules that an orchestrator can keep without counting a token."""
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Agent
 
 
 def applies(design: Design, result: Result) -> bool:
-    """False only of a proof about nothing, and of books that are not kept."""
-    if result.id == "ledger-exact":
-        return keeps_books(design.rules)
-    return result.verdict != "proved" or speaks_of(design, result.id)
+    """False of a proof about nothing."""
+    return result.applies and (result.verdict != "proved" or speaks_of(design, result.id))
 
 
 def speaks_of(design: Design, name: str) -> bool:
     return _subjects(design).get(name, True)
-
-
-def keeps_books(rules: Rules) -> bool:
-    return bool(rules.enforced().keys() - _WITHOUT_BOOKS)
 
 
 def can_restart(design: Design) -> bool:
@@ -90,7 +78,7 @@ def _subjects(design: Design) -> dict[str, bool]:
         or any(has_floor(x) for x in agents if x.name in confined),
         "nothing-silent": loses,
         "spend-bounded": spend_limits,
-        "no-leak": "cancellation" in traits or ("failure" in traits and keeps_books(rules)),
+        "no-leak": "cancellation" in traits or ("failure" in traits and rules.keeps_books),
         "no-needless-refusal": refuses_room,
         "no-self-grading": "grading" in traits,
         "terminates": can_restart(design)

@@ -1,155 +1,131 @@
-"""The verdict on `never-stuck`: no accepted event spoils a design's chance to finish."""
+"""The ways to decide `never-stuck`: that no accepted event spoils a design's chance to finish."""
 
 from contextlib import suppress
 from dataclasses import replace
 
 from budgetproof.check.case import Case
+from budgetproof.check.safety import tried
 from budgetproof.check.waiting import blocked, story
-from budgetproof.kernel.acceptance import assumptions_of, needed_steps_are_accepted
-from budgetproof.kernel.dead_end import nothing_finishes
-from budgetproof.kernel.deadlock import Deadlock, TooManyKindsError, no_deadlock
-from budgetproof.kernel.replay import replayed
+from budgetproof.kernel.deadlock import no_deadlock
+from budgetproof.kernel.evidence import ChosenCopies, Invariant, Question
+from budgetproof.kernel.progress import has_its_needed_steps, needed_steps_are_accepted
 from budgetproof.reports.phrases import one_line
 from budgetproof.results import Result
+from budgetproof.search import houdini, thresholds
 from budgetproof.search.dead_states import DeadStates
-from budgetproof.search.general import LONGER
 from budgetproof.search.hoarding import dead_ends, trimmed
-from budgetproof.search.profile import Profile
+from budgetproof.search.system import TreeModel
 from budgetproof.search.walk import Sample, Walk, first_copies
-from budgetproof.semantics.properties import each_step
-from budgetproof.semantics.step import Step
+from budgetproof.semantics.finishing import never_stuck
 from budgetproof.solver import GaveUpError
-from budgetproof.terms import Bool
-from budgetproof.vocabulary import NEVER_STUCK, Agent, ContradictionError
+from budgetproof.vocabulary import Agent
 
 STATEMENT = "From every state reached with nothing refused or failed, the run can still finish."
-
-_PROVED = Result(id=NEVER_STUCK, statement=STATEMENT, verdict="proved", scope="design")
-MOOT = replace(
-    _PROVED, verdict="violated", notes=("It is only judged where can-finish holds.",), applies=False
-)
-"""The result for a design that cannot finish, and so is stuck from the start."""
-
-_ALL_NAMED = 16
-_SEARCHED = 16
-_MOST_ACTED = 20_000
-
-QUICKLY_ACTED = 150
-"""Acting out the plans on up to so many agents is quicker than a proof."""
+_NEVER_STUCK = Question(never_stuck)
 
 
-class Progress:
-    """The ways to prove that one design is never stuck, or to show that it can be."""
-
-    def __init__(self, case: Case) -> None:
-        self.case = case = case.of(case.design.resuming)
-        self.profile = Profile(case.design, smooth=True)
-        self._lemmas = case.prover.library.proved
-
-    def for_any_tree(self) -> bool:
-        """A proof for every tree that has these rules, and is as roomy as this one."""
-        case, given = self.case, assumptions_of(self.profile, endless=self.case.endless)
-        if given is None:
-            return False
-        trees = replace(self.profile.trees(endless=case.endless), given=given)
-        return case.prover.proves(case.solver, needed_steps_are_accepted, trees, name=case.name)
-
-    def by_kinds(self, *, wide: bool = False) -> bool:
-        """A proof on a few copies of each kind. If `wide`, on as many as can be live at once."""
-        case = self.case
-        if case.endless or not case.has_few_items:
-            return False
-        with suppress(GaveUpError, TooManyKindsError):
-            deadlock = Deadlock(self.profile)
-            if wide:
-                narrow, deadlock = deadlock, Deadlock(self.profile, self._width)
-                if deadlock.size == narrow.size:
-                    return False
-            return deadlock.impossible(case.solver, case.name, self._lemmas)
-        return False
-
-    def _width(self, kind: Agent) -> int:
-        """One more than a wave or a pool can hold, which shows what that many leave of it."""
-        if self.case.design.size <= _ALL_NAMED:
-            return _ALL_NAMED
-        agents = self.profile.agents
-        pools = [agent.pool for agent in agents if agent.pool is not None]
-        least = max(kind.floor, kind.overhead) + kind.synthesis
-        waits = any(agent.parent == kind.name for agent in agents)
-        held = max(pools) // least if pools and least and waits else 0
-        return 1 + (held if kind.per_turn is None else kind.per_turn)
-
-    def proved(self) -> bool:
-        return self.by_kinds() or self.by_kinds(wide=True) or self.for_any_tree()
-
-    def stuck(self, most_agents: int = _MOST_ACTED, *, trim: bool = False) -> Walk | None:
-        """A plan's run to a state from which it is proved that nothing finishes."""
-        for found in dead_ends(self.profile, most_agents) if self.case.has_few_items else ():
-            for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
-                if self.is_doomed(walk):
-                    return walk
-        return None
-
-    def is_doomed(self, walk: Walk) -> bool:
-        case, agents = self.case, walk.sample.tree.agents
-        with suppress(GaveUpError):
-            return nothing_finishes(
-                case.solver, case.name, self.profile, agents, walk.state, self._lemmas
-            )
-        return False
+def seems_proved(case: Case, name: str) -> bool:
+    """Where the plans are too slow to tell, only a proof can."""
+    if _by_theorem(case, offer=False):
+        return True
+    small = case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS
+    return not seems_broken(case, name) and (
+        small or _by_copies(case) or _by_copies(case, wide=True)
+    )
 
 
-def quickly(case: Case) -> Result | None:
-    """A verdict from the proofs and the plans, the cheapest first."""
-    progress = Progress(case)
-    case = progress.case
-    if progress.by_kinds():
-        return _PROVED
-    if walk := progress.stuck(QUICKLY_ACTED, trim=True):
-        return _violated(case, walk)
-    if progress.by_kinds(wide=True) or progress.for_any_tree():
-        return _PROVED
-    walk = progress.stuck() if case.design.size > QUICKLY_ACTED else None
-    return _violated(case, walk) if walk else None
+def seems_broken(case: Case, name: str) -> bool:
+    profile = case.about(case.judge.at_full_price).profile
+    return any(dead_ends(profile, thresholds.QUICKLY_ACTED_AGENTS))
 
 
-def thoroughly(case: Case) -> Result:
-    """A verdict from visiting every state, if there are few enough, or from the general engines."""
-    case = case.of(case.design.resuming)
-    if case.design.size <= _SEARCHED and case.has_few_items and not case.endless:
-        progress = Progress(case)
-        states = DeadStates(case.design.at_full_price.tree(), case.design.rules)
-        sample = Sample(progress.profile, first_copies(progress.profile, _SEARCHED))
-        if (events := states.find()) is not None:
-            walk = Walk(sample, events)
-            if len(walk.events) < len(events) or walk.finish():
-                raise ContradictionError(f"{case.name}: the stuck run of the search is not stuck")
-            return _violated(case, walk)
-        complete = states.complete and not case.design.has_discounts
-        if complete or (found := case.answer(no_deadlock, LONGER, smooth=True)).proved:
-            return _PROVED
+def quickly(case: Case, result: Result) -> Result:
+    """The proofs and the plans, the cheapest first."""
+    if _by_theorem(case) or _by_copies(case):
+        return result
+    if walk := _by_plans(case, thresholds.QUICKLY_ACTED_AGENTS, trim=not case.brief):
+        return _told(case, result, walk)
+    if _by_copies(case, wide=True) or case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS:
+        return result
+    walk = _by_plans(case, thresholds.ACTED_AGENTS, trim=False)
+    return _told(case, result, walk) if walk else result
+
+
+def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:
+    """Look at every state if there are few enough, and then ask the general engines."""
+    clean, priced = case.about(case.judge.of_clean_runs), case.about(case.judge.at_full_price)
+    if (
+        clean.design.size <= thresholds.ALL_COPIES_NAMED
+        and clean.can_be_listed
+        and not clean.endless
+    ):
+        events = DeadStates(TreeModel(priced.judge.whole())).find()
+        steps = [step for step in steps if step in thresholds.LONGER]
+        for proposal in clean.proposals(None if events else clean.engines(no_deadlock), steps):
+            if not isinstance(proposal, Invariant):
+                events = list(proposal)
+                break
+            if clean.offer(_NEVER_STUCK, proposal):
+                return result
+        copies = first_copies(priced.profile, thresholds.ALL_COPIES_NAMED)
+        walk = Walk(Sample(priced.profile, copies), events or ())
         # Another step than a finishing one, such as an eviction, may still get it going again.
-        walk = Walk(sample, found.events or ())
-        if not walk.finish() and progress.is_doomed(walk):
-            return _violated(case, walk)
-    scope = f"the schedules tried on {case.design.size:,} agents"
-    reason = "delegation has no end" if case.endless else "a deadlock could not be ruled out"
-    return replace(_PROVED, verdict="bounded", scope=scope, reason=reason)
+        if not walk.finish() and _is_doomed(priced, walk):
+            return _told(case, result, walk)
+    reason = "delegation has no end" if clean.endless else "a deadlock could not be ruled out"
+    return replace(result, verdict="bounded", scope=tried(clean), reason=reason)
 
 
-def decide(case: Case) -> Result:
-    return quickly(case) or thoroughly(case)
+def _by_theorem(case: Case, *, offer: bool = True) -> bool:
+    case = case.about(case.judge.of_clean_runs)
+    steps = case.guess.proof(case.theorems, needed_steps_are_accepted)
+    if not steps or not has_its_needed_steps(case.guess.kinds):
+        return False
+    return not offer or case.offer_theorems([(_NEVER_STUCK, steps[-1][1])])
 
 
-@each_step()
-def _is_refused(step: Step) -> Bool:
-    """What any schedule breaks whose last event is accepted."""
-    return step.refused
+def _by_copies(case: Case, *, wide: bool = False) -> bool:
+    """A proof on a few copies of each kind. If `wide`, on as many as can be live at once."""
+    case = case.about(case.judge.of_clean_runs)
+    widths = {x.name: _width(case, x) for x in case.profile.agents if wide}
+    counts = {kind.agent.name: kind.count for kind in case.design.kinds}
+    is_new = not wide or any(min(width, counts[name]) > 1 for name, width in widths.items())
+    if case.endless or not case.has_few_items or not is_new:
+        return False
+    case.offer_loops()
+    return case.offer(_NEVER_STUCK, ChosenCopies(widths))
 
 
-def _violated(case: Case, walk: Walk) -> Result:
-    schedule = case.schedule(walk.events)
-    if walk.events:
-        schedule = replayed(case.solver, case.name, schedule, _is_refused)
-    reason = "\n".join(map(one_line, story(walk, blocked(walk, case.design.rules))))
-    return replace(_PROVED, verdict="violated", counterexample=schedule, reason=reason)
+def _width(case: Case, kind: Agent) -> int:
+    """One more than a wave or a pool can hold, which shows what that many leave of it."""
+    if case.design.size <= thresholds.ALL_COPIES_NAMED:
+        return thresholds.ALL_COPIES_NAMED
+    agents = case.profile.agents
+    pools = [agent.pool for agent in agents if agent.pool is not None]
+    least = max(kind.floor, kind.overhead) + kind.synthesis
+    waits = any(agent.parent == kind.name for agent in agents)
+    held = max(pools) // least if pools and least and waits else 0
+    return 1 + (held if kind.per_turn is None else kind.per_turn)
+
+
+def _by_plans(case: Case, most_agents: int, *, trim: bool) -> Walk | None:
+    """A plan's run to a state from which it is proved that nothing finishes."""
+    case = case.about(case.judge.at_full_price)
+    for found in dead_ends(case.profile, most_agents) if case.has_few_items else ():
+        for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
+            if _is_doomed(case, walk):
+                return walk
+    return None
+
+
+def _is_doomed(case: Case, walk: Walk) -> bool:
+    case.offer_loops()
+    with suppress(GaveUpError):
+        end = houdini.dead_end(case.solver, case.name, case.judge, case.run(walk.events))
+        return end is not None and case.offer(_NEVER_STUCK, end)
+    return False
+
+
+def _told(case: Case, result: Result, walk: Walk) -> Result:
+    lines = () if case.brief else story(walk, blocked(walk, case.design.rules))
+    return replace(result, reason="\n".join(map(one_line, lines)))

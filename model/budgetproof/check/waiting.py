@@ -1,17 +1,18 @@
 """A stuck state in words: what is refused, who holds what, and who waits for whom."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from budgetproof.prices import dollars_text
 from budgetproof.reference import BudgetError, Run
-from budgetproof.search.walk import Habits, Walk
+from budgetproof.search.profile import Profile
+from budgetproof.search.walk import Habits, Sample, Walk, first_copies
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.spend import committed
 from budgetproof.semantics.state import Local
 from budgetproof.semantics.sums import live, promised_or_slot
-from budgetproof.vocabulary import Agent, ContradictionError, Rules
+from budgetproof.vocabulary import Agent, ContradictionError, Event, Rules
 
 _TOLD = 3
 
@@ -55,6 +56,12 @@ def blocked(walk: Walk, rules: Rules) -> list[Blocked]:
             raise ContradictionError(f"the model refuses {event}, and the reference accepts it")
         found.append(Blocked(named[event.agent], refusal, _limit(refusal, named)))
     return [each for each in found if each.refusal.rule != "wait-for-inputs"] or found
+
+
+def blocked_after(profile: Profile, events: Sequence[Event]) -> list[Blocked]:
+    copies = (n for event in events for _, n in profile.family.agents.address(event.agent))
+    walk = Walk(Sample(profile, first_copies(profile, 2 + max(copies, default=0))), events)
+    return blocked(walk, profile.design.rules)
 
 
 def _limit(refusal: BudgetError, named: Mapping[str, Agent]) -> Limit | None:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from budgetproof.designs import Design
-from budgetproof.kernel.induction import Assumption
 from budgetproof.kernel.lemmas import Lemma
+from budgetproof.kernel.obligations import Assumption
 from budgetproof.results import Verdict
 from budgetproof.search.smallest import Bounds
 from budgetproof.semantics.properties import Property

@@ -1,29 +1,32 @@
 """The verdict on a claim."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from inspect import signature
+from functools import partial
 
-from budgetproof.check import guarantees as design_checks
-from budgetproof.check import stuck
+from budgetproof.check import guarantees
 from budgetproof.check.case import Case
-from budgetproof.check.finishing import can_finish
 from budgetproof.claims.claim import ArithmeticClaim, Claim, MachineClaim
-from budgetproof.claims.explain import counterexample, headline
+from budgetproof.claims.explain import counterexample, headline, why_unproved
 from budgetproof.claims.load import Sourced, blaming
 from budgetproof.claims.witnesses import never
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import FromLemmas, Question
 from budgetproof.kernel.induction import Prover, Trees
-from budgetproof.kernel.replay import replayed
-from budgetproof.results import Minimal, Result
-from budgetproof.search.smallest import smallest
-from budgetproof.semantics.finishing import never_stuck
-from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.kernel.judge import Judge, TreesJudge, of_whole_numbers
+from budgetproof.kernel.outcome import GOALS
+from budgetproof.results import Result
+from budgetproof.search import thresholds
+from budgetproof.search.smallest import shortest, smallest
+from budgetproof.search.unrolling import Unrolling
+from budgetproof.semantics.figures import NeedsTreeError
 from budgetproof.semantics.properties import Property
-from budgetproof.semantics.trees import small_trees
+from budgetproof.semantics.trees import one_tree, small_trees
 from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver, Solvers, UndecidedError
-from budgetproof.terms import IntTerm, all_of, implies, not_
-from budgetproof.vocabulary import MODES, InputError, Schedule
+from budgetproof.terms import all_of
+from budgetproof.vocabulary import CAN_FINISH, MODES, InputError, Schedule
 
 
 def decide_all(
@@ -76,79 +79,69 @@ class _Decision:
 
     def decide(self, claim: Claim) -> Result:
         if isinstance(claim, ArithmeticClaim):
-            return self._arithmetic(claim)
+            undecided = replace(self.result, scope="all whole numbers")
+            return of_whole_numbers(self.solver, undecided, claim.holds)
         assert isinstance(claim, MachineClaim)
         return self._of_design(claim) if claim.design else self._of_any_tree(claim)
-
-    def _arithmetic(self, claim: ArithmeticClaim) -> Result:
-        names = list(signature(claim.holds).parameters)
-        numbers = [IntTerm(f"number{n}") for n in range(len(names))]
-        whole, holds = all_of(*(x >= 0 for x in numbers)), claim.holds(*numbers)
-        result = replace(self.result, scope="all whole numbers")
-        if self.solver.prove(self.name, implies(whole, holds)):
-            # A premise that no numbers meet would prove anything.
-            if getattr(holds, "op", "") == "or" and not self.solver.confirm(
-                f"{self.name}.premise",
-                whole & not_(holds.args[0]),  # type: ignore[union-attr, arg-type]
-            ):
-                raise InputError(f"{self.name}: no numbers meet its premise")
-            return replace(result, verdict="proved")
-        model = self.solver.solve(self.name, whole & not_(holds))
-        assert model
-        values = ", ".join(f"{name} = {model(x)}" for name, x in zip(names, numbers, strict=True))
-        return replace(result, verdict="violated", reason=f"false for {values}")
 
     def _of_any_tree(self, claim: MachineClaim) -> Result:
         self._check_assumptions(claim)
         free = frozenset(MODES if claim.any_rules else ())
         trees = Trees(claim.rules, claim.traits, given=claim.given, free=free)
+        judge, bounds = TreesJudge(self.prover, trees, claim.faults), str(claim.bounds)
 
         def proved(goal: Property) -> bool:
             name = f"{self.name}.{goal.name}"
-            return not claim.faults and self.prover.proves(
-                self.solver, goal, trees, name=name, lemmas=claim.lemmas
-            )
+            return judge.accept(self.solver, name, Question(goal), FromLemmas(claim.lemmas))
+
+        def broken(goal: Property) -> bool:
+            schedule = self._search(claim, goal)
+            return bool(schedule and judge.accept(self.solver, self.name, Question(goal), schedule))
 
         expects_proof = claim.expected == "proved"
         for goal in claim.goals:
             if expects_proof and proved(goal):
                 continue
-            if schedule := self._search(claim, goal):
-                return self._violated(goal, schedule, str(claim.bounds), "shortest")
+            if broken(goal):
+                return self._judged(
+                    judge, goal, replace(self.result, scope=bounds, minimal="shortest")
+                )
             if expects_proof or not proved(goal):
-                return self._explained(self._bounded(goal, str(claim.bounds)), claim, goal, trees)
+                return self._explained(self._bounded(goal, bounds), claim, goal, trees)
         if not expects_proof:
-            return replace(self.result, verdict="proved")
-        assert claim.witness
-        witness = self._search(claim, never(claim.witness))
-        return self._witnessed(claim, witness, "any-tree" if claim.goals else str(claim.bounds))
+            return judge.result(self.result, claim.goals)
+        return self._witnessed(judge, claim, broken, "any-tree" if claim.goals else bounds)
 
     def _of_design(self, claim: MachineClaim) -> Result:
         assert claim.design
-        case = Case(self.solver, self.prover, claim.design, self.name, claim.faults)
+        judge = DesignJudge(self.prover, claim.design, claim.faults)
+        case, result = Case(self.solver, judge, self.name), replace(self.result, scope="design")
         for goal in claim.goals:
-            if goal is never_stuck:
-                found = stuck.decide(case)
-                if found.verdict != "proved":
-                    outcome = {x: getattr(found, x) for x in ("verdict", "scope", "reason")}
-                    return replace(self.result, counterexample=found.counterexample, **outcome)
-            elif GUARANTEES.get(goal.name) is goal:
-                found = design_checks.decide(case, goal.name)
-                if found.counterexample:
-                    return self._violated(goal, found.counterexample, "design", found.minimal)
-                if found.verdict != "proved":
-                    return self._bounded(goal, found.scope)
-            elif schedule := self._search_design(case, goal):
-                return self._violated(goal, schedule, "design", "shortest")
-            elif not case.proves(goal):
+            if GOALS.get(goal.name) is goal:
+                found = guarantees.decide(case, goal.name)
+                if found.failed:
+                    shown = replace(result, minimal=found.minimal, reason=found.reason)
+                    return self._judged(judge, goal, shown)
+                if judge.finding(goal) is None:
+                    return replace(
+                        result, verdict="bounded", scope=found.scope, reason=found.reason
+                    )
+            elif self._is_broken_soon(case, goal):
+                return self._judged(judge, goal, replace(result, minimal="shortest"))
+            elif not self._is_proved(case, goal):
                 return self._bounded(goal, "short schedules of the design")
         if claim.witness:
-            return self._witnessed(claim, self._search_design(case, never(claim.witness)), "design")
-        finishing = can_finish(case)
+            return self._witnessed(judge, claim, partial(self._is_broken_soon, case), "design")
+        finishing = guarantees.decide(case, CAN_FINISH)
         notes = () if finishing.witness else (f"It does not finish: {finishing.reason}.",)
-        return replace(
-            self.result, verdict="proved", scope="design", witness=finishing.witness, notes=notes
-        )
+        return replace(judge.result(result, claim.goals), witness=finishing.witness, notes=notes)
+
+    def _is_proved(self, case: Case, goal: Property) -> bool:
+        with suppress(NeedsTreeError):
+            if case.by_lemmas(goal):
+                return True
+        case.search(goal, thresholds.QUICK)
+        return case.judge.finding(goal) is not None
 
     def _check_assumptions(self, claim: MachineClaim) -> None:
         scene = small_trees(World.of(claim.rules, claim.traits), agents=1, levels=1, items=2)
@@ -172,34 +165,27 @@ class _Decision:
                 given=claim.given,
                 canonical=self.canonical,
             )
-        schedule = self.found[key]
-        return schedule and replayed(self.solver, self.name, schedule, goal)
+        return self.found[key]
 
-    def _search_design(self, case: Case, goal: Property) -> Schedule | None:
-        try:
-            events = case.shortest(goal)
-        except GaveUpError:
-            return None
-        return replayed(self.solver, self.name, case.schedule(events), goal) if events else None
+    def _is_broken_soon(self, case: Case, goal: Property) -> bool:
+        """Bounded model checking, which gives a shortest run."""
+        world = World.of(case.design.rules, case.profile.traits, case.judge.faults)
+        run = Unrolling(one_tree(case.design.tree(), world), interchangeable=False)
+        with suppress(GaveUpError):
+            most = thresholds.UNROLLED_EVENTS
+            found = shortest(self.solver, self.name, run, goal, most, canonical=True)
+            return found is not None and case.offer(Question(goal), case.run(found[0]))
+        return False
 
-    def _violated(
-        self, goal: Property, schedule: Schedule, scope: str, minimal: Minimal | None
-    ) -> Result:
-        guarantee = goal.name if GUARANTEES.get(goal.name) is goal else None
-        return replace(
-            self.result,
-            verdict="violated",
-            scope=scope,
-            guarantee=guarantee,
-            counterexample=schedule,
-            minimal=minimal,
-            notes=() if guarantee else (f"The last event breaks {goal.name}.",),
-        )
+    def _judged(self, judge: Judge, goal: Property, undecided: Result) -> Result:
+        """For a goal that is broken."""
+        notes = () if GOALS.get(goal.name) is goal else (f"The last event breaks {goal.name}.",)
+        return judge.result(replace(undecided, notes=notes), [goal])
 
     def _bounded(self, goal: Property, scope: str) -> Result:
         reason = f"{goal.name} does not follow from the lemmas"
         if roots := self.prover.library.roots:
-            reason += f"; among them, {headline(roots[0])}"
+            reason += f"; among them, {why_unproved(roots[0])}"
         return replace(self.result, verdict="bounded", scope=scope, reason=reason)
 
     def _explained(
@@ -212,10 +198,12 @@ class _Decision:
         assert failure
         return replace(bounded, reason=headline(failure), notes=tuple(counterexample(failure)))
 
-    def _witnessed(self, claim: MachineClaim, witness: Schedule | None, scope: str) -> Result:
-        if witness:
-            return replace(self.result, verdict="proved", scope=scope, witness=witness)
+    def _witnessed(
+        self, judge: Judge, claim: MachineClaim, broken: Callable[[Property], bool], scope: str
+    ) -> Result:
         assert claim.witness
+        if broken(unreached := never(claim.witness)):
+            return judge.result(replace(self.result, scope=scope), claim.goals, unreached)
         risk = ", so the proof may be vacuous" if claim.goals else ""
         reason = f"no schedule reaches {claim.witness.name}{risk}"
         return replace(self.result, verdict="bounded", scope=str(claim.bounds), reason=reason)

@@ -8,8 +8,8 @@ from typing import TypedDict, Unpack
 from budgetproof.claims.claim import ArithmeticClaim, MachineClaim
 from budgetproof.claims.witnesses import usual_witness
 from budgetproof.designs import parse_design
-from budgetproof.kernel.induction import Assumption
 from budgetproof.kernel.lemmas import Lemma
+from budgetproof.kernel.obligations import Assumption
 from budgetproof.results import Verdict
 from budgetproof.search.smallest import Bounds
 from budgetproof.semantics.finishing import never_stuck

@@ -1,11 +1,12 @@
 """A failed induction in SPEC.md's words. Nothing rests on this: it only helps to repair a proof."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from budgetproof.kernel.failures import Failure
 from budgetproof.kernel.frame import Frame
 from budgetproof.kernel.lemmas import sentence
+from budgetproof.kernel.library import Unproved
 from budgetproof.results import Result
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.step import Step
@@ -58,33 +59,31 @@ def counterexample(failure: Failure) -> list[str]:
     return lines + [f"  {x:<{width}}  {y:<{middle}}  {z}".rstrip() for x, y, z in header + rows]
 
 
-def lemma_results(roots: Sequence[Failure], lost: Mapping[str, str] = {}) -> list[Result]:
-    """A result for each root failure, which names the lemmas that fell after it."""
-    results = []
-    for failure in roots:
-        lemma = failure.part.about
-        fallen = [name for name in lost if _root_of(lost, name) == lemma.name]
-        results.append(
-            Result(
-                id=lemma.name,
-                statement=sentence(lemma.holds),
-                verdict="unknown",
-                scope="any-tree",
-                source="lemmas",
-                reason=headline(failure),
-                notes=(
-                    *counterexample(failure),
-                    *([f"Lost with it: {', '.join(fallen)}."] if fallen else []),
-                ),
-            )
+def why_unproved(unproved: Unproved) -> str:
+    statement, reason, failure = unproved
+    if failure and failure.part.about is statement:
+        return headline(failure)
+    return f"{statement.name} is not proved: {headline(failure) if failure else reason}"
+
+
+def lemma_results(roots: Sequence[Unproved], lost: Sequence[Unproved] = ()) -> list[Result]:
+    """A result for each root failure. The first names what fell after them."""
+    fallen = [f"Lost with it: {', '.join(x.statement.name for x in lost)}."] if lost else []
+    return [
+        Result(
+            id=each.statement.name,
+            statement=sentence(each.statement.holds),
+            verdict="unknown",
+            scope="any-tree",
+            source="lemmas",
+            reason=why_unproved(each),
+            notes=(
+                *(counterexample(each.failure) if each.failure else ()),
+                *(fallen if each is roots[0] else ()),
+            ),
         )
-    return results
-
-
-def _root_of(lost: Mapping[str, str], lemma: str) -> str:
-    while lemma in lost:
-        lemma = lost[lemma]
-    return lemma
+        for each in roots
+    ]
 
 
 def _deciding(statement: Value, model: Model) -> Iterator[Symbolic]:

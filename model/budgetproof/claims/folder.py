@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -14,7 +14,7 @@ from budgetproof.claims.load import Sourced
 from budgetproof.files import write_text
 from budgetproof.kernel.induction import Prover
 from budgetproof.kernel.lemmas import Lemma, file_of
-from budgetproof.kernel.library import Library, establish
+from budgetproof.kernel.library import Library, Statement, establish
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError, suggestion
 
@@ -29,18 +29,20 @@ _LEMMAS = "budgetproof_lemmas"
 
 
 @cache
-def lemmas() -> Sequence[Lemma]:
-    """Each lemma in the files of `proofs/lemmas/`, which are loaded as a package of their own."""
+def lemmas() -> Sequence[Statement]:
+    """Each lemma and theorem in `proofs/lemmas/`, which is loaded as a package of its own."""
     spec = spec_from_file_location(_LEMMAS, PROOFS / "lemmas" / "__init__.py")
     assert spec
     sys.modules[_LEMMAS] = module_from_spec(spec)
     names = sorted(file.stem for file in (PROOFS / "lemmas").glob("[a-z]*.py"))
     values = (x for name in names for x in vars(import_module(f"{_LEMMAS}.{name}")).values())
-    found = (x for x in values if isinstance(x, Lemma) and x.holds.__module__.startswith(_LEMMAS))
+    found = (
+        x for x in values if isinstance(x, Statement) and x.holds.__module__.startswith(_LEMMAS)
+    )
     return list(dict.fromkeys(found))
 
 
-def lemmas_matching(text: str) -> list[Lemma]:
+def lemmas_matching(text: str) -> list[Statement]:
     """Those with the text in their name, and those of the file that it names."""
     text = text.replace("_", "-").casefold()
     if found := [x for x in lemmas() if text in x.name or text == file_of(x)]:
@@ -55,15 +57,18 @@ def record_digest(digest: str) -> None:
     write_text(RECORD, entry.sub(digest, RECORD.read_text(encoding="utf-8"), count=1))
 
 
-def library(solvers: Solvers, *, afresh: bool = False) -> Library:
-    """The lemmas. They are proved again unless the record has their digest."""
-    recorded = None if afresh or not RECORD.exists() else json.loads(RECORD.read_bytes())["lemmas"]
-    return establish(solvers, lemmas(), proved=recorded)
+def library(solvers: Solvers, afresh: Collection[Statement] = ()) -> Library:
+    """The lemmas and theorems. All are proved again unless the record has their digest."""
+    recorded = json.loads(RECORD.read_bytes())["lemmas"] if RECORD.exists() else None
+    return establish(solvers, lemmas(), recorded=recorded, afresh=afresh)
 
 
-def prover(solvers: Solvers, claims: Sequence[Sourced] = ()) -> Prover:
-    """The lemmas are proved afresh if a theorem among the claims may rest on them."""
+def prover(solvers: Solvers, claims: Sequence[Sourced] = (), *, afresh: bool = False) -> Prover:
+    """The lemmas are proved again if a theorem among the claims may rest on them. With `afresh`,
+    so are the theorems about designs."""
     needed = any(
         isinstance(x, MachineClaim) and x.expected == "proved" and x.goals for _, x in claims
     )
-    return Prover(library(solvers, afresh=needed))
+    return Prover(
+        library(solvers, [x for x in lemmas() if afresh or (needed and isinstance(x, Lemma))])
+    )

@@ -1,6 +1,6 @@
 """For claims about progress: the steps by which a run ends, and what the theorems assume."""
 
-from budgetproof.kernel.acceptance import has_a_slot, only_the_breaker_refuses_a_needed_step
+from budgetproof.kernel.progress import has_a_slot, only_the_breaker_refuses_a_needed_step
 from budgetproof.semantics.finishing import (
     a_needed_step_is_possible,
     can_loop,

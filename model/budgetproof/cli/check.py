@@ -1,20 +1,18 @@
 """`budgetproof check`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from budgetproof.check.designs import NAMES, Checker, tasks_of
+from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import announcing, finish
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.designs import load_design
 from budgetproof.files import Guard
-from budgetproof.kernel.induction import Prover
-from budgetproof.results import Summary
+from budgetproof.kernel.outcome import GOALS, doubted_summary
 from budgetproof.solver import SECONDS, Solvers
 from budgetproof.vocabulary import ALL, NONE, InputError, suggestion
 
@@ -58,8 +56,8 @@ def command(
     guard = Guard(files, force=force)
     guard.allow(html=html, junit=junit, markdown=markdown)
     for name in waive or ():
-        if name not in NAMES:
-            advice = suggestion(name, NAMES) or f"; the guarantees are {', '.join(NAMES)}"
+        if name not in GOALS:
+            advice = suggestion(name, GOALS) or f"; the guarantees are {', '.join(GOALS)}"
             raise InputError(f"--waive: no guarantee is called {name!r}{advice}")
     designs = [load_design(file) for file in dict.fromkeys(files)]
     if rules:
@@ -71,33 +69,15 @@ def command(
         with announcing(sources=len(designs) > 1) as announce:
             checker = Checker(solvers, tasks_of(designs), waive=waive or (), announce=announce)
             with solvers.until_stopped():
-                checker.run(Prover(folder.library(solvers, afresh=second.wanted)), fixes=fixes)
-        # An empty proof that is in doubt may not be empty.
-        found = checker.results
-        results = [
-            after if after is before else replace(after, applies=True)
-            for before, after in zip(found, second.on(solvers, found), strict=True)
-        ]
+                checker.run(folder.prover(solvers, afresh=second.wanted), fixes=fixes)
+        results = second.on(solvers, checker.results, shared=True)
     finish(
         results,
-        summaries=[_doubted(summary, second) for summary in checker.summaries],
+        summaries=[doubted_summary(x, second.causes) for x in checker.summaries],
         title=second.title("check"),
         extra=second.json(),
         as_json=as_json,
         html=html,
         junit=junit,
         markdown=markdown,
-    )
-
-
-def _doubted(summary: Summary, second: SecondOpinion) -> Summary:
-    """Bounds rest on the lemmas and on verdicts too, so any open obligation voids them."""
-    if not second.undecided:
-        return summary
-    return replace(
-        summary,
-        peaks={kind: replace(peak, at_most=None) for kind, peak in summary.peaks.items()},
-        tokens=replace(summary.tokens, at_most=None),
-        dollars=summary.dollars and replace(summary.dollars, at_most=None),
-        reason=f"{second.backend} does not confirm {next(iter(second.undecided))}",
     )

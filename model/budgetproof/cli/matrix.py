@@ -43,7 +43,7 @@ def command(
         Guard([spec], force=force).allow(index=index)
     names = sorted([*GUARANTEES, NEVER_STUCK], key=lambda name: name not in _SLOW)
     with Solvers(jobs, seconds=timeout) as solvers, progress(len(names), "matrix") as advance:
-        prover = Prover(folder.library(solvers, afresh=True))
+        prover = Prover(folder.library(solvers, afresh=folder.lemmas()))
 
         def decide(solver: Solver, name: str) -> Column:
             decided = (

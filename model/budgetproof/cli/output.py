@@ -20,7 +20,7 @@ from budgetproof.reports.html import entry_of, report_page
 from budgetproof.reports.phrases import one_line
 from budgetproof.reports.text import text_lines
 from budgetproof.reports.verdicts import result_json, row_of
-from budgetproof.results import Result, Summary
+from budgetproof.results import Result, Summary, exit_code
 
 _FEW = 5
 
@@ -64,7 +64,7 @@ def finish(
         markdown=markdown,
         expand=lambda row: row not in routine,
         openings={source: answer.lines for source, answer in answers.items()},
-        incomplete=any(summary.reason for summary in summaries),
+        code=exit_code(results, summaries),
     )
 
 
@@ -77,12 +77,12 @@ def finish_rows(
     markdown: Path | None = None,
     expand: Callable[[Row], bool] | None = None,
     openings: Mapping[str, Sequence[str]] | None = None,
-    incomplete: bool = False,
+    code: int | None = None,
 ) -> NoReturn:
     """Write the files, print the JSON `document` or else the rows, and exit by the worst status.
 
     `expand` says whose detail is printed. By default that is every row of a few, and of many only
-    those that did not pass. A report whose peaks or bill are `incomplete` is no pass.
+    those that did not pass. Verdicts bring their own exit `code`, from the kernel.
     """
     if junit:
         write_text(junit, junit_xml(rows, title=title, openings=openings), "junit")
@@ -95,10 +95,12 @@ def finish_rows(
         expand = expand or (lambda row: len(rows) <= _FEW or row.status != "passed")
         lines = text_lines(rows, title=title, colour=colour, expand=expand, openings=openings)
         print("\n".join(lines))
+    if code is not None:
+        raise typer.Exit(code)
     statuses = {row.status for row in rows}
     if "failed" in statuses:
         raise typer.Exit(Exit.FAILED)
-    raise typer.Exit(Exit.UNDECIDED if incomplete or "undecided" in statuses else Exit.OK)
+    raise typer.Exit(Exit.UNDECIDED if "undecided" in statuses else Exit.OK)
 
 
 @contextmanager

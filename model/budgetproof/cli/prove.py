@@ -14,6 +14,7 @@ from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Tim
 from budgetproof.cli.output import finish, progress
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.files import Guard
+from budgetproof.kernel.judge import of_library
 from budgetproof.kernel.library import digest_of, root_failures
 from budgetproof.results import Result
 from budgetproof.solver import SECONDS, Solvers
@@ -56,7 +57,9 @@ def command(
             results = _lemmas(solvers, containing, record=record)
         else:
             with progress(len(claims), "proving") as advance:
-                prover = folder.prover(solvers, claims)
+                prover = folder.prover(
+                    solvers, claims, afresh=second.wanted or not (path or containing)
+                )
                 results = decide_all(solvers, prover, claims, advance=advance)
             if not solvers.stopped:
                 results = lemma_results(prover.library.roots, prover.library.lost) + results
@@ -78,7 +81,7 @@ def _lemmas(solvers: Solvers, containing: str | None, *, record: bool) -> list[R
     whole = Result(
         id="lemmas",
         statement="Each lemma holds.",
-        verdict="proved",
+        verdict="unknown",
         scope="any-tree",
         source="lemmas",
     )
@@ -87,5 +90,5 @@ def _lemmas(solvers: Solvers, containing: str | None, *, record: bool) -> list[R
     if record:
         folder.record_digest(digest_of(folder.lemmas()))
     if containing:
-        return [replace(whole, scope=f"these {len(chosen)}, if the other lemmas hold")]
-    return [whole]
+        whole = replace(whole, scope=f"these {len(chosen)}, if the other lemmas hold")
+    return [of_library(whole, roots)]

@@ -1,7 +1,7 @@
 """`--recheck` and `--export`, for every command that proves."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +9,7 @@ import typer
 
 from budgetproof.cli.output import progress
 from budgetproof.files import Guard
+from budgetproof.kernel.outcome import doubted
 from budgetproof.results import Result
 from budgetproof.solver import Solvers
 from budgetproof.solver import recheck as second
@@ -42,7 +43,9 @@ class SecondOpinion:
         """Whether the solvers must record obligations, and the lemmas be proved afresh."""
         return bool(self.backend or self.folder)
 
-    def on(self, solvers: Solvers, results: Sequence[Result]) -> list[Result]:
+    def on(
+        self, solvers: Solvers, results: Sequence[Result], *, shared: bool = False
+    ) -> list[Result]:
         """Export and recheck what was recorded. Returns the results, less any that are doubted."""
         self.count = len(solvers.obligations)
         if self.folder and not solvers.interrupted:
@@ -50,7 +53,7 @@ class SecondOpinion:
         if self.backend:
             with progress(self.count, self.backend) as advance:
                 self.undecided = second.recheck(solvers, self.backend, advance)
-        return [self._doubted(result) for result in results]
+        return doubted(results, self.causes, shared=shared)
 
     def title(self, command: str) -> str:
         if self.undecided is None:
@@ -62,11 +65,8 @@ class SecondOpinion:
         facts = {"solver": self.backend, "obligations": self.count, "undecided": self.undecided}
         return {} if self.undecided is None else {"recheck": facts}
 
-    def _doubted(self, result: Result) -> Result:
-        """It is `unknown` if the second solver left one of its obligations, or a lemma's, open."""
-        for name, answer in (self.undecided or {}).items():
-            owner = name.partition(".")[0]
-            if owner == result.id or (owner == "lemmas" and result.verdict == "proved"):
-                reason = f"{name}: {self.backend} does not confirm it: {answer}"
-                return replace(result, verdict="unknown", counterexample=None, reason=reason)
-        return result
+    @property
+    def causes(self) -> dict[str, str]:
+        """For each obligation that is left open."""
+        undecided = (self.undecided or {}).items()
+        return {name: f"{self.backend} does not confirm it: {x}" for name, x in undecided}

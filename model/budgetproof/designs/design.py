@@ -1,6 +1,6 @@
 """A design, its tunable keys, and the tree that it stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -17,7 +17,7 @@ from budgetproof.designs.reserves import with_reserves
 from budgetproof.designs.schema import KEYS
 from budgetproof.prices import Model
 from budgetproof.validation import dotted, error_at
-from budgetproof.vocabulary import FIGURES, InputError, Item, Range, Rules, Tree, suggestion
+from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Rules, Tree, suggestion
 from budgetproof.vocabulary.copies import Copies
 
 _TUNABLE = {"count": "count"} | {x: name for x, name in KEYS.items() if FIGURES[name].about.tunable}
@@ -46,6 +46,7 @@ class Design:
     accounts: Accounts | None = None
     _all_resume: bool = False
     _discounts: bool = True
+    _change: Callable[[Agent], Agent] | None = None
 
     @property
     def assumptions(self) -> list[str]:
@@ -99,7 +100,9 @@ class Design:
     @cached_property
     def kinds(self) -> tuple[Kind, ...]:
         """Every kind, depth-first, with defaults applied."""
-        return with_reserves(self._reruns.kinds, self.rules)
+        kinds = with_reserves(self._reruns.kinds, self.rules)
+        change = self._change
+        return tuple(replace(x, agent=change(x.agent)) for x in kinds) if change else kinds
 
     @cached_property
     def items(self) -> tuple[Item, ...]:
@@ -115,13 +118,22 @@ class Design:
 
     @cached_property
     def frontier(self) -> frozenset[str]:
-        """The kinds below which agents are left out, as where delegation without end is cut."""
+        """The kinds below which agents are left out: further delegates, or too many reruns."""
+        return self._reruns.left_out | self._last_layers
+
+    @property
+    def last_delegates(self) -> frozenset[str]:
+        """Those of the `frontier` below which only more layers of their like are left out."""
+        return self._last_layers - self._reruns.left_out
+
+    @cached_property
+    def _last_layers(self) -> frozenset[str]:
         cut = {
             layers[-1].agent.name
             for name, layers in self._layers.items()
             if len(layers) > 1 and "depth" not in self._tables[name]["delegates"]
         }
-        return self._reruns.left_out | {x.agent.name for x in self.kinds if x.original in cut}
+        return frozenset(x.agent.name for x in self.kinds if x.original in cut)
 
     @property
     def endless_reruns(self) -> frozenset[str]:
@@ -171,6 +183,10 @@ class Design:
     def with_rules(self, rules: Rules) -> "Design":
         """This design under other rules."""
         return replace(self, rules=rules)
+
+    def with_agents(self, change: Callable[[Agent], Agent]) -> "Design":
+        """Another design, in which each kind's figures are changed and no default follows them."""
+        return replace(self, _change=change)
 
     def with_value(self, key: str, value: int) -> "Design":
         """This design with one key changed, and the defaults that follow from it.

@@ -22,7 +22,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import Any, NoReturn
 
-from budgetproof.kernel.tree_ceilings import any_ceilings, ceilings_defined
+from budgetproof.kernel.ceilings import any_ceilings, ceilings_defined
 from budgetproof.semantics.figures import Figures, ItemFigures, NeedsTreeError, PerItem, labelled
 from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Relation, Scene

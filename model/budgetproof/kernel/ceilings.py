@@ -1,11 +1,11 @@
 """Candidate bounds on what an agent can ever hold, bill or start, given the figures of its tree.
 
 These definitions are guesses: `proofs/lemmas/` has the solver prove each of the machine, for any
-tree, and a bound that is not proved is not used. Working them out for a design is another matter,
-and is in `tree_ceilings.py`. A looping agent's own ceilings are its `LoopBounds`.
+tree, and a bound that is not proved is not used. `kinds.py` works them out for a design.
+A looping agent's own ceilings are its `LoopBounds`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -14,15 +14,20 @@ from budgetproof.kernel.conditions import checks_joins, draws_checked, orphans
 from budgetproof.semantics.contracts import counts
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.record import AgentState
-from budgetproof.semantics.state import Local
+from budgetproof.semantics.scene import Node
+from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.world import World
 from budgetproof.terms import (
     Bool,
     Int,
+    IntTerm,
+    all_of,
+    implies,
     ite,
     larger,
     not_,
     smaller,
+    variable,
     when,
 )
 
@@ -75,12 +80,17 @@ class Ceilings:
         """`product` is given each ceiling that multiplies figures, with a name. A proof for any
         tree makes it a variable, so that only a `corollary` has to reason about the product."""
         self.figures, self.world, self.below, self.place = figures, world, below, Place()
-        self._product = product
+        self._stand_in = product
+        self.products: dict[str, Int] = {}
         self.stored = when(not_(world.rule("charge-on-materialize")), stored)
         self._context()
         self._promises()
         self._restarts_and_spend()
         self._least()
+
+    def _product(self, name: str, value: Int) -> Int:
+        self.products[name] = self._stand_in(name, value)
+        return self.products[name]
 
     def _context(self) -> None:
         it, world, below = self.figures, self.world, self.below
@@ -188,6 +198,12 @@ class Ceilings:
         )
 
 
+def ceilings_of(figures: Figures) -> Ceilings:
+    """With their type, which `semantics` cannot name."""
+    most: Ceilings = figures.ceilings
+    return most
+
+
 def delivered(agent: AgentState) -> Int:
     """The most that it can have delivered so far."""
     return when(agent.done, agent.figures.ceilings.result)
@@ -203,3 +219,35 @@ def ceiling(name: str) -> Local:
 
     measure.__name__ = f"most_{name}"
     return measure
+
+
+def any_ceilings(
+    figures: Figures,
+    name: str,
+    world: World,
+    stored: Int,
+    product: Callable[[str, Int], Int] = lambda _, value: value,
+) -> Ceilings:
+    """An agent's ceilings as terms. The sums over its children, and its place, are variables."""
+    below = {each: IntTerm(f"{name}.sum.{each}") for each in SUMMED}
+    place = Place._make(variable(f"{name}.{x}", like) for x, like in Place()._asdict().items())
+    return Ceilings(figures, world, stored, below, product).at(place)
+
+
+def sums_defined(state: State, node: Node) -> Bool:
+    """That the sums in an agent's ceilings are those over its children."""
+    below = node.figures.ceilings.below
+    return all_of(*(below[x] == state.sum("children", node, ceiling(x)) for x in SUMMED))
+
+
+def ceilings_defined(state: State, nodes: Sequence[Node]) -> Bool:
+    """What the variables in the ceilings of some agents stand for. The root's place is free."""
+    facts = []
+    for node in nodes:
+        facts.append(sums_defined(state, node))
+        for child in nodes:
+            if (is_child := node.has("children", child)) is not False:
+                most = child.figures.ceilings
+                pairs = zip(most.place, node.figures.ceilings.place_of(most), strict=True)
+                facts.append(implies(is_child, all_of(*(x == y for x, y in pairs))))
+    return all_of(*facts)

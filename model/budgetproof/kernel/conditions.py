@@ -58,7 +58,7 @@ def loops_are_bounded(world: World) -> Bool:
     return implies(world.traits["loops"], world.premises["loops-within-bounds"])
 
 
-def runs_smoothly(world: World) -> Bool:
+def runs_cleanly(world: World) -> Bool:
     """Nothing is refused, fails or is cancelled."""
     mishaps = world.traits["failure"] | world.traits["cancellation"]
     return world.premises["never-refused"] & not_(mishaps)

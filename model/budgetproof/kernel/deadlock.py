@@ -10,15 +10,15 @@ named parent it names, of each kind:
 Z3 shows that these agents cannot all be blocked, given the lemmas and those bounds.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from budgetproof.kernel.ceilings import delivered
-from budgetproof.kernel.lemmas import Lemma
-from budgetproof.kernel.standins import StandIn, StandIns
-from budgetproof.kernel.waves import wave_facts
-from budgetproof.search.profile import Profile
+from budgetproof.kernel.invariants import must_be_possible
+from budgetproof.kernel.kinds import Kinds
+from budgetproof.kernel.library import Library
+from budgetproof.kernel.view import View
 from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
@@ -31,13 +31,14 @@ from budgetproof.semantics.spend import committed
 from budgetproof.semantics.state import Local, State
 from budgetproof.semantics.step import Step, SymbolicEvent
 from budgetproof.semantics.sums import live, promised_or_slot, unsettled
-from budgetproof.semantics.turns import awaited, still_to_start
+from budgetproof.semantics.turns import awaited, in_wave, still_to_start
+from budgetproof.semantics.world import World
 from budgetproof.solver import Solver
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, larger, not_, total, when
-from budgetproof.vocabulary import Agent, Phase
+from budgetproof.terms.rewriting import Substitution
+from budgetproof.vocabulary import Phase
 
 MOST_NAMED = 40
-_EFFORT = 10_000_000
 
 _GIVEN_BACK = ("pool", "slots")
 """The limits for which it matters who is live. For the others the ceilings are bound enough."""
@@ -45,7 +46,7 @@ _GIVEN_BACK = ("pool", "slots")
 
 @dataclass
 class _Siblings:
-    """The named copies of one kind under one parent, by their position in the cast."""
+    """The named copies of one kind under one parent, by their position in the `cast`."""
 
     parent: int
     furthest: list[int] = field(default_factory=list)
@@ -76,76 +77,66 @@ def no_deadlock(state: State, agent: Node) -> Bool:
 
 
 class Deadlock:
-    """An arbitrary deadlock of a design. `width` says how many of the furthest copies to name."""
+    """An arbitrary deadlock of a design. `widths` says how many of the furthest copies to name."""
 
-    def __init__(self, profile: Profile, width: Callable[[Agent], int] = lambda _: 1) -> None:
-        self._profile, self._width = profile, width
-        self._copies = [kind.count for kind in profile.design.kinds]
-        self._cast = [StandIn(profile.agents[0], None)]
+    def __init__(self, kinds: Kinds, widths: Mapping[str, int]) -> None:
+        self._kinds, self._widths = kinds, widths
+        root = kinds.agents[0]
+        self.cast = [replace(root, name="0", role=root.name)]
+        self._stands_for: dict[str, int] = {}
         self._siblings: list[_Siblings] = []
         self._name_children(0, ())
 
-    @property
-    def size(self) -> int:
-        return len(self._cast)
-
     def _name_children(self, parent: int, limits: Sequence[str]) -> None:
-        above = self._cast[parent].kind
+        above = self.cast[parent]
         limits = [x for x in _GIVEN_BACK if x in limits or getattr(above, x) is not None]
-        for kind, count in zip(self._profile.agents, self._copies, strict=True):
-            if kind.parent != above.name:
-                continue
-            furthest = min(self._width(kind), count)
-            named = min(furthest + len(limits), count)
-            siblings = _Siblings(parent, unnamed=count - named)
+        for kind in self._kinds.children[above.role]:
+            furthest = min(max(self._widths.get(kind.agent.name, 1), 1), kind.count)
+            named = min(furthest + len(limits), kind.count)
+            siblings = _Siblings(parent, unnamed=kind.count - named)
             self._siblings.append(siblings)
+            self._stands_for[str(len(self.cast))] = siblings.unnamed
             for number in range(named):
-                if self.size == MOST_NAMED:
+                if (position := len(self.cast)) == MOST_NAMED:
                     raise TooManyKindsError
-                position = self.size
-                self._cast.append(StandIn(kind, parent, 0 if number else siblings.unnamed))
+                names = {"name": str(position), "parent": above.name, "role": kind.agent.name}
+                self.cast.append(replace(kind.agent, **names))  # type: ignore[arg-type]
                 if number < furthest or not siblings.unnamed:
                     siblings.furthest.append(position)
                 else:
                     siblings.heaviest[limits[number - furthest]] = position
                 self._name_children(position, limits)
 
-    def impossible(self, solver: Solver, name: str, lemmas: Sequence[Lemma]) -> bool:
-        """Whether some finishing step is accepted in each state in which the root is not done."""
-        trees = self._profile.trees()
-        proved = self._impossible(solver, name, lemmas, StandIns(self._profile, self._cast, trees))
-        if proved:
-            assert trees.confirm
-            trees.confirm(solver, name, lemmas)
-        return proved
-
-    def _impossible(
-        self, solver: Solver, name: str, lemmas: Sequence[Lemma], seen: StandIns
+    def is_impossible(
+        self, solver: Solver, name: str, world: World, library: Library, effort: int
     ) -> bool:
+        """Whether some finishing step is accepted in each state in which the root is not done."""
+        seen = View(self._kinds, world, self.cast, self._stands_for)
         steps = _finishing_steps(seen.state)
-        goes_on = _goes_on(seen.state, steps)
-        with solver.assuming(seen.known(lemmas), all_of(*map(_within_its_bounds, steps))):
-            waves = wave_facts(solver, name, seen, smooth=True)
-            once = all_of(*self._one_try_each(solver, name, seen))
-            chosen = all_of(
-                once, waves, *self._order(seen), *self._counts(seen), *self._loads(seen)
-            )
-            return solver.prove(f"{name}.no-deadlock", implies(chosen, goes_on), effort=_EFFORT)
+        known = all_of(seen.known(library), *map(_within_its_bounds, steps))
+        with solver.assuming(known):
+            once = all_of(*self._one_try_each(solver, name, seen, effort))
+            chosen = all_of(once, *self._order(seen), *self._counts(seen), *self._loads(seen))
+            goes_on = implies(chosen, _goes_on(seen.state, steps))
+            if not solver.prove(f"{name}.no-deadlock", goes_on, effort=effort):
+                return False
+        must_be_possible(solver, name, Substitution(seen.initial)(known & chosen))
+        return True
 
-    def _one_try_each(self, solver: Solver, name: str, seen: StandIns) -> Iterator[Bool]:
+    def _one_try_each(self, solver: Solver, name: str, seen: View, effort: int) -> Iterator[Bool]:
         """A closer bound on spend than the ceilings, which allow for re-dispatches.
 
         What is proved of the stand-ins, whichever copies they are, holds of the unnamed ones too.
         """
-        if {"over-returns", "calls"} <= self._profile.traits:
+        if {"over-returns", "calls"} <= self._kinds.traits:
             most = {x: x.figures.ceilings.own_bill // x.figures.ceilings.tries for x in seen.nodes}
             each = all_of(*(seen.state.value(x, committed) <= most[x] for x in seen.nodes))
-            if solver.prove(f"{name}.one-try", each, effort=_EFFORT):
+            if solver.prove(f"{name}.one-try", each, effort=effort):
                 for group, copies in seen.unnamed.items():
                     bound = total(n * most[x] for x, n in copies.items())
                     yield seen.state.others(group, committed) <= bound
 
-    def _order(self, seen: StandIns) -> Iterator[Bool]:
+    def _order(self, seen: View) -> Iterator[Bool]:
         """No copy is further from its end than one that was chosen before it."""
         for siblings in self._siblings:
             last = siblings.furthest[-1]
@@ -154,7 +145,7 @@ class Deadlock:
                 first, second = (seen.state[seen.nodes[position]] for position in pair)
                 yield implies(second.live, first.live) & implies(first.ended, second.ended)
 
-    def _counts(self, seen: StandIns) -> Iterator[Bool]:
+    def _counts(self, seen: View) -> Iterator[Bool]:
         """How many of the unnamed children, inputs and twins can be in each phase."""
         state, nodes = seen.state, seen.nodes
         last = {nodes[x.furthest[0]]: state[nodes[x.furthest[-1]]] for x in self._siblings}
@@ -166,13 +157,17 @@ class Deadlock:
                 for count in (live, unsettled, unready, awaited, *map(still_to_start, waves)):
                     most = total(n * _at_most(count, last[x]) for x, n in copies.items() if n)
                     yield (state.others(group, count) >= 0) & (state.others(group, count) <= most)
+        for parent in nodes:  # The children that it awaits are the live ones of its waves.
+            children = parent.groups["children"]
+            each = [state.others(children, in_wave(role, "live")) for role in parent.figures.waves]
+            yield (state.others(children, awaited) == total(each)) & all_of(*(n >= 0 for n in each))
 
-    def _loads(self, seen: StandIns) -> Iterator[Bool]:
+    def _loads(self, seen: View) -> Iterator[Bool]:
         """The most that the unnamed descendants of each agent take of a pool, and of slots."""
         nodes = seen.nodes
         loads = {
             "pool": promised_or_slot,
-            "slots": childless if self._profile.design.rules.yield_slot else live,
+            "slots": childless if self._kinds.design.rules.yield_slot else live,
         }
         for node in nodes:
             inside = [
@@ -185,7 +180,7 @@ class Deadlock:
                     yield self._load(seen, node, inside, limit, load)
 
     def _load(
-        self, seen: StandIns, top: Node, inside: Sequence[_Siblings], limit: str, load: Local
+        self, seen: View, top: Node, inside: Sequence[_Siblings], limit: str, load: Local
     ) -> Bool:
         """A copy that is done has left its result in the pool, so that counts as its load."""
         state, nodes = seen.state, seen.nodes

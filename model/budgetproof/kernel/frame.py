@@ -22,6 +22,7 @@ An invariant has no such freedom, as its observer is whoever it is being shown o
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from budgetproof.kernel.any_tree import AnyState, Line, Sample
 from budgetproof.semantics.figures import ItemFigures
@@ -66,7 +67,9 @@ class Frame(Sample):
         """An event of a kind, with arbitrary fields. If it has an item, that is the first."""
         if kind not in self._steps:
             fields = EVENTS[kind]
-            amounts = {x: IntTerm(x) for x in fields if x not in ("item", "subject")}
+            amounts: dict[str, Any] = {
+                x: IntTerm(x) for x in fields if x not in ("item", "subject")
+            }
             amounts["cost"] = IntTerm("cost")
             involved = [(IntTerm("subject") == n, x) for n, x in enumerate(self.involved)]
             subject = Ref(involved) if "subject" in fields else NO_AGENT

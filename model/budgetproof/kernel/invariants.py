@@ -1,63 +1,64 @@
-"""Proofs about one known tree from an invariant, whoever proposed it.
+"""The one rule of induction: an invariant holds at the start, each move keeps it, and it gives the
+goal.
 
-An invariant proves a goal if it holds at the start, every move keeps it, and no state in which it
-holds has a breach. That is one plain question to the solver, with every amount a variable. The
-lemmas may be assumed in it, since they hold in every reachable state of every tree.
+Everything here is a term, so what is assumed of the state before a move is the very statement that
+is shown of the state after it. For `calls <= 3` and a move that sets `calls` to `calls + 1` if
+`calls < 3`, the solver is asked whether `calls <= 3` and `calls < 3` give `calls + 1 <= 3`.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from budgetproof.designs import Kind
-from budgetproof.kernel import certificate, tree_ceilings
-from budgetproof.kernel.facts import facts
-from budgetproof.kernel.induction import Trees
-from budgetproof.kernel.lemmas import Lemma
-from budgetproof.search.system import System, TreeModel
-from budgetproof.semantics.properties import Always
-from budgetproof.solver import Solver
-from budgetproof.terms import Bool, all_of, implies, not_
+from budgetproof.solver import EFFORT, Solver
+from budgetproof.terms import Bool, Value, all_of, implies, variables
 from budgetproof.terms.rewriting import Substitution
+from budgetproof.vocabulary import ContradictionError
 
 
-def known_of(solver: Solver, name: str, model: TreeModel, lemmas: Sequence[Lemma]) -> Bool:
-    """What holds in every state of a tree that can be reached. A fault voids every lemma."""
-    scene, agents = model.scene, model.tree.agents
-    if model.faults:
+class Move(NamedTuple):
+    """One outcome of an event. A variable that is not among its updates stays as it is."""
+
+    name: str
+    guard: Bool
+    updates: Mapping[str, Value]
+
+
+@dataclass(frozen=True)
+class Induction:
+    known: Bool
+    """What has been proved of every state that can be reached."""
+    start: Mapping[str, Value]
+    parts: Sequence[Bool]
+    """The invariant is all of these."""
+
+    def proves(
+        self, solver: Solver, name: str, moves: Iterable[Move], goal: Bool, effort: int = EFFORT
+    ) -> bool:
+        """Whether the goal holds in each state that these moves can lead to."""
+        if not variables(self.parts) <= self.start.keys():
+            return False  # It reads more than the state, such as the amount of an event.
+        first, now = Substitution(self.start), all_of(*self.parts)
+        kept = all_of(*(each for _, _, each in self.kept(moves))) if self.parts else True
+        shown = first(now) & implies(self.known & now, kept & goal)
+        if not solver.prove(f"{name}.invariant", shown, effort=effort):
+            return False
+        must_be_possible(solver, name, first(self.known))
         return True
-    rows = [
-        (node.figures, None if agent.parent is None else model.position[agent.parent], 1)
-        for node, agent in zip(scene.nodes, agents, strict=True)
-    ]
-    found = tree_ceilings.of_tree(rows, scene.world, scene.stored)
-    certificate.confirm(
-        solver,
-        name,
-        [Kind(agent, 1) for agent in agents],
-        model.tree.items,
-        trees=Trees(model.rules, model.traits),
-        ceilings=found,
-        stored=scene.stored,
-    )
-    for node, most in zip(scene.nodes, found, strict=True):
-        node.figures.ceilings = most
-    said = facts([x for x in lemmas if isinstance(x, Always)], model.state, scene.nodes)
-    known: Bool = model.simplify(said)
-    return known
+
+    def kept(self, moves: Iterable[Move]) -> Iterator[tuple[Move, int, Bool]]:
+        """That a move keeps a part, for each part that reads a variable which the move changes."""
+        readers: dict[str, list[int]] = {}
+        for number, part in enumerate(self.parts):
+            for name in variables([part]):
+                readers.setdefault(name, []).append(number)
+        for move in moves:
+            after = Substitution(move.updates)
+            for number in sorted({n for name in move.updates for n in readers.get(name, ())}):
+                yield move, number, implies(move.guard, after(self.parts[number]))
 
 
-def proves(
-    solver: Solver,
-    name: str,
-    system: System,
-    invariant: Bool,
-    *,
-    known: Bool,
-    start: Mapping[str, Any],
-    effort: int,
-) -> bool:
-    """Whether the invariant shows that no breach can be reached from a reachable start."""
-    safe = [not_(move.guard) for move in system.breaches]
-    kept = [implies(move.guard, Substitution(move.updates)(invariant)) for move in system.moves]
-    claim = Substitution(start)(invariant) & implies(known & invariant, all_of(*safe, *kept))
-    return solver.prove(f"{name}.invariant", claim, effort=effort)
+def must_be_possible(solver: Solver, name: str, hypotheses: Bool) -> None:
+    """Hypotheses that contradict each other would prove anything, and mean that we have a bug."""
+    if hypotheses is not True and not solver.confirm(f"{name}.hypotheses", hypotheses):
+        raise ContradictionError(f"{name}: the hypotheses of a proof cannot hold")

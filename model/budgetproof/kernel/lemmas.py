@@ -13,6 +13,7 @@ product, in terms of a ceiling that stands for it.
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import getdoc
+from typing import Any
 
 from budgetproof.semantics.properties import Always, name_of
 from budgetproof.semantics.scene import Node, Relation
@@ -71,8 +72,8 @@ def corollary(holds: Callable[[State, Node], Bool]) -> Corollary:
     return Corollary(name_of(holds), holds)
 
 
-def file_of(lemma: Lemma) -> str:
-    return lemma.holds.__module__.rpartition(".")[2]
+def file_of(lemma: Any) -> str:
+    return str(lemma.holds.__module__).rpartition(".")[2]
 
 
 def sentence(holds: Callable[..., Bool]) -> str:

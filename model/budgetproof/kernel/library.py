@@ -1,109 +1,154 @@
-"""The lemmas that every proof may use. Trusted: only those that are proved are handed on."""
+"""The lemmas and theorems that every proof may use. Only those that are proved are handed on."""
 
 import hashlib
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from budgetproof.kernel.facts import facts
-from budgetproof.kernel.failures import Failure, failures
+from budgetproof.kernel.failures import Failure, failures, holds
 from budgetproof.kernel.frame import Frames
+from budgetproof.kernel.invariants import must_be_possible
 from budgetproof.kernel.lemmas import Lemma, Summable, Transitive
-from budgetproof.kernel.obligations import Knowledge
+from budgetproof.kernel.loops import AnyLoop, changes_of_memory
+from budgetproof.kernel.obligations import Goal, Knowledge, assuming, follows_from
+from budgetproof.kernel.progress import CLEAN, needed_steps_are_accepted
+from budgetproof.kernel.theorems import Theorem
+from budgetproof.kernel.turns import LoopLemma
+from budgetproof.semantics.guarantees import WITHIN_MARGIN
+from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.world import World
-from budgetproof.solver import Solvers
-from budgetproof.terms import BoolTerm, Value, variables
+from budgetproof.solver import Solver, Solvers, UndecidedError
+from budgetproof.terms import BoolTerm, Value
 from budgetproof.terms.smtlib import to_formula
+
+Statement = Lemma | LoopLemma | Theorem
+
+
+class Unproved(NamedTuple):
+    """With a `failure`, the solver may have values under which the proof does not go through."""
+
+    statement: Statement
+    reason: str = ""
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True)
 class Library:
-    proved: Sequence[Lemma]
-    linear: Sequence[Lemma]
-    """Those of them that have no product of variables, where figures are variables."""
+    proved: Sequence[Statement]
     digest: str
-    """Of the machine and of what the lemmas say, if all are proved."""
-    roots: Sequence[Failure] = ()
-    """The failures that remain even if every other lemma is taken as true. Repair these first."""
-    lost: dict[str, str] = field(default_factory=dict)
-    """Each lemma that fell only after another, with the name of one that its proof needs."""
+    """Of the machine and of what the statements say, if all are proved."""
+    roots: Sequence[Unproved] = ()
+    """What fails even if every other lemma is taken as true. Repair these first."""
+    lost: Sequence[Unproved] = ()
+    """What fell only after those."""
+
+    @cached_property
+    def lemmas(self) -> list[Lemma]:
+        return [each for each in self.proved if isinstance(each, Lemma)]
+
+    @cached_property
+    def linear(self) -> list[Lemma]:
+        """The lemmas that have no product of variables, where figures are variables."""
+        return Knowledge(World.any()).linear(self.lemmas)
+
+    @cached_property
+    def loop_lemmas(self) -> list[LoopLemma]:
+        return [each for each in self.proved if isinstance(each, LoopLemma)]
+
+    @cached_property
+    def theorems(self) -> list[Theorem]:
+        return [each for each in self.proved if isinstance(each, Theorem)]
 
 
-def establish(solvers: Solvers, lemmas: Sequence[Lemma], *, proved: str | None = None) -> Library:
-    """Prove the lemmas, dropping those that fail until the rest stand.
+def establish(
+    solvers: Solvers,
+    statements: Sequence[Statement],
+    *,
+    recorded: str | None = None,
+    afresh: Collection[Statement] = (),
+) -> Library:
+    """Prove the statements, dropping those that fail until the rest stand.
 
-    `proved` is the digest of an earlier run. The same lemmas are not proved of one machine twice.
+    `recorded` is the digest of an earlier run. If it matches, only those in `afresh` are proved.
     """
-    nothing = Knowledge(World.any())
-    digest, linear = _digest(nothing.frames, lemmas), nothing.linear(lemmas)
-    if digest == proved:
-        return Library(lemmas, linear, digest)
-    roots = found = _failures(solvers, nothing, lemmas, linear, lemmas)
-    gone: list[Lemma] = []
-    lost: dict[str, str] = {}
+    digest = digest_of(statements)
+    roots = found = root_failures(solvers, statements, afresh if digest == recorded else statements)
+    lost: list[Unproved] = []
     while found:
-        failed = {failure.part.about for failure in found}
-        gone += [lemma for lemma in lemmas if lemma in failed]
-        lemmas = [lemma for lemma in lemmas if lemma not in failed]
-        found = _failures(solvers, nothing, lemmas, linear, lemmas)
-        lost |= {failure.part.about.name: _missed(failure, gone).name for failure in found}
-    linear = [lemma for lemma in linear if lemma in lemmas]
-    return Library(lemmas, linear, "" if roots else digest, roots, lost)
+        failed = {each.statement for each in found}
+        statements = [each for each in statements if each not in failed]
+        found = root_failures(solvers, statements, statements)
+        lost += found
+    return Library(statements, "" if roots else digest, roots, lost)
 
 
 def root_failures(
-    solvers: Solvers, lemmas: Sequence[Lemma], among: Collection[Lemma]
-) -> list[Failure]:
-    """What fails of some lemmas if all are taken as true. If none of all fails, they are proved."""
-    nothing = Knowledge(World.any())
-    return _failures(solvers, nothing, lemmas, nothing.linear(lemmas), among)
+    solvers: Solvers, statements: Sequence[Statement], among: Collection[Statement]
+) -> list[Unproved]:
+    """What fails of some statements if all are taken as true. If none of all does, all are proved.
 
-
-def _failures(
-    solvers: Solvers,
-    nothing: Knowledge,
-    lemmas: Sequence[Lemma],
-    linear: Collection[Lemma],
-    among: Collection[Lemma],
-) -> list[Failure]:
-    """The first failure of each lemma. Those through an event lead, as the usual cause."""
-    wanted = set(among)
-    goals = [
-        replace(goal, parts=[part for part in goal.parts if part.about in wanted])
-        for goal in nothing.goals(lemmas, [lemma for lemma in lemmas if lemma not in linear])
-    ]
-    first: dict[object, Failure] = {}
+    That is not circular: see `obligations.py` for the lemmas, which use nothing else.
+    """
+    if not among:
+        return []
+    wanted, taken, nothing = set(among), Library(statements, ""), Knowledge(World.any())
+    tasks: list[Callable[[Solver], list[Unproved]]] = []
+    if wanted.intersection(taken.loop_lemmas):
+        tasks.append(partial(_of_loops, taken))
+    for goal in nothing.goals(taken.lemmas, [x for x in taken.lemmas if x not in taken.linear]):
+        parts = [part for part in goal.parts if part.about in wanted]
+        tasks.append(partial(_of_lemmas, replace(goal, parts=parts)))
+    known = Knowledge(nothing, taken.linear)
+    tasks += [partial(_of_theorem, known, each) for each in taken.theorems if each in wanted]
+    first: dict[Statement, Unproved] = {}
     for found in solvers.map(
-        lambda solver, goal: failures(solver, "lemmas", goal),
-        goals,
-        instead=lambda goal, cause: [Failure(goal, part, trouble=cause) for part in goal.parts],
+        lambda solver, task: task(solver),
+        tasks,
+        instead=lambda _, cause: [Unproved(each, cause) for each in among],
     ):
-        for failure in found:
-            first.setdefault(failure.part.about, failure)
-    return sorted(first.values(), key=lambda failure: failure.goal.step is None)
+        for each in found:
+            first.setdefault(each.statement, each)
+    # Those through an event lead, as the usual cause.
+    return sorted(first.values(), key=lambda x: not (x.failure and x.failure.goal.step))
 
 
-def _missed(failure: Failure, gone: Sequence[Lemma]) -> Lemma:
-    """A dropped lemma that would have excluded the solver's values, and is most like the part."""
-    frame, model, mine = failure.goal.frame, failure.model, variables([failure.part.holds])
-
-    def likeness(lemma: Lemma) -> tuple[bool, float]:
-        said = facts([lemma], frame.state, frame.agents)
-        theirs = variables([said])
-        return bool(model and not model(said)), len(mine & theirs) / len(mine | theirs or {""})
-
-    return max(gone, key=likeness)
+def _of_lemmas(goal: Goal, solver: Solver) -> list[Unproved]:
+    return [Unproved(x.part.about, failure=x) for x in failures(solver, "lemmas", goal)]  # type: ignore[arg-type]
 
 
-def digest_of(lemmas: Sequence[Lemma]) -> str:
-    return _digest(Frames(World.any()), lemmas)
+def _of_loops(taken: Library, solver: Solver) -> list[Unproved]:
+    try:
+        failed = AnyLoop().failure(solver, taken.loop_lemmas, taken.linear)
+    except UndecidedError as error:
+        return [Unproved(lemma, str(error)) for lemma in taken.loop_lemmas]
+    return [Unproved(failed[0], f"it is not shown to hold through `{failed[1]}`")] if failed else []
 
 
-def _digest(frames: Frames, lemmas: Sequence[Lemma]) -> str:
-    """The first state, each event, and each lemma's statement decide whether the lemmas hold."""
+def _of_theorem(lemmas: Knowledge, theorem: Theorem, solver: Solver) -> list[Unproved]:
+    single, name = lemmas.frames.single, f"lemmas.{theorem.name}"
+    known = Knowledge(lemmas, [assuming(single, [theorem.assumed_of])])
+    assumed = CLEAN if theorem.goal is needed_steps_are_accepted else ()
+    try:
+        for ways in follows_from(known, WITHIN_MARGIN.get(theorem.goal, theorem.goal), assumed):
+            if not any(holds(solver, name, each) for each in ways):
+                return [Unproved(theorem, failure=failures(solver, name, ways[0])[0])]
+        with solver.assuming(*known.about(single)):
+            must_be_possible(solver, name, single.state[single.agents[0]].running)
+    except UndecidedError as error:
+        return [Unproved(theorem, str(error))]
+    return []
+
+
+def digest_of(statements: Sequence[Statement]) -> str:
+    """The first state, each event, and what is stated decide whether the statements hold."""
+    frames = Frames(World.any())
     single, wide = frames.single, frames.step
-    (x,), (a, p, u) = single.agents, wide.agents
+    (x,), (a, p, _) = single.agents, wide.agents
     terms: list[Value] = [wide.facts, wide.products]
     terms += [value for _, value in single.initial[x].entries(single.items)]
+    terms += [y for move in changes_of_memory() for y in (move.guard, *move.updates.values())]
     for kind in frames.kinds:
         frame = frames.of(kind)
         step = frame.step(kind)
@@ -111,11 +156,23 @@ def _digest(frames: Frames, lemmas: Sequence[Lemma]) -> str:
         for node in frame.agents:
             if step.after[node] is not frame.state[node]:
                 terms += [value for _, value in step.after[node].entries(frame.items)]
-    for lemma in lemmas:
-        if isinstance(lemma, Transitive):
-            terms.append(lemma.holds(wide.state, p, a))
-        elif isinstance(lemma, Summable):
-            terms.append(facts([lemma], single.state, [x]))
-        else:
-            terms.append(lemma.holds(wide.state, u))
+    for each in statements:
+        match each:
+            case Theorem():
+                goal = WITHIN_MARGIN.get(each.goal, each.goal)
+                terms += [each.hypothesis, *_said(frames, goal)]
+            case LoopLemma():
+                terms.append(each.statement)
+            case Transitive():
+                terms.append(each.holds(wide.state, p, a))
+            case Summable():
+                terms.append(facts([each], single.state, [x]))
+            case _:
+                terms += _said(frames, each)
     return hashlib.sha256(to_formula(BoolTerm("all", tuple(terms))).text.encode()).hexdigest()
+
+
+def _said(frames: Frames, goal: Property) -> list[Value]:
+    if isinstance(goal, Always):
+        return [goal.holds(frames.step.state, frames.step.agents[-1])]
+    return [goal.at(frames.of(kind).step(kind)) for kind in goal.kinds]

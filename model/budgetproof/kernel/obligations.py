@@ -7,7 +7,7 @@ from all of those. So every lemma holds in that state, and all may be used to sh
 event keeps the invariants. In the first state the invariants too are shown from the leaves up.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
@@ -16,14 +16,18 @@ from typing import NamedTuple
 from budgetproof.kernel.facts import by_child, facts, of_one, of_unnamed
 from budgetproof.kernel.frame import Frame, Frames
 from budgetproof.kernel.lemmas import Corollary, Lemma, Summable, Transitive, file_of
+from budgetproof.semantics.figures import Figures, ItemFigures, NeedsTreeError
+from budgetproof.semantics.guarantees import PREMISES
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree, label_of
-from budgetproof.semantics.step import Step
+from budgetproof.semantics.step import NO_ITEM, Step
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, IntTerm, alike, all_of, implies
 from budgetproof.terms.smtlib import Formula, to_formula
 from budgetproof.vocabulary import InputError
+
+Assumption = Callable[[Figures], Bool]
 
 
 class Part(NamedTuple):
@@ -87,12 +91,12 @@ class Knowledge:
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"two lemmas of one proof have the same name: {twice[0]}")
         shared = [lemma for lemma in lemmas if lemma not in apart]
-        assuming = Knowledge(self, shared)
+        together = Knowledge(self, shared)
         yield from self._in_one_state(lemmas, shared)
-        yield from assuming._kept(_invariants(shared))
+        yield from together._kept(_invariants(shared))
         for _, group in groupby(_invariants(apart), file_of):
-            together = list(group)
-            yield from Knowledge(assuming, together)._kept(together)
+            of_a_file = list(group)
+            yield from Knowledge(together, of_a_file)._kept(of_a_file)
 
     def _kept(self, invariants: Sequence[Always]) -> Iterator[Goal]:
         """That each event keeps some of the known invariants. One that reads the same afterwards
@@ -166,3 +170,49 @@ def _of_sets(lemma: Summable, world: World, *sets: str) -> Bool:
     """The lemma for the agents of some arbitrary sets together."""
     sums = (sum(IntTerm(f"{each}.{label_of(x)}") for each in sets) for x in lemma.measures)
     return lemma.holds(world, *sums)
+
+
+def assuming(single: Frame, given: Sequence[Assumption]) -> Always:
+    """What is given of each agent's figures. To leave one out only makes the proof harder."""
+    usable = [each for each in given if _is_usable(single, each)]
+    return Always("assumed", lambda _, agent: all_of(*(each(agent.figures) for each in usable)))
+
+
+def _is_usable(single: Frame, assumption: Assumption) -> bool:
+    """Skip assumptions about single items: a real tree may have fewer than the two of a frame."""
+    try:
+        return not single.singles_out_items(assumption(single.agents[0].figures))
+    except NeedsTreeError:
+        return False
+
+
+def follows_from(
+    known: Knowledge, goal: Property, assumed: Collection[str]
+) -> Iterator[list[Goal]]:
+    """What it takes to prove a goal from what is known: one of each list. The step that it speaks
+    of need not keep the premises that are only `assumed`."""
+    if isinstance(goal, Always):
+        frame = known.frames.single
+        part = Part(goal, goal.holds(frame.state, frame.agents[0]), frame.agents[0])
+        refuse_single_items(frame, goal.name, part.holds)
+        yield [Goal("follows", frame, known.about(frame), True, [part])]
+        return
+    for kind in goal.kinds:
+        frame = known.frames.of(kind)
+        step = frame.step(kind)
+        if (statement := goal.at(step)) is not True:
+            refuse_single_items(frame, goal.name, statement, but=step.move.item)
+            happens = frame.happens(step, but=PREMISES.keys() & assumed)
+            given = (happens & each for each in frame.observers(step, statement))
+            parts = [Part(goal, statement)]
+            yield [Goal(kind, frame, known.about(frame), x, parts, step) for x in given]
+
+
+def refuse_single_items(
+    frame: Frame, name: str, statement: Bool, but: ItemFigures = NO_ITEM
+) -> None:
+    if frame.singles_out_items(statement, but):
+        raise NeedsTreeError(
+            f"{name}: only the items of a design are known one by one;"
+            " use item_tokens, read_tokens or the item of the event"
+        )

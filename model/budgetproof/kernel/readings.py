@@ -1,10 +1,11 @@
 """Known steps and states of the model, in the records that the reference gives for its own."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from budgetproof.kernel.rounds import refusal_of
 from budgetproof.prices import dollars_text
-from budgetproof.reference import BudgetError
+from budgetproof.reference import BudgetError, Outcome, Run
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.guarantees import GUARANTEES, at_stake
 from budgetproof.semantics.properties import Always, Property
@@ -13,9 +14,10 @@ from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed, settled
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step
-from budgetproof.semantics.sums import CHARGED, OCCUPANCY, PROMISED, billed, starts
+from budgetproof.semantics.sums import CHARGED, OCCUPANCY, PROMISED, billed, occupancy, starts
 from budgetproof.terms import Bool, any_of, not_
-from budgetproof.vocabulary import Breach
+from budgetproof.vocabulary import Breach, Event
+from budgetproof.vocabulary.copies import Copies
 
 _PASSED = {
     "window": "{} holds {} in a window of {}",
@@ -33,6 +35,47 @@ _CHECKED = {"breaker": ("fuel",), "call-check": ("spend",)}
 
 _Passed = tuple[Node, str, Any, Any, tuple[str, str]]
 """An agent, one of its limits, the amount against it and its size, and those two in words."""
+
+
+Amount = tuple[str, str | None]
+"""The name of a goal about an amount, and the kind that it is about if there is one."""
+
+
+class Seen(NamedTuple):
+    """What came of a possible event."""
+
+    refusal: BudgetError | None
+    breaches: list[Breach]
+    held: list[tuple[str, Any]]
+    """What its agent and that one's parent now hold. A looping agent counts only at its calls."""
+    billed: Any
+    """In the whole tree."""
+
+    def amounts(self, copies: Copies) -> Iterator[tuple[Amount, int, Breach | None]]:
+        """The bill, each peak, and for each broken guarantee its excess over a limit, or else 1."""
+        yield ("bill", next(iter(copies.kinds))), self.billed, None
+        for name, tokens in self.held:
+            yield ("peak", copies.address(name)[-1][0]), tokens, None
+        for each in self.breaches:
+            yield (each.guarantee, None), max((each.tokens or 0) - (each.limit or 0), 1), each
+
+    @staticmethod
+    def on_reference(run: Run, event: Event, outcome: Outcome) -> "Seen":
+        truths = run.monitor.truths
+        truth, root = truths[event.agent], next(iter(truths.values()))
+        counted = (x for x in (truth, truth.parent) if x and (x.flying or not x.agent.loops))
+        held = [(each.agent.name, each.occupancy) for each in counted]
+        return Seen(outcome.refusal, list(outcome.breaches), held, root.billed_subtree)
+
+    @staticmethod
+    def on_model(taken: Step, guarantees: Iterable[str] = GUARANTEES) -> "Seen":
+        rule, line, after = refusal_of(taken), [x for _, x in taken.move.agent.line], taken.after
+        return Seen(
+            refusal(taken, rule) if rule else None,
+            list(breaches(taken, guarantees)),
+            [(node.name, occupancy(after[node])) for node in line[:2] if judged(after, node)],
+            after.subtree(line[-1], billed),
+        )
 
 
 def judged(state: State, node: Node) -> bool:

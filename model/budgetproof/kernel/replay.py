@@ -1,12 +1,12 @@
-"""Running one schedule on the model and on the reference, and comparing them after each event."""
+"""Replaying a schedule on the model and on the reference, and comparing them after each event."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from budgetproof.kernel.counted import Counted
-from budgetproof.kernel.readings import breaches, refusal, snapshot, subtree_sums
-from budgetproof.kernel.readings import breaks as breaks
+from budgetproof.kernel.readings import Seen, breaches, breaks, refusal, snapshot, subtree_sums
 from budgetproof.kernel.rounds import AstrayError, Leap, Walk, propose, refusal_of
 from budgetproof.reference import BudgetError, Outcome, Run
 from budgetproof.semantics.guarantees import GUARANTEES
@@ -18,13 +18,24 @@ from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
-from budgetproof.solver import Solver, UndecidedError, checkpoint
+from budgetproof.solver import Solver, checkpoint
 from budgetproof.terms import Bool, IntTerm, all_of, implies
 from budgetproof.vocabulary import ALL, ContradictionError, Event, Rules, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Blocks, Note, length, listed_if_short
 from budgetproof.vocabulary.copies import Copies
 
 _FEW_ITEMS = 100
+
+
+class NoSuchRunError(ContradictionError):
+    """The model and the reference agree that a schedule does not do what is said of it."""
+
+
+class Replay(NamedTuple):
+    schedule: Schedule
+    """With its refusals."""
+    seen: list[Seen]
+    """Of each event. Of a block, only those of the last round."""
 
 
 class Lockstep:
@@ -34,8 +45,12 @@ class Lockstep:
         self.reference = Run(tree, rules, faults)
         self.state = State.initial(one_tree(tree, World.of(rules, faults=faults)))
         self.events: list[Event] = []
+        self.seen: list[Seen] = []
+        self.breaks_goal: Bool = False
 
-    def apply(self, event: Event, watch: Collection[str] = GUARANTEES) -> set[str] | None:
+    def apply(
+        self, event: Event, watch: Collection[str] = GUARANTEES, goal: Property | None = None
+    ) -> set[str] | None:
         """The watched guarantees that an event breaks, or `None` if it is not possible."""
         checkpoint()
         move = move_of(self.state.scene, event)
@@ -53,6 +68,8 @@ class Lockstep:
         broken = {name for name in watch if breaks(GUARANTEES[name], taken)}
         judged = {breach.guarantee for breach in outcome.breaches if breach.guarantee in watch}
         self._agree(event, "the broken guarantees", broken, judged)
+        self.breaks_goal = goal is not None and breaks(goal, taken)
+        self.seen.append(Seen.on_reference(self.reference, event, outcome))
         self.state = taken.after.commit()
         # While many items are drawn, only their sizes are compared. Their names would cost n * n.
         items = event.item is None or len(self.state.scene.items) <= _FEW_ITEMS
@@ -80,67 +97,68 @@ def _differences(
             yield f"{name} of {node.name!r}", mine, other
 
 
-def replayed(solver: Solver, name: str, schedule: Schedule, goal: Property) -> Schedule:
-    """A counterexample with its refusals, once the reference and the solver have both agreed.
+def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None) -> Replay:
+    """Raises `NoSuchRunError` unless each event can happen, and the last breaks the goal if any.
 
     If the goal is a guarantee, the reference's monitor sees it broken too, and the full rules
     stop the schedule. Of a schedule with blocks, the solver confirms every event and the
     reference replays the first `REPLAYED`.
     """
-    guarantee = [goal.name] if GUARANTEES.get(goal.name) is goal else []
+    guarantee = [goal.name] if goal and GUARANTEES.get(goal.name) is goal else []
     if isinstance(schedule.events, Blocks):
-        start, events = _confirm_blocks(solver, name, schedule, goal)
+        start, events, seen = _confirm_blocks(solver, name, schedule, goal)
         tried = replace(schedule, events=tuple(events[:REPLAYED]))
-        tried = replace(tried, tree=_acting_part(tried, events.copies))
+        tried = replace(tried, tree=acting_part(tried, events.copies))
         recorded = replace(schedule, events=_replay_start(name, start, events, tried, guarantee))
     else:
         both = Lockstep(schedule.tree, schedule.rules, schedule.faults)
         for number, event in enumerate(schedule.events, 1):
-            watch = guarantee if number == len(schedule.events) else ()
-            if both.apply(event, watch) != set(watch):
-                raise ContradictionError(f"{name}: event {number} does not do what was found")
+            last = number == len(schedule.events)
+            if both.apply(event, guarantee if last else (), goal if last else None) is None:
+                raise NoSuchRunError(f"{name}: event {number} cannot happen")
         tried = recorded = replace(schedule, events=tuple(both.events))
-        confirm(solver, name, recorded, goal)
+        seen = both.seen
+        # A goal may have variables of its own. And a second solver wants an obligation.
+        asks = goal and (both.breaks_goal is not True or solver.records)
+        if asks and not solver.confirm(f"{name}.schedule", _formula(recorded, goal)):  # type: ignore[arg-type]
+            raise NoSuchRunError(f"{name}: the last event does not break what was said")
     whole = not isinstance(schedule.events, Blocks) or schedule.events.size <= REPLAYED
     if guarantee and whole and (schedule.rules != ALL or schedule.faults):
-        guarded = Run(tried.tree, ALL)
-        for event in tried.events:
-            checkpoint()
-            found = () if guarded.obstacle(event) else guarded.apply(event).breaches
-            # Only its own figures decide whether a compaction helps.
-            if any(breach.guarantee != "compaction-helps" for breach in found):
-                raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
-    return listed_if_short(recorded)
+        _must_be_stopped_by_all_rules(name, tried)
+    return Replay(listed_if_short(recorded), seen)
 
 
-def confirm(solver: Solver, name: str, schedule: Schedule, goal: Property) -> None:
-    """Have the solver decide, on the model, that a schedule with its refusals breaks the goal."""
-    if isinstance(schedule.events, Blocks):
-        _confirm_blocks(solver, name, schedule, goal)
-    elif not solver.confirm(f"{name}.schedule", _formula(schedule, goal)):
-        raise ContradictionError(f"{name}: the solver does not confirm the schedule")
+def _must_be_stopped_by_all_rules(name: str, schedule: Schedule) -> None:
+    """With all rules each guarantee is a theorem, so the reference must not break one."""
+    guarded = Run(schedule.tree, ALL)
+    for event in schedule.events:
+        checkpoint()
+        found = () if guarded.obstacle(event) else guarded.apply(event).breaches
+        # Only its own figures decide whether a compaction helps.
+        if any(breach.guarantee != "compaction-helps" for breach in found):
+            raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
 
 
 def _confirm_blocks(
-    solver: Solver, name: str, schedule: Schedule, goal: Property
-) -> tuple[Counted, Blocks]:
+    solver: Solver, name: str, schedule: Schedule, goal: Property | None
+) -> tuple[Counted, Blocks, list[Seen]]:
     """The initial state, and the events with their refusals. See `rounds.py` for the method."""
     assert isinstance(schedule.events, Blocks)
     copies, world = schedule.events.copies, World.of(schedule.rules, faults=schedule.faults)
     start, walk = Counted.initial(copies, schedule.tree.items, world), Walk(symbolic=True)
+    taken: list[Step] = []
     with suppress(AstrayError, LookupError):
         _, steps = propose(start, schedule.events[:].steps)
-        *before, last = steps
-        assert isinstance(last, Event)
-        state = walk.through(start, before)
-        walk.through(state, [last])
+        walk.through(start, steps)
+        Walk(symbolic=False, see=lambda _, step: taken.append(step)).through(start, steps)
         each_round = implies(all_of(*walk.ranges), all_of(*walk.facts))
-        if breaks(goal, state.step(last)) and solver.prove(f"{name}.rounds", each_round):
-            return start, Blocks(steps, copies)
-    raise UndecidedError(name, "a schedule with repeats was found, but could not be confirmed")
+        ends_well = goal is None or breaks(goal, taken[-1]) is True
+        if ends_well and solver.prove(f"{name}.rounds", each_round):
+            return start, Blocks(steps, copies), list(map(Seen.on_model, taken))
+    raise NoSuchRunError(f"{name}: a schedule with repeats could not be confirmed")
 
 
-def _acting_part(schedule: Schedule, copies: Copies) -> Tree:
+def acting_part(schedule: Schedule, copies: Copies) -> Tree:
     """The tree, but of more than `REPLAYED` agents only those that the events can tell from it.
 
     Those are the agents that they name, and under each the next copy of each kind, still waiting.
@@ -208,7 +226,7 @@ def _notes(state: Counted, events: Blocks, outcomes: list[Outcome]) -> Iterator[
 def _formula(schedule: Schedule, goal: Property) -> Bool:
     """That the events, with their amounts as variables, can happen and the last breaks the goal."""
     scene = one_tree(schedule.tree, World.of(schedule.rules, faults=schedule.faults))
-    state, facts = State.initial(scene), []
+    state, facts = State.initial(scene), list[Bool]([bool(schedule.events)])
     for number, event in enumerate(schedule.events, 1):
         move = move_of(scene, event)
         if event.tokens:

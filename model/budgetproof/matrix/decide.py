@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from budgetproof.fixtures import replay
-from budgetproof.kernel.induction import Assumption, Prover, Trees
-from budgetproof.kernel.replay import replayed
+from budgetproof.kernel.evidence import FromLemmas, Question
+from budgetproof.kernel.induction import Prover, Trees
+from budgetproof.kernel.judge import TreesJudge
+from budgetproof.kernel.obligations import Assumption
 from budgetproof.results import Result
 from budgetproof.search.smallest import Bounds, smallest
 from budgetproof.semantics.figures import Figures
@@ -89,15 +91,15 @@ class _Decider:
         return Column(self.name, self.cells, enough, with_checks)
 
     def _proves(self, rules: Rules, free: frozenset[str] = frozenset()) -> bool:
-        for proof in self.proofs:
-            if free <= proof.free and all(
-                rule in proof.free or rules[rule] == proof.rules[rule] for rule in MODES
-            ):
+        return self._is_proved(TreesJudge(self.prover, Trees(rules, given=self.given, free=free)))
+
+    def _is_proved(self, judge: TreesJudge) -> bool:
+        """An earlier proof may cover these trees too."""
+        for trees in (*self.proofs, judge.trees):
+            if judge.accept(self.solver, self.name, Question(self.goal), FromLemmas(trees=trees)):
+                self.proofs += [] if trees in self.proofs else [trees]
                 return True
-        trees = Trees(rules, given=self.given, free=free)
-        if proved := self.prover.proves(self.solver, self.goal, trees, name=self.name):
-            self.proofs.append(trees)
-        return proved
+        return False
 
     def _least(self, kept: str = "") -> Rules:
         """Switch off as many rules as can go, halving those that cannot; then weaken the rest."""
@@ -117,22 +119,21 @@ class _Decider:
     def _decide(self, rules: Rules, weakened: Sequence[str]) -> None:
         if rules in self.cells:
             return
+        judge = TreesJudge(self.prover, Trees(rules, given=self.given))
         result = Result(
-            id=self.name, statement=STATEMENTS[self.name], verdict="proved", scope="any-tree"
+            id=self.name, statement=STATEMENTS[self.name], verdict="unknown", scope="any-tree"
         )
         try:
             schedule = self._known(rules)
-            if not schedule and not self._proves(rules):
+            if not schedule and not self._is_proved(judge):
                 schedule = self._search(rules, weakened)
                 result = replace(result, verdict="bounded", scope=str(_BOUNDS))
-            if schedule:
+            if schedule and judge.accept(self.solver, self.name, Question(self.goal), schedule):
                 self.schedules.append(schedule)
-                schedule = replayed(self.solver, self.name, schedule, self.goal)
-                result = replace(result, verdict="violated", expected="violated")
-                result = replace(result, guarantee=self.name, counterexample=schedule)
+                result = replace(result, expected="violated")
         except UndecidedError as error:
-            result = replace(result, verdict="unknown", reason=str(error))
-        self.cells[rules] = result
+            result = replace(result, reason=str(error))
+        self.cells[rules] = judge.result(result, [self.goal])
 
     def _known(self, rules: Rules) -> Schedule | None:
         """A schedule that was found under other rules, and breaks the guarantee under these."""

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
-from budgetproof.check import stuck
 from budgetproof.check.case import Case
+from budgetproof.check.guarantees import decide, undecided
 from budgetproof.designs import Design, parse_design
-from budgetproof.kernel.acceptance import only_the_breaker_refuses_a_needed_step
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import FromLemmas, Question
 from budgetproof.kernel.induction import Prover, Trees
+from budgetproof.kernel.judge import TreesJudge
+from budgetproof.kernel.progress import only_the_breaker_refuses_a_needed_step
 from budgetproof.matrix.decide import Column, one_weaker
 from budgetproof.results import Result
 from budgetproof.semantics.world import TRAITS
@@ -75,7 +78,7 @@ _STUCK_WITHOUT = {
 }
 """Each meets the assumptions, can finish, and gets stuck with that rule a mode weaker."""
 
-_SMOOTH = Trees(
+_CLEAN = Trees(
     ENOUGH,
     frozenset(TRAITS) - {"failure", "cancellation"},
     free=frozenset(MODES).difference(ENOUGH.enforced()),
@@ -97,19 +100,19 @@ def designs() -> dict[str, Design]:
 
 def column(solver: Solver, prover: Prover) -> Column:
     """A proof with `ENOUGH`, whatever the other rules are, and a verdict on each of `designs`."""
-    blank = Result(id=NEVER_STUCK, statement=stuck.STATEMENT, verdict="unknown", scope="any-tree")
+    blank = replace(undecided(NEVER_STUCK), scope="any-tree")
 
-    def decide(design: Design | None) -> Result:
+    def cell(design: Design | None) -> Result:
         try:
             if design:
-                found = stuck.decide(Case(solver, prover, design, NEVER_STUCK))
+                found = decide(Case(solver, DesignJudge(prover, design), NEVER_STUCK), NEVER_STUCK)
                 return replace(found, expected="violated")
-            goal = only_the_breaker_refuses_a_needed_step
-            proved = prover.proves(solver, goal, _SMOOTH, name=NEVER_STUCK)
-            return replace(blank, verdict="proved" if proved else "bounded")
+            judge, goal = TreesJudge(prover, _CLEAN), only_the_breaker_refuses_a_needed_step
+            judge.accept(solver, NEVER_STUCK, Question(goal), FromLemmas())
+            return judge.result(replace(blank, verdict="bounded"), [goal])
         except UndecidedError as error:
             return replace(blank, reason=str(error))
 
-    cells: dict[Rules, Result] = {ENOUGH: decide(None)}
-    cells |= {design.rules: decide(design) for design in designs().values()}
+    cells: dict[Rules, Result] = {ENOUGH: cell(None)}
+    cells |= {design.rules: cell(design) for design in designs().values()}
     return Column(NEVER_STUCK, cells, ENOUGH, ENOUGH)

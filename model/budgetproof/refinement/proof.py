@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from budgetproof.kernel.replay import breaks
+from budgetproof.kernel.readings import breaks
 from budgetproof.refinement.execution import Execution, Outcome
 from budgetproof.refinement.image import Place, image, unmatched
 from budgetproof.refinement.invariants import INVARIANTS

@@ -81,6 +81,7 @@ def result_json(result: Result) -> dict[str, Any]:
     return {
         "id": result.id,
         "verdict": result.verdict,
+        "evidence": list(result.evidence),
         "expected": result.expected,
         "scope": result.scope,
         "statement": result.statement,

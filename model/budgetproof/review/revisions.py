@@ -35,7 +35,7 @@ STAGES = 4
 
 _APART = ("audit", "conformance", "guards", "keeper")
 """The folders of the package that no verdict rests on."""
-_CHECKED = ("fixtures", "reference", "search")
+_CHECKED = ("check", "fixtures", "reference", "reports", "search")
 """Those whose work the model checks, so that a slip can cost a verdict but cannot give a proof.
 All other code of the package is trusted, and so is any folder that is added."""
 _RECORD = "proofs/verdicts.json"

@@ -6,27 +6,22 @@ from budgetproof.search.exhaustive import Search, Space
 from budgetproof.search.symmetry import Values
 from budgetproof.search.system import TreeModel
 from budgetproof.semantics.guarantees import root_never_returns
-from budgetproof.vocabulary import Event, Phase, Rules, Tree
+from budgetproof.vocabulary import Event, Phase
 
 
 class DeadStates:
-    """The smooth runs of one tree, as a graph."""
+    """The clean runs of one tree, as a graph."""
 
-    def __init__(self, tree: Tree, rules: Rules) -> None:
-        self._space = Space(TreeModel(tree, rules, smooth=True).system(root_never_returns))
+    def __init__(self, model: TreeModel) -> None:
+        self._space = Space(model.system(root_never_returns))
         self._search = Search(self._space, self._space.initial)
-
-    @property
-    def complete(self) -> bool:
-        """Whether `find` left out no state and no amount. If it found none, there is none."""
-        return self._search.complete
 
     def find(self) -> list[Event] | None:
         """A shortest run to a dead state, if the search is complete."""
         import networkx  # It takes 0.2 s to load.
 
         states = list(takewhile(lambda _: not self._space.sampled, self._search))
-        if not self.complete:
+        if not self._search.complete:
             return None
         graph = networkx.DiGraph(self._search.successors)
         graph.add_edges_from((x, _FINISHED) for x in states if self._space.breach(x) is not None)

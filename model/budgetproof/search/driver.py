@@ -1,11 +1,9 @@
-"""Acting out a design, to propose schedules. Nothing here is trusted: `replayed` checks them."""
+"""Acting out a design, to propose schedules. Nothing here is trusted: the kernel replays them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from budgetproof.search.family import Family as Family
-from budgetproof.search.recorder import Peak as Peak
 from budgetproof.search.recorder import Recorder
 from budgetproof.vocabulary import Agent, Phase, Stage
 

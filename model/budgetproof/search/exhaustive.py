@@ -1,6 +1,5 @@
-"""Visiting every reachable state of one tree. A search that is `complete` is a proof.
+"""Explicit-state search of one tree. It finds runs, and states to learn an invariant from.
 
-Why that is sound:
 
 - The states and steps are the model's own terms (`system.py`), compiled to Python.
 - Of the states that have the same future, one is visited (`symmetry.py`).
@@ -19,10 +18,8 @@ from itertools import cycle, product
 from typing import Any
 
 from budgetproof.search.symmetry import Symmetry, Values
-from budgetproof.search.system import MISHAPS, Move, System
+from budgetproof.search.system import Move, System
 from budgetproof.semantics.guarantees import MARGIN
-from budgetproof.semantics.machine import move_of, step
-from budgetproof.semantics.state import State
 from budgetproof.solver import checkpoint
 from budgetproof.terms import Term, subterms, variables
 from budgetproof.terms.python import function
@@ -109,19 +106,6 @@ class Space:
             events += move.at(amounts)
             start = tuple(values)
         return events, start
-
-    def after(self, events: Iterable[Event]) -> Values:
-        """The state after some events of the system, from the very first."""
-        model = self.system.model
-        state = State.initial(model.scene)
-        for event in events:
-            taken = step(state, move_of(model.scene, event))
-            rough = taken.refused or event.kind in MISHAPS or event.unresolved
-            if not taken.possible or (model.smooth and rough):
-                raise ValueError(f"{event} is no step of this system")
-            state = taken.after.commit()
-        values = dict(state.entries())
-        return tuple(values[name] for name in self.system.initial)
 
     def _steps(
         self, moves: Sequence[_Compiled], state: Values, margin: int = 0

@@ -1,12 +1,10 @@
 """The agents of a design, for plans to find their way among."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
 
 from budgetproof.designs import Design
-from budgetproof.vocabulary import Agent, Event, Rules, Schedule, Tree
-from budgetproof.vocabulary.blocks import Blocks, listed_if_short
+from budgetproof.vocabulary import Agent, Tree
 from budgetproof.vocabulary.copies import Copies
 
 _LONG = 150
@@ -50,15 +48,6 @@ class Family:
     def listed(self) -> Tree:
         """With every copy written out."""
         return Tree(self.agents.listed, self.tree.items)
-
-    def schedule(
-        self, events: Sequence[Event], rules: Rules, faults: frozenset[str] = frozenset()
-    ) -> Schedule:
-        """For `replayed` or `confirm`."""
-        if not isinstance(events, Blocks):
-            return Schedule(self.listed, rules, tuple(events), faults)
-        schedule = Schedule(self.tree, rules, events, faults)
-        return schedule if len(events.steps) < events.size else listed_if_short(schedule)
 
     def repetitive(self, *, trial: bool = False) -> bool:
         """Whether a plain run is long, and mostly repeats itself over copies and calls.

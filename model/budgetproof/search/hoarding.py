@@ -1,6 +1,6 @@
 """Runs that tend to get stuck: some agents take all that they can, and then all try to finish.
 
-None is trusted: `proving/dead_end.py` has to prove that nothing finishes from where it stops.
+None is trusted: the kernel has to prove that nothing finishes from where it stops.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from budgetproof.search.driver import Driver, Family
+from budgetproof.search.driver import Driver
+from budgetproof.search.family import Family
 from budgetproof.search.plans import overflowing_loops
 from budgetproof.search.profile import Profile
 from budgetproof.search.walk import (

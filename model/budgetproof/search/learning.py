@@ -10,7 +10,7 @@ breaks a clause. Then:
 
 That ends when the solver finds no such state. The idea is that of Cubicle's BRAB algorithm, with a
 search at a few amounts in the place of a small instance. Nothing here is trusted:
-`proving/invariants.py` checks the result.
+the kernel checks the result.
 """
 
 from collections import Counter
@@ -46,9 +46,7 @@ class Learner:
         self._ranks = guidance.ranks(system)
         self._states = iter(Search(self._space, start, 10**9, ranks=self._ranks))
         self._seen = Seen(system)
-        few = ((term, model.values[x]) for x, term in self._terms.items() if x in model.values)
-        self._among = all_of(*(any_of(*(x == y for y in sorted(values))) for x, values in few))
-        self._known = to_formula(known & self._among)
+        self._known = to_formula(known & all_of(*model.facts))
         self._after = [(move, Substitution(move.updates)) for move in system.moves]
         self._clauses: dict[Clause, Formula] = {}
         self._unchecked: list[Clause] = []
@@ -62,14 +60,14 @@ class Learner:
 
     def invariant(
         self, solver: Solver, name: str, breaches: Sequence[Move], questions: int
-    ) -> Bool | None:
+    ) -> list[Bool] | None:
         """One that should exclude the breaches, if it is found in so many questions."""
         safe = False
         for _ in range(questions):
             if not self._unchecked and self._dropped:
                 self._unchecked, self._dropped, safe = list(self._clauses), False, False
             if safe and not self._unchecked:
-                return all_of(self._among, *(clause.term for clause in self._clauses))
+                return [clause.term for clause in self._clauses]
             clause = self._unchecked[-1] if self._unchecked else None
             ways = self._ways_out(clause) if clause else [(x, x.guard) for x in breaches]
             with solver.assuming(self._known, *self._clauses.values()):

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from budgetproof.search.driver import Driver, Family, Plan
+from budgetproof.search.driver import Driver, Plan
+from budgetproof.search.family import Family
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import Agent, Phase

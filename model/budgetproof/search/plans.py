@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from budgetproof.search.driver import Driver, Family, Plan
+from budgetproof.search.driver import Driver, Plan
+from budgetproof.search.family import Family
 from budgetproof.search.loops import runs
 from budgetproof.search.loops.acting import act_out
 from budgetproof.search.loops.shape import Loop
@@ -13,6 +14,8 @@ from budgetproof.search.profile import Profile
 from budgetproof.semantics.figures import LoopBounds
 from budgetproof.vocabulary import Agent, Unstated
 
+BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
+"""The guarantees that a loop breaks only after many turns."""
 _RERUNS = 50
 """The most restarts after which a plan starts an agent's children again."""
 
@@ -47,6 +50,16 @@ def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
         yield partial(
             _peak, profile.ceilings, family.first[role], joins=True, crowded=False, late=late
         )
+
+
+def all_full(driver: Driver, agent: Agent | None = None) -> None:
+    """One agent after another takes all that it can. With no rules, each reaches its peak."""
+    agent = agent or driver.family.root
+    if driver.start(agent):
+        for child in driver.waves(agent, most=True):
+            all_full(driver, child)
+        driver.draw(agent, most=True)
+        driver.finish(agent)
 
 
 def dearest(profile: Profile, family: Family) -> Iterator[Plan]:

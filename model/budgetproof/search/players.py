@@ -2,30 +2,18 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from budgetproof.kernel.counted import Counted
-from budgetproof.kernel.readings import breaches, judged, refusal, snapshot
-from budgetproof.kernel.rounds import AstrayError, Leap, Walk, refusal_of
-from budgetproof.reference import BudgetError, Run
+from budgetproof.kernel.readings import Seen, snapshot
+from budgetproof.kernel.rounds import AstrayError, Leap, Walk
+from budgetproof.reference import Run
+from budgetproof.search.boundary import boundary
 from budgetproof.search.family import Family
-from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.step import Step
-from budgetproof.semantics.sums import billed, occupancy
 from budgetproof.semantics.world import World
-from budgetproof.vocabulary import Breach, Event, Rules
+from budgetproof.vocabulary import Event, Rules
 from budgetproof.vocabulary.blocks import Block
-
-
-class Seen(NamedTuple):
-    """What came of a possible event."""
-
-    refusal: BudgetError | None
-    breaches: list[Breach]
-    held: list[tuple[str, Any]]
-    """What its agent and that one's parent now hold. A looping agent counts only at its calls."""
-    billed: Any
-    """In the whole tree."""
 
 
 class OnReference:
@@ -33,16 +21,11 @@ class OnReference:
 
     def __init__(self, family: Family, rules: Rules, faults: frozenset[str]) -> None:
         self._run = Run(family.listed, rules, faults)
-        self._root = self._run.monitor.truths[family.root.name]
 
     def play(self, event: Event) -> Seen | None:
         if self._run.obstacle(event):
             return None
-        refused, broken = self._run.apply(event)
-        truth = self._run.monitor.truths[event.agent]
-        counted = (x for x in (truth, truth.parent) if x and (x.flying or not x.agent.loops))
-        held = [(each.agent.name, each.occupancy) for each in counted]
-        return Seen(refused, broken, held, self._root.billed_subtree)
+        return Seen.on_reference(self._run, event, self._run.apply(event))
 
     def state(self, agent: str) -> Mapping[str, Any]:
         return self._run.snapshot(agent, items=False)
@@ -59,7 +42,7 @@ class OnModel:
         if not taken.possible:
             return None
         self.now = self.now.after(taken.after)
-        return _seen(taken)
+        return Seen.on_model(taken)
 
     def state(self, agent: str) -> Mapping[str, Any]:
         taken = self.now.step(Event("spawn", agent))
@@ -85,7 +68,7 @@ class OnModel:
             found = []
 
             def see(number: int, taken: Step) -> None:
-                found.append((number, seen := _seen(taken)))
+                found.append((number, seen := Seen.on_model(taken)))
                 if any(breach.guarantee not in broken for breach in seen.breaches):
                     raise AstrayError
 
@@ -96,30 +79,14 @@ class OnModel:
                 return None
             return found if holds is None or holds() else None
 
-        good, bad, best = 1, block.times + 1, None
-        guesses = [2, block.times - 1, block.times]
-        while bad - good > 1:
-            times = guesses.pop() if guesses else (good + bad) // 2
-            if good < times < bad:
-                found = last_round(times)
-                good, bad, best = (good, times, best) if found is None else (times, bad, found)
+        rounds: dict[int, list[tuple[int, Seen]] | None] = {}
+        good = boundary(
+            1, block.times + 1, lambda n: rounds.setdefault(n, last_round(n)), [block.times, 2]
+        )
+        best = rounds.get(good)
         if best is None:
             self.now = played
             return None
         leap = replace(leap, times=good)
         self.now = leap.end(before)
         return leap, best
-
-
-def _seen(taken: Step) -> Seen:
-    rule, line = refusal_of(taken), [node for _, node in taken.move.agent.line]
-    return Seen(
-        refusal(taken, rule) if rule else None,
-        list(breaches(taken, GUARANTEES)),
-        [
-            (node.name, occupancy(taken.after[node]))
-            for node in line[:2]
-            if judged(taken.after, node)
-        ],
-        taken.after.subtree(line[-1], billed),
-    )

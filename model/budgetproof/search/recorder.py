@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from budgetproof.kernel.counted import Counted
+from budgetproof.kernel.readings import Amount, Seen
 from budgetproof.reference import BudgetError
 from budgetproof.search.family import Family
-from budgetproof.search.players import OnModel, OnReference, Seen
+from budgetproof.search.players import OnModel, OnReference
 from budgetproof.solver import checkpoint
-from budgetproof.vocabulary import Agent, Breach, Event, Phase, Rules
+from budgetproof.vocabulary import Agent, Event, Phase, Rules
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
 
 _LONG = 2_000
@@ -22,22 +23,11 @@ _SLOWER = 5
 _MOST_STEPS = 20_000
 
 
-class Sighting(NamedTuple):
-    """A breach, with the number of events up to it."""
-
-    length: int
-    breach: Breach
-
-    @property
-    def excess(self) -> int:
-        return (self.breach.tokens or 0) - (self.breach.limit or 0)
-
-
-class Peak(NamedTuple):
-    """The most tokens so far, with the number of events up to them."""
+class High(NamedTuple):
+    """The most of an amount so far, with the number of events up to it."""
 
     length: int = 0
-    tokens: int = 0
+    amount: int = 0
 
 
 class Recorder:
@@ -62,12 +52,9 @@ class Recorder:
         """How many events have happened."""
         self.refusals: list[tuple[Event, BudgetError]] = []
         """Without those of the rounds that were leapt over."""
-        self.first: dict[str, Sighting] = {}
-        self.worst: dict[str, Sighting] = {}
-        self.peaks: defaultdict[str | None, Peak] = defaultdict(Peak)
-        """The most that one copy has held, by role."""
-        self.bill = Peak()
-        """The most that the whole tree has been billed."""
+        self.first: dict[str, int] = {}
+        """For each guarantee that is broken, the number of events up to its first breach."""
+        self.highs: defaultdict[Amount, High] = defaultdict(High)
         self.leaps_while: Callable[[], bool] | None = None
         """What must hold after a round for it to be leapt over. It may read the `state`."""
         player = OnModel if family.repetitive(trial=trial) else OnReference
@@ -104,16 +91,11 @@ class Recorder:
         return not seen.refusal
 
     def _keep(self, length: int, seen: Seen) -> None:
-        for breach in seen.breaches:
-            sighting = Sighting(length, breach)
-            self.first.setdefault(breach.guarantee, sighting)
-            if sighting.excess > self.worst.setdefault(breach.guarantee, sighting).excess:
-                self.worst[breach.guarantee] = sighting
-        for name, tokens in seen.held:
-            if tokens > self.peaks[role := self.family.named[name].role].tokens:
-                self.peaks[role] = Peak(length, tokens)
-        if seen.billed > self.bill.tokens:
-            self.bill = Peak(length, seen.billed)
+        for key, amount, breach in seen.amounts(self.family.agents):
+            if breach:
+                self.first.setdefault(breach.guarantee, length)
+            if amount > self.highs[key].amount:
+                self.highs[key] = High(length, amount)
 
     def do(self, kind: str, agent: Agent, tokens: int = 0, **fields: Any) -> bool:
         return self.play(Event(kind, agent.name, tokens, **fields))
@@ -179,7 +161,7 @@ class Recorder:
             if not copy and left * (self.length - length) > _LONG + _SLOWER * self.length:
                 self._change_to_model()
             # Rounds that keep differing, as those of a growing history do, are tried ever less.
-            tries = left > 1 and not (misses > 2 and misses & (misses - 1))
+            tries = left > 1 and (misses <= 2 or _is_power_of_two(misses))
             rounds = self._leap(start, length, left, copy) if tries else 1
             number, misses = number + rounds, misses + 1 if rounds == 1 < left else 0
 
@@ -211,3 +193,7 @@ class Recorder:
             for event in events:
                 self._before.append(self._player.now)
                 self._player.play(event)
+
+
+def _is_power_of_two(number: int) -> bool:
+    return number.bit_count() == 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from budgetproof.kernel.induction import Assumption
+from budgetproof.kernel.obligations import Assumption
 from budgetproof.search.unrolling import Slot, Unrolling, events_in
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.scene import Scene

@@ -1,12 +1,12 @@
 """One known tree as a transition system, cut down to what one goal depends on.
 
 The general engines work on this. It is made by applying each event of the model to a state of
-variables, so it knows no event's meaning. Two cuts make it small, and neither changes a verdict:
+variables, so it knows no event's meaning. Two cuts make it small:
 
 - A variable that no possible event changes is a constant. That is found as an induction: suppose
   that nothing changes, see what events change all the same, and go on until nothing more does.
-- Only the variables that the goal reads are kept, with those that an event which changes a kept one
-  reads. An event that changes nothing kept is left out: nothing kept can tell that it happened.
+- The cone of influence: only the variables that the goal reads are kept, with those that an event
+  which changes a kept one reads. An event that changes nothing kept is left out.
 
 Copies of a kind are cut alike, so that a search can still swap them.
 """
@@ -17,21 +17,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
-from budgetproof.semantics.machine import TRANSITIONS, every_move, step
+from budgetproof.kernel.view import View, amounts_of
+from budgetproof.semantics.guarantees import GUARANTEES, bill, peak, root_never_returns
 from budgetproof.semantics.properties import Always, Property
-from budgetproof.semantics.scene import Node
-from budgetproof.semantics.state import State
-from budgetproof.semantics.step import NO_ITEM, Step, SymbolicEvent
-from budgetproof.semantics.trees import one_tree, traits_of
-from budgetproof.semantics.world import World
+from budgetproof.semantics.step import NO_ITEM, Step
 from budgetproof.solver import checkpoint
-from budgetproof.terms import Bool, IntTerm, Term, Value, all_of, any_of, not_, variables
+from budgetproof.terms import Bool, Term, Value, any_of, not_, variables
 from budgetproof.terms.rewriting import Substitution, bounds, conjuncts, outcomes
-from budgetproof.vocabulary import EVENTS, Event, Phase, Rules, Tree
-
-MISHAPS = ("fail", "abort", "cancel")
-"""A smooth run has none of these, no refusal, and nothing unresolved."""
+from budgetproof.vocabulary import Event, Phase
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +61,6 @@ class Move:
         )
 
 
-def _amounts(move: SymbolicEvent) -> tuple[str, ...]:
-    """The fields that are variables."""
-    return tuple(x for x in (*EVENTS[move.kind], "cost") if isinstance(getattr(move, x), IntTerm))
-
-
 def _bounds(guard: Bool, name: str) -> tuple[Sequence[Value], Sequence[Value]]:
     return bounds(conjuncts(guard), name)
 
@@ -92,34 +80,24 @@ class System:
 
 
 class TreeModel:
-    """The model's events on one tree. If `smooth`, only those of a run in which all goes well."""
+    """The events of a view that names every agent."""
 
-    def __init__(
-        self,
-        tree: Tree,
-        rules: Rules,
-        faults: frozenset[str] = frozenset(),
-        *,
-        smooth: bool = False,
-    ) -> None:
-        self.tree, self.rules, self.faults, self.smooth = tree, rules, faults, smooth
-        self.position = {agent.name: n for n, agent in enumerate(tree.agents)}
-        self.traits = traits_of(tree.agents, tree.items)
-        self.scene = one_tree(tree, World.of(rules, self.traits, faults))
-        self.state = State.any(self.scene)
+    def __init__(self, view: View) -> None:
+        self.view, self.tree, self.scene, self.state = view, view.tree, view.scene, view.state
+        self.position = {agent.name: n for n, agent in enumerate(view.tree.agents)}
         self.terms = dict(self.state.entries())
         self.initial: dict[str, Any] = {
             name: value if isinstance(value, bool) else int(value)  # type: ignore[arg-type]
-            for name, value in State.initial(self.scene).entries()
+            for name, value in view.initial.items()
         }
-        self._steps = [x for node in self.scene.nodes for x in self._steps_of(node)]
         self.values = {name: {value} for name, value in self.initial.items()}
         """Every value that a variable can have, for those that have only a few."""
         self._moves, self.simplify = self._spread()
 
-    def system(self, goal: Property) -> System:
+    def system(self, goal: Property, kind: str | None = None) -> System:
+        """For a goal of all agents, or of those of one kind."""
         moves = self._moves
-        breaches = [x for move in self._breaches(goal) if (x := move.under(self.simplify))]
+        breaches = [x for move in self._breaches(goal, kind) if (x := move.under(self.simplify))]
         kept: set[str] = set()
         wanted = variables(move.guard for move in breaches)
         while new := {x for name in wanted - kept for x in self.alike.get(name, ())}:
@@ -133,6 +111,12 @@ class TreeModel:
         ]
         initial = {name: value for name, value in self.initial.items() if name in kept}
         return System(self, initial, cut, breaches, is_anonymous(goal))
+
+    @cached_property
+    def facts(self) -> list[Bool]:
+        """That each variable with few values has one of them. An invariant may rest on that."""
+        few = ((self.terms[name], sorted(values)) for name, values in self.values.items())
+        return [any_of(*(term == x for x in values)) for term, values in few]
 
     @cached_property
     def shapes(self) -> Sequence[int]:
@@ -158,7 +142,7 @@ class TreeModel:
 
     def _spread(self) -> tuple[Sequence[Move], Substitution]:
         """Complete `values`. This gives the moves that may happen, and a substitution by them."""
-        values, every = self.values, [x for taken in self._steps for x in self._branches(taken)]
+        values, every = self.values, [x for taken in self.view.steps for x in self._branches(taken)]
         while True:
             checkpoint()
             constants = {name: min(cases) for name, cases in values.items() if len(cases) == 1}
@@ -195,47 +179,28 @@ class TreeModel:
         }
         return replace(move, updates=updates)
 
-    def _steps_of(self, node: Node) -> Iterator[Step]:
-        for kind in TRANSITIONS:
-            checkpoint()
-            if not (self.smooth and kind in MISHAPS):
-                for move in every_move(self.scene, node, kind, "event"):
-                    fields = _amounts(move)
-                    amounts: dict[str, Any] = {x: IntTerm(x) for x in fields}
-                    amounts |= {"unresolved": 0} if self.smooth else {}
-                    taken = step(self.state, replace(move, **amounts))
-                    if taken.possible is not False:
-                        yield taken
-
     def _branches(self, taken: Step) -> Iterator[Move]:
-        yield self._move(taken, taken.accepted, taken.attempt)
-        if taken.if_refused and not self.smooth:
-            yield self._move(taken, taken.refused, taken.if_refused)
+        for outcome in self.view.outcomes(taken):
+            yield _move(taken, outcome.guard, outcome.updates)
 
-    def _breaches(self, goal: Property) -> Iterator[Move]:
+    def _breaches(self, goal: Property, kind: str | None) -> Iterator[Move]:
         if isinstance(goal, Always):
-            broken = (not_(goal.holds(self.state, node)) for node in self.scene.nodes)
-            yield Move(None, (), any_of(*broken), {})
+            yield Move(None, (), not_(self.view.holds(goal, kind)), {})
         else:
-            for taken in self._steps:
-                allowed = taken.accepted if self.smooth else True
-                yield self._move(taken, allowed & not_(goal.at(taken)), self.state)
+            for taken in self.view.steps:
+                yield _move(taken, self.view.happens(taken) & not_(goal.at(taken)), {})
 
-    def _move(self, taken: Step, condition: Bool, after: State) -> Move:
-        move = taken.move
-        agent, subject = (
-            next((node.name for _, node in ref.options), None) for ref in (move.agent, move.subject)
-        )
-        assert agent is not None
-        item = None if move.item is NO_ITEM else move.item.name
-        guard = all_of(taken.possible, condition)
-        entries = () if guard is False or after is self.state else after.entries()
-        return Move(
-            Event(move.kind, agent, item=item, subject=subject),
-            _amounts(move),
-            guard,
-            {name: term for name, term in entries if term is not self.terms[name]},
-        )
+
+def _move(taken: Step, guard: Bool, updates: Mapping[str, Value]) -> Move:
+    move = taken.move
+    agent, subject = (
+        next((node.name for _, node in ref.options), None) for ref in (move.agent, move.subject)
+    )
+    assert agent is not None
+    item = None if move.item is NO_ITEM else move.item.name
+    return Move(
+        Event(move.kind, agent, item=item, subject=subject), amounts_of(move), guard, updates
+    )
 
 
 _MOST_VALUES = 7
@@ -244,7 +209,9 @@ _MOST_VALUES = 7
 def is_anonymous(goal: Property) -> bool:
     """Whether a goal is known to treat all copies alike. A user's own may name one of them."""
     plain = getattr(goal.holds, "func", goal.holds)
-    return any(plain is each.holds for each in (*GUARANTEES.values(), root_never_returns))
+    return any(
+        plain is each.holds for each in (*GUARANTEES.values(), root_never_returns, peak, bill)
+    )
 
 
 def owner(name: str) -> int | None:

@@ -24,9 +24,6 @@ from budgetproof.terms import (
 )
 from budgetproof.vocabulary import FIGURES, Agent, Item, Range, Unstated
 
-if TYPE_CHECKING:
-    from budgetproof.kernel.ceilings import Ceilings
-
 
 class NeedsTreeError(TypeError):
     """A property asks for what only a whole tree has, in a proof for any tree."""
@@ -200,8 +197,8 @@ class Figures:
     items that a scene leaves out.
     """
 
-    ceilings: "Ceilings"
-    """Only lemmas read these, and only the engines that use lemmas set them."""
+    ceilings: Any
+    """The kernel's `Ceilings`. Only lemmas and theorems read these."""
 
     waves: Mapping[str, int] = MappingProxyType({})
     """In a known tree, the `per_turn` of each role of its children that has one."""

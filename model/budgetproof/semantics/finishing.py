@@ -32,7 +32,13 @@ FINISHING = (
 
 @each_step()
 def never_stuck(_: Step) -> Bool:
-    """For claims about a design. It is no property of steps: `checking.stuck` decides it."""
+    """For claims about a design. It is no property of steps: `kernel/designs.py` decides it."""
+    return False
+
+
+@each_step()
+def can_finish(_: Step) -> Bool:
+    """No property of steps either: it holds if a clean run breaks `root_never_returns`."""
     return False
 
 
@@ -53,7 +59,8 @@ def own_moves(
     yield SymbolicEvent("tools", agent, larger(it.tool_results_least, 1))
     yield SymbolicEvent("compact", agent, 0, cost=cost)
     yield SymbolicEvent("call", agent, it.max_output, cost=cost)
-    yield SymbolicEvent("answer", agent, ite(compacting, it.summary_least, it.output_least), cost=0)
+    least = ite(compacting, it.summary_least, it.output_least)
+    yield SymbolicEvent("answer", agent, least, cost=0, priced=False)
     yield SymbolicEvent("join", agent)
     yield SymbolicEvent("return", agent, it.returns_least)
 

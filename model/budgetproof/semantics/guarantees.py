@@ -150,24 +150,49 @@ def nothing_missed(step: Step) -> Bool:
     return step.refused | not_(join_due(me))
 
 
+def within_loop_bounds(me: AgentState) -> Bool:
+    figures = me.figures
+    return all_of(
+        resident(me) <= figures.loop_own,
+        implies(me.flying, occupancy(me) <= figures.loop_need),
+        me.maximum <= figures.loop_call,
+        implies(figures.loop_has_bill, spent(me) <= figures.loop_bill),
+        implies(me.stage == Stage.COMPACTED, figures.loop_compacts),
+    )
+
+
 @each_step("spawn", *DRAWS, "call", "compact", "answer", "abort")
 def loops_within_bounds(step: Step) -> Bool:
     """A premise: no event would take a looping agent past its `LoopBounds`.
 
-    It is proved of one design at a time, in `proving.loop_proof`.
+    It is proved of one design at a time, in `kernel/loops.py`.
     """
     me = step.attempt[step.move.agent]
-    figures = me.figures
-    return figures.loops is False or implies(
-        figures.loops,
-        all_of(
-            resident(me) <= figures.loop_own,
-            implies(me.flying, occupancy(me) <= figures.loop_need),
-            me.maximum <= figures.loop_call,
-            implies(figures.loop_has_bill, spent(me) <= figures.loop_bill),
-            implies(me.stage == Stage.COMPACTED, figures.loop_compacts),
-        ),
-    )
+    return me.figures.loops is False or implies(me.figures.loops, within_loop_bounds(me))
+
+
+@always
+def peak(state: State, agent: Node, margin: Int = 0) -> Bool:
+    """No guarantee, but a bound: an agent needs at most `margin` of its window."""
+    return implies(window_is_judged(state[agent]), occupancy(state[agent]) <= margin)
+
+
+@always
+def own_bill(state: State, agent: Node, margin: Int = 0) -> Bool:
+    """A bound: an agent is billed at most `margin`."""
+    return state[agent].billed <= margin
+
+
+@always
+def bill(state: State, agent: Node, margin: Int = 0) -> Bool:
+    """A bound: an agent and its descendants are billed at most `margin`."""
+    return state.subtree(agent, billed) <= margin
+
+
+@each_step("spawn")
+def never_spawned(step: Step) -> Bool:
+    """Of the last layer that a design lists, this shows that no agent below it is left out."""
+    return step.refused
 
 
 @each_step("return")
@@ -198,9 +223,9 @@ ABOUT_LIMITS: tuple[Property, ...] = (no_overflow, synthesis_fits, spend_bounded
 """The guarantees that have a worst case."""
 
 MARGIN = IntTerm("margin")
-"""By how much a limit may be passed. A proof from fit conditions holds for each value of it."""
+"""By how much a limit may be passed. A theorem holds for each value of it."""
 
-WITHIN_MARGIN = {guarantee: guarantee.within(MARGIN) for guarantee in ABOUT_LIMITS}
+WITHIN_MARGIN = {goal: goal.within(MARGIN) for goal in (*ABOUT_LIMITS, peak, own_bill, bill)}
 
 PREMISES = {
     premise.name: premise

@@ -96,7 +96,7 @@ def _within_its_prices(state: State, move: SymbolicEvent) -> Bool:
     """If it has least prices, a `cost` that it names is from its cheapest price to its price."""
 
     def outside(node: Node) -> Bool:
-        if move.cost is None or not node.figures.discounted:
+        if move.cost is None or not (move.priced and node.figures.discounted):
             return False
         me = state[node]
         return (move.cost < cheapest_price(me, move.tokens)) | (move.cost > price(me, move.tokens))

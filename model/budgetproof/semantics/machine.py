@@ -12,6 +12,9 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import IntTerm
 from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Event
 
+MISHAPS = ("fail", "abort", "cancel")
+"""A clean run has none of these, no refusal, and nothing unresolved."""
+
 FAMILIES = (admission, ledger, reassembly, contracts, spend, loop)
 """The files that define events."""
 

@@ -139,7 +139,7 @@ _NOBODY = Group()
 
 @dataclass(eq=False)
 class Scene:
-    """A known tree, or every small one. An arbitrary tree is a `proving.any_tree.AnyTree`."""
+    """A known tree, or every small one. An arbitrary tree is a `kernel.any_tree.AnyTree`."""
 
     world: World
     nodes: Sequence[Node]

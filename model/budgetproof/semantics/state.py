@@ -1,6 +1,6 @@
 """The state of a scene: a record for each agent, and sums over them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock
@@ -97,11 +97,12 @@ class State:
             )
         )
 
-    def entries(self) -> Iterator[tuple[str, Value]]:
-        """Every variable of the state by name. Agents and items go by their position."""
+    def entries(self, only: Sequence[Node] | None = None) -> Iterator[tuple[str, Value]]:
+        """Each variable by name, of all agents or `only` some. Agents and items go by position."""
         for position, node in enumerate(self.scene.nodes):
-            for name, value in self[node].entries(self.scene.items):
-                yield f"s{position}.{name}", value
+            if only is None or any(node is each for each in only):
+                for name, value in self[node].entries(self.scene.items):
+                    yield f"s{position}.{name}", value
         for label, item in labelled(self.scene.items):
             yield f"charged.{label}", self.charged.get(item, False)
 

@@ -28,6 +28,8 @@ class SymbolicEvent:
     unresolved: Int = 0
     cost: Int | None = None
     """What stands for the price of a loop's call. A proof for any tree makes it a variable."""
+    priced: bool = True
+    """False where only whether it can happen matters, and its `cost` stands for any that it has."""
 
 
 @dataclass(frozen=True, eq=False)

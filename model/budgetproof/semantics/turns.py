@@ -94,6 +94,17 @@ def still_to_start(role: str) -> Local:
     return measure
 
 
+@cache
+def in_wave(role: str, phase: str) -> Local:
+    """1 for a child of that role that is `live`, or that is `done`."""
+
+    def measure(agent: AgentState) -> Int:
+        return when((agent.figures.wave == role) & getattr(agent, phase))
+
+    measure.__name__ = f"{phase}_in_wave"
+    return measure
+
+
 def ready(state: State, agent: Ref) -> Bool:
     """Whether a looping agent can begin a turn."""
     me, figures = state[agent], agent.figures

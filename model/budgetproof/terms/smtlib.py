@@ -1,11 +1,11 @@
 """Terms as SMT-LIB 2 text: what every solver is given, and what `prove --export` writes."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from budgetproof.terms import Bool, BoolTerm, IntTerm, Symbolic, Term, Value
+from budgetproof.terms import BoolTerm, Term, Value
 
 
 @dataclass(frozen=True)
@@ -21,33 +21,6 @@ class Formula:
         """The commands that declare what is new in it, and assert it."""
         new = (f"{name} {sort}" for name, sort in self.variables.items() if name not in declared)
         return "".join(f"(declare-const {each})\n" for each in new) + f"(assert {self.text})\n"
-
-
-@dataclass(frozen=True)
-class Function(Formula):
-    """A truth value as a function of its variables. Assuming it only defines it."""
-
-    name: str
-    parameters: dict[str, str]
-
-    @staticmethod
-    def of(name: str, body: Bool) -> "Function":
-        formula = to_formula(body)
-        return Function(formula.text, {}, formula.linear, name, formula.variables)
-
-    def assertion(self, declared: Container[str]) -> str:
-        parameters = " ".join(f"({name} {sort})" for name, sort in self.parameters.items())
-        return f"(define-fun {self.name} ({parameters}) Bool {self.text})\n"
-
-    def __call__(self, values: Mapping[str, Value]) -> Bool:
-        """The function at some values. A variable without one stays a variable."""
-        if not self.parameters:
-            return self.text == "true"
-        sorts: dict[str, type[Symbolic]] = {"Bool": BoolTerm, "Int": IntTerm}
-        pairs = self.parameters.items()
-        return BoolTerm(
-            self.name, tuple(values[x] if x in values else sorts[y](x) for x, y in pairs)
-        )
 
 
 def script(formulas: Sequence[Formula]) -> str:

@@ -89,6 +89,16 @@ class Rules:
         """The rules that are not off, by id: the `[rules]` table of a design."""
         return {rule: self[rule] for rule, modes in MODES.items() if self[rule] != modes[0]}
 
+    @property
+    def keeps_books(self) -> bool:
+        """Whether any of these rules has an orchestrator count tokens."""
+        return bool(self.enforced().keys() - _WITHOUT_BOOKS)
+
+
+_WITHOUT_BOOKS = {
+    *("wait-for-inputs", "breaker", "structured-handoff", "isolate-failure"),
+    *("independent-grader", "cancel-descendants", "yield-slot"),
+}
 
 _DECLARED = {field.name.replace("_", "-"): get_args(field.type) for field in fields(Rules)}
 

@@ -5,19 +5,20 @@ no live child. There is always one, as no child has more `child_room` than its p
 live agent was only let in, or let grow, if that left at least as much room as the next one needs.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 
-from budgetproof.kernel.induction import Assumption
-from budgetproof.search.profile import Profile
+from budgetproof.kernel.ceilings import ceilings_of
+from budgetproof.kernel.kinds import Kinds
 from budgetproof.semantics.admission import unready
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.finishing import FINISHING, can_loop, needed, starts_when_it_likes
 from budgetproof.semantics.properties import each_step
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.step import Step
-from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, larger, not_, when
+from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, larger, not_, total, when
+
+CLEAN = frozenset(("floors-honoured", "never-refused"))
+"""The premises that a clean run keeps."""
 
 LEVEL = IntTerm("level")
 """Any number. A lemma holds for each value of it, and is used at the least `child_room`."""
@@ -79,7 +80,7 @@ def slice_holds_its_least_result(it: Figures) -> Bool:
 
 
 def spend_floor_holds_its_calls(it: Figures) -> Bool:
-    return not_(it.loops) & (it.spend_floor >= it.ceilings.needed_bill)
+    return not_(it.loops) & (it.spend_floor >= ceilings_of(it).needed_bill)
 
 
 def own_room_is_enough(it: Figures) -> Bool:
@@ -98,7 +99,7 @@ def has_a_slot(it: Figures) -> Bool:
     return implies(it.has_slots, it.slots >= 1)
 
 
-ASSUMPTIONS: Sequence[Assumption] = (
+ASSUMPTIONS: Sequence[Callable[[Figures], Bool]] = (
     floor_holds_its_needs,
     slice_holds_its_least_result,
     spend_floor_holds_its_calls,
@@ -106,29 +107,7 @@ ASSUMPTIONS: Sequence[Assumption] = (
     own_spend_is_enough,
     has_a_slot,
 )
-"""What the theorem for any tree assumes of each agent. A design's proof uses those that hold."""
-
-
-def _only_the_root_must_start(it: Figures) -> Bool:
-    return implies(it.has_parent, it.optional)
-
-
-def _fuel_starts_everyone(it: Figures) -> Bool:
-    return implies(it.has_fuel, it.ceilings.agents - 1 <= it.fuel)
-
-
-def _spend_pays_everyone(it: Figures) -> Bool:
-    most = it.ceilings
-    ample = (most.endless_bills == 0) & (most.bill + most.loop_calls <= it.spend)
-    return implies(it.has_spend, ample)
-
-
-def _shares_no_task(it: Figures) -> Bool:
-    return it.optional | not_(it.has_task)
-
-
-_AT_ANY_DEPTH = (*ASSUMPTIONS, _only_the_root_must_start, _shares_no_task)
-_OF_A_WHOLE_TREE = (*_AT_ANY_DEPTH, _fuel_starts_everyone, _spend_pays_everyone)
+"""What the theorem for any tree assumes of each agent."""
 
 
 @each_step(*FINISHING)
@@ -141,33 +120,27 @@ def only_the_breaker_refuses_a_needed_step(step: Step) -> Bool:
     return implies(premise, needed_steps_are_accepted.holds(step) | step.refused_by("breaker"))
 
 
-def assumptions_of(profile: Profile, *, endless: bool) -> tuple[Assumption, ...] | None:
-    """Those that hold of a design. `None` if it is not a tree of which the theorems speak."""
-    rules, kinds = profile.design.rules, profile.design.kinds
-    figures = {name: copy(most.figures) for name, most in profile.ceilings.items()}
-    for name, it in figures.items():
-        it.ceilings = profile.ceilings[name]
-    slices: dict[str | None, Int] = defaultdict(int)
-    spend: dict[str | None, Int] = defaultdict(int)
-    for kind in kinds:
-        waiting = AgentState(figures[kind.agent.name])
-        slices[kind.agent.parent] += kind.count * needed_slice(waiting)
-        spend[kind.agent.parent] += kind.count * needed_spend(waiting)
-    for agent in profile.agents[1:]:
-        it, parent = figures[agent.name], figures[agent.parent or ""]
-        inputs = agent.after if rules.wait_for_inputs else ()
-        always_possible = all_of(
-            starts_when_it_likes(it),
-            implies(parent.loops, parent.calls_most >= 2),
-            *(not_(figures[role].optional) for role in inputs),
+def has_its_needed_steps(kinds: Kinds) -> bool:
+    """Whether a design is one of the trees in which some needed step is always possible, and its
+    figures for the reserves are what the theorem about accepting them takes them to be."""
+    rules, figures = kinds.design.rules, kinds.figures
+    for parent in kinds.agents:
+        above, children = figures[parent.name], kinds.children[parent.name]
+        slices, spend = (
+            total(x.count * need(AgentState(figures[x.agent.name])) for x in children)
+            for need in (needed_slice, needed_spend)
         )
-        if not all_of(
-            agent.optional or always_possible,
-            implies(rules.reserve_children, leaves_room_for(parent, it, slices[agent.parent])),
-            implies(rules.reserve_calls, parent.child_spend >= spend[agent.parent]),
-        ):
-            return None
-    if profile.agents[0].optional or not all(map(can_loop, figures.values())):
-        return None
-    tried = _AT_ANY_DEPTH if endless else _OF_A_WHOLE_TREE
-    return tuple(holds for holds in tried if all(map(holds, figures.values())))
+        for child in (kind.agent for kind in children):
+            it, inputs = figures[child.name], child.after if rules.wait_for_inputs else ()
+            can_start = all_of(
+                starts_when_it_likes(it),
+                implies(above.loops, above.calls_most >= 2),
+                *(not_(figures[role].optional) for role in inputs),
+            )
+            if not all_of(
+                child.optional or can_start,
+                implies(rules.reserve_children, leaves_room_for(above, it, slices)),
+                implies(rules.reserve_calls, above.child_spend >= spend),
+            ):
+                return False
+    return not kinds.agents[0].optional and all(map(can_loop, figures.values()))

@@ -1,0 +1,91 @@
+"""The ways to decide one of SPEC.md's guarantees: a theorem, a plan, or the general engines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from budgetproof.check.case import Case
+from budgetproof.kernel.evidence import Question
+from budgetproof.results import Result
+from budgetproof.search import thresholds
+from budgetproof.search.driver import Driver, Plan
+from budgetproof.search.plans import BUILT_UP, plans
+from budgetproof.search.shrink import shrink
+from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.vocabulary import Event
+
+
+def seems_proved(case: Case, name: str) -> bool:
+    return case.guess.proof(case.theorems, GUARANTEES[name]) is not None
+
+
+def seems_broken(case: Case, name: str) -> bool:
+    return rehearse(case, name, trial=True) is not None
+
+
+def quickly(case: Case, result: Result) -> Result:
+    """Neither a theorem nor a plan costs more for more copies."""
+    if not case.by_theorem(GUARANTEES[result.id]):
+        for each in case.trees:
+            if events := rehearse(each, result.id):
+                return _with_run(each, result, events)
+    return result
+
+
+def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:
+    goal = GUARANTEES[result.id]
+    for each in reversed(case.trees):
+        if case.judge.finding(goal) is None and (events := each.search(goal, steps)):
+            return _with_run(each, result, events)
+    if case.judge.finding(goal) or (not case.brief and case.by_lemmas(goal)):
+        return result
+    return replace(result, verdict="bounded", scope=tried(case), reason=_why_not(case))
+
+
+def tried(case: Case) -> str:
+    return f"the schedules tried on {case.design.size:,} agents"
+
+
+def rehearsals(case: Case, name: str) -> Iterator[Plan]:
+    """Plans that might break a guarantee. One that has not yet lets its run end."""
+
+    def to_the_end(plan: Plan, driver: Driver) -> None:
+        plan(driver)
+        if name not in driver.first:
+            driver.finish(case.family.root, optional=False)
+
+    return (partial(to_the_end, plan) for plan in plans(case.profile, case.family, name))
+
+
+def rehearse(case: Case, name: str, *, trial: bool = False) -> Sequence[Event] | None:
+    """The first plan's schedule that breaks a guarantee."""
+    broken = (x for x in case.act_out(rehearsals(case, name), trial=trial) if name in x.first)
+    return next((driver.events[: driver.first[name]] for driver in broken), None)
+
+
+def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
+    name, irreducible = result.id, False
+
+    def up_to_breach(events: Sequence[Event]) -> Sequence[Event] | None:
+        driver = case.driver().follow(events, until=name)
+        return driver.events[: driver.first[name]] if name in driver.first else None
+
+    # A loop needs its turns to fill up. To cut them one by one is slow, and makes them uneven.
+    fills_up = case.profile.loops and name in BUILT_UP and events[thresholds.SHORT_RUN :]
+    if not (case.brief or fills_up):
+        events, irreducible = shrink(events, up_to_breach)
+    accepted = case.offer(Question(GUARANTEES[name]), case.run(events))
+    return replace(result, minimal="irreducible") if accepted and irreducible else result
+
+
+def _why_not(case: Case) -> str:
+    if case.design.endless_reruns:
+        return (
+            "restarts have no end, and each starts the children again; state `retries` or `resumes`"
+        )
+    if case.endless:
+        return "delegation has no end; give it a depth, or enforce the rules that need no figures"
+    if not case.can_be_listed:
+        most = f"{thresholds.LISTED_AGENTS} agents and {thresholds.LISTED_ITEMS} items"
+        return f"the ceilings prove nothing, and a closer proof takes at most {most}"
+    return "no invariant was found that proves it"

@@ -1,0 +1,196 @@
+"""From what a design's judge has accepted to its results, its bounds and the exit code."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.evidence import Run
+from budgetproof.results import Bound, Peak, Result, Summary, Worst
+from budgetproof.semantics.finishing import can_finish, never_stuck
+from budgetproof.semantics.guarantees import (
+    ABOUT_LIMITS,
+    GUARANTEES,
+    bill,
+    ledger_exact,
+    no_overflow,
+    own_bill,
+    peak,
+    spend_bounded,
+)
+from budgetproof.solver import Solver
+from budgetproof.vocabulary import ContradictionError, Event
+from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
+from budgetproof.vocabulary.copies import Copies
+
+GOALS = {**GUARANTEES, can_finish.name: can_finish, never_stuck.name: never_stuck}
+"""All that is decided of each design."""
+
+
+class Docket:
+    """A design's judge, and a second one for its bill in the other unit if it has prices."""
+
+    def __init__(self, judge: DesignJudge) -> None:
+        self.design, self.judge = judge.design, judge
+        self._repriced = 0
+
+    @cached_property
+    def in_other_unit(self) -> DesignJudge | None:
+        """It has no `spend` limit, so it has all of the design's runs and perhaps more."""
+        other = self.design.in_tokens() if self.design.dollars else self.design.in_dollars()
+        return DesignJudge(self.judge.prover, other) if other else None
+
+    @property
+    def limits_bind(self) -> bool:
+        """Whether a `spend` may stop a run that the design in the other unit allows."""
+        rules = self.design.rules
+        checks = rules.call_check != "off" or rules.reserve_calls
+        return checks and any(kind.agent.spend is not None for kind in self.design.kinds)
+
+    def reprice(self, solver: Solver, name: str) -> None:
+        """Replay the accepted events of the dearest run so far in the other unit."""
+        dearest = self.judge.reached(bill, self.design.kinds[0].agent.name).schedule
+        if dearest and (other := self.in_other_unit):
+            old, new = copies_of(self.design), copies_of(other.design)
+            events = Blocks(tuple(_repriced(dearest.events, old, new)), new)
+            judge = DesignJudge(other.prover, other.design)
+            judge.observe(solver, name, Run(events))
+            self._repriced = max(self._repriced, bill_of(judge).reached)
+
+    def result(self, undecided: Result, waive: Collection[str] = ()) -> Result:
+        """The verdict on the guarantee that an undecided result names."""
+        design, goal = self.design, GOALS[undecided.id]
+        result = self.judge.result(undecided, [goal])
+        if goal is no_overflow and result.verdict == "proved" and design.unknown_windows:
+            cause = f"the window of {design.unknown_windows[0]}'s model is not known"
+            result = replace(undecided, verdict="unknown", reason=f"{cause}; state its `window`")
+        high = self.judge.reached(goal)
+        if result.counterexample and goal in ABOUT_LIMITS and (breach := high.breach):
+            worst = Worst(
+                agent=breach.agent,
+                tokens=breach.tokens or 0,
+                limit=breach.limit or 0,
+                exact=self.judge.margin(goal) == high.amount,
+                dollars=goal is spend_bounded and design.dollars,
+            )
+            result = replace(result, worst=worst)
+        # Books that are not kept cannot be wrong, and what cannot finish is told only once.
+        moot = goal is never_stuck and result.verdict == "violated" and not result.counterexample
+        applies = design.rules.keeps_books if goal is ledger_exact else not moot
+        waived = result.id in waive or result.id in design.waive
+        return replace(result, source=design.source, applies=applies, waived=waived)
+
+    def summary(self) -> Summary:
+        design, other = self.design, self.in_other_unit
+        peaks: dict[str, Peak] = {}
+        for kind, bound in zip(design.kinds, peaks_of(self.judge).values(), strict=True):
+            same = peaks.get(kind.original, Peak(at_most=0))  # A rerun counts as its original.
+            peaks[kind.original] = Peak(
+                at_most=None
+                if None in (bound.at_most, same.at_most)
+                else max(bound.at_most, same.at_most),  # type: ignore[type-var]
+                reached=max(bound.reached, same.reached),
+                limit=kind.agent.window,
+            )
+        bills = {design.dollars: bill_of(self.judge)}
+        if other:
+            found = bill_of(other)
+            bills[not design.dollars] = (
+                replace(found, reached=self._repriced) if self.limits_bind else found
+            )
+        for bound in (*peaks.values(), *bills.values()):
+            if bound.at_most is not None and bound.reached > bound.at_most:
+                raise ContradictionError(
+                    f"{design.source}: an amount is proved to stay within {bound.at_most:,},"
+                    f" but a replayed run reaches {bound.reached:,}"
+                )
+        return Summary(
+            source=design.source, peaks=peaks, tokens=bills[False], dollars=bills.get(True)
+        )
+
+
+def peaks_of(judge: DesignJudge) -> dict[str, Bound]:
+    """For each kind. A window or a pool that is proved to hold, give or take, is a bound too."""
+    pools: dict[str | None, int | None] = {None: None}
+    found = {}
+    for agent in (kind.agent for kind in judge.design.kinds):
+        pools[agent.name] = _least(agent.pool, pools[agent.parent])
+        limit = _sum(_least(agent.window, pools[agent.name]), judge.margin(no_overflow))
+        at_most = _least(judge.margin(peak, agent.name), limit)
+        found[agent.name] = Bound(at_most=at_most, reached=judge.reached(peak, agent.name).amount)
+    return found
+
+
+def bill_of(judge: DesignJudge) -> Bound:
+    """A subtree is billed at most its own bound, and at most the bounds of its parts together."""
+    design, below = judge.design, dict[str | None, int | None]()
+    for kind in reversed(design.kinds):
+        name, parent = kind.agent.name, kind.agent.parent
+        parts = _sum(judge.margin(own_bill, name), below.get(name, 0))
+        each = _least(
+            judge.margin(bill, name),
+            _sum(kind.agent.spend, judge.margin(spend_bounded)),
+            None if judge.endless and name in design.frontier else parts,
+        )
+        copies = None if name in design.endless_reruns else kind.count
+        below[parent] = _sum(below.get(parent, 0), each and copies and copies * each)
+    return Bound(at_most=below[None], reached=judge.reached(bill, name).amount)
+
+
+def _least(*bounds: int | None) -> int | None:
+    return min((bound for bound in bounds if bound is not None), default=None)
+
+
+def _sum(one: int | None, other: int | None) -> int | None:
+    return None if one is None or other is None else one + other
+
+
+def _repriced(events: Steps, old: Copies, new: Copies) -> Iterator[Event | Block]:
+    """The accepted events. A declared cost keeps its share of the most that it can be."""
+    for step in steps_of(events):
+        if isinstance(step, Block):
+            if steps := tuple(_repriced(step.steps, old, new)):
+                yield Block(step.times, steps, step.each)
+        elif not step.refused and step.kind in ("begin", "settle", "abort"):
+            before, after = (copies.named(step.agent).call_cost.most for copies in (old, new))
+            yield replace(step, tokens=step.tokens * after // max(before, 1))
+        elif not step.refused:
+            yield replace(step, cost=None)
+
+
+def doubted(results: Sequence[Result], causes: Mapping[str, str], *, shared: bool) -> list[Result]:
+    """The results, less those that rest on an obligation which a second solver left open.
+
+    An obligation's name begins with the id of its result, or with `lemmas`. The proofs about one
+    design are `shared`: each may rest on another.
+    """
+
+    def judged(result: Result) -> Result:
+        for name, cause in causes.items():
+            owner = name.partition(".")[0]
+            by_proof = result.decided and result.evidence != ("run",)
+            if owner == result.id or (by_proof and (shared or owner == "lemmas")):
+                return replace(
+                    result,
+                    verdict="unknown",
+                    evidence=(),
+                    counterexample=None,
+                    reason=f"{name}: {cause}",
+                    applies=True,  # An empty proof that is in doubt may not be empty.
+                )
+        return result
+
+    return list(map(judged, results))
+
+
+def doubted_summary(summary: Summary, causes: Mapping[str, str]) -> Summary:
+    """Bounds rest on the lemmas and on verdicts too, so any open obligation voids them."""
+    if not causes:
+        return summary
+    return replace(
+        summary,
+        peaks={kind: replace(each, at_most=None) for kind, each in summary.peaks.items()},
+        tokens=replace(summary.tokens, at_most=None),
+        dollars=summary.dollars and replace(summary.dollars, at_most=None),
+        reason=": ".join(next(iter(causes.items()))),
+    )
