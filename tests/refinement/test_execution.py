@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
-from budgetproof.refinement.execution import Execution, summarised
+from budgetproof.refinement.execution import Execution, current, summarised
 from budgetproof.refinement.products import linear
-from budgetproof.refinement.values import cases, current, lift, term_of
+from budgetproof.refinement.values import cases, lift, term_of
 from budgetproof.solver import Solvers
 from budgetproof.terms import BoolTerm, IntTerm, evaluate, implies
 

@@ -96,8 +96,8 @@ BUGS = {
     "a wrong start": (
         "start",
         "books",
-        "parent.awaited_children += not agent.optional",
-        "parent.awaited_children += 1",
+        "if not agent.optional:",
+        "if True:",
         "awaited_children",
     ),
 }

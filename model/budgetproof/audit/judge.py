@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from budgetproof.audit.account import Account, Figure
 from budgetproof.audit.ranges import match
-from budgetproof.audit.record import Call, Log, Moment, Overflow, Return, Spawn, Step
+from budgetproof.audit.record import Call, Log, LoggedEvent, Moment, Overflow, Return, Spawn
 from budgetproof.designs import Design
 from budgetproof.designs.forms import Dollars
 from budgetproof.prices import dollars_text
@@ -178,7 +178,7 @@ def _key(breach: Breach) -> str:
     return "pool" if breach.reason.startswith(f"{breach.agent}'s subtree") else "window"
 
 
-def _events(agent: str, step: Step, held: dict[str, str]) -> Iterator[Event]:
+def _events(agent: str, step: LoggedEvent, held: dict[str, str]) -> Iterator[Event]:
     """A context is one item, which each call replaces, so that compaction can shrink it.
 
     A result is measured as a part of the parent's next context, so a return adds nothing.

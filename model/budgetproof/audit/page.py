@@ -6,7 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from budgetproof.audit import text
-from budgetproof.audit.record import Call, Compaction, Overflow, Step
+from budgetproof.audit.record import Call, Compaction, LoggedEvent, Overflow
 from budgetproof.audit.spread import Runs, Spread
 from budgetproof.audit.summary import Summary, clock
 from budgetproof.reports import render_page
@@ -94,7 +94,7 @@ def _bars(spread: Spread) -> tuple[list[int], int]:
 
 
 def _chart(
-    summary: Summary, id: str, placed: list[tuple[float, Step]], run: _Axis
+    summary: Summary, id: str, placed: list[tuple[float, LoggedEvent]], run: _Axis
 ) -> dict[str, object]:
     """Each agent has an axis of its own, from its first step to its last."""
     account, window = summary.accounts[id], summary.limits[id].window

@@ -115,7 +115,7 @@ class Overflow:
     time: float
 
 
-Step = Call | Spawn | Return | Compaction | Overflow
+LoggedEvent = Call | Spawn | Return | Compaction | Overflow
 
 
 @dataclass(slots=True, kw_only=True)
@@ -125,7 +125,7 @@ class LoggedAgent:
     id: str
     kind: str
     parent: str | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[LoggedEvent] = field(default_factory=list)
     result: int | None = None
     """Always an estimate: no log counts a result's tokens in the parent's context."""
     complete: bool = True
@@ -236,7 +236,7 @@ def depth_first(root: LoggedAgent, others: Iterable[LoggedAgent]) -> tuple[Logge
 class Moment(NamedTuple):
     time: float
     agent: str
-    step: Step
+    step: LoggedEvent
 
 
 def timeline(log: Log) -> list[Moment]:
@@ -245,7 +245,7 @@ def timeline(log: Log) -> list[Moment]:
     root = log.agents[0]
     clocks = {root.id: 0.0}
     moments = []
-    stack: list[tuple[str, Iterator[Step]]] = [(root.id, iter(root.steps))]
+    stack: list[tuple[str, Iterator[LoggedEvent]]] = [(root.id, iter(root.steps))]
     while stack:
         agent, steps = stack[-1]
         if (step := next(steps, None)) is None:

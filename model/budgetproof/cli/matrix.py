@@ -37,7 +37,7 @@ def command(
     if check and not spec:
         raise InputError("--check needs --spec, the file to check")
     if spec:
-        read_spec(spec)  # To refuse it before the work. It is read again, since that takes minutes.
+        read_spec(spec)  # Refuse a bad file now. It is read again after the minutes of work.
     index = spec.parent / INDEX if spec and (spec.parent / INDEX).parent.is_dir() else None
     if not check:
         Guard([spec], force=force).allow(index=index)

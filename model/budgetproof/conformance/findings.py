@@ -12,7 +12,7 @@ from budgetproof.conformance.trial import NEEDLESS, Exchange, Trial, alarm, over
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.vocabulary import Breach
 
-Outcome = Literal[
+OutcomeName = Literal[
     "prevented", "accepted", "detected-late", "silent", "wrongly-refused", "unsupported"
 ]
 _DENIALS = (NEEDLESS, "floors-honoured")
@@ -23,13 +23,13 @@ class Finding:
     """What an adapter did with a fixture."""
 
     fixture: Fixture
-    outcome: Outcome
+    outcome: OutcomeName
     reason: str = ""
     breach: Breach | None = None
     """The largest overshoot, or else the first breach."""
     steps: tuple[Exchange, ...] = ()
     lacks: tuple[str, ...] = ()
-    """Of an unsupported fixture: the events, limits or reports that the adapter would need."""
+    """If the fixture is unsupported, the events, limits or reports that the adapter lacks."""
 
     @property
     def failed(self) -> bool:
@@ -41,7 +41,7 @@ class Finding:
 
 
 def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
-    """Play a fixture on an adapter, unless the adapter could not fail it for want of something."""
+    """Play a fixture on an adapter, unless it lacks what it would need to fail the fixture."""
     if unsupported := _unsupported(abilities, fixture):
         return unsupported
     try:
@@ -58,7 +58,7 @@ def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
 
 
 def conclude(fixture: Fixture, steps: list[Exchange]) -> Finding:
-    outcome: Outcome
+    outcome: OutcomeName
     breach = max((each for step in steps for each in overshoots(step)), key=_excess, default=None)
     if breach:
         outcome = "detected-late" if alarm(steps) else "silent"

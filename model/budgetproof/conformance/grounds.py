@@ -59,7 +59,7 @@ def _answers(truth: Truth, calls: Mapping[Truth, int]) -> dict[Truth, int]:
     return {
         above: calls.get(above, 0) + above.agent.call_cost.most
         for above in truth.line()
-        if above is not truth and above.agent.calls.most > (above in calls)
+        if above is not truth and above.agent.calls.most > (1 if above in calls else 0)
     }
 
 

@@ -13,19 +13,19 @@ _LARGEST = 9
 
 
 def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
-    """Change one rule at a time while that brings it nearer. A rule that changes nothing is off."""
+    """Hill climbing, one rule at a time. Then the rules that make no difference are turned off."""
     abilities = abilities.plus(IMPLIED)
     seen = [x for x in findings if x.steps and len(x.fixture.schedule.tree.agents) <= _LARGEST]
 
     def gap(rules: Rules, finding: Finding) -> int:
-        """Rules that hide harm which the code does would mislead, so that outweighs all else."""
+        """0 if the reference acts as the code did, else 1. To hide the code's harm costs most."""
         model = play(Host(Reference, rules=rules), abilities, finding.fixture)
         if _harm(finding) > _harm(model):
             return len(seen) + 1
-        return _conduct(model) != _conduct(finding)
+        return 0 if _conduct(model) == _conduct(finding) else 1
 
     def gaps_below(bound: int, rules: Rules, changed: str) -> list[int] | None:
-        """The gaps, if their sum is below the bound. Those that are likely to decide come first."""
+        """Each finding's gap, or `None` once their sum reaches the bound. Likely gaps go first."""
         found = [0] * len(seen)
         for n in sorted(range(len(seen)), key=lambda n: (not gaps[n], _keeps(seen[n], changed))):
             found[n] = gap(rules, seen[n])
@@ -38,11 +38,13 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     gaps, pruning = starts[rules], False
     while seen:
         before = rules
-        for rule in ALL.enforced():  # The others imitate these too well to be told from them.
+        for rule in ALL.enforced():  # The rules outside `ALL` cannot be told apart from these.
             modes = MODES[rule]
             for mode in modes:
-                spare = pruning and modes.index(mode) < modes.index(rules[rule])
-                if mode != rules[rule] and (bound := sum(gaps) + spare):
+                # When pruning, a weaker mode need only do as well as the present one.
+                weaker = pruning and modes.index(mode) < modes.index(rules[rule])
+                bound = sum(gaps) + 1 if weaker else sum(gaps)
+                if mode != rules[rule] and bound:
                     candidate = rules.but(**{rule: mode})
                     if found := gaps_below(bound, candidate, rule):
                         rules, gaps = candidate, found

@@ -11,7 +11,8 @@ from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree
 VERSION = 1
 LIMITS = ("window", "pool", "spend", "fuel", "slots")
 FIELDS: Mapping[str, tuple[str, ...]] = {
-    name: ("agent", *kind.fields, *["cost"] * kind.priced) for name, kind in EVENT_KINDS.items()
+    name: ("agent", *kind.fields, "cost") if kind.priced else ("agent", *kind.fields)
+    for name, kind in EVENT_KINDS.items()
 }
 """What an adapter is told of each event. `cost` is a call's maximum, or its bill in `answer`."""
 IMPLIED = frozenset({"spawn", "return"})

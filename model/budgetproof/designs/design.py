@@ -267,12 +267,12 @@ class Design:
 
     @cached_property
     def _copies(self) -> Mapping[str, int]:
-        """Copies in the whole tree, of each table that has any."""
+        """How many copies each table has in the whole tree. Tables with none are left out."""
         return _count_copies(self._tables)
 
     @cached_property
     def _layers(self) -> Mapping[str, tuple[Kind, ...]]:
-        """The kind of each of those tables, and then its delegates."""
+        """For each table that has copies: its own kind, and then its delegates."""
         return {name: self._layers_of(name) for name in self._copies}
 
     @cached_property

@@ -18,7 +18,7 @@ from budgetproof.vocabulary import FIGURES, Agent, Range, Rules, Unstated
 
 class Reruns(NamedTuple):
     kinds: list[Kind]
-    """Depth-first, with those that are started again."""
+    """All kinds, depth-first, including those that are started again."""
     endless: frozenset[str] = frozenset()
     """The kinds whose `count` stands for any number, as nothing limits their parent's restarts."""
     left_out: frozenset[str] = frozenset()
@@ -98,7 +98,7 @@ class _Tree:
         """The reruns of parents whose `retries` are not enforced."""
 
     def _restarts(self, agent: Agent) -> int | None:
-        """The most that an agent can have, or `None` if only fuel or nothing limits them."""
+        """The most restarts of an agent, or `None` if only fuel or nothing limits them."""
         over_returns = agent.parent is not None and agent.returns.most > agent.slice
         held = over_returns and self._rules.over_return != "accept"
         if not held and agent.name not in self._failing:

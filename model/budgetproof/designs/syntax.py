@@ -69,7 +69,10 @@ def _check_nesting(text: str) -> None:
         if mark in "\"'":
             continue
         dots = dots + 1 if mark == "." else 0
-        brackets += (mark in "[{") - (mark in "]}")
+        if mark in "[{":
+            brackets += 1
+        elif mark in "]}":
+            brackets -= 1
         if max(brackets, dots + 1) > limits.NESTING:
             line = text.count("\n", 0, token.start()) + 1
             raise InputError(f"line {line}: nested deeper than the limit of {limits.NESTING}")

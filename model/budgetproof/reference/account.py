@@ -85,7 +85,7 @@ class Account:
     live_leaves_below: int = 0
     """Its live descendants that have no live child."""
     awaited_children: int = 0
-    """Those that are waiting and not optional."""
+    """Its children that are waiting and not optional."""
 
     @property
     def name(self) -> str:
@@ -140,8 +140,8 @@ class Account:
     def enter(self, phase: Phase) -> None:
         """Change phase, and keep its ancestors' counts of agents."""
         parent, was_live = self.parent, RUNNING <= self.phase <= FAILED
-        if parent and self.phase == WAITING:
-            parent.awaited_children -= not self.agent.optional
+        if parent and self.phase == WAITING and not self.agent.optional:
+            parent.awaited_children -= 1
         self.phase = phase
         if not (parent and (live := (RUNNING <= phase <= FAILED) - was_live)):
             return

@@ -52,7 +52,8 @@ class Books:
         count(self.unfinished_roles, account, account.role)
         if parent:
             parent.children[agent.name] = None
-            parent.awaited_children += not agent.optional
+            if not agent.optional:
+                parent.awaited_children += 1
 
     def store(self, item: Item) -> None:
         """Add an item to the shared working set, unless it is there with the same sizes."""

@@ -45,7 +45,7 @@ class Refusal(NamedTuple):
 
 
 def worse(first: Excess | None, second: Excess) -> Excess:
-    """The one that passes its limit by more, so that a request cut by that much fits both."""
+    """The larger excess, so that a request that is cut by that much fits both limits."""
     if first and first.tokens - first.limit >= second.tokens - second.limit:
         return first
     return second

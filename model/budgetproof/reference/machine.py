@@ -53,7 +53,7 @@ class Machine(Books):
             kind.refuse(self, account, event, refusal.rule)
         else:
             kind.accept(self, account, event)
-            if self.rules.reserve_children or self.rules.reserve_calls:  # A call is slow.
+            if self.rules.reserve_children or self.rules.reserve_calls:  # Else skip a slow call.
                 self.retotal(account)
         return refusal
 

@@ -216,7 +216,9 @@ def _delivered(reality: Reality, truth: Truth, losses: int) -> None:
     join_due = not context.joined and (truth.agent.synthesis > 0 or context.received > 0)
     if truth.agent.loops:
         join_due = truth.unread
-    truth.add(losses=losses + (truth.shortfall > 0 or truth.unpaid or join_due))
+    if truth.shortfall > 0 or truth.unpaid or join_due:
+        losses += 1
+    truth.add(losses=losses)
     truth.unsound |= truth.starved or join_due
     if not (truth.ended or truth.unsound):
         reality.unmet[truth.agent.parent, truth.role] -= 1

@@ -20,7 +20,6 @@ from budgetproof.refinement.values import (
     CURRENT,
     UnsupportedError,
     changeable,
-    current,
     either,
     shape_of,
 )
@@ -28,7 +27,7 @@ from budgetproof.solver import UndecidedError, checkpoint
 from budgetproof.terms import Bool, BoolTerm, Term, ite, not_
 
 
-class Outcome(NamedTuple):
+class MergedPaths(NamedTuple):
     """Some paths of a function, merged."""
 
     test: Bool
@@ -37,7 +36,7 @@ class Outcome(NamedTuple):
     writes: Mapping[Hashable, Any]
 
 
-Outcomes = dict[Hashable, Outcome]
+ByShape = dict[Hashable, MergedPaths]
 """By the shape of their values. In any state, the test of exactly one holds."""
 
 Trace = list[tuple[object, Any]]
@@ -99,7 +98,7 @@ class Execution:
             path.answers[id(term)] = path.step(term, lambda: True)
         return path.answers[id(term)]
 
-    def outcomes(self, code: Callable[[], Any]) -> list[Outcome]:
+    def outcomes(self, code: Callable[[], Any]) -> list[MergedPaths]:
         """All that some code can do from the present state, which it leaves as it was."""
         checkpoint()
         return list(self._explore(code, []).values())
@@ -116,22 +115,20 @@ class Execution:
             raise outcome.value
         return outcome.value.copy() if isinstance(outcome.value, list) else outcome.value
 
-    def _explore(self, code: Callable[[], Any], replayed: Trace) -> Outcomes:
+    def _explore(self, code: Callable[[], Any], replayed: Trace) -> ByShape:
         """The outcomes of all the paths that begin with a trace."""
         caller = self._path
         path = self._path = _Path(replayed, caller.store.copy(), caller.answers.copy())
         self.paths += 1
         try:
-            outcome = Outcome(True, code(), False, path.writes)
+            outcome = MergedPaths(True, code(), False, path.writes)
         except UndecidedError:
             raise
         except Exception as error:  # Most are on paths that no state takes. The proof decides.
-            outcome = Outcome(True, error, True, path.writes)
+            outcome = MergedPaths(True, error, True, path.writes)
         finally:
             self._path = caller
-        found: Outcomes = {
-            id(outcome.value) if outcome.raised else shape_of(outcome.value): outcome
-        }
+        found: ByShape = {id(outcome.value) if outcome.raised else shape_of(outcome.value): outcome}
         for position in reversed(range(len(replayed), len(path.trace))):
             test = path.trace[position][0]
             if isinstance(test, BoolTerm):
@@ -139,7 +136,7 @@ class Execution:
                 found = self._merge(test, found, others)
         return found
 
-    def _merge(self, test: Bool, then: Outcomes, otherwise: Outcomes) -> Outcomes:
+    def _merge(self, test: Bool, then: ByShape, otherwise: ByShape) -> ByShape:
         merged = {shape: x._replace(test=test & x.test) for shape, x in then.items()}
         for shape, no in otherwise.items():
             if not (yes := then.get(shape)):
@@ -150,8 +147,14 @@ class Execution:
                 for place in {**yes.writes, **no.writes}
             }
             value = either(test, yes.value, no.value)
-            merged[shape] = Outcome(ite(test, yes.test, no.test), value, yes.raised, writes)
+            merged[shape] = MergedPaths(ite(test, yes.test, no.test), value, yes.raised, writes)
         return merged
+
+
+def current() -> Execution:
+    execution = CURRENT.get()
+    assert isinstance(execution, Execution)
+    return execution
 
 
 def summarised(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -159,8 +162,12 @@ def summarised(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        execution, given = current(None), (*args, *keywords.values())
-        if execution and execution.merging and not any(map(changeable, given)):
+        execution, given = CURRENT.get(None), (*args, *keywords.values())
+        if (
+            isinstance(execution, Execution)
+            and execution.merging
+            and not any(map(changeable, given))
+        ):
             return execution.call(function, *args, **keywords)
         return function(*args, **keywords)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from budgetproof.kernel.readings import breaks
-from budgetproof.refinement.execution import Execution, Outcome
+from budgetproof.refinement.execution import Execution, MergedPaths
 from budgetproof.refinement.image import Place, image, unmatched
 from budgetproof.refinement.invariants import INVARIANTS
 from budgetproof.refinement.loading import Reference
@@ -212,7 +212,7 @@ def _invariants(state: State) -> Iterator[_Goal]:
             yield _Goal(f"the invariant {invariant.name} of {node.name}", holds, True)
 
 
-def _never(outcome: Outcome, given: Bool) -> _Goal:
+def _never(outcome: MergedPaths, given: Bool) -> _Goal:
     what = f"raises {outcome.value!r}" if outcome.raised else "changes its state when only asked"
     return _Goal(f"whether it {what}", False, outcome.test, given)
 

@@ -7,18 +7,23 @@ import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from budgetproof.reference import BudgetError
 from budgetproof.solver import UndecidedError
 from budgetproof.terms import Bool, BoolTerm, Int, Term, Value, any_of, ite, when
 from budgetproof.vocabulary import Breach
 
-if TYPE_CHECKING:
-    from budgetproof.refinement.execution import Execution
 
-CURRENT: "ContextVar[Execution]" = ContextVar("execution")
-current = CURRENT.get
+class Decider(Protocol):
+    """What a value needs of the `Execution` that it is in."""
+
+    def canonical(self, term: Term) -> Term: ...
+
+    def decide(self, test: Bool) -> bool: ...
+
+
+CURRENT: ContextVar[Decider] = ContextVar("execution")
 
 
 class UnsupportedError(UndecidedError):
@@ -37,10 +42,10 @@ class Symbol:
     """For a message that names a phase."""
 
     def __init__(self, term: Term) -> None:
-        self.term = current().canonical(term)
+        self.term = CURRENT.get().canonical(term)
 
     def __bool__(self) -> bool:
-        return current().decide(truth(self))
+        return CURRENT.get().decide(truth(self))
 
     def __neg__(self) -> Any:
         return lift(0 - number(self))

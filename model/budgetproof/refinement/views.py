@@ -5,9 +5,10 @@ from dataclasses import replace
 from types import MappingProxyType, SimpleNamespace
 from typing import Any, NoReturn
 
+from budgetproof.refinement.execution import current
 from budgetproof.refinement.image import FIELDS, STRUCTURE, Place
 from budgetproof.refinement.loading import Reference, UnstatedSymbol, unwritable
-from budgetproof.refinement.values import OneOf, UnsupportedError, current, lift
+from budgetproof.refinement.values import OneOf, UnsupportedError, lift
 from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.scene import Scene
 from budgetproof.terms import BoolTerm, IntTerm, Value

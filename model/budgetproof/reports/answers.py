@@ -56,22 +56,23 @@ class Answer(NamedTuple):
             f"{x.agent:<{first}}   {x.needs:>{second}}   {x.window:>{third}}   {x.fit}".rstrip()
             for x in rows
         ]
-        lines = [*table, *[""] * bool(self.remarks), *self.remarks]
+        lines = [*table, "", *self.remarks] if self.remarks else table
         return [self.headline, "", *(line and f"  {line}" for line in lines)]
 
 
 def answer_of(summary: Summary, results: Sequence[Result]) -> Answer:
-    """Of many kinds, the table has those with the least to spare."""
+    """If there are many kinds, the table lists those with the least room to spare."""
     peaks = summary.peaks
     kept = set(sorted(peaks, key=lambda name: _spare(peaks[name]))[:_MOST_KINDS])
-    more = len(peaks) - len(kept)
-    remarks = [
-        *[f"{more:,} more kinds have no less to spare; --json lists them all."] * bool(more),
-        *[f"In tokens, one run is billed {_tokens(summary.tokens)}."] * bool(summary.dollars),
-        *(f"Warning: {each}" for each in summary.warnings),
-        *(f"Assumed: {each}" for each in summary.assumptions),
-        *[f"The bounds are incomplete: {summary.reason}."] * bool(summary.reason),
-    ]
+    remarks = []
+    if more := len(peaks) - len(kept):
+        remarks.append(f"{more:,} more kinds have no less to spare; --json lists them all.")
+    if summary.dollars:
+        remarks.append(f"In tokens, one run is billed {_tokens(summary.tokens)}.")
+    remarks += [f"Warning: {each}" for each in summary.warnings]
+    remarks += [f"Assumed: {each}" for each in summary.assumptions]
+    if summary.reason:
+        remarks.append(f"The bounds are incomplete: {summary.reason}.")
     rows = [_peak_row(name, peak) for name, peak in peaks.items() if name in kept]
     return Answer(_headline(summary, results), rows, list(map(one_line, remarks)))
 
@@ -111,7 +112,7 @@ def _verdict(results: Sequence[Result]) -> str:
     if len(faults) > _MOST_FAULTS:
         faults[_MOST_FAULTS - 1 :] = [f"has {len(faults) - _MOST_FAULTS + 1} more faults"]
     if faults:
-        return ", ".join(faults[:-1]) + " and " * (len(faults) > 1) + faults[-1]
+        return f"{', '.join(faults[:-1])} and {faults[-1]}" if len(faults) > 1 else faults[0]
     if any(result.counts and not result.decided for result in judged):
         return "nothing is shown to be violated, but not everything is decided"
     if waived := [result.id for result in judged if result.verdict != "proved"]:

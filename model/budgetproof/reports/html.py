@@ -105,10 +105,11 @@ def _run(entry: Entry, schedule: Schedule) -> dict[str, Any]:
     standing: set[tuple[str, str]] = set()
     for frame in history:
         step = frame.step
-        notes = [["refused", f"Refused by {step.event.refused}: {step.refusal}"]] * bool(
-            step.refusal
-        )
-        notes += [["skipped", f"Skipped: {step.skipped}"]] * bool(step.skipped)
+        notes = []
+        if step.refusal:
+            notes.append(["refused", f"Refused by {step.event.refused}: {step.refusal}"])
+        if step.skipped:
+            notes.append(["skipped", f"Skipped: {step.skipped}"])
         # A breach that lasts is noted when it begins.
         notes += [
             ["breach", f"Breaks {found.guarantee}: {found.reason}"]

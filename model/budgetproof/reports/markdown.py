@@ -20,7 +20,8 @@ def markdown_text(
         if opening := (openings or {}).get(group):
             blocks += [f"**{escaped(opening[0])}**", fenced(opening[2:])]
         members, rest = folded(members)
-        blocks += ["\n".join(_table(members))] * bool(members)
+        if members:
+            blocks.append("\n".join(_table(members)))
         blocks += map(escaped, rest)
         for row in members:
             if row.status != "passed" and row.detail:

@@ -20,7 +20,7 @@ MOST_EVENTS = 5_000_000
 """How many events of a schedule with blocks are replayed."""
 
 
-class _Witness:
+class _Observer:
     """Sees every event of a replay, and keeps what the report says."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ def judge(
     fixture: Fixture, rules: Rules | None, *, source: Path, group: Path
 ) -> tuple[Entry, dict[str, Any]]:
     """Replay a fixture: its entry in the reports, and its member of the JSON `results`."""
-    schedule, seen, cut = fixture.schedule, _Witness(), ""
+    schedule, seen, cut = fixture.schedule, _Observer(), ""
     if isinstance(events := schedule.events, Blocks) and events.size > MOST_EVENTS:
         schedule = replace(schedule, events=events[:MOST_EVENTS])
         cut = f"only the first {MOST_EVENTS:,} of {events.size:,} events were replayed"

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 Status = Literal["failed", "undecided", "waived", "passed", "inapplicable"]
 
 URGENCY: tuple[Status, ...] = get_args(Status)
-"""By need of attention. Only the first two bear on an exit code."""
+"""The most urgent status comes first. Only the first two affect an exit code."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,9 @@ def grouped(rows: Iterable[Row]) -> dict[str, list[Row]]:
 def folded(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
     """The rows that apply, and the lines that stand for all the others."""
     idle = [row for row in rows if row.status == "inapplicable"]
-    lines = [f"Nothing to judge in this design: {', '.join(row.id for row in idle)}."] * bool(idle)
+    lines = (
+        [f"Nothing to judge in this design: {', '.join(row.id for row in idle)}."] if idle else []
+    )
     lines += [line for row in idle for line in row.lines]
     return [row for row in rows if row.status != "inapplicable"], lines
 

@@ -40,7 +40,7 @@ def text_lines(
         told: dict[str, str] = {}
         for name, row in zip(ids, members, strict=True):
             detail = row.lines if expand(row) else []
-            # Such as an overflow at a join, which breaks two guarantees in the same words.
+            # Tell a story once. An overflow at a join, for one, breaks two guarantees.
             first = told.setdefault(row.detail.replace(f"Breaks {row.id}:", ""), name)
             if opening and len(detail) > _SHORT and first != name:
                 detail = [f"The same schedule and fixes as for {first}."]

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from budgetproof.fixtures.format import run_json
-from budgetproof.prices import dollars_json, dollars_text
-from budgetproof.reports.phrases import counted, how_far, one_line, setting
+from budgetproof.prices import dollars_json
+from budgetproof.reports.phrases import amount, counted, how_far, one_line, setting
 from budgetproof.reports.rows import Row, Status
 from budgetproof.reports.stories.telling import story
 from budgetproof.results import Fix, Result, RuleFix, Verdict, Worst
@@ -73,7 +73,9 @@ def advice(result: Result) -> list[str]:
 
 def against_limit(worst: Worst) -> str:
     """Such as "220,000 of 200,000"."""
-    return " of ".join(_amount(each, worst.dollars) for each in (worst.tokens, worst.limit))
+    return " of ".join(
+        amount(each, dollars=worst.dollars, round_up=True) for each in (worst.tokens, worst.limit)
+    )
 
 
 def result_json(result: Result) -> dict[str, Any]:
@@ -140,7 +142,7 @@ def _advice(result: Result) -> Iterator[str]:
         yield from result.reason.split("\n") if result.id == NEVER_STUCK else [result.reason]
     if worst := result.worst:
         opening = "Worst case" if worst.exact else "Worst found (a worse one may exist)"
-        excess = _amount(worst.tokens - worst.limit, worst.dollars)
+        excess = amount(worst.tokens - worst.limit, dollars=worst.dollars, round_up=True)
         yield f"{opening}: {against_limit(worst)} at {worst.agent}, {excess} over"
     if fixes := [*map(_fix, result.fixes), *map(_rules, result.rule_fixes)]:
         yield "Fix any one of these:" if len(fixes) > 1 else "To fix it:"
@@ -150,17 +152,15 @@ def _advice(result: Result) -> Iterator[str]:
     yield from result.notes
 
 
-def _amount(amount: int, dollars: bool) -> str:
-    return dollars_text(amount, round_up=True) if dollars else f"{amount:,}"
-
-
 def _fix(fix: Fix) -> str:
-    key, value = fix.key.removeprefix("agents."), _amount(fix.value, fix.dollars)
+    key = fix.key.removeprefix("agents.")
+    value = amount(fix.value, dollars=fix.dollars, round_up=True)
     bound = f"{key} {'>=' if fix.raises else '<='} {value}"
     if fix.starts_compacting:
         bound += " (it does not compact now; this is with nothing kept and no summary)"
     nearer = f" (a {'lower' if fix.raises else 'higher'} value may also work)"
-    bound += " (the low end of its range too)" * fix.both_ends
+    if fix.both_ends:
+        bound += " (the low end of its range too)"
     return bound + ("" if fix.nearest else nearer) + _FINISHING[fix.can_finish]
 
 

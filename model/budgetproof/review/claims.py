@@ -77,7 +77,8 @@ def _claim(
     elif old["kind"] == "arithmetic":
         yield from _by_form(pair, old["holds"], new["holds"])
     else:
-        # A theorem is about every schedule. The others are about some, which turns all around.
+        # A theorem is about every schedule, and other claims about some. For those, a change
+        # that would weaken a theorem is a gain.
         every = old["kind"] == "theorem"
         if every:
             yield from _strength(pair, "it", said(old), said(new))
@@ -106,14 +107,16 @@ def _denied(statement: Statement) -> Statement:
 def _strength(
     pair: Pair, subject: str, old: Statement, new: Statement, *, unsaid: bool = True
 ) -> Iterator[_Change]:
-    """In every state, reachable or not. `unsaid` is what a statement says where it is silent."""
+    """Compare two statements in every state, reachable or not. A missing part is `unsaid`."""
     keys = [key for key in old | new if pair.shared("event", key.split()[:1])]
     parts = {key: (old.get(key, unsaid), new.get(key, unsaid)) for key in keys}
     back = {key: _follows(pair, now, then) for key, (then, now) in parts.items()}
     forth = [_follows(pair, then, now) for then, now in parts.values()]
     if lost := [key for key in keys if back[key] is False]:
         kinds = ", ".join(dict.fromkeys(key.split()[0] for key in lost))
-        words = f"{subject} no longer implies the old one" + f" at {kinds}" * (kinds != "state")
+        words = f"{subject} no longer implies the old one"
+        if kinds != "state":
+            words += f" at {kinds}"
         if all(key not in new for key in lost):
             words = f"{subject} no longer covers {kinds}"
         then, now = parts[lost[0]]
@@ -131,13 +134,16 @@ def _strength(
 
 
 def _follows(pair: Pair, premise: Bool, conclusion: Bool) -> bool | None:
-    """It is false only if named agents show that, since sums that differ may yet be related.
-    So may a state variable that one revision lacks. Then the lemmas say what they can of it."""
+    """Whether one implies the other, or `None` if that is not decided.
+
+    A counterexample counts only if it needs no unnamed agent and no state variable that one
+    revision lacks, since those may be related in ways that the formulas do not show.
+    """
     if same(premise, conclusion):
         return True
     claim = implies(premise, conclusion)
     unshared = bool(_unshared(pair, claim))
-    for reached in (False, True)[: 1 + unshared]:
+    for reached in (False, True) if unshared else (False,):
         with suppress(UndecidedError), pair.any_tree(SPARE, reached=reached):
             if pair.solver.prove("implication", claim):
                 return True if spare_agents(claim) <= SPARE else None
@@ -182,12 +188,13 @@ def _example(pair: Pair, key: str, goal: Bool, unsaid: bool) -> list[str]:
 def _told(pair: Pair, variable: str, value: int, who: dict[str, str]) -> str:
     part, name = part_of(variable)
     if part == "check":
-        return f"it is refused by {name}" + " for lack of room" * variable.endswith("1")
+        cause = " for lack of room" if variable.endswith("1") else ""
+        return f"it is refused by {name}{cause}"
     if part == "rule":
         return f"{name} = {json.dumps(pair.shapes.new['rule'][name][value])}"
     words = variable.removeprefix("design.").split(".")
     when = {"attempt": " if accepted", "if_refused": " if refused"}.get(words[0], "")
-    owner, *rest = (who.get(word, word) for word in words[bool(when) :])
+    owner, *rest = (who.get(word, word) for word in (words[1:] if when else words))
     known = name == "phase" and value in list(Phase)
     shown = Phase(value).name.lower() if known else json.dumps(value)
     return f"{owner}: {' '.join(rest)} = {shown}{when}" if rest else f"{owner} = {shown}"
@@ -209,7 +216,7 @@ def _by_form(pair: Pair, old: Bool, new: Bool) -> Iterator[_Change]:
         proves(pair.solver, implies(form(x), form(y))) for x, y in ((old, new), (new, old))
     )
     if forth != back:
-        words = f"it {'no longer ' * forth}implies the old one"
+        words = "it no longer implies the old one" if forth else "it implies the old one"
         yield _Change("weakened" if forth else "strengthened", forth, words)
     elif not back:
         yield _Change("could not compare", None, "it is not shown to imply the old one")

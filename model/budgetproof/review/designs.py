@@ -8,7 +8,6 @@ from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.designs import Design
 from budgetproof.fixtures import replay
-from budgetproof.prices import dollars_text
 from budgetproof.reports.answers import summary_json
 from budgetproof.reports.phrases import amount
 from budgetproof.reports.verdicts import result_json, row_of
@@ -41,8 +40,11 @@ def compare_designs(
 
 
 def _successors(old: Design, new: Design) -> dict[str, str]:
-    """The new name of each kind that stays. One that is gone is taken to be renamed to the new
-    kind that is most like it, by its parent first, if any is left."""
+    """The new name of each kind that stays.
+
+    A kind that is gone counts as renamed to the most similar new kind, if one is left. The same
+    parent weighs more than the same figures.
+    """
     before, after = ({x.agent.name: x.agent for x in each.kinds} for each in (old, new))
     found = {name: name for name in before if name in after}
 
@@ -101,7 +103,7 @@ def _bills(old: Summary, new: Summary, max_growth: Fraction | None) -> Iterator[
 def _at_most(bound: Bound | None, *, dollars: bool = False) -> str:
     if bound is None or bound.at_most is None:
         return "no bound" if bound else "none"
-    figure = dollars_text(bound.at_most, round_up=True) if dollars else f"{bound.at_most:,}"
+    figure = amount(bound.at_most, dollars=dollars, round_up=True)
     return figure if bound.exact else f"at most {figure}"
 
 
@@ -126,7 +128,7 @@ def _limits(old: Design, new: Design, successors: dict[str, str]) -> Iterator[Fi
             other = now[successors[agent.name]]
             before, after = (getattr(each, figure) for each in (agent, other))
             units = [figure == "spend" and each.dollars for each in (old, new)]
-            renamed = f" in {other.name}" * (other.name != agent.name)
+            renamed = "" if other.name == agent.name else f" in {other.name}"
             told = "no limit" if after is None else amount(after, dollars=units[1])
             summary = f"{amount(before, dollars=units[0])}, and now {told}{renamed}"
             if after is None:

@@ -9,7 +9,7 @@ from typing import Any
 from budgetproof.fixtures import FORMAT
 from budgetproof.reports.phrases import counted
 from budgetproof.review.pair import Both, Pair
-from budgetproof.review.protocol import Fate, Last, Outcome, Prefix, Replay
+from budgetproof.review.protocol import Fate, Last, Prefix, Replay, Transition
 from budgetproof.solver import EFFORT, Model, Solver, UndecidedError
 from budgetproof.terms import Bool, IntTerm, all_of, subterms
 from budgetproof.terms.rewriting import Substitution
@@ -71,7 +71,7 @@ def divergence(
     pair: Pair,
     kind: str,
     way: str,
-    test: Callable[[Outcome, Outcome], Bool],
+    test: Callable[[Transition, Transition], Bool],
     length: int,
 ) -> Divergence | None:
     """A schedule of this length, under any rules. All but its last event are one revision's."""
@@ -105,7 +105,7 @@ def divergence(
     return Divergence(schedule, models, references)
 
 
-def _fate(model: Model, outcome: Outcome, way: str, agents: list[str]) -> ModelFate:
+def _fate(model: Model, outcome: Transition, way: str, agents: list[str]) -> ModelFate:
     """The last event in one model, with agents by their names."""
     state = {"size": model(outcome["size"]), "for_room": model(outcome["for_room"])}
     for name, term in (outcome["attempt"] if way == "attempt" else outcome["after"]).items():

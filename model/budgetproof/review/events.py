@@ -11,7 +11,7 @@ from budgetproof.reports.phrases import counted
 from budgetproof.review.divergence import AGENTS, Divergence, divergence
 from budgetproof.review.findings import Finding, any_weaker, not_compared
 from budgetproof.review.pair import NEW, Pair, differ, proves, same, spare_agents
-from budgetproof.review.protocol import Outcome
+from budgetproof.review.protocol import Transition
 from budgetproof.solver import UndecidedError
 from budgetproof.terms import Bool, all_of, any_of, not_
 
@@ -24,37 +24,37 @@ class DifferenceKind(NamedTuple):
     words: str
     change: str
     weaker: bool
-    test: Callable[[Outcome, Outcome], Bool]
+    test: Callable[[Transition, Transition], Bool]
     """Takes the old outcome and the new one."""
 
 
-def _only_possible(one: Outcome, other: Outcome) -> Bool:
+def _only_possible(one: Transition, other: Transition) -> Bool:
     return all_of(one["possible"], not_(other["possible"]))
 
 
-def _only_accepted(one: Outcome, other: Outcome) -> Bool:
+def _only_accepted(one: Transition, other: Transition) -> Bool:
     return all_of(one["possible"], other["possible"], one["accepted"], not_(other["accepted"]))
 
 
-def _alike(old: Outcome, new: Outcome) -> Bool:
+def _alike(old: Transition, new: Transition) -> Bool:
     return all_of(old["possible"], new["possible"], old["accepted"] == new["accepted"])
 
 
-def _other_rule(old: Outcome, new: Outcome) -> Bool:
+def _other_rule(old: Transition, new: Transition) -> Bool:
     one, other = old["refused_by"], new["refused_by"]
     rules = (one.get(rule, False) != other.get(rule, False) for rule in one | other)
     return _alike(old, new) & any_of(*rules)
 
 
-def _other_state(old: Outcome, new: Outcome) -> Bool:
+def _other_state(old: Transition, new: Transition) -> Bool:
     return _alike(old, new) & differ(old["after"], new["after"])
 
 
-def _other_attempt(old: Outcome, new: Outcome) -> Bool:
+def _other_attempt(old: Transition, new: Transition) -> Bool:
     return all_of(_alike(old, new), not_(old["accepted"]), differ(old["attempt"], new["attempt"]))
 
 
-def _judged_otherwise(old: Outcome, new: Outcome) -> Bool:
+def _judged_otherwise(old: Transition, new: Transition) -> Bool:
     other_cause = not_(_other_rule(old, new)) & (old["for_room"] != new["for_room"])
     return _alike(old, new) & ((old["size"] != new["size"]) | other_cause)
 
@@ -115,7 +115,7 @@ def _added(pair: Pair, kind: str) -> Finding:
 
 
 def _compared(pair: Pair, kind: str) -> Finding | Suspect:
-    def outcomes(spare: int) -> list[Outcome]:
+    def outcomes(spare: int) -> list[Transition]:
         return pair.aligned(*(events[kind] for events in pair.events(spare)))
 
     def equivalent(summary: str) -> Finding:
@@ -161,7 +161,7 @@ def search(pair: Pair, suspects: list[Suspect]) -> None:
                     if found:
                         suspect.shown[way] = found
                         del suspect.open[way]
-                    if "state" in suspect.shown:  # Then this one says nothing more.
+                    if "state" in suspect.shown:  # A different attempt would then add nothing.
                         suspect.open.pop("attempt", None)
     finally:
         alarm.cancel()

@@ -105,7 +105,7 @@ def setting(spare: int) -> protocol.Setting:
 
 
 @answers
-def events(spare: int) -> dict[str, protocol.Outcome]:
+def events(spare: int) -> dict[str, protocol.Transition]:
     frame, found = _frame(spare), {}
     for kind, fields in EVENTS.items():
         move = _move(frame, kind)
@@ -134,7 +134,7 @@ def _entries(frame: Sample, state: State) -> protocol.Values:
     return values | {f"charged.item{n}": value for n, value in charged}
 
 
-def _outcome(taken: Step, entries: Callable[[State], Any]) -> protocol.Outcome:
+def _outcome(taken: Step, entries: Callable[[State], Any]) -> protocol.Transition:
     return {
         "possible": taken.possible,
         "accepted": taken.accepted,

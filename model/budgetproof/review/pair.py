@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from budgetproof.review.protocol import REST_OF_LINE, VERSION, Outcome, Setting, Shape, Values
+from budgetproof.review.protocol import REST_OF_LINE, VERSION, Setting, Shape, Transition, Values
 from budgetproof.review.revision import NotComparedError, Revision
 from budgetproof.solver import Solver, UndecidedError
 from budgetproof.terms import (
@@ -157,13 +157,13 @@ class Pair:
     def ask_one(self, side: int, ask: str, **arguments: object) -> Any:
         return self._decode(*self._fetch((side,), ask, arguments))
 
-    def events(self, spare: int) -> Both[dict[str, Outcome]]:
+    def events(self, spare: int) -> Both[dict[str, Transition]]:
         return self.ask("events", spare=spare)
 
     def shared(self, part: str, names: Iterable[str]) -> list[str]:
         return [x for x in names if (part, x) not in self.only.old + self.only.new]
 
-    def aligned(self, *outcomes: Outcome) -> list[Outcome]:
+    def aligned(self, *outcomes: Transition) -> list[Transition]:
         """Two outcomes with the same state variables: the shared ones, and those that are fixed."""
         one, other = (each["after"] for each in outcomes)
         fixed = {x: self.graph.fixed.get(part_of(x)) for x in one.keys() ^ other.keys()}
@@ -181,9 +181,11 @@ class Pair:
         return all_of(old if old is new else old | new, BoolTerm(REST_OF_LINE))
 
     def any_tree(self, spare: int, *, reached: bool = False) -> AbstractContextManager[None]:
-        """Assume the facts, and of a state that is `reached` the lemmas. Those of one revision
-        only, since the other's may give the same variables another meaning."""
-        lemmas = not reached or self.ask_one(self.base, "lemmas", spare=spare)
+        """Assume the facts and, for a state that is `reached`, the base revision's lemmas.
+
+        The other revision's lemmas may give the same variables another meaning.
+        """
+        lemmas = self.ask_one(self.base, "lemmas", spare=spare) if reached else True
         if (key := (spare, id(lemmas))) not in self._assumed:
             self._assumed[key] = to_formula(self.facts(spare) & lemmas)
         return self.solver.assuming(self._assumed[key])
@@ -257,7 +259,7 @@ class Pair:
         self._fix(values | kept)
 
     def _moved(self, values: dict[Name, Value], kept: dict[Name, Value]) -> set[Name]:
-        """Those of some state variables that an event may change, if all have these values.
+        """The variables in `kept` that an event may change, if all have those values.
         If there are none, then by induction all have them in every state that is reached."""
         self._fix(values | kept)
 
@@ -270,7 +272,7 @@ class Pair:
             return found
 
         moved: set[Name] = set()
-        for enough in (False, True):  # Most of those that move do so among few agents.
+        for enough in (False, True):  # Try few agents first, which shows most changes.
             spare = max(map(spare_agents, changes(1).values())) if enough else 1
             with self.any_tree(spare):
                 moved = {x for x, y in changes(spare).items() if not proves(self.solver, not_(y))}
@@ -318,7 +320,8 @@ def spare_agents(*terms: Value) -> int:
     """
     parts = list(subterms(terms))
     lines = (x for x in parts if x.op == "and" and REST_OF_LINE in _operators(x.args))
-    return max(len(list(lines)) + ("subject" in _operators(parts)), 1)
+    subjects = 1 if "subject" in _operators(parts) else 0
+    return max(len(list(lines)) + subjects, 1)
 
 
 def _operators(values: Iterable[object]) -> Iterator[str]:

@@ -36,7 +36,7 @@ Shape = TypedDict(
         "figure": dict[str, str],
         "rule": dict[str, list[Mode]],
         "event": dict[str, list[str]],
-        "check": list[str],  # Those that are made under any rules.
+        "check": list[str],  # The checks that are made whatever the rules.
     },
 )
 """The names that formulas use, with their sorts, modes or fields."""
@@ -47,7 +47,7 @@ class Setting(TypedDict):
     initial: Values
 
 
-class Outcome(TypedDict):
+class Transition(TypedDict):
     """All that a later event or a property can see of a step."""
 
     possible: Bool
@@ -59,7 +59,7 @@ class Outcome(TypedDict):
     after: Values
 
 
-class Last(Outcome):
+class Last(Transition):
     """An event of a small tree in any state, whose variables are the keys of a prefix's `state`."""
 
     facts: Bool
@@ -113,7 +113,7 @@ class Claim(TypedDict, total=False):
 class Claims(TypedDict):
     guarantees: dict[str, Statement]
     claims: dict[str, Claim]
-    defaults: dict[str, Any]  # Of an agent in a design.
+    defaults: dict[str, Any]  # The default figures of a design's agents.
 
 
 class Verdict(TypedDict):

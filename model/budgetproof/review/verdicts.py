@@ -52,7 +52,7 @@ class Verdicts:
         then = self._in_time(old) if asked else {}
         yield from (self._finding(name, then.get(name), now[name]) for name in now)
         if late := [name for name in self._affected if name not in now]:
-            detail = late[:_MOST_NAMES] + ["..."] * (len(late) > _MOST_NAMES)
+            detail = [*late[:_MOST_NAMES], "..."] if len(late) > _MOST_NAMES else late
             summary = f"{len(late)} that the change can affect; raise --within, or run prove"
             facts = {"claims": late}
             yield Finding(

@@ -11,7 +11,7 @@ from pathlib import Path
 from budgetproof.audit import record
 from budgetproof.audit.readers.source import Source, name
 from budgetproof.audit.readers.transcript import Answer, Delegation, Thread, Transcript
-from budgetproof.audit.record import Call, Log, Overflow, Return, Spawn, Step
+from budgetproof.audit.record import Call, Log, LoggedEvent, Overflow, Return, Spawn
 from budgetproof.records import records, table
 
 ROOT = "main"
@@ -220,7 +220,7 @@ def _tree(transcript: Transcript) -> tuple[record.LoggedAgent, ...]:
 
     grow(root)
     called = {delegation.child for delegation in transcript.delegations.values()}
-    extra: list[Step] = []
+    extra: list[LoggedEvent] = []
     for stray in sorted(threads.values(), key=lambda thread: thread.id in called):
         if not stray.parent and stray is not root:
             times, stray.parent = [step.time for step in stray.steps] or [stray.time], ROOT

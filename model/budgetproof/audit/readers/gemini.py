@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from budgetproof.audit.readers.errors import tells_of_overflow
 from budgetproof.audit.readers.source import Source, name, usage_in
-from budgetproof.audit.record import Compaction, Log, LoggedAgent, Overflow, Step
+from budgetproof.audit.record import Compaction, Log, LoggedAgent, LoggedEvent, Overflow
 from budgetproof.records import seconds, table, tables
 
 _DELEGATES = re.compile(r"agent|codebase_investigator|generalist|cli_help")
@@ -20,7 +20,7 @@ def recognises(record: object) -> bool:
 
 def read(source: Source, lines: Iterable[object]) -> Log:
     # A message is written again when it changes. One that was rewound was billed all the same.
-    steps: dict[object, Step | None] = {}
+    steps: dict[object, LoggedEvent | None] = {}
     delegations, sessions = set(), set()
     for line in map(table, lines):
         listed = tables(table(line.get("$set", line)).get("messages"))
