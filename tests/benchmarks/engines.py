@@ -16,8 +16,8 @@ from budgetproof.check import guarantees
 from budgetproof.check.case import Case
 from budgetproof.claims import folder
 from budgetproof.designs import parse_design
-from budgetproof.kernel.invariants import known_of
-from budgetproof.search import general
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.search import thresholds
 from budgetproof.search.system import TreeModel
 from budgetproof.semantics.guarantees import GUARANTEES, MARGIN
 from budgetproof.solver import Solvers
@@ -28,14 +28,15 @@ from tests.crosscheck.generator import design_text
 SPACER_SECONDS = 20
 
 
-def ours(steps, case, system):
-    found = general.decide(case.solver, case.name, system, case.prover.library.proved, steps=steps)
-    return "proved" if found.proved else "open" if found.events is None else "violated"
+def ours(steps, case):
+    return guarantees.decide(case, case.name, steps).verdict
 
 
-def spacer(case, system):
+def spacer(case):
     """Horn clauses: the first state is reached, so is what a move leads to, and no breach is."""
-    known = known_of(case.solver, case.name, system.model, case.prover.library.proved)
+    view = case.judge.whole()
+    system = TreeModel(view).system(GUARANTEES[case.name], None)
+    known = system.model.simplify(view.known(case.judge.prover.library))
     state = {name: system.model.terms[name] for name in system.initial}
 
     def reached(values):
@@ -56,42 +57,46 @@ def spacer(case, system):
         free = {x.op: type(x) for x in subterms([clause]) if not x.args}
         bound = [(z3.Bool if kind is BoolTerm else z3.Int)(name) for name, kind in free.items()]
         solver.add(z3.ForAll(bound, body) if bound else body)
-    return {"sat": "proved", "unsat": "violated", "unknown": "open"}[str(solver.check())]
+    return {"sat": "proved", "unsat": "violated", "unknown": "bounded"}[str(solver.check())]
 
 
 def alone(engine):
-    return partial(ours, [step for step in general.THOROUGH if step[0] == engine])
+    return partial(ours, [step for step in thresholds.THOROUGH if step[0] == engine])
 
 
 ENGINES = {
-    **{engine: alone(engine) for engine in ("visit", "induct", "learn", "sweep")},
-    "all four": partial(ours, general.THOROUGH),
+    **{engine: alone(engine) for engine in ("visit", "induct", "learn")},
+    "all three": partial(ours, thresholds.THOROUGH),
     "Spacer": spacer,
 }
 
 
-def questions(solvers, designs):
-    prover = folder.prover(solvers)
+def questions(solver, prover, designs):
+    """For each, a way to make a case in which nothing is decided yet."""
+
+    def case(design, name):
+        return Case(solver, DesignJudge(prover, design), name, brief=True)
+
     for seed in range(designs):
         design = parse_design(design_text(seed, times=1_000), f"seed {seed}")
-        for name, goal in GUARANTEES.items():
-            (case,) = solvers.map(lambda x, y: Case(x, prover, *y), [(design, name)])
-            if not case.endless and guarantees.quickly(case, name) is None:
-                yield case, TreeModel(case.profile.tree, design.rules).system(goal)
+        for name in GUARANTEES:
+            first = case(design, name)
+            if not first.endless and not guarantees.decide(first, name, ()).decided:
+                yield partial(case, design, name)
 
 
 def main(designs=50):
     verdicts = defaultdict(Counter)
     with Solvers(1) as solvers:
-        for case, system in questions(solvers, designs):
-            said = {name: engine(case, system) for name, engine in ENGINES.items()}
-            print(case.design.source, case.name, said, file=sys.stderr)
+        for case in questions(solvers.run(lambda solver: solver), folder.prover(solvers), designs):
+            said = {name: engine(case()) for name, engine in ENGINES.items()}
+            print(case().design.source, case().name, said, file=sys.stderr)
             assert not {"proved", "violated"} <= set(said.values())
             for name, verdict in said.items():
                 verdicts[name][verdict] += 1
     print("| Engine | Proved | Violated | Left open |\n|---|---|---|---|")
     for name, counts in verdicts.items():
-        print(f"| {name} | {counts['proved']} | {counts['violated']} | {counts['open']} |")
+        print(f"| {name} | {counts['proved']} | {counts['violated']} | {counts['bounded']} |")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from budgetproof.check import bounds
+from budgetproof.kernel import outcome
 from budgetproof.vocabulary import ALL, ContradictionError
 
 TREE = """
@@ -81,16 +81,16 @@ def test_retries_are_billed_and_nothing_bounds_those_without_a_breaker(checked):
     assert capped.design["tokens"]["at_most"] == 60_000 + 4 * 3 * 300_000
 
 
-def test_the_layers_that_are_checked_do_not_bound_endless_delegation(checked):
+def test_the_last_listed_layer_has_results_too_and_no_layer_bounds_the_bill(checked):
     text = "[agents.a]\nreturns = 5\ncalls = 1\ncall_cost = 1\ndelegates.fanout = 50"
     design = checked(text).design
-    assert [peak["at_most"] for peak in design["peaks"].values()] == [250, None]
+    assert [peak["at_most"] for peak in design["peaks"].values()] == [250, 250]
     assert design["tokens"]["at_most"] is None
 
 
 def test_a_run_that_passes_a_bound_is_a_contradiction(checked, monkeypatch):
-    monkeypatch.setattr(bounds, "_bill_bound", lambda *_: 1_259_999)
-    with pytest.raises(ContradictionError, match="reaches 1,260,000"):
+    monkeypatch.setattr(outcome, "_sum", lambda x, y: None if None in (x, y) else x + y - 1)
+    with pytest.raises(ContradictionError, match="but a replayed run reaches"):
         checked(tree())
 
 

@@ -2,7 +2,8 @@
 
 import json
 
-from budgetproof.check import designs, steps
+from budgetproof.check import designs
+from budgetproof.kernel.outcome import GOALS
 from tests.command import ROOT, budgetproof
 
 OVERFLOWS = "[agents.a]\nwindow = 5\nwork = [0, 9]"
@@ -16,15 +17,15 @@ def test_a_stop_keeps_the_verdicts_so_far(checked, solvers):
     assert {(x["verdict"], x["reason"], x["applies"]) for x in others[1:]} == {
         ("unknown", "interrupted", True)
     }
-    assert report.design["peaks"]["a"] == {"at_most": None, "reached": 0, "limit": 5}
+    assert report.design["peaks"]["a"] == {"at_most": None, "reached": 9, "limit": 5}
     assert "The bounds are incomplete: interrupted." in report.text
 
 
 def test_every_verdict_is_announced_before_any_fix_is_looked_for(checked, monkeypatch):
     order = []
-    monkeypatch.setattr(steps, "rule_fixes", lambda *_: order.append("fix") or [])
+    monkeypatch.setattr(designs, "rule_fixes", lambda *_: order.append("fix") or [])
     checked(OVERFLOWS, fixes=True, announce=lambda result: order.append(result.id))
-    assert order == [*designs.NAMES, "fix"]
+    assert order == [*GOALS, "fix"]
 
 
 def test_what_is_left_when_time_runs_out_is_unknown():

@@ -2,13 +2,15 @@
 
 import pytest
 
-from budgetproof.check.case import Case
 from budgetproof.check.designs import check
-from budgetproof.check.stuck import Progress
 from budgetproof.designs import load_design, parse_design
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import Question
 from budgetproof.reference import Run
+from budgetproof.semantics.finishing import never_stuck
 from tests.command import ROOT
 from tests.crosscheck.generator import design_text
+from tests.kernel.offers import by_any_proof
 
 CASES = {
     # The nearest value of each key at which it is never stuck, and the rule that does as well.
@@ -90,7 +92,8 @@ all = true
 def test_a_loop_that_would_overflow_is_stuck_when_its_call_is_refused(solvers, prover, verdict):
     safe, late = (parse_design(CODER.format(at), "coder") for at in (168_001, 168_002))
     assert (verdict(safe), verdict(late)) == ("proved", "violated")
-    assert not solvers.run(lambda x: Progress(Case(x, prover, late, "never-stuck")).proved())
+    judge = DesignJudge(prover, late).of_clean_runs
+    assert not solvers.run(lambda solver: by_any_proof(solver, judge, Question(never_stuck)))
 
 
 @pytest.mark.slow

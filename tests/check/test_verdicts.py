@@ -2,7 +2,7 @@
 
 import pytest
 
-from budgetproof.check.designs import NAMES
+from budgetproof.kernel.outcome import GOALS
 
 LEAD = "[agents.lead]\n"
 CHILD = "[agents.child]\nparent = 'lead'\n"
@@ -61,10 +61,10 @@ def test_no_call_costs_less_than_the_overhead_that_it_sends(checked):
 )
 def test_every_guarantee_has_a_result_and_those_about_nothing_share_a_line(text, judged, checked):
     report = checked(LEAD + text)
-    assert tuple(report.results) == NAMES
+    assert tuple(report.results) == tuple(GOALS)
     assert {name for name, result in report.results.items() if result["applies"]} == judged
     (line,) = (x for x in report.text.splitlines() if x.startswith("Nothing to judge"))
-    assert {*line.rstrip(".").partition(": ")[2].split(", ")} == {*NAMES} - judged
+    assert {*line.rstrip(".").partition(": ")[2].split(", ")} == {*GOALS} - judged
 
 
 def test_books_that_nobody_keeps_fail_no_design(checked):

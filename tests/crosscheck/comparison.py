@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from budgetproof.check.case import Case
-from budgetproof.check.designs import NAMES, Checker, check
-from budgetproof.check.stuck import Progress
+from budgetproof.check.designs import Checker, check, tasks_of
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import Question
 from budgetproof.reference import Run
+from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, NONE
 from tests.crosscheck.explorer import explore
+from tests.kernel.offers import by_any_proof
 
 _PROGRESS = (CAN_FINISH, NEVER_STUCK)
-_PROVING = (("visit", 3_000), ("induct", 5_000_000))
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,13 @@ class Row:
 def compare(solvers, prover, design, *, fixes=False):
     """A row for each verdict, worst case, fix, peak and bill."""
     search = _search(design)
-    checker = Checker(solvers, [(design, name) for name in NAMES]).run(prover, fixes=fixes)
+    checker = Checker(solvers, tasks_of([design])).run(prover, fixes=fixes)
 
     def unproved(solver, name):
         """`check` stops at a counterexample, which could hide that a proof shows too much."""
-        goal, case = GUARANTEES[name], Case(solver, prover, design, name)
-        margin = search.excess[name] - 1 if goal in ABOUT_LIMITS else 0
-        proved = case.proves_by_ceilings(goal, margin) or (
-            case.answer(goal.within(margin) if margin else goal, _PROVING).proved
-        )
+        goal = GUARANTEES[name]
+        question = Question(goal, None, search.excess[name] - 1 if goal in ABOUT_LIMITS else 0)
+        proved = by_any_proof(solver, DesignJudge(prover, design), question)
         return Row(name, "no proof of a breach", "wrong" if proved else "right")
 
     rows = judge(design, checker.results, search) + bounds(design, *checker.summaries, search)
@@ -57,7 +56,8 @@ def _unproved_progress(solvers, prover, design, rows):
     """Where a design can get stuck, every proof that it cannot has to fail."""
 
     def unproved(solver):
-        proved = Progress(Case(solver, prover, design, NEVER_STUCK)).proved()
+        clean = DesignJudge(prover, design).of_clean_runs
+        proved = by_any_proof(solver, clean, Question(never_stuck))
         return Row(NEVER_STUCK, "no proof of a breach", "wrong" if proved else "right")
 
     stuck = any(x.guarantee == NEVER_STUCK and x.said in ("violated", "moot") for x in rows)
@@ -79,7 +79,7 @@ def compare_larger(solvers, prover, design, rows):
     }
     return [
         Row(x.id, *_verdict(x.verdict, x.id == CAN_FINISH if x.id in has_run else None))
-        for x in check(solvers, prover, [(design, name) for name in NAMES], fixes=False)
+        for x in check(solvers, prover, tasks_of([design]), fixes=False)
     ]
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from budgetproof.check.case import Case
 from budgetproof.claims import (
     ALL,
     NONE,
@@ -30,11 +29,14 @@ from budgetproof.claims.decide import decide_all
 from budgetproof.claims.declare import named
 from budgetproof.claims.load import load_claims
 from budgetproof.designs import parse_design
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import Question
 from budgetproof.kernel.induction import Trees
 from budgetproof.kernel.library import root_failures
 from budgetproof.semantics.sums import done, live
 from budgetproof.semantics.world import PREMISES
 from budgetproof.vocabulary import InputError
+from tests.kernel.offers import by_induction
 
 
 @pytest.fixture
@@ -255,7 +257,7 @@ def no_input_is_done(state, agent):
 def test_an_event_can_break_an_invariant_of_a_sibling(solvers, prover):
     design = parse_design(SIBLINGS, "siblings").with_rules(ALL)
     assert solvers.map(
-        lambda solver, goal: Case(solver, prover, design, "siblings").proves(goal),
+        lambda solver, goal: by_induction(solver, DesignJudge(prover, design), Question(goal)),
         [no_input_is_done, ledger_exact],
     ) == [False, True]
 
@@ -279,7 +281,7 @@ def test_the_name_of_an_item_changes_no_proof(solvers, prover, name):
     text = f'[agents.a]\nreads = ["{name}"]\n[items."{name}"]\ntokens = 2'
     forgetful = parse_design(text, "item").with_rules(ALL.but(record_eviction=False))
     assert solvers.map(
-        lambda solver, x: Case(solver, prover, x, "item").proves_explicitly(ledger_exact),
+        lambda solver, x: by_induction(solver, DesignJudge(prover, x), Question(ledger_exact)),
         [forgetful, forgetful.with_rules(NONE), forgetful.with_rules(ALL)],
     ) == [False, False, True]
 
@@ -410,5 +412,5 @@ def test_a_lemma_about_inputs_cannot_rest_on_itself(solvers, prover):
 
     none_is_big = summable(big, over=("inputs",))(lambda _, count: count == 0)
     lemmas = [big_agents_have_big_inputs, none_is_big]
-    (failure,) = root_failures(solvers, lemmas, [none_is_big])
-    assert failure.goal.name == "one-agent"
+    (unproved,) = root_failures(solvers, lemmas, [none_is_big])
+    assert unproved.failure.goal.name == "one-agent"

@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from budgetproof.kernel.ceilings import SUMMED, Ceilings
 from budgetproof.semantics.machine import TRANSITIONS, step
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import NO_AGENT, NO_ITEM, SymbolicEvent
@@ -59,6 +60,17 @@ def random_tree(random, parents, traits, *, roomy=False):
             )
         )
     return Tree(tuple(agents), tuple(Item(x, n, random.choice(handles)) for x, n in sizes.items()))
+
+
+def add_ceilings(scene):
+    """Work them out agent by agent, apart from `Kinds`."""
+    for node in reversed(scene.nodes):
+        children = [child.figures.ceilings for child in node.groups["children"].members]
+        below = {name: sum(getattr(each, name) for each in children) for name in SUMMED}
+        node.figures.ceilings = Ceilings(node.figures, scene.world, scene.stored, below)
+    for node in scene.nodes[1:]:
+        most = node.figures.ceilings
+        node.figures.ceilings = most.at(node.parent.figures.ceilings.place_of(most))
 
 
 def take(state, kind, agent, *, item=NO_ITEM, subject=NO_AGENT, cost=None, **amounts):

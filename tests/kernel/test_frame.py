@@ -10,7 +10,6 @@ import pytest
 from budgetproof.kernel.any_tree import Line
 from budgetproof.kernel.ceilings import SUMMED
 from budgetproof.kernel.frame import Frames
-from budgetproof.kernel.tree_ceilings import of_tree
 from budgetproof.semantics import state as states
 from budgetproof.semantics.figures import NeedsTreeError
 from budgetproof.semantics.guarantees import GUARANTEES
@@ -23,7 +22,7 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import evaluate, not_, subterms
 from budgetproof.vocabulary import ALL, EVENTS, MODES, Phase
 from budgetproof.vocabulary.figures import ALL_TRAITS
-from tests.kernel.concrete import random_tree, shapes, take
+from tests.kernel.concrete import add_ceilings, random_tree, shapes, take
 
 FRAMES = Frames(World.any())
 
@@ -58,10 +57,7 @@ class Real:
         tree = random_tree(random, parents, ALL_TRAITS)
         tree = replace(tree, agents=tuple(map(change, tree.agents)))
         self.scene = one_tree(tree, World.of(self.rules, ALL_TRAITS))
-        rows = [(node.figures, x, 1) for node, x in zip(self.scene.nodes, parents, strict=True)]
-        found = of_tree(rows, self.scene.world, self.scene.stored)
-        for node, most in zip(self.scene.nodes, found, strict=True):
-            node.figures.ceilings = most
+        add_ceilings(self.scene)
 
         def value(name, like):
             if name.endswith(".phase"):

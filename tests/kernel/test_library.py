@@ -62,7 +62,7 @@ def test_some_lemmas_can_be_checked_alone(solvers):
     ],
 )
 def test_each_step_of_each_induction_is_asked_for(solvers, lemma, goal):
-    assert [failure.goal.name for failure in establish(solvers, [lemma]).roots] == [goal]
+    assert [each.failure.goal.name for each in establish(solvers, [lemma]).roots] == [goal]
 
 
 def test_each_lemma_has_a_sentence():
@@ -82,7 +82,7 @@ def test_a_digest_does_not_stand_for_a_changed_model(solvers, monkeypatch):
         return replace(work(state, move), attempt=state.add(move.agent, work=-1))
 
     monkeypatch.setitem(machine.TRANSITIONS, "work", gives_back)
-    assert establish(solvers, [work_is_never_negative], proved=digest).proved == []
+    assert establish(solvers, [work_is_never_negative], recorded=digest).proved == []
 
 
 def test_a_digest_does_not_stand_for_a_changed_lemma():

@@ -6,11 +6,10 @@ import pytest
 
 from budgetproof.designs import parse_design
 from budgetproof.kernel import rounds
-from budgetproof.kernel.replay import confirm, replayed
-from budgetproof.search.family import Family
+from budgetproof.kernel.designs import copies_of
+from budgetproof.kernel.replay import NoSuchRunError, replay
 from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
-from budgetproof.solver import UndecidedError
-from budgetproof.vocabulary import NONE, Event
+from budgetproof.vocabulary import NONE, Event, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Block, Blocks
 
 DESIGN = """
@@ -22,7 +21,6 @@ count = 1_000
 calls = [0, 100_000]
 call_cost = 10
 """
-FAMILY = Family.of(parse_design(DESIGN, "workers"))
 SPEND = GUARANTEES["spend-bounded"]
 
 
@@ -30,20 +28,21 @@ def call(agent):
     return Event("begin", agent, 10), Event("settle", agent, 10)
 
 
-def schedule(*steps, rules=NONE):
-    return FAMILY.schedule(Blocks((Event("spawn", "lead"), *steps), FAMILY.agents), rules)
+def schedule(*steps, rules=NONE, text=DESIGN):
+    copies = copies_of(parse_design(text, "workers"))
+    return Schedule(Tree(copies), rules, Blocks((Event("spawn", "lead"), *steps), copies))
 
 
 def everyone(calls=100_000, copies=1_000):
     return Block(copies, (Event("spawn", "w[1]"), Block(calls, call("w[1]"))), "w[1]")
 
 
-def run(solvers, work, *arguments):
-    return solvers.map(lambda solver, _: work(solver, "test", *arguments), [None])[0]
+def confirm(solvers, schedule, goal):
+    return solvers.run(lambda solver: replay(solver, "test", schedule, goal)).schedule
 
 
 def test_a_run_of_200_million_events_is_confirmed_and_its_start_replayed(solvers):
-    events = run(solvers, replayed, schedule(everyone()), SPEND).events
+    events = confirm(solvers, schedule(everyone()), SPEND).events
     assert len(events) == 200_001_001 > REPLAYED
     assert events[-1] == Event("settle", "w[1000]", 10)
     [breach] = [x for x in events.notes[-1].breaches if x.guarantee == "spend-bounded"]
@@ -66,29 +65,29 @@ def test_a_run_of_200_million_events_is_confirmed_and_its_start_replayed(solvers
     ],
 )
 def test_a_schedule_that_cannot_happen_is_not_confirmed(solvers, wrong):
-    with pytest.raises(UndecidedError, match="could not be confirmed"):
-        run(solvers, confirm, wrong, SPEND)
+    with pytest.raises(NoSuchRunError, match="could not be confirmed"):
+        confirm(solvers, wrong, SPEND)
 
 
 def test_a_round_in_the_middle_counts_too(solvers):
     """The first 500 rounds and the last event can happen, but the lead has no 501st worker."""
-    family = Family.of(parse_design(DESIGN.replace("spend = 999_999_999", "fuel = 500"), "x"))
-    rules = NONE.but(breaker="fuel")
+    text, rules = DESIGN.replace("spend = 999_999_999", "fuel = 500"), NONE.but(breaker="fuel")
 
     def ending(copies):
         spawn = Event("spawn", "w[1]"), Event("return", "w[1]")
-        steps = Event("spawn", "lead"), Block(copies, spawn, "w[1]"), Event("return", "lead")
-        return family.schedule(Blocks(steps, family.agents), rules)
+        return schedule(
+            Block(copies, spawn, "w[1]"), Event("return", "lead"), rules=rules, text=text
+        )
 
-    run(solvers, confirm, replace(ending(1_000), rules=NONE), root_never_returns)
-    with pytest.raises(UndecidedError):
-        run(solvers, confirm, ending(1_000), root_never_returns)
+    confirm(solvers, replace(ending(1_000), rules=NONE), root_never_returns)
+    with pytest.raises(NoSuchRunError):
+        confirm(solvers, ending(1_000), root_never_returns)
 
 
 def test_a_round_cannot_use_a_copy_that_has_a_round_of_its_own(solvers):
     block = Block(1_000, (Event("spawn", "w[1]"), Event("spawn", "w[2]")), "w[1]")
-    with pytest.raises(UndecidedError):
-        run(solvers, confirm, schedule(block, Event("turn", "lead")), GUARANTEES["terminates"])
+    with pytest.raises(NoSuchRunError):
+        confirm(solvers, schedule(block, Event("turn", "lead")), GUARANTEES["terminates"])
 
 
 def test_nothing_rests_on_the_proposed_stride(solvers, monkeypatch):
@@ -99,5 +98,5 @@ def test_nothing_rests_on_the_proposed_stride(solvers, monkeypatch):
         return {key: n * (1 + (key[0] == "billed")) for key, n in honest(before, after).items()}
 
     monkeypatch.setattr(rounds, "_difference", doubled)
-    with pytest.raises(UndecidedError):
-        run(solvers, confirm, schedule(everyone(calls=60_000)), SPEND)
+    with pytest.raises(NoSuchRunError):
+        confirm(solvers, schedule(everyone(calls=60_000)), SPEND)

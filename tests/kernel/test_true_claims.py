@@ -2,7 +2,6 @@
 
 import pytest
 
-from budgetproof.check.case import Case
 from budgetproof.claims import (
     ALL,
     NONE,
@@ -19,8 +18,9 @@ from budgetproof.claims import (
     synthesis_fits,
     when,
 )
-from budgetproof.designs import parse_design
+from budgetproof.kernel.evidence import Question
 from budgetproof.kernel.induction import Trees
+from tests.kernel.offers import by_some_theorem, judge_of, prepare
 
 
 @each_step("work")
@@ -105,7 +105,7 @@ def test_premises_are_proved_and_then_used(solvers, prover):
 )
 def test_a_design_that_just_fits_is_proved_by_its_ceilings(solvers, prover, text, goal, endless):
     def proves(solver):
-        case = Case(solver, prover, parse_design(text, "design"), "true")
-        return case.proves_by_ceilings(goal), case.endless
+        judge = prepare(solver, judge_of(prover, text))
+        return by_some_theorem(solver, judge, Question(goal)), judge.endless
 
     assert solvers.run(proves) == (True, endless)

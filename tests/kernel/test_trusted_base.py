@@ -8,10 +8,9 @@ import networkx as nx
 import pytest
 
 from budgetproof import terms
-from budgetproof.kernel.acceptance import LEVEL
 from budgetproof.kernel.facts import facts
 from budgetproof.kernel.lemmas import Summable
-from budgetproof.kernel.tree_ceilings import of_tree
+from budgetproof.kernel.progress import LEVEL
 from budgetproof.semantics.figures import LoopBounds
 from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds
 from budgetproof.semantics.scene import RELATIONS
@@ -22,7 +21,7 @@ from budgetproof.terms.rewriting import Substitution
 from budgetproof.terms.smtlib import to_formula
 from budgetproof.vocabulary import ALL, MODES
 from budgetproof.vocabulary.figures import ALL_TRAITS
-from tests.kernel.concrete import random_run, random_tree, shapes
+from tests.kernel.concrete import add_ceilings, random_run, random_tree, shapes
 
 VALUES = {"x": 0, "y": 3, "p": True, "q": False}
 COMPARISONS = (operator.le, operator.lt, operator.ge, operator.gt, operator.eq, operator.ne)
@@ -102,9 +101,7 @@ def real_scene(random):
     for node in scene.nodes if "loops" in traits else ():
         own, need, call, bill = (random.randint(4, 30) for _ in range(4))
         node.figures = node.figures.within(LoopBounds(own, need, call, True, bill, True))
-    rows = [(node.figures, x, 1) for node, x in zip(scene.nodes, parents, strict=True)]
-    for node, most in zip(scene.nodes, of_tree(rows, world, scene.stored), strict=True):
-        node.figures.ceilings = most
+    add_ceilings(scene)
     return scene
 
 
@@ -117,7 +114,7 @@ def test_every_lemma_holds_of_real_runs_and_their_real_sums(prover, seed):
     for step in islice(random_run(random, scene, 600), 25):
         for name, premise in EVERY_PREMISE.items():
             world.premises[name] &= premise.at(step)
-        for lemma in prover.library.proved:
+        for lemma in prover.library.lemmas:
             said = [facts([lemma], step.after, scene.nodes)]
             for node in scene.nodes if isinstance(lemma, Summable) else ():
                 for relation in RELATIONS:

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 from budgetproof.check.designs import check
 from budgetproof.designs import load_design, parse_design
-from budgetproof.kernel.replay import confirm
+from budgetproof.kernel.replay import replay
 from budgetproof.search.driver import Driver
 from budgetproof.search.family import Family
 from budgetproof.search.plans import dearest, plans
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.guarantees import GUARANTEES
-from budgetproof.vocabulary import Tree
+from budgetproof.vocabulary import Schedule, Tree
 from budgetproof.vocabulary.blocks import Block, steps_of
 from budgetproof.vocabulary.copies import Copies
 from tests import trees
@@ -46,15 +46,17 @@ def agree(solver, family, rules, plan):
     events = list(model.events)
     reference = Driver(listing, rules).follow(events)
     assert list(reference.events) == events
-    assert reference.bill.tokens == model.bill.tokens
-    assert reference.first.keys() == model.first.keys()
-    for role, peak in model.peaks.items():
-        assert Driver(listing, rules).follow(events[: peak.length]).peaks[role][1] == peak.tokens
-    for name, (length, _) in model.first.items():
-        assert reference.first[name].length == length
-        found = family.schedule(model.events[:length], rules)
+    assert reference.first == model.first
+    for key, high in model.highs.items():
+        if key[0] in ("peak", "bill"):
+            so_far = Driver(listing, rules).follow(events[: high.length])
+            assert so_far.highs[key].amount == high.amount
+    bill = ("bill", family.root.role)
+    assert reference.highs[bill].amount == model.highs[bill].amount
+    for name, length in model.first.items():
+        found = Schedule(family.tree, rules, model.events[:length])
         assert list(found.events) == events[:length]
-        confirm(solver, name, found, GUARANTEES[name])
+        replay(solver, name, found, GUARANTEES[name])
     for agent in family.agents:
         assert model.state(agent).items() <= reference.state(agent).items()
     return any(isinstance(step, Block) for step in steps_of(model.events))

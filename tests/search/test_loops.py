@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 from budgetproof.fixtures import story
-from budgetproof.search.driver import Driver, Family
-from budgetproof.vocabulary import ALL, NONE, Agent, Phase, Range, Tree
+from budgetproof.search.driver import Driver
+from budgetproof.search.family import Family
+from budgetproof.vocabulary import ALL, NONE, Agent, Phase, Range, Schedule, Tree
 from budgetproof.vocabulary.copies import Copies
 
 CODER = Agent(
@@ -28,7 +29,7 @@ def driver(*kinds, rules=NONE):
 
 
 def told(run, guarantee=None):
-    lines = story(run.family.schedule(run.events, run.rules), guarantee)
+    lines = story(Schedule(run.family.listed, run.rules, tuple(run.events)), guarantee)
     return [re.sub(" {2,}", " | ", line) for line in lines]
 
 
@@ -38,7 +39,7 @@ def test_the_history_is_added_up_and_the_bill_is_in_dollars():
     run = driver((coder, 1))
     run.start(coder)
     run.call(coder, most=True)
-    assert (run.bill.tokens, run.peaks["coder"].tokens) == (12_360 * 10**9, 177_000)
+    assert [run.highs[x, "coder"].amount for x in ("bill", "peak")] == [12_360 * 10**9, 177_000]
     assert told(run)[1:5] == [
         "1-117 | 39 turns:",
         " | coder calls, with room for 1,000",

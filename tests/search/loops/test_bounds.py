@@ -1,15 +1,19 @@
 """A looping agent's bounds: they are proved, they are tight, and slips are caught."""
 
+from dataclasses import replace
+
 import pytest
 
 from budgetproof.designs import parse_design
-from budgetproof.kernel import profile as profiles
-from budgetproof.search.driver import Driver, Family
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.evidence import Question
+from budgetproof.search.driver import Driver
+from budgetproof.search.family import Family
 from budgetproof.search.loops import runs
-from budgetproof.search.loops.invariant import Invariant
 from budgetproof.search.plans import dearest, fullest
 from budgetproof.search.profile import Profile
-from budgetproof.solver import UndecidedError
+from budgetproof.semantics.guarantees import loops_within_bounds
+from tests.kernel.offers import accepts
 from tests.search.loops.generator import design_text
 
 PARENT = """
@@ -28,8 +32,9 @@ returns = [20, 1_000]
 """
 
 
-def confirm(solvers, prover, profile):
-    solvers.run(lambda solver: profile.trees().confirm(solver, "loop", prover.lemmas))
+def proved(solvers, prover, design, evidence):
+    judge, question = DesignJudge(prover, design), Question(loops_within_bounds)
+    return solvers.run(lambda solver: accepts(solver, judge, question, evidence))
 
 
 def reached(profile):
@@ -38,14 +43,14 @@ def reached(profile):
     for plans in (fullest(profile, family, "lead"), dearest(profile, family)):
         next(plans)(driver := Driver(family, profile.design.rules))
         found.append(driver)
-    return found[0].peaks["lead"].tokens, found[1].bill.tokens
+    return found[0].highs["peak", "lead"].amount, found[1].highs["bill", "lead"].amount
 
 
 @pytest.mark.parametrize(("seed", "real"), [(4, False), (22, False), (7, True), (135, True)])
 def test_the_bounds_of_a_random_loop_are_proved_and_no_run_passes_them(solvers, prover, seed, real):
     design = parse_design(design_text(seed, real=real), "d")
     profile = Profile(design.in_dollars() or design)
-    confirm(solvers, prover, profile)
+    assert proved(solvers, prover, profile.design, profile.loop_invariants)
     (peak, bill), bounds = reached(profile), profile.loops["lead"].bounds
     assert 0 < peak <= bounds.need
     assert 0 < bill <= bounds.bill
@@ -82,31 +87,27 @@ def test_a_stale_count_misses_each_result_only_once():
 
 
 @pytest.mark.parametrize("bound", ["own", "need", "call", "bill", "compacts"])
-def test_a_bound_that_is_too_low_is_not_proved(solvers, prover, monkeypatch, bound):
+def test_a_bound_that_is_too_low_is_not_proved(solvers, prover, bound):
     design = parse_design(PARENT, "d")
     true = Profile(design).loops["lead"]
     low = {name: getattr(true.bounds, name) - 1 for name in ("own", "need", "call")}
     low |= {"own": 16_999 + 400 + 50 - 1, "compacts": False}
     low["bill"] = reached(Profile(design))[1] - 1
-    slipped = Invariant(true.loop, true.known, true.cost)
-    slipped.bounds = true.bounds._replace(**{bound: low[bound]})
-    monkeypatch.setattr(profiles, "invariant_of", lambda *_, **__: slipped)
-    with pytest.raises(UndecidedError, match="the bounds on a loop were not proved"):
-        confirm(solvers, prover, Profile(design))
+    right = Profile(design).loop_invariants
+    slipped = replace(right, bounds={"lead": true.bounds._replace(**{bound: low[bound]})})
+    assert [proved(solvers, prover, design, x) for x in (right, slipped)] == [True, False]
 
 
 @pytest.mark.parametrize("figure", ["per_turn", "returns", "tool_results"])
-def test_a_figure_that_the_guess_reads_too_low_is_not_proved(solvers, prover, monkeypatch, figure):
+def test_a_figure_that_the_guess_reads_too_low_is_not_proved(solvers, prover, figure):
     design = parse_design(PARENT, "d")
     key = f"agents.{'lead' if figure == 'tool_results' else 'child'}.{figure}"
-    slipped = Profile(design.with_value(key, design.keys()[key] - 1)).loops["lead"]
-    monkeypatch.setattr(profiles, "invariant_of", lambda *_, **__: slipped)
-    with pytest.raises(UndecidedError, match="the bounds on a loop were not proved"):
-        confirm(solvers, prover, Profile(design))
+    slipped = Profile(design.with_value(key, design.keys()[key] - 1)).loop_invariants
+    assert not proved(solvers, prover, design, slipped)
 
 
 def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):
     profile = Profile(parse_design("[agents.lead]\ncalls = [1, '1M']\noutput = [0, 2]", "d"))
-    confirm(solvers, prover, profile)
+    assert proved(solvers, prover, profile.design, profile.loop_invariants)
     assert profile.loops["lead"].bounds.bill == 10**6 * (10**6 + 1)
     assert len(runs.dearest(profile.loops["lead"].loop)) == runs.MOST_TURNS
