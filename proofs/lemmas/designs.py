@@ -21,6 +21,7 @@ from budgetproof.kernel.conditions import (
     runs_cleanly,
 )
 from budgetproof.kernel.theorems import suffices_for
+from budgetproof.semantics import finishing
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller
@@ -327,6 +328,18 @@ def graders_are_independent(most: Ceilings, _: Int) -> Bool:
 
 
 # Progress
+
+
+@suffices_for(finishing.finishing_steps_lower_the_rank)
+def finishing_steps_come_to_an_end(most: Ceilings, _: Int) -> Bool:
+    """Each loop has a call to make, and room for its output."""
+    return finishing.can_loop(most.figures)
+
+
+@suffices_for(finishing.a_needed_step_is_possible)
+def some_agent_can_go_on(most: Ceilings, _: Int) -> Bool:
+    """Each loop can make its call, and no mandatory child waits for a wave or a restart."""
+    return finishing.can_loop(most.figures) & finishing.starts_when_it_likes(most.figures)
 
 
 def _starts_in_a_clean_run(most: Ceilings) -> Bool:

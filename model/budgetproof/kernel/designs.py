@@ -33,7 +33,12 @@ from budgetproof.kernel.theorems import Theorem, holds_of
 from budgetproof.kernel.view import View
 from budgetproof.results import Verdict
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.semantics.finishing import can_finish, never_stuck
+from budgetproof.semantics.finishing import (
+    a_needed_step_is_possible,
+    can_finish,
+    finishing_steps_lower_the_rank,
+    never_stuck,
+)
 from budgetproof.semantics.guarantees import (
     GUARANTEES,
     PREMISES,
@@ -133,7 +138,8 @@ class DesignJudge(Judge):
     def observe(self, solver: Solver, name: str, run: Run) -> Schedule | None:
         """Replay a run for the amounts that it reaches. Gives it with its refusals."""
         schedule = self._schedule_of(run)
-        replayed = schedule and self._replay(solver, name, schedule, None)
+        with solver.assuming_nothing():
+            replayed = schedule and self._replay(solver, name, schedule, None)
         self._must_be_consistent(name)
         return replayed.schedule if replayed else None
 
@@ -161,25 +167,24 @@ class DesignJudge(Judge):
             raise ContradictionError(f"{self.design.source}: never-stuck is proved, and violated")
         return proved or stuck
 
-    def accept(self, solver: Solver, name: str, question: Question, evidence: Evidence) -> bool:
+    def _accept(self, solver: Solver, name: str, question: Question, evidence: Evidence) -> bool:
         if isinstance(evidence, DeadEnd):
             return question == Question(never_stuck) and self._is_stuck(solver, name, evidence)
         if question.goal in (never_stuck, can_finish) and isinstance(evidence, Run):
             return False
-        return super().accept(solver, name, question, evidence)
+        return super()._accept(solver, name, question, evidence)
 
     def _check(
         self, solver: Solver, name: str, question: Question, evidence: Evidence
     ) -> tuple[str, ...]:
         goal, proved = question.goal, False
-        if goal is never_stuck:
-            if not self.clean or question.kind or not self._goes_on(solver, name, evidence):
-                return ()
-            proved = True
-        elif isinstance(evidence, Invariant):
+        if isinstance(evidence, Invariant) and goal is not never_stuck:
             proved = self._by_invariant(solver, name, question, evidence)
-        elif self.faults:  # A fault voids every lemma.
+        elif self.faults:  # A fault voids every lemma and theorem.
             return ()
+        elif goal is never_stuck:
+            proved = self.clean and self._goes_on(solver, name, evidence)
+            proved = proved and self._by_the_library(solver, name, finishing_steps_lower_the_rank)
         elif isinstance(evidence, Theorem) and not self.clean:
             proved = self._by_theorem(solver, name, question, evidence)
         elif isinstance(evidence, LoopInvariants) and question == Question(loops_within_bounds):
@@ -195,14 +200,19 @@ class DesignJudge(Judge):
         match evidence:
             case Invariant():
                 return self._by_invariant(solver, name, Question(no_deadlock), evidence)
-            case Theorem() if not self.faults and has_its_needed_steps(kinds):
+            case Theorem() if has_its_needed_steps(kinds):
                 question = Question(needed_steps_are_accepted)
-                return self._by_theorem(solver, name, question, evidence)
-            case ChosenCopies() if not (self.faults or kinds.endless):
+                accepted = self._by_theorem(solver, name, question, evidence)
+                return accepted and self._by_the_library(solver, name, a_needed_step_is_possible)
+            case ChosenCopies() if not kinds.endless:
                 with suppress(TooManyKindsError):
                     deadlock = Deadlock(kinds, evidence.widths)
                     return deadlock.is_impossible(solver, name, world, library, evidence.effort)
         return False
+
+    def _by_the_library(self, solver: Solver, name: str, goal: Property) -> bool:
+        theorems = (each for each in self.prover.library.theorems if each.goal is goal)
+        return any(self._by_theorem(solver, name, Question(goal), each) for each in theorems)
 
     def _by_theorem(self, solver: Solver, name: str, question: Question, theorem: Theorem) -> bool:
         """A theorem that is not in the library is proved here, for this design's rules."""
@@ -220,14 +230,16 @@ class DesignJudge(Judge):
             solver, name, theorem, layers, premises, margin
         ):
             return False
-        trees = Trees(self.design.rules, kinds.traits, (theorem.assumed_of,), assumed=premises)
-        goal = WITHIN_MARGIN.get(goal, goal)
+        given = (theorem.at(premises, margin).assumed_of,)
+        trees = Trees(self.design.rules, kinds.traits, given, assumed=premises)
+        goal = goal.within(margin) if margin else goal
         return in_library or self.prover.proves(solver, goal, trees, name=name)
 
     def _bound_loops(self, solver: Solver, name: str, evidence: LoopInvariants) -> bool:
         bounds, lemmas = dict(evidence.bounds), self.prover.library.loop_lemmas
         looping = [x.agent.name for x in self.design.kinds if x.agent.loops]
-        if self._bounds or sorted(bounds) != sorted(looping) or min(map(min, bounds.values())) < 0:
+        negative = any(number < 0 for each in bounds.values() for number in each)
+        if self._bounds or negative or not (bounds.keys() == evidence.parts.keys() == {*looping}):
             return False
         endless = self.endless
         kinds = self._checked_kinds(bounds, endless)

@@ -48,28 +48,31 @@ class Judge:
 
     def accept(self, solver: Solver, name: str, question: Question, evidence: Evidence) -> bool:
         """Whether the evidence answers the question. `name` is for the solver's obligations."""
-        goal, kind, margin = question
-        if margin and goal not in WITHIN_MARGIN:
+        if question.margin < 0 or (question.margin and question.goal not in WITHIN_MARGIN):
             return False
+        with solver.assuming_nothing():  # An engine may be in the middle of its own questions.
+            accepted = self._accept(solver, name, question, evidence)
+        self._must_be_consistent(name)
+        return accepted
+
+    def _accept(self, solver: Solver, name: str, question: Question, evidence: Evidence) -> bool:
+        goal, kind, margin = question
         if schedule := self._schedule_of(evidence):
             replayed = None if kind or margin else self._replay(solver, name, schedule, goal)
             if replayed:
                 self._runs[goal] = replayed.schedule
-            accepted = replayed is not None
-        else:
-            used = self._check(solver, name, question, evidence)
-            with self._lock:
-                if used and margin <= self._proofs.get((goal, kind), question).margin:
-                    self._proofs[goal, kind] = Proof(margin, used)
-            accepted = bool(used)
-        self._must_be_consistent(name)
-        return accepted
+            return replayed is not None
+        used = self._check(solver, name, question, evidence)
+        with self._lock:
+            if used and margin <= self._proofs.get((goal, kind), question).margin:
+                self._proofs[goal, kind] = Proof(margin, used)
+        return bool(used)
 
     def finding(self, goal: Property) -> Finding | None:
         if goal in self._runs:
             return Finding("violated", ("run",), self._runs[goal])
         proof = self._proofs.get((goal, None))
-        return Finding("proved", proof.evidence) if proof and proof.margin <= 0 else None
+        return Finding("proved", proof.evidence) if proof and proof.margin == 0 else None
 
     def result(
         self, undecided: Result, goals: Sequence[Property], unreached: Property | None = None
@@ -104,7 +107,7 @@ class Judge:
 
     def _must_be_consistent(self, name: str) -> None:
         for goal in list(self._runs):
-            if (proof := self._proofs.get((goal, None))) and proof.margin <= 0:
+            if (proof := self._proofs.get((goal, None))) and proof.margin == 0:
                 raise ContradictionError(f"{name}: {goal.name} is proved, but a run breaks it")
 
     def _schedule_of(self, evidence: Evidence) -> Schedule | None:

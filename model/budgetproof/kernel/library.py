@@ -149,6 +149,7 @@ def digest_of(statements: Sequence[Statement]) -> str:
     terms: list[Value] = [wide.facts, wide.products]
     terms += [value for _, value in single.initial[x].entries(single.items)]
     terms += [y for move in changes_of_memory() for y in (move.guard, *move.updates.values())]
+    terms += AnyLoop().of_waves_and_memory()
     for kind in frames.kinds:
         frame = frames.of(kind)
         step = frame.step(kind)

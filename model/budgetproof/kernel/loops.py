@@ -6,7 +6,7 @@ history at the mark is at most 170,000". Only the few events that change that me
 so its cost grows with neither the turns nor the copies of the children.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -120,12 +120,17 @@ class AnyLoop:
                     return lemma, "start"
             must_be_possible(solver, "lemmas.loops", first(induction.known))
             with solver.assuming(induction.known, all_of(*parts)):
-                for move, goal in self._moves():
+                for move, goal in self._moves(TRANSITIONS, self._actors):
                     name, kept = f"lemmas.loops.{move.name}", list(induction.kept([move]))
                     if not solver.prove(name, all_of(goal, *(each for _, _, each in kept))):
                         lost = (n for _, n, each in kept if not solver.prove(name, each))
                         return loop_lemmas[next(lost, 0)], move.name
         return None
+
+    def of_waves_and_memory(self) -> Iterator[Value]:
+        """What the lemmas about loops rest on, beyond the events of an arbitrary tree."""
+        for move, _ in self._moves(("spawn", "call", "compact"), self._actors[:2]):
+            yield from (move.guard, *move.updates.values())
 
     def _known(self, lemmas: Sequence[Lemma]) -> Bool:
         """The lemmas, and what ties the variables of `any_loop` to this state."""
@@ -148,10 +153,10 @@ class AnyLoop:
         wave = Wave(me.figures.waves[_WAVE], state[me].started[_WAVE], *sums)
         return Loop(state[me], state.sum("children", me, delivered), wave, any_loop().memory)
 
-    def _moves(self) -> Iterator[tuple[Move, Bool]]:
+    def _moves(self, kinds: Collection[str], actors: Sequence[Node]) -> Iterator[tuple[Move, Bool]]:
         """Each with a goal. An event that the bounds speak of counts even if it is refused."""
-        for actor in self._actors:
-            for kind in TRANSITIONS:
+        for actor in actors:
+            for kind in kinds:
                 for event in every_move(self._scene, actor, kind, "event"):
                     taken = step(self._state, replace(event, cost=_cost(kind)))
                     own = actor is self._me

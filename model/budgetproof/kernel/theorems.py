@@ -42,6 +42,12 @@ class Theorem:
     def reads(self) -> set[str]:
         return variables([self.hypothesis])
 
+    def at(self, premises: Collection[str], margin: int) -> "Theorem":
+        """With the very values at which `holds_of` evaluates it. Else a proof that establishes one
+        more premise could assume a hypothesis which that premise makes false."""
+        fixed = Substitution(_situation(premises, margin))
+        return Theorem(self.name, self.goal, lambda *_: fixed(self.hypothesis))
+
     def assumed_of(self, figures: Figures) -> Bool:
         assumed: Bool = Substitution(values_of(figures.ceilings))(self.hypothesis)
         return assumed
@@ -88,6 +94,10 @@ def values_of(most: Ceilings) -> dict[str, Value]:
     )
 
 
+def _situation(premises: Collection[str], margin: int) -> dict[str, Value]:
+    return {f"premise.{x}": x in premises for x in PREMISES} | {MARGIN.op: margin}
+
+
 def holds_of(
     solver: Solver,
     name: str,
@@ -97,7 +107,7 @@ def holds_of(
     margin: int,
 ) -> bool:
     """Whether some agents meet a theorem's hypothesis, where these premises are established."""
-    shared = {f"premise.{x}": x in premises for x in PREMISES} | {MARGIN.op: margin}
+    shared = _situation(premises, margin)
     for known, most in layers:
         values = values_of(most) | shared
         met = Substitution(values)(theorem.hypothesis)

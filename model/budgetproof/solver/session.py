@@ -68,6 +68,15 @@ class Solver:
         finally:
             self._facts = before
 
+    @contextmanager
+    def assuming_nothing(self) -> Iterator[None]:
+        """Set aside, for a block, all that the caller has assumed."""
+        before, self._facts = self._facts, []
+        try:
+            yield
+        finally:
+            self._facts = before
+
     def solve(self, name: str, goal: Bool = True, *, effort: int = EFFORT) -> Model | None:
         """Values under which the goal holds, or `None` if there are none."""
         return self._check(name, to_formula(goal), effort)
