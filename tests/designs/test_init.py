@@ -78,5 +78,8 @@ def test_the_page_names_every_key_and_its_example_loads():
     keys = {key.replace("-", "_") for key in agent}
     for inner in ("delegates", "compaction", "price"):
         keys |= {key.replace("-", "_") for key in agent[inner]["properties"]}
-    assert {key for key in keys if f"`{key}`" not in page} == {"delegates", "compaction"}
+    assert {key for key in keys if not re.search(f"`(price.)?{key}`", page)} == {
+        "delegates",
+        "compaction",
+    }
     assert parse_design(re.search(r"(?s)```toml(.*?)```", page)[1], "page").size == 7

@@ -105,8 +105,8 @@ def test_json(show):
     broken, proved = document["results"]
     assert document["seconds"] == 2
     assert " ".join(proved) == (
-        "id verdict expected scope statement source reason counterexample worst fixes rule_fixes"
-        " witness notes applies waived"
+        "id verdict evidence expected scope statement source reason counterexample worst fixes"
+        " rule_fixes witness notes applies waived"
     )
     assert proved["counterexample"] is proved["worst"] is None
     assert broken["counterexample"]["replayed"] is True

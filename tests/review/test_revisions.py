@@ -85,11 +85,11 @@ def test_sums_are_matched_by_meaning_and_not_by_name():
 @pytest.mark.parametrize(
     ("path", "after", "found"),
     [
-        ("proving/tree_ceilings.py", b"x = 2", [("trusted code", None)]),
+        ("kernel/kinds.py", b"x = 2", [("trusted code", None)]),
         ("a_new_folder/file.py", b"x = 2", [("trusted code", None)]),
-        ("searching/plans.py", b"x = 2", [("checked code", False)]),
+        ("search/plans.py", b"x = 2", [("checked code", False)]),
         ("audit/page.py", b"x = 2", []),
-        ("proving/tree_ceilings.py", b"x = (1)  # A comment.", []),
+        ("kernel/kinds.py", b"x = (1)  # A comment.", []),
     ],
 )
 def test_the_folder_says_what_an_edit_can_affect(path, after, found):
