@@ -51,7 +51,7 @@ $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[cvc5]'
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) itf-py jsonschema markdown-it-py pytest-xdist
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) itf-py jsonschema markdown-it-py networkx pytest-xdist
 	touch $@
 
 $(BIN)/python:

@@ -1,6 +1,6 @@
 """The least that a run must have done to finish. These show that a design cannot.
 
-A run is smooth if nothing is refused, fails or is cancelled.
+A run is clean if nothing is refused, fails or is cancelled.
 """
 
 from budgetproof.kernel.ceilings import ceiling
@@ -21,7 +21,7 @@ def least_delivered(agent: AgentState) -> Int:
 
 @always
 def each_call_bills_its_least(state: State, agent: Node) -> Bool:
-    """In a smooth run, each call without a discount was billed at least the least `call_cost`."""
+    """In a clean run, each call without a discount was billed at least the least `call_cost`."""
     me, it = state[agent], agent.figures
     settled = me.calls - when(me.flying)
     declared = not_(it.loops | it.has_cheapest_call)
@@ -30,23 +30,23 @@ def each_call_bills_its_least(state: State, agent: Node) -> Bool:
 
 @corollary
 def least_calls_are_billed(state: State, agent: Node) -> Bool:
-    """In a smooth run, an agent that has made its fewest calls was billed `own_least_bill`."""
+    """In a clean run, an agent that has made its fewest calls was billed `own_least_bill`."""
     me, it = state[agent], agent.figures
     made = runs_cleanly(state.world) & (me.calls >= it.calls_least) & not_(me.flying)
     return implies(made, me.billed >= it.ceilings.own_least_bill)
 
 
 @always
-def smooth_runs_skip_nothing(state: State, agent: Node) -> Bool:
-    """In a smooth run an agent only ends done, with its calls made and its children settled."""
+def clean_runs_skip_nothing(state: State, agent: Node) -> Bool:
+    """In a clean run an agent only ends done, with its calls made and its children settled."""
     me, it = state[agent], agent.figures
     whole = (me.calls >= it.calls_least) & not_(state.some("children", agent, unsettled))
     return implies(runs_cleanly(state.world) & me.ended, me.done & whole)
 
 
 @always
-def smooth_runs_deliver_whole_results(state: State, agent: Node) -> Bool:
-    """In a smooth run, an agent that never compacts holds each done child's least result."""
+def clean_runs_deliver_whole_results(state: State, agent: Node) -> Bool:
+    """In a clean run, an agent that never compacts holds each done child's least result."""
     least = state.sum("children", agent, least_delivered)
     return implies(
         runs_cleanly(state.world) & not_(agent.figures.has_compact_at),
@@ -62,17 +62,17 @@ def nothing_done_is_negative(_: World, *sums: Int) -> Bool:
 
 @summable(unsettled, least_delivered, ceiling("least_result"), over=("children",))
 def settled_children_delivered(world: World, unsettled: Int, delivered: Int, least: Int) -> Bool:
-    """In a smooth run, settled agents have delivered at least their `least_result`."""
+    """In a clean run, settled agents have delivered at least their `least_result`."""
     return implies(runs_cleanly(world) & (unsettled == 0), delivered >= least)
 
 
 @summable(unsettled, Subtree(billed), ceiling("least_bill"), over=("children",))
 def settled_children_were_billed(world: World, unsettled: Int, billed: Int, least: Int) -> Bool:
-    """In a smooth run, the subtrees of settled agents were billed at least their `least_bill`."""
+    """In a clean run, the subtrees of settled agents were billed at least their `least_bill`."""
     return implies(runs_cleanly(world) & (unsettled == 0), billed >= least)
 
 
 @summable(unsettled, Subtree(starts), ceiling("least_starts"), over=("children",))
 def settled_children_started(world: World, unsettled: Int, starts: Int, least: Int) -> Bool:
-    """In a smooth run, the subtrees of settled agents started at least `least_starts` times."""
+    """In a clean run, the subtrees of settled agents started at least `least_starts` times."""
     return implies(runs_cleanly(world) & (unsettled == 0), starts >= least)

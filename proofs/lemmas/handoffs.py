@@ -116,13 +116,13 @@ def reports_hold_every_loss(world: World, live: Int, reported: Int, losses: Int)
 
 
 @always
-def smooth_runs_note_nothing(state: State, agent: Node) -> Bool:
+def clean_runs_note_nothing(state: State, agent: Node) -> Bool:
     """Where nothing is refused, fails or is cancelled, no agent has a loss or a note."""
     me = state[agent]
     return implies(runs_cleanly(state.world), me.losses + me.notes == 0)
 
 
 @summable(Subtree(losses), over=("children",))
-def smooth_subtrees_lose_nothing(world: World, losses: Int) -> Bool:
+def clean_subtrees_lose_nothing(world: World, losses: Int) -> Bool:
     """Where nothing is refused, fails or is cancelled, no subtree has a loss."""
     return implies(runs_cleanly(world), losses == 0)

@@ -1,4 +1,4 @@
-"""Why a live agent always has a next step, and what slots and a smooth run keep true."""
+"""Why a live agent always has a next step, and what slots and a clean run keep true."""
 
 from budgetproof.kernel.conditions import orphans, runs_cleanly
 from budgetproof.kernel.lemmas import summable
@@ -89,6 +89,6 @@ def slots_are_never_overdrawn(state: State, agent: Node) -> Bool:
 
 
 @always
-def smooth_runs_start_once(state: State, agent: Node) -> Bool:
+def clean_runs_start_once(state: State, agent: Node) -> Bool:
     """Where nothing is refused or fails, nobody is restarted."""
     return implies(runs_cleanly(state.world), state[agent].starts <= 1)

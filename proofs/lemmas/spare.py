@@ -15,7 +15,7 @@ from budgetproof.terms import Bool, Int, implies
 
 
 @summable(Subtree(burned), ceiling("agents"), over=("children",))
-def smooth_runs_burn_one_start_each(world: World, burned: Int, agents: Int) -> Bool:
+def clean_runs_burn_one_start_each(world: World, burned: Int, agents: Int) -> Bool:
     """Where nobody is restarted, subtrees burn no more fuel than they have agents."""
     return implies(runs_cleanly(world), burned <= agents)
 

@@ -10,7 +10,7 @@ from budgetproof.search import plans, thresholds
 from budgetproof.search.driver import Plan
 from budgetproof.semantics.guarantees import WITHIN_MARGIN, bill, own_bill, peak
 from budgetproof.semantics.properties import Property
-from budgetproof.vocabulary import Event
+from budgetproof.vocabulary import GUARANTEES, Event
 
 
 def maximise(
@@ -32,7 +32,7 @@ def maximise(
     def observe(events: Sequence[Event]) -> None:
         judge.observe(case.solver, f"{case.name}.reached", case.run(events))
 
-    drivers = case.act_out(tries, trial=True)
+    drivers = case.act_out(tries, trial=True, watched=GUARANTEES.keys() & {goal.name})
     while reached() != bound() and (driver := next(drivers, None)):
         if (high := driver.highs[goal.name, kind]).amount > reached():
             observe(driver.events[: high.length])
@@ -84,8 +84,12 @@ def reach_bounds(case: Case, docket: Docket) -> None:
 
 def _dearest(case: Case, *, search: bool) -> None:
     def matters(reached: int, bound: int | None) -> bool:
-        """A tenth of the bill. Where there is no bound, only a breaker could give one."""
-        return case.design.rules.breaker != "off" if bound is None else 10 * bound > 11 * reached
+        """Where there is no bound, only a breaker could give one."""
+        return (
+            case.design.rules.breaker != "off"
+            if bound is None
+            else bound - reached > reached // thresholds.BILL_GAP
+        )
 
     maximise(
         case,
@@ -102,7 +106,7 @@ def _fullest(case: Case, *, search: bool) -> None:
         return [kind for kind, each in peaks_of(case.judge).items() if not each.exact]
 
     if len(short()) > 1:
-        for driver in case.act_out([plans.all_full], trial=True):
+        for driver in case.act_out([plans.all_full], trial=True, watched=()):
             case.judge.observe(case.solver, f"{case.name}.reached", case.run(driver.events))
     for kind in short()[: thresholds.AIMED_KINDS]:
         window = case.family.first[kind].window

@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import RLock
+from typing import Any
 
 from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge
@@ -161,17 +162,16 @@ class Case:
     def run(self, events: Sequence[Event]) -> Run:
         return Run(events, resuming=self.design is not self.judge.design)
 
-    def driver(self, *, trial: bool = False) -> Driver:
-        """The events of a `trial` only answer a question, and become no counterexample."""
-        return Driver(self.family, self.design.rules, self.judge.faults, trial=trial)
+    def driver(self, **options: Any) -> Driver:
+        return Driver(self.family, self.design.rules, self.judge.faults, **options)
 
-    def act_out(self, plans: Iterable[Plan], *, trial: bool) -> Iterator[Driver]:
+    def act_out(self, plans: Iterable[Plan], **options: Any) -> Iterator[Driver]:
         """Each plan at full price, and with discounts too where a `spend` can stop calls."""
         rules = self.design.rules
         enforced = rules.call_check != "off" or rules.reserve_calls
         for plan in plans:
             for discounts in [False, True] if enforced and self.design.has_discounts else [False]:
-                driver = self.driver(trial=trial)
+                driver = self.driver(**options)
                 driver.discounts = discounts
                 plan(driver)
                 yield driver

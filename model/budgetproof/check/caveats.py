@@ -9,11 +9,13 @@ from budgetproof.designs import Design
 from budgetproof.designs.money import misread_unit
 from budgetproof.reports.phrases import counted
 from budgetproof.results import Fix, Result
+from budgetproof.search import thresholds
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary.blocks import written
 
 _NAMED = 3
+_PERCENT = 100
 
 
 def caveats(design: Design, result: Result) -> Iterator[str]:
@@ -40,8 +42,10 @@ def warnings(design: Design) -> Iterator[str]:
             f" {x.calls.most * x.overhead:,} or more. Count the input too, or give it an `output`."
         )
     yield from _about("The same holds of", [x.name for x in cheap[_NAMED:]])
-    large = (kind.agent for kind in design.kinds if (kind.agent.window or 0) >= 10_000)
-    early = [x.name for x in large if x.compact_at is not None and x.compact_at <= 100]
+    large = (
+        kind.agent for kind in design.kinds if (kind.agent.window or 0) >= thresholds.REAL_WINDOW
+    )
+    early = [x.name for x in large if x.compact_at is not None and x.compact_at <= _PERCENT]
     yield from _about('A trigger is in tokens unless it is written as "85%". It is tiny for', early)
     names = [kind.agent.name for kind in design.kinds]
     units = {name: misread_unit(design.price_of(name)) for name in names}

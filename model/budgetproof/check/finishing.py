@@ -75,7 +75,7 @@ def _obstacle(driver: Driver) -> str:
 
 
 def _up_to_the_end(case: Case, events: Sequence[Event]) -> Sequence[Event] | None:
-    driver = case.driver().follow(events)
+    driver = case.driver(watched=()).follow(events)
     return driver.events if _finished(driver) else None
 
 
@@ -85,7 +85,7 @@ def _finished(driver: Driver) -> bool:
 
 def _attempt(case: Case, load: _Load) -> Driver:
     """A run that finishes, or else the one in which children take turns, up to its refusal."""
-    in_turns = _in_turns(case.driver(), case, load)
+    in_turns = _in_turns(case.driver(watched=()), case, load)
     if _finished(in_turns) or not _finished(together := _together(case, load)):
         return in_turns
     return together
@@ -93,7 +93,7 @@ def _attempt(case: Case, load: _Load) -> Driver:
 
 def _together(case: Case, load: _Load) -> Driver:
     """Where results or bills land unchecked, starting everything first escapes the checks."""
-    driver, root = case.driver(), case.family.root
+    driver, root = case.driver(watched=()), case.family.root
 
     def early(agent: Agent) -> bool:
         return agent.parent is None or ((load.optional or not agent.optional) and not agent.after)
@@ -232,12 +232,12 @@ def _turns(case: Case) -> Iterator[str]:
     Starting as many as are admitted is no such order: they can hold all that their children need.
     """
     family, order = case.family, _order(case, _LEAST)
-    if not _finished(_in_turns(case.driver(), case, _LEAST)):
+    if not _finished(_in_turns(case.driver(watched=()), case, _LEAST)):
         return
     parents = [family.root]
     for parent in islice(parents, _NAMED):
         parents += filter(family.kinds, order(parent))
-        driver = case.driver()
+        driver = case.driver(watched=())
         driver.spawn(family.line(parent))
         if driver.refusals or parent.loops:
             continue

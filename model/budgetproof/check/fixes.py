@@ -11,7 +11,9 @@ from budgetproof.check.case import Case
 from budgetproof.check.caveats import moving_triggers
 from budgetproof.check.guarantees import ROWS, decide
 from budgetproof.check.settings import Setting, of_a_dead_end, of_a_run
-from budgetproof.check.waiting import Blocked, blocked_after
+from budgetproof.check.stuck import stuck_after
+from budgetproof.check.waiting import blocked
+from budgetproof.reports.stories.waiting import Blocked
 from budgetproof.results import Fix, Result, RuleFix, Verdict
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
@@ -42,7 +44,7 @@ def value_fixes(case: Case, result: Result) -> tuple[list[Fix], list[str]]:
         endless = any(each.endless_bills for each in case.profile.ceilings.values())
         unlimited = endless and result.id == "spend-bounded" and case.design.rules.breaker == "off"
         notes.append(_NO_END if unlimited else _NO_FIGURE)
-    if any(x.limit and x.limit.figure == "spend" and x.agent.loops for x in stuck):
+    if any(x.limit and x.limit.figure == "spend" and x.line[-1].loops for x in stuck):
         notes.append(_LOOP_AT_ITS_LIMIT)
     return fixes, notes
 
@@ -186,9 +188,8 @@ def _broken_by(case: Case, result: Result) -> set[str]:
 
 def _blocked(case: Case, result: Result) -> list[Blocked]:
     assert result.counterexample
-    if result.id != NEVER_STUCK:
-        return []
-    return blocked_after(case.about(case.judge.at_full_price).profile, result.counterexample.events)
+    driver = result.id == NEVER_STUCK and stuck_after(case, result.counterexample.events)
+    return blocked(driver) if driver else []
 
 
 def _decide(case: Case, name: str) -> Result:

@@ -59,7 +59,11 @@ def rehearsals(case: Case, name: str) -> Iterator[Plan]:
 
 def rehearse(case: Case, name: str, *, trial: bool = False) -> Sequence[Event] | None:
     """The first plan's schedule that breaks a guarantee."""
-    broken = (x for x in case.act_out(rehearsals(case, name), trial=trial) if name in x.first)
+    broken = (
+        x
+        for x in case.act_out(rehearsals(case, name), trial=trial, watched=[name])
+        if name in x.first
+    )
     return next((driver.events[: driver.first[name]] for driver in broken), None)
 
 
@@ -67,7 +71,7 @@ def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
     name, irreducible = result.id, False
 
     def up_to_breach(events: Sequence[Event]) -> Sequence[Event] | None:
-        driver = case.driver().follow(events, until=name)
+        driver = case.driver(watched=[name]).follow(events, until=name)
         return driver.events[: driver.first[name]] if name in driver.first else None
 
     # A loop needs its turns to fill up. To cut them one by one is slow, and makes them uneven.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from budgetproof.check.case import Case
 from budgetproof.check.guarantees import ROWS
-from budgetproof.check.waiting import Blocked
+from budgetproof.reports.stories.waiting import Blocked
 from budgetproof.results import Result
 from budgetproof.vocabulary import Agent
 from budgetproof.vocabulary.blocks import written
@@ -61,7 +61,7 @@ def of_a_dead_end(case: Case, result: Result, stuck: Sequence[Blocked]) -> list[
     others: list[Setting] = []
     for _, refusal, limit in stuck:
         if limit:
-            owner, figure = limit
+            owner, figure, _ = limit
             of_loop = ("at", "calls") if figure == "window" else ("calls",)
             for each in settings_of(case, owner, result.id):
                 if each.figure == figure:

@@ -1,24 +1,26 @@
 """The ways to decide `never-stuck`: that no accepted event spoils a design's chance to finish."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from budgetproof.check.case import Case
 from budgetproof.check.safety import tried
-from budgetproof.check.waiting import blocked, story
+from budgetproof.check.waiting import blocked
 from budgetproof.kernel.deadlock import no_deadlock
 from budgetproof.kernel.evidence import ChosenCopies, Invariant, Question
 from budgetproof.kernel.progress import has_its_needed_steps, needed_steps_are_accepted
 from budgetproof.reports.phrases import one_line
+from budgetproof.reports.stories.waiting import story
 from budgetproof.results import Result
 from budgetproof.search import houdini, thresholds
-from budgetproof.search.dead_states import DeadStates
-from budgetproof.search.hoarding import dead_ends, trimmed
-from budgetproof.search.system import TreeModel
-from budgetproof.search.walk import Sample, Walk, first_copies
+from budgetproof.search.driver import Driver
+from budgetproof.search.hoarding import dead_ends, finishes
+from budgetproof.search.shrink import shrink
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.solver import GaveUpError
-from budgetproof.vocabulary import Agent
+from budgetproof.vocabulary import Agent, Event
 
 STATEMENT = "From every state reached with nothing refused or failed, the run can still finish."
 _NEVER_STUCK = Question(never_stuck)
@@ -28,52 +30,56 @@ def seems_proved(case: Case, name: str) -> bool:
     """Where the plans are too slow to tell, only a proof can."""
     if _by_theorem(case, offer=False):
         return True
-    small = case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS
     return not seems_broken(case, name) and (
-        small or _by_copies(case) or _by_copies(case, wide=True)
+        _is_small(case) or _by_copies(case) or _by_copies(case, wide=True)
     )
 
 
 def seems_broken(case: Case, name: str) -> bool:
-    profile = case.about(case.judge.at_full_price).profile
-    return any(dead_ends(profile, thresholds.QUICKLY_ACTED_AGENTS))
+    return any(dead_ends(case.about(case.judge.at_full_price).profile, _quick_tries(case)))
 
 
 def quickly(case: Case, result: Result) -> Result:
     """The proofs and the plans, the cheapest first."""
     if _by_theorem(case) or _by_copies(case):
         return result
-    if walk := _by_plans(case, thresholds.QUICKLY_ACTED_AGENTS, trim=not case.brief):
-        return _told(case, result, walk)
-    if _by_copies(case, wide=True) or case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS:
+    if driver := _by_plans(case, _quick_tries(case)):
+        return _told(case, result, driver)
+    if _by_copies(case, wide=True) or _is_small(case):
         return result
-    walk = _by_plans(case, thresholds.ACTED_AGENTS, trim=False)
-    return _told(case, result, walk) if walk else result
+    driver = _by_plans(case, thresholds.STUCK_TRIES)
+    return _told(case, result, driver) if driver else result
 
 
 def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:
-    """Look at every state if there are few enough, and then ask the general engines."""
+    """The general engines look for a deadlock, or for an invariant that excludes one."""
     clean, priced = case.about(case.judge.of_clean_runs), case.about(case.judge.at_full_price)
-    if (
-        clean.design.size <= thresholds.ALL_COPIES_NAMED
-        and clean.can_be_listed
-        and not clean.endless
-    ):
-        events = DeadStates(TreeModel(priced.judge.whole())).find()
-        steps = [step for step in steps if step in thresholds.LONGER]
-        for proposal in clean.proposals(None if events else clean.engines(no_deadlock), steps):
-            if not isinstance(proposal, Invariant):
-                events = list(proposal)
-                break
-            if clean.offer(_NEVER_STUCK, proposal):
-                return result
-        copies = first_copies(priced.profile, thresholds.ALL_COPIES_NAMED)
-        walk = Walk(Sample(priced.profile, copies), events or ())
-        # Another step than a finishing one, such as an eviction, may still get it going again.
-        if not walk.finish() and _is_doomed(priced, walk):
-            return _told(case, result, walk)
+    if clean.design.size <= thresholds.ALL_COPIES_NAMED and not clean.endless:
+        steps = [step for step in steps if step in thresholds.FOR_DEADLOCKS]
+        proposals = clean.proposals(clean.engines(no_deadlock), steps)
+        for proposal in islice(proposals, thresholds.DEADLOCKS_TRIED):
+            if isinstance(proposal, Invariant):
+                if clean.offer(_NEVER_STUCK, proposal):
+                    return result
+            # Another step than a finishing one, such as an eviction, may get it going again.
+            elif (driver := stuck_after(case, proposal)) and _is_doomed(priced, driver):
+                return _told(case, result, driver)
     reason = "delegation has no end" if clean.endless else "a deadlock could not be ruled out"
     return replace(result, verdict="bounded", scope=tried(clean), reason=reason)
+
+
+def stuck_after(case: Case, events: Sequence[Event]) -> Driver | None:
+    """A clean run of some events and then of all that is needed, unless that finishes."""
+    driver = case.about(case.judge.at_full_price).driver(clean=True).follow(events)
+    return None if finishes(driver) else driver
+
+
+def _is_small(case: Case) -> bool:
+    return case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS
+
+
+def _quick_tries(case: Case) -> int:
+    return thresholds.STUCK_TRIES if _is_small(case) else thresholds.QUICK_STUCK_TRIES
 
 
 def _by_theorem(case: Case, *, offer: bool = True) -> bool:
@@ -108,24 +114,37 @@ def _width(case: Case, kind: Agent) -> int:
     return 1 + (held if kind.per_turn is None else kind.per_turn)
 
 
-def _by_plans(case: Case, most_agents: int, *, trim: bool) -> Walk | None:
+def _by_plans(case: Case, tries: int) -> Driver | None:
     """A plan's run to a state from which it is proved that nothing finishes."""
-    case = case.about(case.judge.at_full_price)
-    for found in dead_ends(case.profile, most_agents) if case.has_few_items else ():
-        for walk in dict.fromkeys([trimmed(found) if trim else found, found]):
-            if _is_doomed(case, walk):
-                return walk
+    priced = case.about(case.judge.at_full_price)
+    for found in dead_ends(priced.profile, tries) if case.has_few_items else ():
+        for driver in dict.fromkeys([found if case.brief else _shrunk(case, found), found]):
+            if _is_doomed(priced, driver):
+                return driver
     return None
 
 
-def _is_doomed(case: Case, walk: Walk) -> bool:
+def _shrunk(case: Case, found: Driver) -> Driver:
+    """Without the agents and draws that play no part. Each try has to finish the run again."""
+
+    def still_stuck(events: Sequence[Event]) -> Sequence[Event] | None:
+        driver = stuck_after(case, events)
+        return driver.events if driver else None
+
+    if found.length > thresholds.LONG_RUN:
+        return found
+    events, _ = shrink(found.events, still_stuck, thresholds.SHRINKING_STUCK_EVENTS)
+    return found if len(events) == found.length else stuck_after(case, events) or found
+
+
+def _is_doomed(case: Case, driver: Driver) -> bool:
     case.offer_loops()
     with suppress(GaveUpError):
-        end = houdini.dead_end(case.solver, case.name, case.judge, case.run(walk.events))
+        end = houdini.dead_end(case.solver, case.name, case.judge, case.run(driver.events))
         return end is not None and case.offer(_NEVER_STUCK, end)
     return False
 
 
-def _told(case: Case, result: Result, walk: Walk) -> Result:
-    lines = () if case.brief else story(walk, blocked(walk, case.design.rules))
+def _told(case: Case, result: Result, driver: Driver) -> Result:
+    lines = () if case.brief else story(blocked(driver))
     return replace(result, reason="\n".join(map(one_line, lines)))

@@ -1,4 +1,4 @@
-"""Which agent the running code belongs to, and how threads and processes come to know it.
+"""How threads and processes come to know which agent their code belongs to.
 
 A task inherits its creator's context. A thread or a pool's worker does not, so its model calls
 would pass by the books. `carry_into_workers` sees that a thread joins its starter's run, and that
@@ -6,36 +6,17 @@ another process knows that it works for a run whose books it does not have.
 """
 
 from collections.abc import Callable
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wrapt import when_imported, wrap_function_wrapper
 
-if TYPE_CHECKING:
-    from budgetproof.guards.runs import AgentRun
-
-
-class Elsewhere:
-    """Stands for a run of another process."""
-
-    def __reduce__(self) -> tuple[Callable[[], "Elsewhere"], tuple[()]]:
-        return _arrive, ()
-
-
-CURRENT: "ContextVar[AgentRun | Elsewhere | None]" = ContextVar("budgetproof", default=None)
-
-
-def _arrive() -> Elsewhere:
-    from budgetproof.guards.wire import install
-
-    install()
-    return Elsewhere()
+from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere
 
 
 class _Carried:
     """A function that runs as part of an agent, wherever it is called."""
 
-    def __init__(self, function: Callable[..., Any], run: "AgentRun | Elsewhere") -> None:
+    def __init__(self, function: Callable[..., Any], run: AgentRun | Elsewhere) -> None:
         self._function, self._run = function, run
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

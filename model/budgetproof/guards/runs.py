@@ -7,17 +7,17 @@ import time
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from budgetproof.books import Books
 from budgetproof.books.entries import End, Period, Refused, Start
 from budgetproof.books.seats import Statement
 from budgetproof.books.state import State
 from budgetproof.designs.enforced import Role
-from budgetproof.guards.context import CURRENT, Elsewhere
 from budgetproof.guards.policy import Policy, line_to_start
 from budgetproof.keeper import Keeper
 from budgetproof.keeper.queue import Blocked, Line, Request
@@ -27,7 +27,6 @@ from budgetproof.reference import BudgetError
 from budgetproof.vocabulary import InputError
 
 if TYPE_CHECKING:
-    from budgetproof.guards.calls import ModelCall
     from budgetproof.reference.handoff import Handoff
 
 T = TypeVar("T")
@@ -39,6 +38,18 @@ CUT_OFF = " [incomplete: cut off at the limit on output]"
 _PAUSES = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
 """The exceptions with which LangGraph and pydantic-ai hand control back. None is a failure."""
 _ARRIVALS, _ARRIVALS_AT_ONCE = threading.local(), 100
+
+
+class Elsewhere:
+    """Stands for a run of another process. `wire.py` says how it gets there."""
+
+
+CURRENT: "ContextVar[AgentRun | Elsewhere | None]" = ContextVar("budgetproof", default=None)
+"""The agent that the running code belongs to."""
+
+
+class _OpenCall(Protocol):
+    def close(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -53,8 +64,8 @@ class Tree:
     timeout: float | None
     count: Count | None
     refusals: list[BudgetError] = field(default_factory=list)
-    background: dict[str, "ModelCall"] = field(default_factory=dict)
-    """Calls whose usage a poll will give, by the id of their response."""
+    background: dict[str, Any] = field(default_factory=dict)
+    """Each `ModelCall` whose usage a poll will give, by the id of their response."""
 
     def prepare(self, state: State) -> None:
         """Before a decision, bring the books up to this design and this day."""
@@ -135,7 +146,7 @@ class AgentRun(RunRequest):
         self.last_call = LastCall()
         self.ends_cut_off = False
         """Whether its last reply was."""
-        self.calls: set[ModelCall] = set()
+        self.calls: set[_OpenCall] = set()
         """Those in flight."""
 
     @property

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from budgetproof.guards.calls import ModelCall, around
-from budgetproof.guards.context import CURRENT, hook
+from budgetproof.guards.context import hook
 from budgetproof.guards.policy import UnboundedError
-from budgetproof.guards.runs import running
+from budgetproof.guards.runs import CURRENT, running
 from budgetproof.meter.replies import turned_away
 from budgetproof.meter.requests import thinking_below
 

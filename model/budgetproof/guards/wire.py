@@ -5,6 +5,7 @@ that sends one request, so each retry and each redirect is seen. Outside a run's
 other request, the wrapper only passes it on.
 """
 
+import copyreg
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
@@ -13,10 +14,10 @@ from importlib import import_module
 from threading import Lock
 from typing import Any
 
-from budgetproof.guards.context import CURRENT, carry_into_workers, hook
+from budgetproof.guards.context import carry_into_workers, hook
 from budgetproof.guards.errors import for_client
 from budgetproof.guards.exchange import Exchange, Reader
-from budgetproof.guards.runs import AgentRun, running
+from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere, running
 from budgetproof.guards.unseen import refuse_under_a_limit, watch_other_clients
 from budgetproof.meter.errors import overflow_body
 from budgetproof.meter.routes import Route, is_billed, model_route, polled_response
@@ -25,6 +26,15 @@ from budgetproof.vocabulary import InputError
 
 _installing, _installed = Lock(), False
 _GOOGLE_SENDS = ContextVar("budgetproof google", default=False)
+
+
+def _arrive() -> Elsewhere:
+    """A process that is handed work of a run has to watch its own clients."""
+    install()
+    return Elsewhere()
+
+
+copyreg.pickle(Elsewhere, lambda _: (_arrive, ()))
 
 
 def install() -> None:

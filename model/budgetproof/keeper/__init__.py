@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from budgetproof.keeper.core import TornBooksError, WaitTimeoutError
+from budgetproof.keeper.errors import TornBooksError, WaitTimeoutError
 from budgetproof.keeper.events import Events
 from budgetproof.reference.account import DONE
 from budgetproof.reference.ledger import LedgerEntry

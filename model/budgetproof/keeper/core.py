@@ -4,8 +4,8 @@ from collections.abc import Callable
 from threading import RLock
 from typing import TYPE_CHECKING, TypeVar
 
+from budgetproof.keeper.errors import TornBooksError
 from budgetproof.reference.account import Account
-from budgetproof.reference.errors import BudgetError
 from budgetproof.reference.machine import Machine, impossible
 from budgetproof.vocabulary import ALL, Event, InputError, Rules
 
@@ -13,14 +13,6 @@ if TYPE_CHECKING:
     from budgetproof.keeper.queue import Queue
 
 T = TypeVar("T")
-
-
-class TornBooksError(RuntimeError):
-    """An exception, as from a signal handler, came while the books were half written."""
-
-
-class WaitTimeoutError(BudgetError, TimeoutError):
-    """A request was still refused when its time was up. It has the figures of that refusal."""
 
 
 class Core:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any, NamedTuple
 
-from budgetproof.keeper.core import WaitTimeoutError
+from budgetproof.keeper.errors import WaitTimeoutError
 from budgetproof.reference.errors import BudgetError
 from budgetproof.vocabulary import InputError
 

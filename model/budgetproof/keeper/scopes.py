@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Self
 
-from budgetproof.keeper.core import TornBooksError
+from budgetproof.keeper.errors import TornBooksError
 from budgetproof.keeper.events import Events
 from budgetproof.keeper.queue import check_timeout
 from budgetproof.keeper.waiting import wait, wait_async

@@ -33,11 +33,14 @@ WORK_TREE = "the work tree"
 STAGES = 4
 """Formulas, claims, schedules and verdicts."""
 
-_APART = ("audit", "conformance", "guards", "keeper")
+_APART = ("audit", "books", "conformance", "gateway", "guards", "keeper", "meter")
 """The folders of the package that no verdict rests on."""
 _CHECKED = ("check", "fixtures", "reference", "reports", "search")
-"""Those whose work the model checks, so that a slip can cost a verdict but cannot give a proof.
-All other code of the package is trusted, and so is any folder that is added."""
+"""Those whose work the kernel checks, so that a slip can cost a verdict but cannot give a proof.
+All other code counts as trusted: what pyproject.toml's contract names, what puts a question to it
+or passes its answer on, and any folder that is added."""
+_SPLIT = f"{PACKAGE}/reference/split.py"
+"""Trusted, since a design's delegates get their pools from it."""
 _RECORD = "proofs/verdicts.json"
 """Its digest of the lemmas is trusted: where that matches, only `prove` proves them again."""
 _GROUPS = ("revisions", "events", "guarantees", "claims", "assumptions", "verdicts", "code")
@@ -134,7 +137,7 @@ def in_code(old: Files, new: Files) -> Iterator[Finding]:
         before, after = old.get(path), new.get(path)
         if before == after or _meaning(path, before) == _meaning(path, after):
             continue
-        if path.startswith("proofs/lemmas/") or folder in _CHECKED:
+        if path.startswith("proofs/lemmas/") or (folder in _CHECKED and path != _SPLIT):
             checked.append(path)
         elif path == _RECORD or (path.startswith("model/") and folder not in _APART):
             trusted.append(path)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from budgetproof.search import thresholds
 from budgetproof.search.symmetry import Symmetry, Values
 from budgetproof.search.system import System, owner
 from budgetproof.semantics import sums
@@ -19,10 +20,6 @@ from budgetproof.terms.rewriting import Substitution
 
 Causes = set[tuple[str, bool]]
 """The variables that make a condition true, each with whether it does so by being large."""
-
-_TRIED = 40
-_STRAY = 4
-"""In choosing a clause, a variable that is no cause counts as this many tests."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +89,12 @@ class Seen:
         rivals: list[tuple[int, int | None, int]] = []
         rivals += [(0, None, self._where(()))] if most is None else []
         rivals += sorted(
-            ((1 + _STRAY * count, n, self._at_least(n, values[n])) for n, count in strays.items()),
+            (
+                (1 + thresholds.STRAY_COST * count, n, self._at_least(n, values[n]))
+                for n, count in strays.items()
+            ),
             key=lambda each: (each[0], each[2].bit_count()),
-        )[:_TRIED]
+        )[: thresholds.MEASURES_TRIED]
         true = [n for n, holds in enumerate(key) if holds]
         named = {name for name, _ in causes}
         relevant = [n for n in true if self._tested[n] <= named]
@@ -102,7 +102,11 @@ class Seen:
         for cost, measure, others in rivals:
             tests = self._apart(true if others & self._where(relevant) else relevant, others)
             options.append(
-                (cost + sum(1 if n in relevant else _STRAY for n in tests), tests, measure)
+                (
+                    cost + sum(1 if n in relevant else thresholds.STRAY_COST for n in tests),
+                    tests,
+                    measure,
+                )
             )
         if not options:
             return None

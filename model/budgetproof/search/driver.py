@@ -1,7 +1,7 @@
 """Acting out a design, to propose schedules. Nothing here is trusted: the kernel replays them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from budgetproof.search.recorder import Recorder
@@ -16,6 +16,15 @@ class Driver(Recorder):
     _compactions = 0
     discounts = False
     """Whether each call is billed its cheapest price, and so gets further under a `spend`."""
+
+    @cached_property
+    def needed(self) -> set[str | None]:
+        """The kinds that a parent cannot finish without: those not optional, and their inputs."""
+        kinds = sorted(self.family.first.values(), key=lambda kind: -self.family.stage[kind.role])
+        needed = {kind.role for kind in kinds if not kind.optional}
+        for kind in kinds if self.rules.wait_for_inputs else ():
+            needed.update(kind.after if kind.role in needed else ())
+        return needed
 
     def start(self, agent: Agent) -> bool:
         """Spawn an agent. A looping parent makes its first call before that."""

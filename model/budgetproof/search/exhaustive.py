@@ -1,22 +1,17 @@
 """Explicit-state search of one tree. It finds runs, and states to learn an invariant from.
 
-
-- The states and steps are the model's own terms (`system.py`), compiled to Python.
-- Of the states that have the same future, one is visited (`symmetry.py`).
-- Every amount that an event can have is tried. One that is only ever compared with constants is
-  tried at and beside each of them, which covers every outcome of those comparisons.
-- No counter is capped. If restarts or notes that the goal depends on grow without end, so does the
-  search, until it has its most states.
-- A search that leaves out a state, or any amount of a range that is too wide, is not `complete`.
-  What it found is still real, and what it did not find says nothing.
+The states and steps are the model's own terms (`system.py`), compiled to Python. Of the states that
+have the same future, one is visited (`symmetry.py`). A wide range of amounts is only sampled, so
+what it finds is real, and what it does not find says nothing.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import cycle, product
 from typing import Any
 
+from budgetproof.search import thresholds
 from budgetproof.search.symmetry import Symmetry, Values
 from budgetproof.search.system import Move, System
 from budgetproof.semantics.guarantees import MARGIN
@@ -25,10 +20,6 @@ from budgetproof.terms import Term, subterms, variables
 from budgetproof.terms.python import function
 from budgetproof.terms.rewriting import bounds, conjuncts
 from budgetproof.vocabulary import Event
-
-MOST_STATES = 50_000
-WIDEST = 16
-"""The most amounts that are tried for one field of an event in one state."""
 
 Sample = Callable[[int, int, Callable[[int], bool]], Iterable[int]]
 """Some amounts of a wide range, given its ends and a test of whether an amount is allowed."""
@@ -71,10 +62,7 @@ def _marks(move: Move, name: str) -> Sequence[int] | None:
 class Space:
     """The states of a system, and the steps between them."""
 
-    def __init__(self, system: System, sample: Sample = lambda low, high, _: (low, high)) -> None:
-        self.system = system
-        self.sampled = False
-        """Whether some amount has been left out, in any search of this space so far."""
+    def __init__(self, system: System, sample: Sample) -> None:
         self.initial: Values = tuple(system.initial.values())
         self._sample = sample
         position = {name: n for n, name in enumerate(system.initial)}
@@ -131,10 +119,9 @@ class Space:
             start = end
             if marks is not None:
                 choices.append([x for x in marks if x >= low and (high is None or x <= high)])
-            elif high is not None and high - low < WIDEST:
+            elif high is not None and high - low < thresholds.NARROW_RANGE:
                 choices.append(range(low, high + 1))
             else:
-                self.sampled = True
                 choices.append((low, low + 1))
                 wide += [] if high is None else [(n, low, high)]
         for n, low, high in wide if all(choices) else ():
@@ -147,50 +134,38 @@ class Space:
         return product(*choices)
 
 
-@dataclass
 class Search:
-    """The states that can be reached from a start. Iterating over it visits them."""
+    """The states that can be reached from a start. Iterating over it visits them, once.
 
-    space: Space
-    start: Values
-    most: int = MOST_STATES
-    pick: Callable[[int], int] = lambda _: 0
-    """Which of so many waiting states is next. 0 is the oldest, which gives shortest paths."""
-    ranks: Sequence[Callable[[Values], Any]] = ()
-    """Other orders, which take turns with `pick`: the waiting state of the least rank is next."""
+    The oldest waiting state, which gives the shortest path, takes turns with the least of each of
+    the `ranks`.
+    """
 
-    successors: dict[Values, list[Values]] = field(default_factory=dict, init=False)
-    """The graph so far, over canonical states. It leaves out events that change nothing kept."""
-    _parents: dict[Values, tuple[Values, Values | None]] = field(default_factory=dict, init=False)
+    def __init__(
+        self, space: Space, start: Values, ranks: Sequence[Callable[[Values], Any]]
+    ) -> None:
+        self._space, self._start, self._ranks = space, start, ranks
+        self._parents: dict[Values, Values | None] = {}
 
     def __iter__(self) -> Iterator[Values]:
-        first, self.successors = self.space.canonical(self.start), {}
-        known = self._parents = {first: (first, None)}
-        waiting = [first]
-        ranked: list[list[tuple[Any, int, Values]]] = [[] for _ in self.ranks]
+        first, known, visited = self._space.canonical(self._start), self._parents, set[Values]()
+        known[first], waiting = None, deque([first])
+        ranked: list[list[tuple[Any, int, Values]]] = [[] for _ in self._ranks]
         yield first
         for heap in cycle([None, *ranked]):
-            if len(known) == len(self.successors) or len(known) > self.most:
+            if len(known) == len(visited):
                 break
             checkpoint()
-            while True:
-                state = heappop(heap)[2] if heap else waiting.pop(self.pick(len(waiting)))
-                if state not in self.successors:
-                    break
-            onward = self.space.successors(state)
-            for each in onward:
+            while (state := heappop(heap)[2] if heap else waiting.popleft()) in visited:
+                pass
+            visited.add(state)
+            for each in self._space.successors(state):
                 if each not in known:
-                    known[each] = each, state
+                    known[each] = state
                     waiting.append(each)
-                    for rank, queue in zip(self.ranks, ranked, strict=True):
+                    for rank, queue in zip(self._ranks, ranked, strict=True):
                         heappush(queue, (rank(each), -len(known), each))
                     yield each
-            self.successors[state] = [known[each][0] for each in onward]  # One tuple for a state.
-
-    @property
-    def complete(self) -> bool:
-        """Whether the iteration has ended, and left out no state and no amount."""
-        return 0 < len(self._parents) == len(self.successors) and not self.space.sampled
 
     def path(self, state: Values) -> tuple[list[Event], Values]:
         """Events from the start to a state that was visited, and the real state after them.
@@ -198,7 +173,7 @@ class Search:
         That may differ from the canonical one in which copy is which.
         """
         states = []
-        while (parent := self._parents[state][1]) is not None:
+        while (parent := self._parents[state]) is not None:
             states.append(state)
             state = parent
-        return self.space.follow(self.start, reversed(states))
+        return self._space.follow(self._start, reversed(states))

@@ -4,13 +4,9 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 
 from budgetproof.designs import Design
+from budgetproof.search import thresholds
 from budgetproof.vocabulary import Agent, Tree
 from budgetproof.vocabulary.copies import Copies
-
-_LONG = 150
-_GAIN = 8
-_TRIAL_GAIN = 60
-"""How many times shorter blocks must make a run, to be worth their slower events."""
 
 
 class _Named(dict[str, Agent]):
@@ -57,7 +53,8 @@ class Family:
         kinds, totals = self.agents.kinds.values(), self.agents.totals
         listed = sum(totals[kind.name] * (1 + kind.calls.most) for kind in kinds)
         written = sum(1 + (kind.calls.most if kind.loops else 1) for kind in kinds)
-        return listed >= max(_LONG, (_TRIAL_GAIN if trial else _GAIN) * written)
+        gain = thresholds.TRIAL_BLOCK_GAIN if trial else thresholds.BLOCK_GAIN
+        return listed >= max(thresholds.LONG_RUN, gain * written)
 
     def kinds(self, parent: Agent) -> list[Agent]:
         """The first copy of each kind of its children."""

@@ -1,4 +1,4 @@
-"""The general engines, which work on any goal of a small tree. docs/engines.md describes them."""
+"""The general engines, which work on any goal of a small tree."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -82,7 +82,7 @@ class Engines:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self._space, self._space.initial, 10**9, ranks=guidance.ranks(self.system))
+        return Search(self._space, self._space.initial, guidance.ranks(self.system))
 
     @cached_property
     def _states(self) -> Iterator[Values]:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from math import gcd
 from typing import Any
 
-from budgetproof.search.exhaustive import WIDEST, Sample
+from budgetproof.search import thresholds
+from budgetproof.search.boundary import boundary
+from budgetproof.search.exhaustive import Sample
 from budgetproof.search.symmetry import Values
 from budgetproof.search.system import System
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.terms import Bool, Int, Term, any_of, larger, smaller, subterms, total, when
 from budgetproof.terms.python import function
 from budgetproof.terms.rewriting import Substitution
-
-_MOST_SAMPLES = 6
 
 
 def _figures(system: System) -> list[int]:
@@ -24,7 +24,9 @@ def _figures(system: System) -> list[int]:
         for x in (move.guard, *move.updates.values())
     ]
     args = (arg for term in subterms(terms) for arg in term.args)
-    return sorted({abs(arg) for arg in args if isinstance(arg, int) and abs(arg) > WIDEST})
+    return sorted(
+        {abs(arg) for arg in args if isinstance(arg, int) and abs(arg) > thresholds.NARROW_RANGE}
+    )
 
 
 def sample(system: System) -> Sample:
@@ -34,15 +36,12 @@ def sample(system: System) -> Sample:
 
     def amounts(low: int, high: int, allows: Callable[[int], bool]) -> Iterable[int]:
         inside: Sequence[int] = range(low + -low % unit, high, unit)
-        if len(inside) > _MOST_SAMPLES:
-            inside = [x for x in figures if low < x < high][:_MOST_SAMPLES]
+        if len(inside) > thresholds.SAMPLES:
+            inside = [x for x in figures if low < x < high][: thresholds.SAMPLES]
         # Work in steps of one token would only make states.
         found = {high, *inside, *([] if low == 1 else [low])}
         if (at_low := allows(low)) != allows(high):
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if allows(middle) == at_low else (low, middle)
-            found.add(low if at_low else high)
+            found.add(boundary(*((low, high) if at_low else (high, low)), allows))
         return sorted(found)
 
     return amounts

@@ -19,7 +19,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from budgetproof.search import guidance
+from budgetproof.search import guidance, thresholds
 from budgetproof.search.clauses import Causes, Clause, Seen
 from budgetproof.search.exhaustive import Search, Space
 from budgetproof.search.symmetry import Values
@@ -28,11 +28,6 @@ from budgetproof.solver import Model, Solver
 from budgetproof.terms import Bool, all_of, any_of, not_, variables
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.terms.smtlib import Formula, to_formula
-
-_REFUTATIONS = 5
-"""A measure with so many refuted bounds is taken to have none, like a count of endless restarts."""
-_ONWARD = 300
-_EFFORT = 5_000_000
 
 
 class Learner:
@@ -44,7 +39,7 @@ class Learner:
         self._terms: dict[str, Any] = {name: model.terms[name] for name in system.initial}
         self._space = Space(replace(system, anonymous=False), guidance.sample(system))
         self._ranks = guidance.ranks(system)
-        self._states = iter(Search(self._space, start, 10**9, ranks=self._ranks))
+        self._states = iter(Search(self._space, start, self._ranks))
         self._seen = Seen(system)
         self._known = to_formula(known & all_of(*model.facts))
         self._after = [(move, Substitution(move.updates)) for move in system.moves]
@@ -72,7 +67,9 @@ class Learner:
             ways = self._ways_out(clause) if clause else [(x, x.guard) for x in breaches]
             with solver.assuming(self._known, *self._clauses.values()):
                 question = any_of(*(way for _, way in ways))
-                model = solver.solve(f"{name}.learning", question, effort=_EFFORT)
+                model = solver.solve(
+                    f"{name}.learning", question, effort=thresholds.LEARNING_EFFORT
+                )
             if model:
                 move, way = next(each for each in ways if model(each[1]))
                 if not self._exclude(model, way):
@@ -94,7 +91,7 @@ class Learner:
         ]
 
     def _exclude(self, model: Model, way: Bool) -> bool:
-        unbounded = {n for n, count in self._refuted.items() if count >= _REFUTATIONS}
+        unbounded = {n for n, count in self._refuted.items() if count >= thresholds.REFUTED_BOUNDS}
         state = tuple(map(model, self._terms.values()))
         if clause := self._seen.excluding(state, _causes(way, model), unbounded):
             self._clauses[clause] = to_formula(clause.term)
@@ -103,7 +100,7 @@ class Learner:
 
     def _admit(self, model: Model, move: Move) -> None:
         state = tuple(model(move.updates.get(name, term)) for name, term in self._terms.items())
-        self._seen.add(Search(self._space, state, _ONWARD, ranks=self._ranks))
+        self._seen.add(islice(Search(self._space, state, self._ranks), thresholds.ONWARD_STATES))
         self._drop_refuted()
 
     def _drop_refuted(self) -> None:

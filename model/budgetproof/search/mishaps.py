@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.family import Family
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.trees import traits_of
 from budgetproof.vocabulary import Agent, Phase
-
-AIMS = 2
-"""How many kinds each sort of plan is aimed at, the most promising first."""
 
 
 def mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
@@ -29,7 +27,7 @@ def mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
     for mishap, suits in sorts.items():
         firsts = list(filter(suits, family.first.values()))
         # The deepest is the likeliest to reach a limit, and the first is the shortest story.
-        for agent in dict.fromkeys([*firsts[:AIMS], *firsts[-AIMS:]]):
+        for agent in dict.fromkeys([*firsts[: thresholds.AIMS], *firsts[-thresholds.AIMS :]]):
             yield partial(_befall, mishap, agent)
 
 

@@ -4,20 +4,19 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.family import Family
 from budgetproof.search.loops import runs
 from budgetproof.search.loops.acting import act_out
 from budgetproof.search.loops.shape import Loop
-from budgetproof.search.mishaps import AIMS, may_over_return, mishaps, restart
+from budgetproof.search.mishaps import may_over_return, mishaps, restart
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.figures import LoopBounds
 from budgetproof.vocabulary import Agent, Unstated
 
 BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
 """The guarantees that a loop breaks only after many turns."""
-_RERUNS = 50
-"""The most restarts after which a plan starts an agent's children again."""
 
 
 def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
@@ -120,7 +119,7 @@ def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan
     aims.sort(key=lambda aim: -aim[0])
     aimed: list[str] = []
     for _, sort, agent, joins, crowded in aims:
-        if aimed.count(sort) < AIMS:
+        if aimed.count(sort) < thresholds.AIMS:
             aimed.append(sort)
             for late in (False, True):
                 yield partial(_peak, ceilings, agent, joins=joins, crowded=crowded, late=late)
@@ -211,7 +210,7 @@ def _calls(profile: Profile) -> Iterator[Plan]:
     ceilings: Mapping[str, Any] = profile.ceilings
     limited = [agent for agent in profile.agents if agent.spend is not None]
     limited.sort(key=lambda agent: agent.spend - ceilings[agent.name].bill)
-    for agent in limited[:AIMS] or profile.agents[: "calls" in profile.traits]:
+    for agent in limited[: thresholds.AIMS] or profile.agents[: "calls" in profile.traits]:
         racing = (partial(_all_call, agent.name), partial(_last_moment, agent.name))
         in_turn = partial(_call_in_turn, profile, agent.name)
         # Calls at the same time only matter if there is a check for them to slip past.
@@ -273,7 +272,7 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
         ahead = {x.role: x for x in driver.family.kinds(agent) if not at_first(x)}
         tries = _restarts(driver, agent) if restarts else 0
         # Each round starts other copies, so none can be leapt over.
-        for _ in range(min(tries, _RERUNS)) if ahead else driver.times(tries):
+        for _ in range(min(tries, thresholds.RERUNS)) if ahead else driver.times(tries):
             if not restart(driver, agent) and not (ahead and restarted(agent)):
                 break
             for role, first in ahead.items():

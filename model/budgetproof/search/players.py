@@ -31,22 +31,40 @@ class OnReference:
         return self._run.snapshot(agent, items=False)
 
 
-class OnModel:
-    """Slower for each event, but it can leap over rounds."""
+class _State(dict[str, Any]):
+    """An agent's own variables. Its sums are worked out only when one is asked for."""
 
-    def __init__(self, family: Family, rules: Rules, faults: frozenset[str]) -> None:
+    def __init__(self, now: Counted, agent: str) -> None:
+        super().__init__(vars(now.at(now.scenes.copies.address(agent)).record))
+        self._now, self._agent = now, agent
+
+    def __missing__(self, name: str) -> Any:
+        taken = self._now.step(Event("spawn", self._agent))
+        return snapshot(taken.before, taken.move.agent.line[0][1])[name]
+
+
+class OnModel:
+    """Slower for each event, but it can leap over rounds, and take an event back."""
+
+    def __init__(
+        self, family: Family, rules: Rules, faults: frozenset[str], watched: Collection[str]
+    ) -> None:
         self.now = Counted.initial(family.agents, family.tree.items, World.of(rules, faults=faults))
+        self._watched = watched
+
+    def refuses(self, event: Event) -> bool:
+        taken = self.now.step(event)
+        return bool(taken.possible and taken.refused)
 
     def play(self, event: Event) -> Seen | None:
         taken = self.now.step(event)
         if not taken.possible:
             return None
         self.now = self.now.after(taken.after)
-        return Seen.on_model(taken)
+        return Seen.on_model(taken, self._watched)
 
     def state(self, agent: str) -> Mapping[str, Any]:
-        taken = self.now.step(Event("spawn", agent))
-        return snapshot(taken.before, taken.move.agent.line[0][1])
+        return _State(self.now, agent)
 
     def leap(
         self,
@@ -68,7 +86,7 @@ class OnModel:
             found = []
 
             def see(number: int, taken: Step) -> None:
-                found.append((number, seen := Seen.on_model(taken)))
+                found.append((number, seen := Seen.on_model(taken, self._watched)))
                 if any(breach.guarantee not in broken for breach in seen.breaches):
                     raise AstrayError
 

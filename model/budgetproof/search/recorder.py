@@ -1,26 +1,29 @@
 """Trying events and recording them, with repeats as blocks. Nothing here is trusted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from budgetproof.kernel.counted import Counted
+from budgetproof.kernel.counted import Branch, Counted
 from budgetproof.kernel.readings import Amount, Seen
 from budgetproof.reference import BudgetError
+from budgetproof.search import thresholds
+from budgetproof.search.boundary import boundary
 from budgetproof.search.family import Family
 from budgetproof.search.players import OnModel, OnReference
+from budgetproof.semantics.record import AgentState
 from budgetproof.solver import checkpoint
-from budgetproof.vocabulary import Agent, Event, Phase, Rules
+from budgetproof.vocabulary import GUARANTEES, Agent, Event, Phase, Rules
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
+from budgetproof.vocabulary.copies import Address
 
-_LONG = 2_000
-"""Rounds that would add more events than this are worth a change to the model, which can leap."""
+_DIVISIBLE = ("work", "tools", "compact", "return")
+"""The events whose agent can make do with fewer tokens."""
 
-_SLOWER = 5
-"""How many events the reference plays while the model catches up on one."""
 
-_MOST_STEPS = 20_000
+class TooLongError(Exception):
+    """A run has tried more events than it was allowed."""
 
 
 class High(NamedTuple):
@@ -37,6 +40,10 @@ class Recorder:
     body. In a long run they repeat a round's events, without running the body, for as long as
     those stay possible, are refused or accepted as before and break nothing new. So a plan can
     neither count rounds nor rely on reading the state in each.
+
+    In a `clean` run an event that would be refused is left out, or happens with as many of its
+    tokens as are accepted. Only the `watched` guarantees are sure to be judged. The events of a
+    `trial` only answer a question, and become no counterexample.
     """
 
     def __init__(
@@ -46,8 +53,12 @@ class Recorder:
         faults: frozenset[str] = frozenset(),
         *,
         trial: bool = False,
+        clean: bool = False,
+        watched: Collection[str] = GUARANTEES,
     ) -> None:
         self.family, self.rules, self.faults = family, rules, faults
+        self._clean, self._watched = clean, () if clean else watched
+        self.tries_left: float = float("inf")
         self.length = 0
         """How many events have happened."""
         self.refusals: list[tuple[Event, BudgetError]] = []
@@ -57,31 +68,42 @@ class Recorder:
         self.highs: defaultdict[Amount, High] = defaultdict(High)
         self.leaps_while: Callable[[], bool] | None = None
         """What must hold after a round for it to be leapt over. It may read the `state`."""
-        player = OnModel if family.repetitive(trial=trial) else OnReference
-        self._player = player(family, rules, faults)
+        self._leaps = family.repetitive(trial=trial)
+        self._player: OnModel | OnReference = (
+            OnModel(family, rules, faults, self._watched)
+            if self._leaps or clean
+            else OnReference(family, rules, faults)
+        )
         self._steps: list[Event | Block] = []
         self._before: list[Counted] = []
         """On the model, the state before each step."""
 
     @property
     def events(self) -> Sequence[Event]:
-        if isinstance(self._player, OnModel):
+        if self._leaps:
             return Blocks(tuple(self._steps), self.family.agents)
         return [step for step in self._steps if isinstance(step, Event)]
 
     @property
     def full(self) -> bool:
         """Whether so much is written that a plan should stop repeating itself."""
-        return len(self._steps) >= _MOST_STEPS
+        return len(self._steps) >= thresholds.WRITTEN_STEPS
 
     def play(self, event: Event) -> bool:
         """Whether the event happened and was accepted."""
         checkpoint()
+        self.tries_left -= 1
+        if self.tries_left < 0:
+            raise TooLongError
         before = [self._player.now] if isinstance(self._player, OnModel) else []
         if (seen := self._player.play(event)) is None:
             return False
         if (rule := seen.refusal.rule if seen.refusal else None) != event.refused:
             event = replace(event, refused=rule)
+        if seen.refusal and self._clean and isinstance(self._player, OnModel):
+            self._player.now = before[0]
+            self.refusals.append((event, seen.refusal))
+            return self._play_less(self._player, event, seen.refusal)
         self._before += before
         self._steps.append(event)
         self.length += 1
@@ -89,6 +111,15 @@ class Recorder:
         if seen.refusal:
             self.refusals.append((event, seen.refusal))
         return not seen.refusal
+
+    def _play_less(self, player: OnModel, event: Event, refusal: BudgetError) -> bool:
+        def passes(tokens: int) -> bool:
+            return not player.refuses(replace(event, tokens=tokens))
+
+        if event.kind not in _DIVISIBLE:
+            return False
+        most = boundary(-1, event.tokens, passes, [event.tokens - (refusal.excess or 0), 0])
+        return most >= 0 and self.play(replace(event, tokens=most))
 
     def _keep(self, length: int, seen: Seen) -> None:
         for key, amount, breach in seen.amounts(self.family.agents):
@@ -124,6 +155,20 @@ class Recorder:
     def phase(self, agent: Agent) -> Phase:
         return Phase(self.state(agent)["phase"])
 
+    def records(self, top: Agent) -> Iterator[tuple[Agent, int, AgentState]]:
+        """The state of a clean run in a subtree: an agent, how many are like it, and its record."""
+        assert isinstance(self._player, OnModel)
+        copies = self.family.agents
+
+        def within(at: Address, count: Any, branch: Branch) -> Iterator[tuple[Agent, int, Any]]:
+            yield copies.at(at), count, branch.record
+            for kind, spans in branch.below.items():
+                for span in spans:
+                    yield from within((*at, (kind, span.first)), count * span.copies, span.each)
+
+        address = copies.address(top.name)
+        return within(address, 1, self._player.now.at(address))
+
     def times(self, count: int) -> Iterator[int]:
         """So many rounds. A round without an event is the last."""
         return self._rounds(count, None)
@@ -158,8 +203,9 @@ class Recorder:
             if self.length == length:
                 number += left
                 continue
-            if not copy and left * (self.length - length) > _LONG + _SLOWER * self.length:
-                self._change_to_model()
+            catching_up = thresholds.MODEL_EVENT_COST * self.length
+            if not copy and left * (self.length - length) > thresholds.LEAPT_EVENTS + catching_up:
+                self._start_leaping()
             # Rounds that keep differing, as those of a growing history do, are tried ever less.
             tries = left > 1 and (misses <= 2 or _is_power_of_two(misses))
             rounds = self._leap(start, length, left, copy) if tries else 1
@@ -174,7 +220,7 @@ class Recorder:
 
     def _leap(self, start: int, length: int, most: int, copy: Agent | None) -> int:
         """Repeat the steps from `start` on, and say how many rounds that made."""
-        if isinstance(self._player, OnReference):
+        if isinstance(self._player, OnReference) or not self._leaps:
             return 1
         block = Block(most, tuple(self._steps[start:]), copy.name if copy else None)
         found = self._player.leap(self._before[start], block, self.first, self.leaps_while)
@@ -187,9 +233,10 @@ class Recorder:
         self.length = length + leap.times * leap.round_length
         return leap.times
 
-    def _change_to_model(self) -> None:
+    def _start_leaping(self) -> None:
+        events, self._leaps = self.events, True
         if isinstance(self._player, OnReference):
-            events, self._player = self.events, OnModel(self.family, self.rules, self.faults)
+            self._player = OnModel(self.family, self.rules, self.faults, self._watched)
             for event in events:
                 self._before.append(self._player.now)
                 self._player.play(event)

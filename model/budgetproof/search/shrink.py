@@ -2,45 +2,46 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from budgetproof.search import thresholds
 from budgetproof.vocabulary import Event
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, written
 
-_EVENTS = 30_000
-"""How many events may be replayed. Past that a schedule is not called irreducible."""
-
-_ON_MODEL = 15
-"""How many of those an event costs where it runs on the model, as `Blocks` do."""
-
-_PARTS = 8
-"""A schedule too long to be made irreducible is left once no part of so many can go."""
-
-_BLOCK_TRIALS = 30
-_SHORT = 40
-
 Judge = Callable[[Sequence[Event]], Sequence[Event] | None]
-"""The events that happen up to the first that breaks the goal, or `None` if none does."""
+"""What happens if some events are tried, if that still breaks the goal. It ends where it does."""
 
 
-def shrink(events: Sequence[Event], judge: Judge) -> tuple[Sequence[Event], bool]:
-    """A part of the schedule that still breaks the goal, and whether it is irreducible."""
+def shrink(
+    events: Sequence[Event], judge: Judge, budget: int = thresholds.SHRINKING_EVENTS
+) -> tuple[Sequence[Event], bool]:
+    """A shorter schedule that still breaks the goal, and whether it is irreducible.
+
+    This is delta debugging, which stops once it has replayed its `budget` of events.
+    """
     if isinstance(events, Blocks):
         events = _shrink_blocks(events, judge)
-    if isinstance(events, Blocks) and events.size > _SHORT:
+    if isinstance(events, Blocks) and events.size > thresholds.SHORT_RUN:
         return events, False
     spent, size = 0, max(len(events) // 2, 1)
     while True:
         start, shrunk, listed = 0, False, list(events)
         while start < len(listed):
-            spent += len(listed) * (_ON_MODEL if isinstance(events, Blocks) else 1)
-            if spent > _EVENTS:
+            spent += len(listed) * (
+                thresholds.BLOCK_EVENT_COST if isinstance(events, Blocks) else 1
+            )
+            if spent > budget:
                 return events, False
-            if shorter := judge([*listed[:start], *listed[start + size :]]):
+            shorter = judge([*listed[:start], *listed[start + size :]])
+            if shorter and len(shorter) < len(listed):
                 events, listed, shrunk = shorter, list(shorter), True
             else:
                 start += size
         if size == 1 and not shrunk:
             return events, True
-        if not shrunk and len(listed) ** 2 > _EVENTS and len(listed) > _PARTS * size:
+        if (
+            not shrunk
+            and len(listed) ** 2 > budget
+            and len(listed) > thresholds.SHRUNK_PARTS * size
+        ):
             return events, False
         size = max(min(size, len(listed)) // 2, 1)
 
@@ -48,7 +49,7 @@ def shrink(events: Sequence[Event], judge: Judge) -> tuple[Sequence[Event], bool
 def _shrink_blocks(events: Blocks, judge: Judge) -> Sequence[Event]:
     """Try the large cuts, each once, for as long as the schedule is long."""
     tried: set[object] = set()
-    while events.size > _SHORT and len(tried) < _BLOCK_TRIALS:
+    while events.size > thresholds.SHORT_RUN and len(tried) < thresholds.BLOCK_CUTS:
         cut, steps = next((each for each in _cuts(events) if each[0] not in tried), (None, ()))
         if cut is None:
             break

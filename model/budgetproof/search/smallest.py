@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from budgetproof.kernel.obligations import Assumption
+from budgetproof.search.boundary import boundary
 from budgetproof.search.unrolling import Slot, Unrolling, events_in
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.scene import Scene
@@ -117,11 +119,14 @@ def _least(
     solver: Solver, name: str, model: Model, order: Sequence[Int], settled: list[Bool]
 ) -> Model:
     """The model that is least in the first number, then in the second, and so on."""
+
+    def at_most(term: Int, most: int) -> bool:
+        nonlocal model
+        if model(term) > most:
+            model = solver.solve(name, all_of(*settled, term <= most)) or model
+        return bool(model(term) <= most)
+
     for term in order:
-        low = 0
-        while low < (high := model(term)):
-            middle = min((low + high) // 2, 2 * low + 8)
-            lower = solver.solve(name, all_of(*settled, term <= middle))
-            model, low = (lower, low) if lower else (model, middle + 1)
-        settled = [*settled, term == low]
+        least = boundary(model(term), -1, partial(at_most, term))
+        settled = [*settled, term == least]
     return model

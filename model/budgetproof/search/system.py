@@ -18,6 +18,7 @@ from functools import cached_property
 from typing import Any
 
 from budgetproof.kernel.view import View, amounts_of
+from budgetproof.search import thresholds
 from budgetproof.semantics.guarantees import GUARANTEES, bill, peak, root_never_returns
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.step import NO_ITEM, Step
@@ -153,7 +154,10 @@ class TreeModel:
                 for value in outcomes(term) if name in values else ():
                     if value is self.terms[name] or name not in values:
                         continue
-                    if isinstance(value, Term) or len(values[name] | {value}) > _MOST_VALUES:
+                    if (
+                        isinstance(value, Term)
+                        or len(values[name] | {value}) > thresholds.FEW_VALUES
+                    ):
                         grew = True
                         for each in self.alike[name]:
                             del values[each]
@@ -201,9 +205,6 @@ def _move(taken: Step, guard: Bool, updates: Mapping[str, Value]) -> Move:
     return Move(
         Event(move.kind, agent, item=item, subject=subject), amounts_of(move), guard, updates
     )
-
-
-_MOST_VALUES = 7
 
 
 def is_anonymous(goal: Property) -> bool:
