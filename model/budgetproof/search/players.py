@@ -1,7 +1,8 @@
 """What a driver tries its events on: the reference, or for long runs the model with counts."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from budgetproof.kernel.counted import Counted
@@ -31,16 +32,26 @@ class OnReference:
         return self._run.snapshot(agent, items=False)
 
 
-class _State(dict[str, Any]):
-    """An agent's own variables. Its sums are worked out only when one is asked for."""
+class _State(Mapping[str, Any]):
+    """An agent's snapshot. Its sums are worked out only when one is asked for."""
 
     def __init__(self, now: Counted, agent: str) -> None:
-        super().__init__(vars(now.at(now.scenes.copies.address(agent)).record))
         self._now, self._agent = now, agent
+        self._own = vars(now.at(now.scenes.copies.address(agent)).record)
 
-    def __missing__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Any:
+        return own if isinstance(own := self._own.get(name), int) else self._whole[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._whole)
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+    @cached_property
+    def _whole(self) -> dict[str, Any]:
         taken = self._now.step(Event("spawn", self._agent))
-        return snapshot(taken.before, taken.move.agent.line[0][1])[name]
+        return snapshot(taken.before, taken.move.agent.line[0][1])
 
 
 class OnModel:
