@@ -5,7 +5,7 @@ from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import SLOTS, Step, SymbolicEvent, event
-from budgetproof.semantics.sums import CHARGED, PROMISED, live
+from budgetproof.semantics.sums import CHARGED, PROMISED, history, live, stranded
 from budgetproof.semantics.turns import count_start, may_start
 from budgetproof.terms import Bool, Int, implies, ite, larger, not_, when
 from budgetproof.vocabulary import Phase
@@ -36,13 +36,17 @@ def spawn(state: State, move: SymbolicEvent) -> Step:
     conserves = world.rule("conservation", "operation")
     pays_for_store = not_(figures.has_parent | world.rule("charge-on-materialize"))
     below_floor = not_(_limits_hold_floor(state, agent))
+    inherited = when(
+        figures.inherits & state[agent.parent].figures.loops, history(state[agent.parent])
+    )
     after = (
         count_start(state, agent)
         .add(agent.parent, live_children=1)
         .set(
             agent,
             phase=Phase.RUNNING,
-            debits=figures.overhead + when(pays_for_store, state.scene.stored),
+            inherited=inherited,
+            debits=figures.overhead + inherited + when(pays_for_store, state.scene.stored),
             grant=when(admits, figures.floor),
             reserve=when(reserves, figures.synthesis),
             slot=when(reserves & figures.has_parent, figures.slice),
@@ -104,7 +108,10 @@ def _limits_hold_floor(state: State, agent: Ref) -> Bool:
 def slots_held(state: State, agent: Ref) -> Int:
     """By an agent's descendants."""
     yields = state.world.rule("yield-slot")
-    return ite(yields, state.sum("below", agent, childless), state.sum("below", agent, live))
+    held = ite(yields, state.sum("below", agent, childless), state.sum("below", agent, live))
+    if (leaks := not_(state.world.rule("release-on-failure"))) is False:
+        return held
+    return held + when(leaks, state.sum("below", agent, stranded))
 
 
 def _slots_suffice(state: State, agent: Ref) -> Bool:

@@ -92,6 +92,9 @@ def drop(state: State, move: SymbolicEvent) -> Step:
     after = end(lose(state, agent), agent, Phase.DROPPED, ok=False).set(
         agent.parent, only=climbs, phase=Phase.FAILED
     )
+    has_a_slot = not_(state.along_line(agent, lambda x: x.same(agent) | not_(x.figures.has_slots)))
+    keeps_it = me.failed & not_(state.world.rule("release-on-failure")) & has_a_slot
+    after = after.set(agent, only=keeps_it, stranded=True)
     return (
         Step(move, state, after)
         .needs(
@@ -131,6 +134,7 @@ def _restart(state: State, move: SymbolicEvent) -> Step:
     after = after.add(agent, only=looped, debits=0 - me.transcript).set(
         agent, only=looped, stage=Stage.TOOLED, transcript=0, seen=0, cached=0
     )
+    after = after.set(agent, late=0, generated=0, fetched=0)
     return (
         Step(move, state, after)
         .refuse_unless(

@@ -152,6 +152,8 @@ class LoopBounds(NamedTuple):
     bill: int = 0
     """All that it is billed, over all its starts."""
     compacts: bool = False
+    inherited: int = 0
+    """What it starts with of its parent's history. An agent that does not loop has this one too."""
 
 
 def _scalars(name: str, value: Any) -> dict[str, Any]:
@@ -223,6 +225,12 @@ class Figures:
         has_per_turn: Bool
         has_compact_at: Bool
         has_sends: Bool
+        has_max_summary: Bool
+        has_total_output: Bool
+        has_total_tool_results: Bool
+        inherits: Bool
+        keeps_last_turn: Bool
+        on_overflow: Bool
         has_per_restart: Bool
         has_tier: Bool
         has_cheapest_call: Bool
@@ -252,6 +260,14 @@ class Figures:
     def handle_tokens(self) -> Int:
         return lump(self.other_handles, (when(read, i.handle) for i, read in per_item(self.reads)))
 
+    @property
+    def summary_cap(self) -> Int:
+        return ite(self.has_max_summary, self.max_summary, self.summary_most)
+
+    @property
+    def may_be_cut_off(self) -> Bool:
+        return (self.output_most > self.max_output) | (self.summary_most > self.summary_cap)
+
     def scalars(self) -> dict[str, Value]:
         return {name: getattr(self, name) for name in SCALARS}
 
@@ -277,6 +293,7 @@ class Figures:
                 not_(world.traits["over-returns"]) & self.has_parent,
                 self.returns_most <= self.slice,
             ),
+            world.traits["cut-offs"] | not_(self.may_be_cut_off),
         )
 
     def amounts(self, value: Callable[[Value], Any]) -> dict[str, Any]:

@@ -20,8 +20,15 @@ from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import SLOTS, Step, SymbolicEvent
-from budgetproof.semantics.turns import between_calls, can_take_a_result, has_done_its_work
-from budgetproof.terms import Bool, Int, any_of, implies, ite, larger, not_, when
+from budgetproof.semantics.turns import (
+    between_calls,
+    can_take_a_result,
+    has_done_its_work,
+    must_keep,
+    output_needed,
+    tool_results_due,
+)
+from budgetproof.terms import Bool, Int, any_of, implies, larger, not_, when
 from budgetproof.vocabulary import Stage
 
 FINISHING = (
@@ -50,17 +57,16 @@ def own_moves(
     `cost` stands for the price of a loop's call. That of an answer decides nothing: it is never
     refused, and its least output costs no more than the maximum, which is the price of the most.
     """
-    it, compacting = agent.figures, state[agent].stage == Stage.COMPACTED
+    it, me = agent.figures, state[agent]
     for item in items:
         yield from (SymbolicEvent(kind, agent, item=item) for kind in ("hydrate", "resolve"))
     yield SymbolicEvent("work", agent, 1)
     yield SymbolicEvent("begin", agent, it.call_cost_most)
     yield SymbolicEvent("settle", agent, it.call_cost_least)
-    yield SymbolicEvent("tools", agent, larger(it.tool_results_least, 1))
-    yield SymbolicEvent("compact", agent, 0, cost=cost)
+    yield SymbolicEvent("tools", agent, larger(tool_results_due(me)[0], 1))
+    yield SymbolicEvent("compact", agent, must_keep(me), cost=cost)
     yield SymbolicEvent("call", agent, it.max_output, cost=cost)
-    least = ite(compacting, it.summary_least, it.output_least)
-    yield SymbolicEvent("answer", agent, least, cost=0, priced=False)
+    yield SymbolicEvent("answer", agent, output_needed(me)[0], cost=0, priced=False)
     yield SymbolicEvent("join", agent)
     yield SymbolicEvent("return", agent, it.returns_least)
 
@@ -79,7 +85,7 @@ def needed(step: Step) -> Bool:
         case "begin":
             return (me.calls < it.calls_least) & not_(me.unpaid)
         case "tools":
-            return (move.tokens == it.tool_results_least) & (me.shortfall == 0)
+            return (move.tokens == tool_results_due(me)[0]) & (me.shortfall == 0)
         case "join":
             return not_(me.unjoined)
         case "return":
@@ -124,8 +130,9 @@ def finishing_steps_lower_the_rank(step: Step) -> Bool:
 
 
 def can_loop(it: Figures) -> Bool:
-    """A loop has a call to make, and room for its output. A design's always does."""
-    return implies(it.loops, (it.calls_most >= 1) & (it.output_most <= it.max_output))
+    """A loop has a call to make, and room for its least output and its least summary."""
+    has_room = (it.output_least <= it.max_output) & (it.summary_least <= it.summary_cap)
+    return implies(it.loops, (it.calls_most >= 1) & has_room)
 
 
 def starts_when_it_likes(it: Figures) -> Bool:

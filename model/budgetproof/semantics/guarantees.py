@@ -25,6 +25,7 @@ from budgetproof.semantics.sums import (
     spent,
     starts,
 )
+from budgetproof.semantics.turns import earliest_trigger
 from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
 from budgetproof.vocabulary import Stage
 
@@ -85,7 +86,9 @@ def no_leak(state: State, agent: Node) -> Bool:
     me = state[agent]
     booked = (me.debits, me.results, me.grant, me.reserve, me.slot, me.reserved)
     orphans = state.some("children", agent, live)
-    return implies(me.ended, all_of(*(amount == 0 for amount in booked), not_(orphans)))
+    return implies(
+        me.ended, all_of(*(amount == 0 for amount in booked), not_(orphans | me.stranded))
+    )
 
 
 @each_step("spawn", *DRAWS, "join", "return", "call", "compact")
@@ -116,7 +119,7 @@ def terminates(state: State, agent: Node) -> Bool:
 def compaction_helps(step: Step) -> Bool:
     me = step.attempt[step.move.agent]
     compacted = me.figures.has_compact_at & (me.stage == Stage.COMPACTED)
-    return implies(compacted, history(me) < me.figures.compact_at)
+    return implies(compacted, history(me) < earliest_trigger(me.figures))
 
 
 @each_step()
@@ -168,7 +171,9 @@ def loops_within_bounds(step: Step) -> Bool:
     It is proved of one design at a time, in `kernel/loops.py`.
     """
     me = step.attempt[step.move.agent]
-    return me.figures.loops is False or implies(me.figures.loops, within_loop_bounds(me))
+    inherits_little = step.move.kind != "spawn" or me.inherited <= me.figures.loop_inherited
+    loops = me.figures.loops is False or implies(me.figures.loops, within_loop_bounds(me))
+    return loops & inherits_little
 
 
 @always

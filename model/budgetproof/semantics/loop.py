@@ -12,14 +12,20 @@ from budgetproof.semantics.step import Step, SymbolicEvent, event
 from budgetproof.semantics.sums import history
 from budgetproof.semantics.turns import (
     between_calls,
+    cap_of,
     cheapest_price,
+    may_compact,
     most_generated,
     must_compact,
+    must_keep,
+    output_needed,
     price,
+    puts_off,
     ready,
     room_for,
+    tool_results_due,
 )
-from budgetproof.terms import Bool, Int, ite, larger, not_, smaller
+from budgetproof.terms import Bool, Int, implies, ite, larger, not_, smaller, when
 from budgetproof.vocabulary import Stage
 
 
@@ -28,7 +34,7 @@ def call(state: State, move: SymbolicEvent) -> Step:
     """Begin a turn's call, with room for `tokens` of output."""
     agent, me = move.agent, state[move.agent]
     room = room_for(me.figures, move.tokens)
-    sending = state.add(agent, debits=room, calls=1).set(
+    sending = state.add(agent, debits=room, calls=1, late=when(puts_off(me))).set(
         agent,
         stage=Stage.CALLED,
         sent=history(me),
@@ -52,8 +58,8 @@ def compact(state: State, move: SymbolicEvent) -> Step:
     agent, me, figures = move.agent, state[move.agent], move.agent.figures
     sent = ite(figures.has_sends, smaller(history(me), figures.sends), history(me))
     stays = figures.overhead + move.tokens
-    room = larger(sent - stays, 0) + room_for(figures, figures.summary_most)
-    emptied = state.set(agent, work=0, received=0, results=0, cached=0).set(
+    room = larger(sent - stays, 0) + room_for(figures, figures.summary_cap)
+    emptied = state.set(agent, work=0, inherited=0, received=0, results=0, cached=0, late=0).set(
         agent,
         holds={item: False for item, _ in per_item(me.holds)},
         handles={item: False for item, _ in per_item(me.handles)},
@@ -69,25 +75,34 @@ def compact(state: State, move: SymbolicEvent) -> Step:
         debits=stays + room,
     )
     return (
-        _send(state, move, sending, figures.summary_most)
+        _send(state, move, sending, figures.summary_cap)
         .needs(stays <= history(me))
-        .behaviour(must_compact(me), move.tokens <= figures.keep)
+        .behaviour(may_compact(me), move.tokens <= larger(figures.keep, must_keep(me)))
+        .behaviour(implies(figures.keeps_last_turn, move.tokens >= must_keep(me)))
     )
 
 
 @event
 def answer(state: State, move: SymbolicEvent) -> Step:
-    """End a call or a compaction, which generated `tokens`."""
+    """End a call or a compaction, which generated `tokens`. If `unresolved`, it was cut off."""
     agent, me, figures, tokens = move.agent, state[move.agent], move.agent.figures, move.tokens
-    least = ite(me.stage == Stage.COMPACTED, figures.summary_least, figures.output_least)
-    bill = price(me, tokens, move.cost)
-    after = close_call(state.add(agent, transcript=tokens, debits=tokens), agent, bill)
+    (least, most), cut_off = output_needed(me), move.unresolved > 0
+    counted = when(figures.has_total_output & (me.stage != Stage.COMPACTED), tokens)
+    bill, noticed = price(me, tokens, move.cost), cut_off & state.world.rule("detect-truncation")
+    after = (
+        close_call(
+            state.add(agent, transcript=tokens, debits=tokens, generated=counted), agent, bill
+        )
+        .add(agent, losses=when(cut_off), notes=when(noticed))
+        .set(agent, only=cut_off, unsound=True)
+        .set(agent, only=noticed, degraded=True)
+    )
+    whole = (least <= tokens) & (tokens <= most_generated(me))
+    capped = (move.unresolved == 1) & (tokens == cap_of(me)) & (most > tokens)
     return (
         Step(move, state, after)
         .needs(me.flying, tokens <= me.room, bill >= 0)
-        .behaviour(
-            figures.loops, least <= tokens, tokens <= most_generated(me), within_maximum(me, bill)
-        )
+        .behaviour(figures.loops, ite(cut_off, capped, whole), within_maximum(me, bill))
         .behaviour(_within_its_prices(state, move))
     )
 
@@ -108,12 +123,14 @@ def _within_its_prices(state: State, move: SymbolicEvent) -> Bool:
 def tools(state: State, move: SymbolicEvent) -> Step:
     """Add the tool results of one turn to the history."""
     me, figures, tokens = state[move.agent], move.agent.figures, move.tokens
-    filled = state.add(move.agent, transcript=tokens).set(move.agent, stage=Stage.TOOLED)
+    (least, most), counted = tool_results_due(me), when(figures.has_total_tool_results, tokens)
+    filled = state.add(move.agent, transcript=tokens, fetched=counted)
+    filled = filled.set(move.agent, stage=Stage.TOOLED)
     return (
         draw(state, move, filled, size=tokens, debit=tokens)
         .needs(not_(me.flying))
         .behaviour(figures.loops, between_calls(me), me.stage == Stage.CALLED, tokens >= 1)
-        .behaviour(figures.tool_results_least <= tokens, tokens <= figures.tool_results_most)
+        .behaviour(least <= tokens, tokens <= most)
     )
 
 

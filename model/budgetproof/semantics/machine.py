@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from budgetproof.semantics import admission, contracts, ledger, loop, reassembly, spend
 from budgetproof.semantics.faults import with_faults
+from budgetproof.semantics.last_call import with_last_call
 from budgetproof.semantics.progress import with_progress
 from budgetproof.semantics.scene import Node, Ref, Scene
 from budgetproof.semantics.state import State
@@ -24,7 +25,7 @@ TRANSITIONS: Mapping[str, Transition] = {kind: DEFINED[kind] for kind in EVENTS}
 def step(state: State, move: SymbolicEvent) -> Step:
     """Apply one event."""
     taken = TRANSITIONS[move.kind](state, move).needs(move.tokens >= 0, move.unresolved >= 0)
-    taken = with_progress(taken)
+    taken = with_last_call(with_progress(taken))
     return with_faults(taken) if state.world.faults else taken
 
 

@@ -9,13 +9,11 @@ from budgetproof.semantics.ending import ENDINGS
 from budgetproof.semantics.ledger import DRAWS
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Ref
-from budgetproof.semantics.spend import committed
+from budgetproof.semantics.spend import CALLS, committed
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step
 from budgetproof.semantics.sums import promised, slot
 from budgetproof.terms import Bool, Int, implies, larger, not_, when
-
-CALLS = ("begin", "call", "compact")
 
 
 def kept(agent: AgentState) -> Int:

@@ -33,6 +33,7 @@ class AgentState:
     flying: Bool = False
     maximum: Int = 0
     live_children: Int = 0
+    stranded: Bool = False
 
     # Loop
     stage: Int = Stage.OPENING
@@ -40,6 +41,9 @@ class AgentState:
     room: Int = 0
     seen: Int = 0
     cached: Int = 0
+    late: Int = 0
+    generated: Int = 0
+    fetched: Int = 0
     unread: Bool = False
     started: Counts = field(default_factory=Counts)
 
@@ -51,6 +55,8 @@ class AgentState:
     slot: Int = 0
     awaited: Int = 0
     earmarked: Int = 0
+    planned: Int = 0
+    kept_back: Int = 0
     settled: Int = 0
     reserved: Int = 0
     overrun: Int = 0
@@ -68,6 +74,7 @@ class AgentState:
     """With `other_handles`: the tokens that it holds of the items that a scene leaves out."""
     other_handles: Int = 0
     received: Int = 0
+    inherited: Int = 0
     transcript: Int = 0
     billed: Int = 0
     starts: Int = 0

@@ -12,6 +12,9 @@ from budgetproof.semantics.turns import most_generated, price
 from budgetproof.terms import Bool, Int, implies, larger, not_, when
 from budgetproof.vocabulary import Phase, Stage
 
+CALLS = ("begin", "call", "compact")
+"""The events that open a call."""
+
 
 def settled(agent: AgentState) -> Int:
     return agent.settled

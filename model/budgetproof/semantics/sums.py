@@ -11,7 +11,7 @@ from budgetproof.terms import Bool, Int, implies, ite, larger, not_, when
 def resident(agent: AgentState) -> Int:
     """What it has brought into its window, the join aside."""
     tokens = agent.figures.overhead + agent.work + agent.item_tokens + agent.handle_tokens
-    return when(agent.live, tokens + agent.transcript + agent.room)
+    return when(agent.live, tokens + agent.inherited + agent.transcript + agent.room)
 
 
 def used(agent: AgentState) -> Int:
@@ -59,6 +59,10 @@ def due_or_slot(agent: AgentState) -> Int:
 
 def live(agent: AgentState) -> Int:
     return when(agent.live)
+
+
+def stranded(agent: AgentState) -> Int:
+    return when(agent.stranded)
 
 
 def unsettled(agent: AgentState) -> Int:

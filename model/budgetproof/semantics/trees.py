@@ -187,6 +187,11 @@ def tree_in(scene: Scene, value: Callable[[Value], Any]) -> Tree:
     return Tree(tuple(agents), tuple(items))
 
 
+def _needs_more_than_its_cap(agent: Agent) -> bool:
+    summary = agent.max_summary is not None and agent.summary.most > agent.max_summary
+    return summary or agent.output.most > agent.max_output
+
+
 def traits_of(agents: Sequence[Agent], items: Sequence[Item]) -> frozenset[str]:
     """The traits that a tree has."""
     present = {
@@ -196,6 +201,7 @@ def traits_of(agents: Sequence[Agent], items: Sequence[Item]) -> frozenset[str]:
     } | {
         "items": bool(items),
         "handles": any(item.handle is not None for item in items),
+        "cut-offs": any(_needs_more_than_its_cap(agent) for agent in agents),
         "over-returns": any(a.parent is not None and a.returns.most > a.slice for a in agents),
     }
     return frozenset(trait for trait, has in present.items() if has)

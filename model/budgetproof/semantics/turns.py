@@ -10,6 +10,8 @@ from budgetproof.semantics.sums import history, unsettled
 from budgetproof.terms import Bool, Int, all_of, implies, ite, larger, not_, smaller, when
 from budgetproof.vocabulary import Stage
 
+_PRICED = ("input", "cached", "output")
+
 
 def price(agent: AgentState, generated: Int, cost: Int | None = None) -> Int:
     """What its call in flight costs if it generates so many tokens, unless a `cost` is named."""
@@ -37,11 +39,51 @@ def room_for(figures: Figures, most_output: Int) -> Int:
     return larger(most_output, figures.least_room)
 
 
+def reading_price(figures: Figures, sent: Int) -> Int:
+    """The most that the next call can cost if it sends up to so much, with nothing cached."""
+    cap = larger(figures.max_output, when(figures.has_compact_at, figures.summary_cap))
+
+    def at(prefix: str) -> Int:
+        fresh, cached, output = (getattr(figures, f"{prefix}{x}_price") for x in _PRICED)
+        amount: Int = larger(fresh, cached) * sent + output * cap
+        return amount
+
+    long = figures.has_tier & (sent > figures.tier)
+    return figures.call_fee + ite(long, larger(at("long_"), at("")), at(""))
+
+
+def cap_of(agent: AgentState) -> Int:
+    """The most that the call in flight is allowed to generate."""
+    figures = agent.figures
+    return ite(agent.stage == Stage.COMPACTED, figures.summary_cap, figures.max_output)
+
+
+def output_needed(agent: AgentState) -> tuple[Int, Int]:
+    """The least and the most that the call in flight needs to generate, whatever its cap."""
+    it, compacting = agent.figures, agent.stage == Stage.COMPACTED
+    least, most = (
+        _within(it.has_total_output, it.total_output - agent.generated, each)
+        for each in (it.output_least, it.output_most)
+    )
+    return ite(compacting, it.summary_least, least), ite(compacting, it.summary_most, most)
+
+
 def most_generated(agent: AgentState) -> Int:
     """By the call in flight."""
-    return ite(
-        agent.stage == Stage.COMPACTED, agent.figures.summary_most, agent.figures.output_most
+    return smaller(output_needed(agent)[1], cap_of(agent))
+
+
+def tool_results_due(agent: AgentState) -> tuple[Int, Int]:
+    """The least and the most that its tools add in this turn."""
+    it = agent.figures
+    limited, left = it.has_total_tool_results, it.total_tool_results - agent.fetched
+    return _within(limited, left, it.tool_results_least), _within(
+        limited, left, it.tool_results_most
     )
+
+
+def _within(has_total: Bool, left: Int, amount: Int) -> Int:
+    return ite(has_total, smaller(amount, left), amount)
 
 
 def has_done_its_work(agent: AgentState) -> Bool:
@@ -72,10 +114,47 @@ def can_take_a_result(agent: AgentState) -> Bool:
     return not_(agent.figures.loops & busy)
 
 
+def earliest_trigger(figures: Figures) -> Int:
+    """The least count that it may take for `compact_at`."""
+    return figures.compact_at - figures.early
+
+
+def count_of(agent: AgentState) -> Int:
+    return ite(agent.figures.counts_last_call, agent.seen, history(agent))
+
+
+def would_overflow(figures: Figures, sent: Int) -> Bool:
+    """Whether it compacts because a turn's call that sends so much would not fit."""
+    needs = sent + room_for(figures, figures.max_output)
+    return figures.on_overflow & figures.has_window & (needs > figures.window)
+
+
 def must_compact(agent: AgentState) -> Bool:
-    figures = agent.figures
-    count = ite(figures.counts_last_call, agent.seen, history(agent))
-    return figures.has_compact_at & (agent.stage != Stage.COMPACTED) & (count >= figures.compact_at)
+    it = agent.figures
+    due = (count_of(agent) >= it.compact_at) & ((it.lag == 0) | (agent.late >= it.lag))
+    return _can_compact(agent) & (due | would_overflow(it, history(agent)))
+
+
+def may_compact(agent: AgentState) -> Bool:
+    it = agent.figures
+    due = count_of(agent) >= earliest_trigger(it)
+    return _can_compact(agent) & (due | would_overflow(it, history(agent)))
+
+
+def puts_off(agent: AgentState) -> Bool:
+    """Whether a call that began now would count towards its `lag`."""
+    it = agent.figures
+    return _can_compact(agent) & (it.lag > 0) & (count_of(agent) >= it.compact_at)
+
+
+def _can_compact(agent: AgentState) -> Bool:
+    return agent.figures.has_compact_at & (agent.stage != Stage.COMPACTED)
+
+
+def must_keep(agent: AgentState) -> Int:
+    """With `keeps_last_turn`, all that has joined its history since its last call began."""
+    it = agent.figures
+    return when(it.keeps_last_turn, history(agent) - larger(agent.cached, it.overhead))
 
 
 def awaited(agent: AgentState) -> Int:
@@ -123,7 +202,7 @@ def ready(state: State, agent: Ref) -> Bool:
         me.stage != Stage.HALTED,
         calls_left >= 0,
         implies(me.stage == Stage.OPENING, has_done_its_work(me)),
-        implies(me.stage == Stage.CALLED, (figures.tool_results_least == 0) | (me.shortfall > 0)),
+        implies(me.stage == Stage.CALLED, (tool_results_due(me)[0] == 0) | (me.shortfall > 0)),
         implies(calls_left == 0, not_(state.some("children", agent, unsettled))),
         not_(state.some("children", agent, awaited)),
         not_(agent.test(lambda node: not_(keeps_pace(node)))),

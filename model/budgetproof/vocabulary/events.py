@@ -25,7 +25,7 @@ class EventKind:
 _TOKENS, _ITEM = ("tokens",), ("item",)
 
 EVENT_KINDS: Mapping[str, EventKind] = {
-    "spawn": EventKind("starts"),
+    "spawn": EventKind("starts", priced=True),
     "work": EventKind("works, and adds {tokens}", _TOKENS, ("work",)),
     "hydrate": EventKind("reads {item} ({size})", _ITEM, ("items",)),
     "take-handle": EventKind("takes a handle to {item} ({handle})", _ITEM, ("items", "handles")),
@@ -48,7 +48,9 @@ EVENT_KINDS: Mapping[str, EventKind] = {
     "cancel": EventKind("is cancelled", (), ("cancellation",)),
     "call": EventKind("calls, with room for {tokens}", _TOKENS, ("loops", "calls"), priced=True),
     "compact": EventKind("compacts, and keeps {tokens}", _TOKENS, ("loops", "calls"), priced=True),
-    "answer": EventKind("generates {tokens}", _TOKENS, ("loops", "calls"), priced=True),
+    "answer": EventKind(
+        "generates {tokens}", ("tokens", "unresolved"), ("loops", "calls"), priced=True
+    ),
     "tools": EventKind("gets {tokens} from its tools", _TOKENS, ("loops", "calls")),
 }
 

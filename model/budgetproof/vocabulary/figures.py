@@ -40,7 +40,7 @@ ALL_TRAITS = tuple(
     dict.fromkeys(
         (
             *("work", "items", "handles", "inputs", "over-returns", "calls", "failure"),
-            *("cancellation", "grading", "delegation"),
+            *("cancellation", "grading", "delegation", "cut-offs"),
             *(figure.about.trait for figure in FIGURES.values() if figure.about.trait),
         )
     )

@@ -60,8 +60,12 @@ class Rules:
     release_on_cancel: Annotated[bool, Rule("cancellation")] = False
     cancel_descendants: Annotated[bool, Rule("cancellation")] = False
     yield_slot: Annotated[bool, Rule("slots")] = False
+    detect_truncation: Annotated[bool, Rule("cut-offs")] = False
+    release_on_failure: Annotated[bool, Rule("failure")] = False
+    end_on_refusal: Annotated[bool, Rule("calls")] = False
     reserve_children: Annotated[bool, Rule(in_all=False)] = False
     reserve_calls: Annotated[bool, Rule("calls", in_all=False)] = False
+    reserve_last_call: Annotated[bool, Rule("calls", in_all=False)] = False
 
     def __post_init__(self) -> None:
         for rule, modes in MODES.items():
@@ -98,6 +102,7 @@ class Rules:
 _WITHOUT_BOOKS = {
     *("wait-for-inputs", "breaker", "structured-handoff", "isolate-failure"),
     *("independent-grader", "cancel-descendants", "yield-slot"),
+    *("detect-truncation", "release-on-failure", "end-on-refusal"),
 }
 
 _DECLARED = {field.name.replace("_", "-"): get_args(field.type) for field in fields(Rules)}

@@ -134,6 +134,15 @@ class Agent:
     tool_results: Annotated[
         Range, About("What its tools add between two calls.", "loops", tunable=True)
     ] = Range()
+    total_output: Annotated[
+        int | None, About("The most output of all its turns together.", "loops", tunable=True)
+    ] = None
+    total_tool_results: Annotated[
+        int | None, About("The most tool results of all its turns together.", "loops", tunable=True)
+    ] = None
+    inherits: Annotated[bool, About("Whether it starts with its parent's history.", "loops")] = (
+        False
+    )
     per_turn: Annotated[
         int | None,
         About("The most copies that its parent starts between two calls.", "loops", tunable=True),
@@ -156,6 +165,28 @@ class Agent:
         int | None,
         About("The most that the summariser is sent.", "loops", "compaction.sends", tunable=True),
     ] = None
+    max_summary: Annotated[
+        int | None,
+        About(
+            "The summariser's cap. Default: most summary.",
+            "loops",
+            "compaction.max_output",
+            tunable=True,
+        ),
+    ] = None
+    lag: Annotated[
+        int,
+        About("For how many calls it may be put off.", "loops", "compaction.lag", tunable=True),
+    ] = 0
+    early: Annotated[int, About(trait="loops")] = 0
+    """A design works this out from `compaction.estimate`."""
+    keeps_last_turn: Annotated[
+        bool, About("Whether all of the last turn stays.", "loops", "compaction.keeps_last_turn")
+    ] = False
+    on_overflow: Annotated[
+        bool,
+        About("Whether it compacts when a call would not fit.", "loops", "compaction.on_overflow"),
+    ] = False
 
     # What a token of its loop is billed. A design works these out from `price` or `model`.
     dollars: bool = False
