@@ -30,6 +30,7 @@ class Account:
     flying: bool = False
     maximum: int = 0
     """The most that the call in flight can cost."""
+    stranded: bool = False
     holds: set[str] = field(default_factory=set)
     handles: set[str] = field(default_factory=set)
     let_go: set[str] = field(default_factory=set)
@@ -43,6 +44,9 @@ class Account:
     room: int = 0
     seen: int = 0
     cached: int = 0
+    late: int = 0
+    generated: int = 0
+    fetched: int = 0
     unread: bool = False
     started: dict[str, int] = field(default_factory=dict)
 
@@ -58,6 +62,10 @@ class Account:
     reserved: int = 0
     burned: int = 0
 
+    # Only `keep_back` writes these.
+    planned: int = 0
+    kept_back: int = 0
+
     awaited: int = 0
     earmarked: int = 0
     overrun: int = 0
@@ -70,11 +78,14 @@ class Account:
     # Running totals, which spare every check a walk below the agent.
     own: int = 0
     child_slots: int = 0
+    child_slices: int = 0
+    """The `slice` of each live child, whether or not it is booked as a `slot`."""
     promised_below: int = 0
     charged_pool: int = 0
     settled_subtree: int = 0
     reserved_subtree: int = 0
     burned_subtree: int = 0
+    kept_back_subtree: int = 0
     kept: int = 0
     kept_subtree: int = 0
     pledged: int = 0
@@ -84,6 +95,7 @@ class Account:
     live_below: int = 0
     live_leaves_below: int = 0
     """Its live descendants that have no live child."""
+    stranded_below: int = 0
     awaited_children: int = 0
     """Its children that are waiting and not optional."""
 
@@ -150,6 +162,7 @@ class Account:
         parent.live_leaves_below += leaves
         others = parent.live_children - was_live
         parent.live_children += live
+        parent.child_slices += self.agent.slice if live > 0 else -self.agent.slice
         if not others and parent.live:  # The parent stops being a leaf, or becomes one again.
             leaves -= live
         above = parent.parent
@@ -157,6 +170,14 @@ class Account:
             above.live_below += live
             above.live_leaves_below += leaves
             above = above.parent
+
+    def strand(self) -> None:
+        """Leave it holding a slot for ever, if an ancestor counts slots."""
+        ancestors = [*self.line()][1:]
+        if any(above.agent.slots is not None for above in ancestors):
+            self.stranded = True
+            for above in ancestors:
+                above.stranded_below += 1
 
     def own_after(self, debits: int = 0, results: int = 0, grant: int = 0, reserve: int = 0) -> int:
         """What `own` would be if these were posted."""
@@ -205,6 +226,14 @@ class Account:
             above.reserved_subtree += reserved
             above.burned_subtree += burned
             above = above.parent
+
+    def keep_back(self, planned: int, kept_back: int) -> None:
+        """Set the books of its next call, and the totals of its line."""
+        more = kept_back - self.kept_back
+        self.planned, self.kept_back = planned, kept_back
+        if more:
+            for above in self.line():
+                above.kept_back_subtree += more
 
     def retotal(self) -> None:
         """Work out what it keeps and has pledged, and bring the totals of its line up to date."""

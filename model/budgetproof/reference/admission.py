@@ -10,6 +10,7 @@ from budgetproof.reference.errors import (
     SlotsFullError,
 )
 from budgetproof.reference.kinds import Kind
+from budgetproof.reference.last_call import over_kept_back, plan
 from budgetproof.reference.limits import (
     Excess,
     Refusal,
@@ -56,13 +57,15 @@ class Spawn(Kind, name="spawn"):
         return None
 
     def check(self, books: Books, account: Account, event: Event) -> Refusal | None:
-        if excess := over_slots(account, books.rules.yield_slot):
+        if excess := over_slots(account, books.rules):
             return Refusal(SlotsFullError, "slots", "start", excess)
         refusal = _inputs(books, account) or _breaker(books, account) or self._room(books, account)
         if not refusal and books.rules.reserve_children:
             refusal = _room_ahead(books, account)
         if not refusal and books.rules.reserve_calls:
             refusal = _spend_ahead(books, account)
+        if not refusal and books.rules.reserve_last_call:
+            refusal = _last_call(account, event)
         return refusal
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
@@ -76,10 +79,12 @@ class Spawn(Kind, name="spawn"):
             account.earmarked = agent.child_spend
             if account.parent:
                 account.parent.earmarked -= no_longer_earmarked(account)
+        if account.parent and (books.rules.end_on_refusal or books.rules.reserve_last_call):
+            account.parent.keep_back(*plan(account.parent, agent, event))
         account.post(debits, 0, grant, reserve, slot)
         account.enter(RUNNING)
         account.tally(burned=1)
-        account.history = agent.overhead
+        account.history = agent.overhead + _inheritance(account)
         if account.parent and agent.per_turn is not None:
             started = account.parent.started
             started[account.role] = started.get(account.role, 0) + 1
@@ -92,7 +97,9 @@ class Spawn(Kind, name="spawn"):
         account.deferred |= rule != "slots"
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
-        return [] if truth.ended else [(truth, truth.context._replace(live=True))]
+        if truth.context.live or truth.ended:
+            return []
+        return [(truth, truth.context._replace(live=True, inherited=_inheritance(truth)))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         if not (truth.context.live or truth.ended):
@@ -135,10 +142,15 @@ class Spawn(Kind, name="spawn"):
         return None
 
 
+def _inheritance(child: Account | Truth) -> int:
+    parent = child.parent
+    return parent.history if child.agent.inherits and parent and parent.agent.loops else 0
+
+
 def _opening(books: Books, account: Account) -> tuple[int, int, int, int]:
     """The debits, grant, reserve and slot with which an agent starts."""
     agent, rules = account.agent, books.rules
-    debits = agent.overhead
+    debits = agent.overhead + _inheritance(account)
     if not (account.parent or rules.charge_on_materialize):
         debits += sum(item.tokens for item in books.items.values())
     grant = agent.floor if rules.admit_by_floor else 0
@@ -195,6 +207,13 @@ def _spend_ahead(books: Books, account: Account) -> Refusal | None:
     pledged = account.agent.spend_floor + account.agent.child_spend
     excess = over_pledged(account, pledged, above=-no_longer_earmarked(account))
     return excess and overspent(account, "reserve-calls", "start", excess)
+
+
+def _last_call(account: Account, event: Event) -> Refusal | None:
+    parent = account.parent
+    more = plan(parent, account.agent, event)[1] - parent.kept_back if parent else 0
+    excess = over_kept_back(account, 0, above=more)
+    return excess and overspent(account, "reserve-last-call", "start", excess)
 
 
 def shares(books: Books, parent: Account) -> dict[str, int | None]:

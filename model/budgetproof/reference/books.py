@@ -97,6 +97,7 @@ class Books:
         """End an agent, whether it is done, dropped or cancelled."""
         account.enter(phase)
         account.history = 0
+        account.keep_back(0, 0)
         if self.releases(phase):
             account.release()
         account.report = self.report(account)

@@ -58,7 +58,8 @@ class Retry(Kind, name="retry"):
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         account.enter(RUNNING)
-        account.calls = 0
+        account.calls = account.late = account.generated = account.fetched = 0
+        account.keep_back(0, 0)
         account.tally(burned=1)
         if account.stage != OPENING:
             account.post(debits=-account.transcript)
@@ -108,9 +109,12 @@ class Drop(GiveUp, name="drop"):
         return f"{account.name} is waiting, and was never refused"
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
-        parent, climbs = account.parent, account.phase == FAILED and not books.rules.isolate_failure
+        parent, failed = account.parent, account.phase == FAILED
         account.note(f"dropped while {account.phase.name.lower()}")
         books.end(account, DROPPED)
+        if failed and not books.rules.release_on_failure:
+            account.strand()
+        climbs = failed and not books.rules.isolate_failure
         if climbs and parent and parent.phase == RUNNING and not parent.flying:
             parent.enter(FAILED)
 

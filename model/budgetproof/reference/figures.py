@@ -7,6 +7,8 @@ from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Unst
 
 _AMOUNTS = [name for name, figure in FIGURES.items() if figure.form == "number"]
 _LIMITS = [name for name, figure in FIGURES.items() if figure.form == "limit"]
+_RANGES = ("summary", "tool_results", "calls", "call_cost")
+"""The ranges whose upper end the books read."""
 _amounts, _limits = attrgetter(*_AMOUNTS), attrgetter(*_LIMITS)
 
 
@@ -32,8 +34,9 @@ def check_agent(agent: Agent) -> None:
     for value in _limits(agent):
         if value is not None and (type(value) is not int or value < 0):
             raise _bad_figure(agent, _LIMITS, value)
-    if not (isinstance(agent.summary, Range) and whole(agent.summary.most)):
-        raise InputError(f"{agent.name}: summary must be a Range of sizes, not {agent.summary!r}")
+    for figure in _RANGES:
+        if not (isinstance(sizes := getattr(agent, figure), Range) and whole(sizes.most)):
+            raise InputError(f"{agent.name}: {figure} must be a Range of sizes, not {sizes!r}")
     for figure, value in (("parent", agent.parent), ("role", agent.role), ("task", agent.task)):
         if not (value is None or isinstance(value, str)):
             raise InputError(f"{agent.name}: {figure} must be text or None, not {value!r}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from budgetproof.reference.account import Account
 from budgetproof.reference.errors import BudgetError
+from budgetproof.vocabulary import Rules
 
 
 class Excess(NamedTuple):
@@ -108,13 +109,14 @@ def over_fuel(account: Account) -> Excess | None:
     return worst
 
 
-def over_slots(account: Account, yielding: bool) -> Excess | None:
+def over_slots(account: Account, rules: Rules) -> Excess | None:
     """Where an ancestor has no slot for this agent, whose parent is live."""
-    worst, parent = None, account.parent
+    worst, parent, yielding = None, account.parent, rules.yield_slot
     above, taken = parent, 1
     while parent and above:
         slots = above.agent.slots
         held = (above.live_leaves_below if yielding else above.live_below) + taken
+        held += 0 if rules.release_on_failure else above.stranded_below
         if slots is not None and held > slots:
             worst = worse(worst, Excess(above.name, "slots", "counted", held, slots))
         # Seen from further up, a first child takes over the slot that its parent yields.

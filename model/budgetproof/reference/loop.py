@@ -31,6 +31,17 @@ from budgetproof.reference.needs import (
 from budgetproof.reference.reassembly import work_left
 from budgetproof.reference.spend import Close, check_call, open_call, overrun, price
 from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.reference.turns import (
+    at_trigger,
+    cap,
+    last_turn,
+    may_compact,
+    must_compact,
+    needed,
+    room_for,
+    summary_cap,
+    tools_due,
+)
 from budgetproof.vocabulary import Agent, Breach, Event, Range
 
 
@@ -57,17 +68,6 @@ def _mispriced(account: Account, event: Event) -> Reason:
     return f"{agent.name}'s call costs {least:,} to {most:,}, not {event.cost:,}"
 
 
-def _room(caller: Account | Truth, most_output: int) -> int:
-    return max(most_output, caller.agent.least_room)
-
-
-def _must_compact(account: Account) -> bool:
-    agent = account.agent
-    if agent.compact_at is None or account.stage == COMPACTED:
-        return False
-    return (account.seen if agent.counts_last_call else account.history) >= agent.compact_at
-
-
 def _unready(books: Books, account: Account, truth: Truth, event: Event) -> Reason:
     """Why it is not a looping agent that is ready for a turn."""
     agent, name = account.agent, account.name
@@ -80,7 +80,7 @@ def _unready(books: Books, account: Account, truth: Truth, event: Event) -> Reas
         return f"{name} has begun its most calls, {agent.calls.most:,}"
     if account.stage == OPENING and (reason := work_left(books, account, truth)):
         return reason
-    if account.stage == CALLED and agent.tool_results.least and not account.shortfall:
+    if account.stage == CALLED and tools_due(account).least and not account.shortfall:
         return f"{name} waits for its tools"
     if not left and (
         reason := no_live_child(books, account, event) or no_awaited_child(books, account, event)
@@ -119,7 +119,7 @@ class Open(Kind):
         if failed := check_room(books, account, *postings):
             return Refusal(error, failed[0], event.kind, failed[1])
         refusal = check_call(books, account, self.maximum(account, event))
-        comes_next = not refusal or refusal.rule == "reserve-calls"
+        comes_next = not refusal or refusal.rule != "call-check"
         if comes_next and (excess := check_room_ahead(books, account, *postings)):
             return Refusal(error, "reserve-children", event.kind, excess)
         return refusal
@@ -144,25 +144,27 @@ class Call(Open, name="call"):
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if account.agent.loops and event.tokens != (room := account.agent.max_output):
             return f"{account.name} asks for room of {room:,}, not {event.tokens:,}"
-        if _must_compact(account):
+        if must_compact(account):
             return f"{account.name} must compact first"
         return _unready(books, account, truth, event)
 
     def postings(self, account: Account, event: Event) -> tuple[int, int]:
-        return _room(account, event.tokens), 0
+        return room_for(account.agent, event.tokens), 0
 
     def maximum(self, account: Account, event: Event) -> int:
         return _cost(event, account.agent, account.history, account.cached, event.tokens)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         super().accept(books, account, event)
+        if account.agent.lag and at_trigger(account):
+            account.late += 1
         account.stage, account.sent = CALLED, account.history
-        account.room = _room(account, event.tokens)
+        account.room = room_for(account.agent, event.tokens)
         account.calls, account.unpaid, account.unread = account.calls + 1, False, False
         account.started.clear()
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
-        return [(truth, truth.context._replace(room=_room(truth, event.tokens)))]
+        return [(truth, truth.context._replace(room=room_for(truth.agent, event.tokens)))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         truth.stage, truth.flying, truth.sent = CALLED, True, truth.history
@@ -171,10 +173,10 @@ class Call(Open, name="call"):
 
     def truth_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> None:
         super().truth_if_refused(reality, truth, event, room)
-        truth.starved |= room and within_floor(truth, _room(truth, event.tokens))
+        truth.starved |= room and within_floor(truth, room_for(truth.agent, event.tokens))
 
     def breaks_if_refused(self, reality: Reality, truth: Truth, event: Event, room: bool) -> Found:
-        return floor_denied(truth, _room(truth, event.tokens)) if room else ()
+        return floor_denied(truth, room_for(truth.agent, event.tokens)) if room else ()
 
 
 def _within_history(books: Books, account: Account, event: Event) -> Reason:
@@ -187,17 +189,19 @@ def _summariser(caller: Account | Truth, kept: int) -> tuple[int, int]:
     """What the summariser is sent, and the room that it holds besides what is kept."""
     agent = caller.agent
     sent = caller.history if agent.sends is None else min(caller.history, agent.sends)
-    return sent, _room(caller, agent.summary.most) + max(sent - agent.overhead - kept, 0)
+    return sent, room_for(agent, summary_cap(agent)) + max(sent - agent.overhead - kept, 0)
 
 
 class Compact(Open, name="compact"):
     needs = (working, no_call, _within_history)
 
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
-        if not _must_compact(account):
+        if not may_compact(account):
             return f"{account.name} need not compact"
-        if event.tokens > account.agent.keep:
-            return f"{account.name} keeps at most {account.agent.keep:,}, not {event.tokens:,}"
+        if event.tokens < (least := last_turn(account)):
+            return f"{account.name} keeps its last turn of {least:,}, not just {event.tokens:,}"
+        if event.tokens > (most := max(least, account.agent.keep)):
+            return f"{account.name} keeps at most {most:,}, not {event.tokens:,}"
         return _unready(books, account, truth, event)
 
     def postings(self, account: Account, event: Event) -> tuple[int, int]:
@@ -206,21 +210,21 @@ class Compact(Open, name="compact"):
 
     def maximum(self, account: Account, event: Event) -> int:
         sent = _summariser(account, event.tokens)[0]
-        return _cost(event, account.agent, sent, 0, account.agent.summary.most)
+        return _cost(event, account.agent, sent, 0, summary_cap(account.agent))
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         super().accept(books, account, event)
         account.sent, account.room = _summariser(account, event.tokens)
         account.stage, account.transcript, account.cached = COMPACTED, event.tokens, 0
-        account.history = account.agent.overhead + event.tokens
+        account.history, account.late = account.agent.overhead + event.tokens, 0
         for resident in (account.holds, account.handles):
             account.let_go.update(resident)
             resident.clear()
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
         room = _summariser(truth, event.tokens)[1]
-        kept = truth.context._replace(drawn=0, received=0, transcript=event.tokens, room=room)
-        return [(truth, kept)]
+        emptied = truth.context._replace(drawn=0, inherited=0, received=0)
+        return [(truth, emptied._replace(transcript=event.tokens, room=room))]
 
     def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
         truth.sent = _summariser(truth, event.tokens)[0]
@@ -234,17 +238,30 @@ def _within_room(books: Books, account: Account, event: Event) -> Reason:
     return None if fits else f"{event.tokens:,} is above the call's room of {account.room:,}"
 
 
+def _misgenerated(account: Account, event: Event) -> Reason:
+    """Why it would not generate this much, or would not be cut off there."""
+    name, sizes, most = account.name, needed(account), cap(account)
+    if not event.unresolved:
+        if event.tokens > most:
+            return f"{name} is cut off at {most:,}, before it generates {event.tokens:,}"
+        return _outside(sizes, "a summary" if account.stage == COMPACTED else "an output", event)
+    if event.unresolved > 1:
+        return f"an answer that is cut off has 1 unresolved, not {event.unresolved:,}"
+    if sizes.most <= most:
+        return f"{name} needs at most {sizes.most:,}, which its cap of {most:,} holds"
+    if event.tokens != most:
+        return f"{name} is cut off at {most:,}, not {event.tokens:,}"
+    return None
+
+
 class Answer(Close, name="answer"):
     needs = (in_call, _within_room)
 
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         if not account.agent.loops:
             return f"{account.name} does not loop"
-        if account.stage == COMPACTED:
-            outside = _outside(account.agent.summary, "a summary", event)
-        else:
-            outside = _outside(account.agent.output, "an output", event)
-        return outside or _mispriced(account, event) or overrun(account, self.bill(account, event))
+        reason = _misgenerated(account, event) or _mispriced(account, event)
+        return reason or overrun(account, self.bill(account, event))
 
     def bill(self, caller: Account | Truth, event: Event) -> int:
         return _cost(event, caller.agent, caller.sent, caller.cached, event.tokens)
@@ -253,19 +270,31 @@ class Answer(Close, name="answer"):
         account.post(event.tokens)
         account.history += event.tokens
         account.transcript += event.tokens
+        if account.agent.total_output is not None and account.stage != COMPACTED:
+            account.generated += event.tokens
+        if event.unresolved and books.rules.detect_truncation:
+            account.note(f"an answer was cut off at {event.tokens:,} tokens")
+            account.degraded = True
         super().accept(books, account, event)
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
         transcript = truth.context.transcript + event.tokens
         return [(truth, truth.context._replace(transcript=transcript, room=0))]
 
+    def truth_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> None:
+        super().truth_if_accepted(reality, truth, event)
+        if event.unresolved:
+            truth.unsound = True
+            truth.add(losses=1)
+
     def breaks_if_accepted(self, reality: Reality, truth: Truth, event: Event) -> Found:
-        history, trigger = truth.history, truth.agent.compact_at
-        if truth.stage == COMPACTED and trigger is not None and history >= trigger:
-            reason = (
-                f"{event.agent} holds {history:,} after compacting, and compacts at {trigger:,}"
-            )
-            yield Breach("compaction-helps", event.agent, reason)
+        agent, history = truth.agent, truth.history
+        if truth.stage != COMPACTED or agent.compact_at is None:
+            return
+        if history >= (trigger := agent.compact_at - agent.early):
+            when = "may compact from" if agent.early else "compacts at"
+            reason = f"{agent.name} holds {history:,} after compacting, and {when} {trigger:,}"
+            yield Breach("compaction-helps", agent.name, reason)
 
 
 class Tools(Draw, name="tools"):
@@ -277,11 +306,13 @@ class Tools(Draw, name="tools"):
             return f"{account.name} has no tools to wait for"
         if event.tokens < 1:
             return "tool results are at least 1 token"
-        return _outside(account.agent.tool_results, "tool results", event)
+        return _outside(tools_due(account), "tool results", event)
 
     def accept(self, books: Books, account: Account, event: Event) -> None:
         super().accept(books, account, event)
         account.stage, account.transcript = TOOLED, account.transcript + event.tokens
+        if account.agent.total_tool_results is not None:
+            account.fetched += event.tokens
 
     def moves(self, reality: Reality, truth: Truth, event: Event) -> Moves:
         return [(truth, truth.context._replace(transcript=truth.context.transcript + event.tokens))]

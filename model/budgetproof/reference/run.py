@@ -19,6 +19,7 @@ _TRUE_SUMS = ("occupancy", "occupancy_pool", "billed_subtree")
 _DERIVED = {
     *(*_BOOK_SUMS, *_TRUE_SUMS, "history", "transcript", "ended", "used", "own", "child_slots"),
     *("kept", "pledged", "awaited_children", "due_own", "due_slot", "due_child_slots"),
+    "child_slices",
 }
 """With the totals that end in `_below` or `_subtree`, the fields that follow from the others."""
 
@@ -97,6 +98,7 @@ class Run:
             **{name: getattr(truth, name) for name in _TRUTH + _TRUE_SUMS},
             "notes": account.notes.total,
             **{name: frozenset(getattr(truth, name)) for name in ("holds", "handles") if items},
+            "inherited": truth.context.inherited,
             "received": truth.context.received,
             "transcript": truth.context.transcript,
             "started": account.started.copy(),
@@ -132,7 +134,10 @@ class Run:
         name, truth = account.name, self.monitor.truths[account.name]
         found = []
         if account.phase == DONE and account.ok and truth.unsound:
-            reason = f"{name}'s result is passed on as ok, but rests on a missing floor or input"
+            reason = (
+                f"{name}'s result is passed on as ok, "
+                "but rests on a missing floor or input, or on an answer that was cut off"
+            )
             found.append(Breach("no-false-pass", name, reason))
         report, losses = account.report.total, truth.losses_subtree
         if not account.parent and report != losses:
@@ -155,6 +160,9 @@ class Run:
             kept = _listed(kept, key, getattr(account, key))
         if kept:
             found.append(Breach("no-leak", name, f"{name} has ended and keeps {kept}"))
+        if account.ended and account.stranded:
+            reason = f"{name} was given up after failing, and keeps its slot for ever"
+            found.append(Breach("no-leak", name, reason))
         return found
 
 

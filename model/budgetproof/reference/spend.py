@@ -16,10 +16,12 @@ from budgetproof.reference.contracts import GiveUp
 from budgetproof.reference.errors import LiveChildError, SpendLimitError
 from budgetproof.reference.figures import spend_text
 from budgetproof.reference.kinds import Kind
+from budgetproof.reference.last_call import over_kept_back
 from budgetproof.reference.limits import Excess, Refusal, over_spend
 from budgetproof.reference.needs import Need, Reason, in_call, in_phase, no_call, running
 from budgetproof.reference.progress import over_pledged
 from budgetproof.reference.truth import Moves, Reality, Truth
+from budgetproof.reference.turns import cap, needed
 from budgetproof.vocabulary import Agent, Event
 
 
@@ -45,6 +47,9 @@ def check_call(books: Books, account: Account, maximum: int) -> Refusal | None:
         booked = account.settled + account.reserved + (maximum if mode == "reserve" else 0)
         pledged = max(booked, agent.spend_floor) + account.earmarked
         rule, excess = "reserve-calls", over_pledged(account, pledged)
+    if not excess and books.rules.reserve_last_call:
+        more = (maximum if mode == "reserve" else 0) - account.kept_back
+        rule, excess = "reserve-last-call", over_kept_back(account, more)
     if not excess:
         return None
     action = f"begin a call of up to {spend_text(agent, maximum, ' tokens')}"
@@ -60,6 +65,7 @@ def overspent(account: Account, rule: str, action: str, excess: Excess) -> Refus
 
 def open_call(books: Books, account: Account, maximum: int) -> None:
     account.flying, account.maximum = True, maximum
+    account.keep_back(0, 0)
     if books.rules.call_check == "reserve":
         account.tally(reserved=maximum)
 
@@ -150,8 +156,8 @@ class Abort(Close, name="abort"):
     def misbehaviour(self, books: Books, account: Account, truth: Truth, event: Event) -> Reason:
         agent = account.agent
         if agent.loops:
-            output = agent.summary if account.stage == COMPACTED else agent.output
-            if event.tokens > (most := price(agent, account.sent, account.cached, output.most)):
+            output = min(needed(account).most, cap(account))
+            if event.tokens > (most := price(agent, account.sent, account.cached, output)):
                 return f"{agent.name}'s call costs at most {most:,}, not {event.tokens:,}"
         return _uncancellable(account) or overrun(account, event.tokens)
 

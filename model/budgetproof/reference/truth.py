@@ -15,6 +15,7 @@ class Context(NamedTuple):
     joined: bool = False
     drawn: int = 0
     """Its work, with the items and handles that it holds."""
+    inherited: int = 0
     received: int = 0
     transcript: int = 0
     room: int = 0
@@ -83,7 +84,8 @@ class Truth:
         agent = self.agent
         used = occupancy = own = slot = 0
         if context.live:
-            used = agent.overhead + context.drawn + context.transcript + context.room
+            used = agent.overhead + context.inherited + context.drawn
+            used += context.transcript + context.room
             used += agent.synthesis if context.joined else 0
             occupancy = own = used + context.received
             slot = agent.slice
