@@ -3,7 +3,7 @@
 import pytest
 
 from budgetproof.designs import parse_design
-from budgetproof.vocabulary import InputError, Range
+from budgetproof.vocabulary import ALL, InputError, Range
 
 LOOP = '[agents.a]\nwindow = "200k"\noverhead = 7\ncalls = [1, 4]\noutput = [10, 100]\n'
 PRICED = LOOP + "price = { input = 3, output = 15, cache_read = 0.3, cache_write = 3.75 }\n"
@@ -40,8 +40,96 @@ def test_a_share_follows_the_window_and_a_trigger_can_be_added():
     assert root(parse(LOOP).with_value("agents.a.compaction.at", 90)).compact_at == 90
 
 
-def test_less_room_for_output_cuts_the_output():
-    assert root(parse(LOOP).with_value("agents.a.max_output", 40)).output == Range(10, 40)
+def test_what_is_needed_may_be_above_its_cap_and_no_default_is():
+    capped = "calls = 1\noutput = [10, 100]\nmax_output = 40\n"
+    design = parse(
+        LOOP + CHILD + capped + "compaction.at = 90\ndelegates = {fanout = 1, depth = 1}"
+    )
+    child, delegate = (kind.agent for kind in design.kinds[1:])
+    assert (child.output, child.max_output, child.summary) == (Range(10, 100), 40, Range(0, 40))
+    assert child.returns == delegate.returns == Range(10, 40)
+    assert root(parse(LOOP + "compaction = {at = 9, max_output = 30}")).summary == Range(0, 30)
+    stated = root(parse(LOOP + "compaction = {at = 9, max_output = 30, summary = 50}"))
+    assert (stated.summary, stated.max_summary) == (Range(50, 50), 30)
+
+
+def test_on_overflow_alone_compacts_at_the_first_history_that_would_not_fit():
+    design = parse(LOOP + "compaction.on_overflow = true")
+    assert (root(design).compact_at, root(design).summary) == (199_901, Range(0, 100))
+    assert root(design.with_value("agents.a.max_output", 1_000)).compact_at == 199_001
+    limited = '[agents.a]\ncalls = 1\noutput = 9\nmodel = "gpt-5"\ncompaction.on_overflow = true'
+    assert root(parse(limited)).compact_at == 272_001
+
+
+@pytest.mark.parametrize(
+    ("estimate", "at", "early", "keep"),
+    [
+        ('["50%", "100%"]', 2_000, 1_000, 200),
+        ('"30%"', 3_334, 0, 333),
+        ('["90%", "150%"]', 1_112, 445, 111),
+    ],
+)
+def test_an_estimate_is_turned_into_true_tokens(estimate, at, early, keep):
+    design = parse(
+        LOOP + f"compaction = {{at = 1000, keep = 100, sends = 70, estimate = {estimate}}}"
+    )
+    agent = root(design)
+    assert (agent.compact_at, agent.early, agent.keep, agent.sends) == (at, early, keep, 70)
+    stated = {"agents.a.compaction.at": 1_000, "agents.a.compaction.keep": 100}
+    assert design.keys().items() >= stated.items()
+    for key, value in stated.items():
+        assert design.with_value(key, value).kinds == design.kinds
+
+
+@pytest.mark.parametrize(
+    ("lines", "most"),
+    [
+        ("total_output = 39", 3),
+        ("total_output = 39\nmax_output = 9", 4),
+        ("total_output = 39\nmay_cancel = true", 4),
+        ("total_output = 39\n[rules]\nguard = true", 4),
+        ("total_tool_results = 0", 4),
+        ("total_tool_results = 9\ntool_results = [5, 50]", 2),
+    ],
+)
+def test_totals_lower_the_most_calls(lines, most):
+    design = parse(LOOP + lines)
+    assert (root(design).calls, design.keys()["agents.a.calls"]) == (Range(1, most), 4)
+
+
+def test_the_new_figures_that_are_stated_can_be_tuned():
+    totals = "total_output = 90\ntotal_tool_results = 90\n"
+    design = parse(LOOP + totals + "compaction = {at = 9, lag = 90, max_output = 90}")
+    for key in ("total_output", "total_tool_results", "compaction.lag", "compaction.max_output"):
+        design = design.with_value(f"agents.a.{key}", 20)
+    x = root(design)
+    assert (x.total_output, x.total_tool_results, x.lag, x.max_summary) == (20, 20, 20, 20)
+    assert x.calls == Range(1, 2)
+
+
+@pytest.mark.parametrize(("lines", "inherits"), [("calls = 2\noutput = 1", True), ("", False)])
+def test_a_delegate_inherits_only_from_a_loop(lines, inherits):
+    design = parse(LOOP + CHILD + "inherits = true\ndelegates = {fanout = 1, depth = 1}\n" + lines)
+    assert [kind.agent.inherits for kind in design.kinds] == [False, True, inherits]
+
+
+def test_guard_stands_for_a_guards_rules_and_no_default_fuel():
+    design = parse(LOOP + '[rules]\nguard = true\nover-return = "truncate"')
+    assert design.rules == ALL.but(reserve_last_call=True, over_return="truncate", yield_slot=False)
+    assert (design.guarded, root(design).fuel, design.warnings) == (True, None, ())
+    assert design.with_rules(design.rules).guarded
+    assert (design.with_rules(ALL).guarded, root(design.with_rules(ALL)).fuel) == (False, 3)
+    assert root(parse(LOOP + "fuel = 7\n[rules]\nguard = true")).fuel == 7
+
+
+def test_under_a_guard_nothing_limits_reruns():
+    design = parse(LOOP + "may_fail = true\n" + CHILD + "calls = 1\n[rules]\nguard = true")
+    assert (design.endless_reruns, root(design).fuel) == ({"b/again"}, None)
+
+
+def test_a_rule_that_a_guard_overrules_is_warned_of():
+    (warning,) = parse(LOOP + '[rules]\nguard = true\ncall-check = "settled"').warnings
+    assert warning.endswith("overrules call-check")
 
 
 def test_per_turn_can_be_tuned_where_the_parent_loops():
@@ -99,7 +187,28 @@ def test_waive():
         (LOOP + "work = 1", "agents.a.work: cannot go with output"),
         (LOOP + "call_cost = 1", "agents.a.call_cost: cannot go with output"),
         (LOOP + "synthesis = 1", "agents.a.synthesis: cannot go with output"),
-        (LOOP + "max_output = 99", "max_output: is below the most output, 100"),
+        (LOOP + "max_output = 0", "a.max_output: must be at least 1"),
+        (LOOP + "compaction = {at = 1, summary = 1, max_output = 0}", "n.max_output: must be at"),
+        (LOOP + "total_output = 9", "total_output: is below what its least calls need, 1 x 10"),
+        (
+            "[agents.a]\noutput = 1\ncalls = 3\ntool_results = 5\ntotal_tool_results = 9",
+            "total_tool_results: is below what its least calls need, 2 x 5 = 10",
+        ),
+        (LOOP + "total_output = 19\n" + CHILD, "has at most 1; raise its totals"),
+        ("[agents.a]\ntotal_output = 1", "total_output: only an agent that loops"),
+        (LOOP + "inherits = true", "a.inherits: the root has no parent"),
+        ("[agents.a]\n" + CHILD + "inherits = true", "b.inherits: only a parent that loops"),
+        (LOOP + CHILD + "inherits = true\ncalls = 1", "give it an output, or a call_cost"),
+        ("[agents.a]\noutput = 1\ncalls = 1\ncompaction.on_overflow = true", "needs a window"),
+        (LOOP + "compaction = {}", "compaction.at: missing"),
+        (LOOP + "compaction.on_overflow = false", "compaction.at: missing"),
+        (LOOP + "compaction = {on_overflow = true, lag = 1}", "compaction.lag: needs an at"),
+        (LOOP + 'compaction = {on_overflow = true, counts = "current"}', "counts: needs an at"),
+        (LOOP + 'compaction = {on_overflow = true, estimate = "9%"}', "estimate: needs an at"),
+        (LOOP + "compaction = {at = 1, estimate = [0.5, 1]}", 'such as ["50%", "100%"]'),
+        (LOOP + 'compaction = {at = 1, estimate = ["9%", "5%"]}', "the range is reversed"),
+        (LOOP + 'compaction = {at = 1, estimate = "0%"}', "must be at least 1%"),
+        (LOOP + "guard = true", "belongs under a line that says [rules]"),
         ("[agents.a]\noutput = 1", "agents.a.calls: an agent that loops needs its turns"),
         ("[agents.a]\ntool_results = 1", "tool_results: only an agent that loops"),
         ("[agents.a]\ncompaction.at = 1", "agents.a.compaction: only an agent that loops"),

@@ -82,12 +82,14 @@ def test_an_announced_price_is_used_and_named(monkeypatch):
         ({"model": "claude-haiku-4-5"}, {"window": 200_000}),
         ({"model": "gpt-5"}, {"window": 272_000, "input_limit": 272_000}),
         ({"model": "gpt-5", "window": 9}, {"window": 9}),
+        ({"model": "gpt-5", "window": 400_000}, {"window": 400_000, "input_limit": 272_000}),
+        ({"model": "gpt-5", "window": 400_001}, {"window": 400_001}),
         ({"model": "gemini-3.1-pro-preview"}, {"window_unknown": True}),
         ({"model": "gemini-3.1-pro-preview", "window": 9}, {"window": 9}),
     ],
 )
 def test_what_a_model_says_of_the_window(table, expected):
-    filled = money.with_prices("a", table)
+    filled = money.with_prices("a", table | {"model": [table["model"]]})
     keys = ("window", "input_limit", "window_unknown")
     assert {key: filled[key] for key in keys if key in filled} == expected
 
@@ -97,6 +99,45 @@ def test_a_window_that_comes_from_an_input_limit_is_explained():
     assert priced(text).window == 372_000
     assert "window of 372,000 is that input limit plus 100,000 of room" in assumed(text)
     assert "input limit" not in assumed(text + "window = 9")
+
+
+@pytest.mark.parametrize(
+    ("models", "lines", "window", "room"),
+    [
+        ('"gpt-5"', 'window = "400k"\nmax_output = "32k"', 304_000, 32_000),
+        ('"gpt-5"', 'window = "300k"\nmax_output = "32k"', 300_000, 0),
+        ('"gpt-5"', 'window = "401k"\nmax_output = "32k"', 401_000, 0),
+        ('"gpt-5"', 'compaction = { at = "80%", max_output = "9k" }', 281_000, 9_000),
+        ('["gpt-5", "claude-haiku-4-5"]', "", 200_000, 0),
+        ('["gpt-5", "gpt-4.1"]', 'max_output = "32k"', 304_000, 32_000),
+        ('["gpt-5", "gemini-3.1-pro-preview"]', "", None, 0),
+    ],
+)
+def test_every_limit_on_input_and_every_window_holds(models, lines, window, room):
+    design = parse_design(f"{LOOP}model = {models}\n{lines}", "d.toml")
+    assert (design.kinds[0].agent.window, design.kinds[0].agent.least_room) == (window, room)
+    assert design.unknown_windows == ([] if window else ["a"])
+
+
+def test_a_tuned_window_means_what_it_would_in_the_file():
+    design = parse_design(LOOP + 'model = "gpt-5"\nwindow = "400k"', "d.toml")
+    assert design.keys()["agents.a.window"] == 400_000
+    tuned = [design.with_value("agents.a.window", x) for x in (9, 390_000, 400_001)]
+    assert [x.kinds[0].agent.window for x in tuned] == [9, 272_001, 400_001]
+
+
+def test_a_list_of_models_has_the_dearest_and_the_cheapest_of_each_price():
+    text = LOOP + 'model = ["gpt-5", "claude-sonnet-4-5"]\ncache = "none"'
+    agent = priced(text)
+    assert (agent.input_price, agent.output_price) == (3 * MILLION, 15 * MILLION)
+    assert (agent.tier, agent.long_input_price) == (200_000, 6 * MILLION)
+    assert (agent.least_input_price, agent.least_output_price) == (125_000, 10 * MILLION)
+    assert "any call may use any of gpt-5, claude-sonnet-4-5" in assumed(text)
+
+
+def test_a_declared_cost_may_have_either_models_fee():
+    agent = priced('[agents.a]\ncall_cost = 0\nmodel = ["gpt-5", "perplexity:sonar"]')
+    assert (agent.cheapest_call, agent.call_cost.most) == (0, 12_000 * MILLION)
 
 
 def test_a_price_that_is_not_modelled_gives_no_bill():
@@ -112,6 +153,11 @@ def test_a_price_that_is_not_modelled_gives_no_bill():
         (SONNET + 'cache = "2h"', 'a.cache: expected "none" or "5m" or "1h"'),
         ('price = {input = 1, output = 1}\ncache = "1h"', "a.cache: needs .* cache_write"),
         ("price = {input = 1, output = 1, fee = 5}", "a.price.fee: expected dollars"),
+        ("price = {input = 1, output = 1, fee = 0.012}", r'expected dollars, such as "\$0.012"'),
+        ("model = []", "a.model: an empty list"),
+        ('model = ["gpt-5", "gtp-5"]', "no model is called 'gtp-5'"),
+        ('model = ["gpt-5", "openai:tts-1"]\nspend = "$1"', "a.price: missing.* tts-1 bills"),
+        ('model = ["gpt-5", "perplexity:sonar"]\nspend = "$1"', "a.model: their fees .* differ"),
     ],
 )
 def test_a_price_that_cannot_be_used_is_an_error(text, message):

@@ -410,6 +410,17 @@ def test_an_overflow_is_the_clients_own_error_and_ours(provider, api):
     assert (len(provider.calls), run.handoff().status) == (1, "ok")
 
 
+@pytest.mark.parametrize(("total", "lines"), [(1_779, 1), (1_780, 0)])
+def test_a_total_that_was_passed_is_in_the_handoff(provider, total, lines):
+    with guard_of(lead=f"overhead = 204\ntotal_tool_results = {total}").agent("lead") as run:
+        for size in (200, 1_190, 2_180):
+            ask("chat", provider.url, "1" * size)
+    line = (
+        "lead: its total_tool_results came to 1,780 tokens, above the 1,779 that the design states"
+    )
+    assert run.handoff().unresolved == (line,) * lines
+
+
 def test_a_range_that_was_left_is_in_the_handoff(provider):
     with guard_of(lead="overhead = 50\ntool_results = [0, 100]").agent("lead") as run:
         ask("chat", provider.url, "1" * 10)

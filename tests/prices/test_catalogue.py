@@ -9,7 +9,7 @@ import genai_prices
 from genai_prices.data import providers
 
 from budgetproof.designs import money
-from budgetproof.prices import DOLLAR, Mode, NoPriceError, Usage, find_model
+from budgetproof.prices import DOLLAR, Mode, NoPriceError, Usage, any_of, find_model
 from budgetproof.prices.catalogue import look_up
 from budgetproof.prices.usage import PART_OF
 
@@ -105,9 +105,9 @@ def random_tokens(draw, rates):
     return {kind: draw.randrange(size) for kind in draw.sample(kinds, draw.randint(1, len(kinds)))}
 
 
-def bound(name, sent, generated):
+def bound(models, sent, generated):
     """The least and the most that a design lets one call of a loop be billed."""
-    table = money.with_prices("a", {"model": name, "output": None})
+    table = money.with_prices("a", {"model": models, "output": None})
     x = money.billing_figures(table, dollars=True)
     tier = "long_" if sent > x.get("tier", sent) else ""
     most = sent * x[f"{tier}input_price"] + generated * x[f"{tier}output_price"] + x["call_fee"]
@@ -155,6 +155,22 @@ def test_a_call_costs_what_the_catalogue_says_in_every_mode():
             assert cost <= model.dearest(usage.sent, usage.output, mode=mode, uses=uses, at=at)
 
 
+def test_the_bound_of_a_list_covers_a_call_on_any_of_its_models(monkeypatch):
+    monkeypatch.setattr(money, "today", NOON.date)
+    draw = random.Random(3)
+    without_fee = sorted(name for name in priced() if not find_model(name).rates_for().request)
+    tiered = [name for name in without_fee if find_model(name).tier_starts()]
+    for _ in range(60):
+        listed = [draw.choice(without_fee), *draw.sample(tiered, draw.randint(1, 2))]
+        for name in listed:
+            at = draw.choice(moments(priced()[name][1]))
+            usage = usage_of(random_tokens(draw, find_model(name).rates_for(at=at)))
+            least, most = bound(listed, usage.sent, usage.output)
+            assert least - usage.tokens <= theirs(name, usage, at) <= most, (name, listed)
+            guards = any_of([find_model(each) for each in listed]).cost(usage, at)
+            assert guards >= find_model(name).cost(usage, at), (name, listed)
+
+
 def test_a_designs_bound_covers_every_call_and_is_met_by_the_worst(monkeypatch):
     monkeypatch.setattr(money, "today", NOON.date)
     draw = random.Random(2)
@@ -162,7 +178,7 @@ def test_a_designs_bound_covers_every_call_and_is_met_by_the_worst(monkeypatch):
         model, times = find_model(name), moments(info)
         at = draw.choice(times)
         usage = usage_of(random_tokens(draw, model.rates_for(at=at)))
-        least, most = bound(name, usage.sent, usage.output)
+        least, most = bound([name], usage.sent, usage.output)
         assert least - usage.tokens <= theirs(name, usage, at) <= most, name
 
         # Prices need not rise together, so what is sent and what is generated each have a worst.
@@ -173,7 +189,7 @@ def test_a_designs_bound_covers_every_call_and_is_met_by_the_worst(monkeypatch):
         for size in (1000, 2_000_000) if model.tier_starts() else (1000,):
             sent = [x for x in SENT if x in own or x == "input"]
             worst = max(theirs(name, usage_of({x: size}), at) for x in sent for at in times)
-            assert_same(bound(name, size, 0)[1], worst, size, name)
+            assert_same(bound([name], size, 0)[1], worst, size, name)
         generated = [x for x in GENERATED if x in own or x == "output"]
         worst = max(theirs(name, usage_of({x: 1000}), at) for x in generated for at in times)
-        assert_same(bound(name, 0, 1000)[1], worst, 1000, name)
+        assert_same(bound([name], 0, 1000)[1], worst, 1000, name)

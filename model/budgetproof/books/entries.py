@@ -95,6 +95,8 @@ class Close(_Entry):
     free: bool = False
     failed: bool = False
     """The provider answered with an error, so it was no turn."""
+    fetched: int = 0
+    """The tool results that were new in its request."""
     summed: bool = False
     """The counts are a sum over several runs of the model, and so are no size of a history."""
     cut_off: bool = False

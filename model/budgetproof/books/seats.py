@@ -51,6 +51,10 @@ class Seat(Struct, omit_defaults=True, kw_only=True):
     promised: int = 0
     """What it adds to its parent's `awaited`."""
 
+    # What its turns have come to, as far as their replies have shown.
+    generated: int = 0
+    fetched: int = 0
+
     # What its handoff will say. The first four cover its subtree.
     tokens: int = 0
     dollars: int = 0

@@ -219,6 +219,8 @@ class State:
             whole = used and not entry.summed
             seat.last_input = used.sent if used and whole else max(call.context - call.cap, 0)
             seat.last_output = used.output if used else call.cap
+            seat.generated += used.output if used and whole else 0
+            seat.fetched += entry.fetched
         seat.reserved, seat.owed = seat.reserved - call.most, seat.owed + bill
         # After an overrun the keeper might not begin the other calls again, so it keeps this one.
         more = seat.owed + seat.reserved - account.maximum

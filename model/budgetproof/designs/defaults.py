@@ -4,16 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from budgetproof.designs.loops import Table
+from budgetproof.designs.loops import Table, calls_within_totals, compacts, generated
 from budgetproof.vocabulary import Item, Range
 
 
-def with_defaults(written: Mapping[str, Table], items: Mapping[str, Item]) -> dict[str, Table]:
-    """The tables, which come after their parents, with those defaults filled in."""
+def with_defaults(
+    written: Mapping[str, Table], items: Mapping[str, Item], *, guarded: bool
+) -> dict[str, Table]:
+    """The tables, which come after their parents, with those defaults filled in.
+
+    Totals lower the most `calls`, but not those of a `guarded` design: a guard allows them all.
+    """
     tables: dict[str, dict[str, Any]] = {}
     children: dict[str | None, list[Table]] = defaultdict(list)
     for name, table in written.items():
         tables[name] = _own_defaults(table, tables.get(table.get("parent", ""))) | dict(table)
+        if "output" in table and not guarded:
+            tables[name]["calls"] = calls_within_totals(table)
         children[table.get("parent")].append(tables[name])
     for name, table in tables.items():
         if inputs := [tables[other] for other in table.get("after", ())]:
@@ -28,9 +35,10 @@ def _own_defaults(table: Table, parent: Table | None) -> dict[str, Any]:
     if "call_cost" in table:
         defaults["calls"] = Range(1, 1)
     if "output" in table and parent is not None:
-        defaults["returns"] = table["output"]
-    if "compact_at" in table and table.get("sends") != 0:
-        defaults["summary"] = Range(0, table["output"].most)
+        defaults["returns"] = generated(table)
+    if compacts(table) and table.get("sends") != 0:
+        cap = table.get("max_summary", generated(table).most)
+        defaults["summary"] = Range(0, min(table["output"].most, cap))
     if "per_turn" in table and "count" not in table and parent is not None:
         # A wave can follow each of the parent's calls but its last.
         waves = max(parent["calls"].most - 1, 1)

@@ -10,11 +10,13 @@ from budgetproof.designs import limits, money
 from budgetproof.designs.accounts import Accounts
 from budgetproof.designs.defaults import with_defaults
 from budgetproof.designs.forms import Dollars
+from budgetproof.designs.guarded import guard_rules
 from budgetproof.designs.kinds import Delegation, Kind, delegates, kind_of
-from budgetproof.designs.loops import Table, loop_figures
+from budgetproof.designs.loops import Table, generated, loop_figures
 from budgetproof.designs.reruns import Reruns, with_reruns
 from budgetproof.designs.reserves import with_reserves
 from budgetproof.designs.schema import KEYS
+from budgetproof.designs.windows import with_window
 from budgetproof.prices import Model
 from budgetproof.validation import dotted, error_at
 from budgetproof.vocabulary import FIGURES, Agent, InputError, Item, Range, Rules, Tree, suggestion
@@ -44,6 +46,8 @@ class Design:
     warnings: tuple[str, ...] = ()
     """What in the file may not mean what its writer meant."""
     accounts: Accounts | None = None
+    guarded: bool = False
+    """Whether it stands for what a guard enforces: its rules, and no default `fuel`."""
     _all_resume: bool = False
     _discounts: bool = True
     _change: Callable[[Agent], Agent] | None = None
@@ -63,8 +67,8 @@ class Design:
 
     @property
     def states_fuel(self) -> bool:
-        """Whether the root's `fuel` is the file's own, and not the default."""
-        return "fuel" in next(iter(self._tables.values()))
+        """Whether the root's `fuel` is the file's own, if any, and not the default."""
+        return self.guarded or "fuel" in next(iter(self._tables.values()))
 
     def in_tokens(self) -> "Design":
         """This design billed in tokens. Limits in dollars are left out."""
@@ -181,8 +185,8 @@ class Design:
         return dotted("items", name, "tokens")
 
     def with_rules(self, rules: Rules) -> "Design":
-        """This design under other rules."""
-        return replace(self, rules=rules)
+        """This design under other rules. It stays `guarded` only if they are a guard's too."""
+        return replace(self, rules=rules, guarded=self.guarded and rules == guard_rules(rules))
 
     def with_agents(self, change: Callable[[Agent], Agent]) -> "Design":
         """Another design, in which each kind's figures are changed and no default follows them."""
@@ -209,7 +213,7 @@ class Design:
                 new = Range(min(old.least, value), value) if isinstance(old, Range) else value
                 table[_TUNABLE[inner]] = Dollars(value) if type(old) is Dollars else new
                 if inner == "window":
-                    table.pop("input_limit", None)
+                    table = with_window(table, value)
                 return replace(self, _written={**self._written, name: table})
         raise InputError(f"{self.source}: {key}: not a tunable key{suggestion(key, self.keys())}")
 
@@ -229,7 +233,7 @@ class Design:
 
     def _tunable(self, name: str) -> Table:
         """The keys that a table gives, and those whose default an owner could change."""
-        table = self._tables[name]
+        table, written = self._tables[name], self._written[name]
         parent = self._tables.get(table.get("parent", ""))
         values: dict[str, object] = {"overhead": 0, "returns": Range(), "calls": Range()}
         if "output" in table:
@@ -241,6 +245,10 @@ class Design:
                 {"per_turn": table.get("count", 1)} if "output" in parent else {}
             )
         values |= {**table, **loop_figures(table)}
+        if "calls" in written:  # Its totals may have lowered them.
+            values["calls"] = written["calls"]
+        if "window" in written and "window_of_model" not in written:
+            values["window"] = written["window"]
         if parent is None:
             values.pop("count", None)
         return {key: values[x] for key, x in _TUNABLE.items() if values.get(x) is not None}
@@ -263,7 +271,7 @@ class Design:
     @cached_property
     def _tables(self) -> Mapping[str, Table]:
         """Each agent, with the defaults that depend on other keys."""
-        return with_defaults(self._written, self._items)
+        return with_defaults(self._written, self._items, guarded=self.guarded)
 
     @cached_property
     def _copies(self) -> Mapping[str, int]:
@@ -295,13 +303,13 @@ class Design:
 
     def _layers_of(self, name: str) -> tuple[Kind, ...]:
         table = self._tables[name]
-        if "parent" not in table:
-            table = {"fuel": self._default_fuel(), **table}
+        if "parent" not in table and not self.states_fuel:
+            table = {**table, "fuel": self._default_fuel()}
         first = self._kind_of(name, table)
         if "delegates" not in table:
             return (first,)
         # A delegate has a parent to return to, and no siblings whose results it is given.
-        model = {"returns": table["output"]} if "output" in table else {}
+        model = {"returns": generated(table)} if "output" in table else {}
         model |= {**table, "work": self._written[name].get("work", Range())}
         delegation, like = Delegation(**table["delegates"]), self._kind_of(name, model).agent
         return (first, *delegates(like, delegation, self._copies[name], self._tables))

@@ -40,6 +40,7 @@ class Role:
     call_cost: int | None
     summary: int | None
     compact_at: int | None
+    """The least history at which it may compact."""
     least_room: int
     """Room that every call takes of a window which was derived from a limit on input."""
     synthesis: int
@@ -118,6 +119,8 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         **of_keeper,
     )
     highest = {key: _most(table[key]) for key in WATCHED if key in table}
+    if agent.inherits:  # Its first call sends its parent's history too.
+        highest.pop("overhead", None)
     return Role(
         name=parent.name if parent and delegate else agent.name,
         parent=agent.parent,
@@ -129,8 +132,8 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         slice=binding.get("slice"),
         max_output=binding.get("max_output") or None,
         call_cost=highest.get("call_cost"),
-        summary=table["summary"].most if "summary" in table else None,
-        compact_at=agent.compact_at,
+        summary=table.get("max_summary", table["summary"].most if "summary" in table else None),
+        compact_at=agent.compact_at and agent.compact_at - agent.early,
         least_room=agent.least_room,
         synthesis=agent.synthesis,
         watched=highest | ({"window": limits.window} if limits.window else {}),

@@ -1,6 +1,7 @@
 """The forms that a value can take. Each both reads a value and gives its JSON Schema."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ from budgetproof.vocabulary import MODES, InputError, Mode, Range, suggestion
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
 _FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
 _PERCENT = r"^\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s?%\s*$"
+_MONEY = re.compile(r"[$€£]|USD")
 _EXPONENTS = {"": 0, "k": 3, "m": 6}
 _POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -93,12 +95,19 @@ class Dollars(int):
 
 
 def _spend(value: object, place: Place) -> int:
-    if not (isinstance(value, str) and re.search(r"[$€£]|USD", value)):
+    if not (isinstance(value, str) and _MONEY.search(value)):
         return _figure(value, place)
     try:
         return Dollars(parse_dollars(value))
     except InputError as error:
         raise error_at(place, str(error)) from error
+
+
+def _fee(value: object, place: Place) -> int:
+    if not (isinstance(value, str) and _MONEY.search(value)):
+        plain = re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,12})?", str(value))
+        raise expected(f'dollars, such as "${value if plain else 0.012}"', value, place)
+    return _spend(value, place)
 
 
 def _rate(value: object, place: Place) -> int:
@@ -127,6 +136,19 @@ def _trigger(value: object, place: Place) -> int | Fraction:
     if (isinstance(value, Decimal) and value == value and 0 < value < 1) or "%" in str(value):
         raise expected('tokens, or a share of the window such as "85%" or "87.5%"', value, place)
     return _positive(value, place)
+
+
+def _shares(value: object, place: Place) -> tuple[Fraction, Fraction]:
+    ends = value if isinstance(value, list) else [value, value]
+    percents = [re.match(_PERCENT, end) if isinstance(end, str) else None for end in ends]
+    if len(ends) != 2 or not all(percents):
+        raise expected('a share such as "80%", or two such as ["50%", "100%"]', value, place)
+    lowest, highest = (Fraction(percent[1]) / 100 for percent in percents if percent)
+    if lowest > highest:
+        raise error_at(place, "the range is reversed; write the lowest share first")
+    if lowest < Fraction(1, 100):
+        raise error_at(place, 'a share must be at least 1%; half of the tokens is "50%"')
+    return lowest, highest
 
 
 def _name(value: object, place: Place) -> str:
@@ -168,6 +190,11 @@ FRACTION = Form(_fraction, {"type": "number", "minimum": 0, "maximum": 1})
 SPEND = Form(_spend, {"anyOf": [FIGURE.schema, {"type": "string", "pattern": r"^\s*\$"}]})
 RATE = Form(_rate, {"type": ["number", "string"], "minimum": 0, "maximum": limits.PRICE})
 TRIGGER = Form(_trigger, {"anyOf": [POSITIVE.schema, {"type": "string", "pattern": _PERCENT}]})
+FEE = Form(_fee, {"type": "string", "pattern": r"^\s*\$"})
+_SHARE = {"type": "string", "pattern": _PERCENT}
+SHARES = Form(
+    _shares, {"anyOf": [_SHARE, {"type": "array", "items": _SHARE, "minItems": 2, "maxItems": 2}]}
+)
 FLAG = Form(flag, {"type": "boolean"})
 NAME = Form(_name, {"$ref": "#/$defs/name"})
 NAMES = Form(_names, {"$ref": "#/$defs/names"})
@@ -241,7 +268,7 @@ def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
 
 def _unknown(key: str, entry: object, place: Place, known: Collection[str]) -> str:
     """Why a key is not known here, as far as can be guessed."""
-    if key.replace("_", "-") in ("all", *MODES):
+    if key.replace("_", "-") in ("all", "guard", *MODES):
         return "belongs under a line that says [rules]"
     if key == "waive":
         return "belongs at the top of the file, before the first line in square brackets"
@@ -250,7 +277,8 @@ def _unknown(key: str, entry: object, place: Place, known: Collection[str]) -> s
     if isinstance(entry, dict) and len(place) == 2:
         name = dotted(place[0], shortened(f"{place[1]}.{key}"))
         return f"unknown table; if the name has a dot in it, put it in quotes: [{name}]"
-    return f"unknown key; the keys here are {', '.join(known)}"
+    listed = textwrap.shorten(", ".join(known), 200, placeholder=" and more")
+    return f"unknown key; the keys here are {listed}"
 
 
 def by_name(form: Form) -> Form:

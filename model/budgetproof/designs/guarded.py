@@ -21,8 +21,21 @@ IF_STATED: Mapping[str, tuple[str, ...]] = {
 }
 """Each binds only if the kind's table has one of these keys. Of `calls`, only the most binds."""
 
-WATCHED = ("overhead", "output", "tool_results", "returns", "call_cost")
-"""Ranges that no guard can enforce. A run that passes the most of one says so in its handoff."""
+WATCHED = (
+    *("overhead", "output", "tool_results", "returns", "call_cost"),
+    *("total_output", "total_tool_results"),
+)
+"""Sizes that no guard can enforce. A run that passes the most of one says so in its handoff."""
+
+UNSEEN = (
+    *("compact_at", "counts_last_call", "keep", "summary", "sends", "max_summary"),
+    *("lag", "early", "keeps_last_turn", "on_overflow", "inherits"),
+)
+"""What the framework does by itself, and so neither binds nor is watched.
+
+The summariser's cap holds only for a call that is marked as a summary. Nor does `model` bind, one
+or several: a request is priced by the model that it names.
+"""
 
 NEED_ENDINGS = ("slots", "pool", "after")
 """Limits that a gateway cannot keep, since HTTP does not tell when an agent ends."""
@@ -39,6 +52,18 @@ def binds(figure: str, stated: Container[str], *, delegate: bool = False) -> boo
 
 
 def guard_rules(stated: Rules) -> Rules:
-    """Every rule of `ALL`. A design's own rules only choose between two ways of being safe."""
-    truncates = stated.over_return == "truncate"
-    return ALL.but(yield_slot=stated.yield_slot, over_return="truncate" if truncates else "claim")
+    """`ALL`, and the call kept back. A design's rules only choose between safe ways."""
+    return ALL.but(
+        yield_slot=stated.yield_slot,
+        over_return="truncate" if stated.over_return == "truncate" else "claim",
+        reserve_last_call=True,
+    )
+
+
+def keeper_rules(stated: Rules) -> Rules:
+    """Those of `guard_rules` that a guard leaves to its keeper.
+
+    The guard keeps a parent's next call back itself, by the provider's counts. The keeper's
+    `reserve-last-call` would refuse on figures that do not bind.
+    """
+    return guard_rules(stated).but(reserve_last_call=False)

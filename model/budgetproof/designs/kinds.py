@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from budgetproof.designs import limits
-from budgetproof.designs.loops import Table, loop_figures
+from budgetproof.designs.loops import Table, in_true_tokens, loop_figures
 from budgetproof.designs.money import billing_figures
 from budgetproof.vocabulary import FIGURES, Agent, Item, Range
 
@@ -62,6 +62,10 @@ def kind_of(
     """A table's own kind. Items of no size, and kinds that are not present, are left out."""
     figures = {key: value for key, value in table.items() if key in FIGURES}
     figures |= loop_figures(table) | billing_figures(table, dollars=dollars)
+    if "estimate" in table:
+        figures |= in_true_tokens(figures, table["estimate"])
+    if "input_limit" in table and "output" not in table:
+        figures["window"] = table["input_limit"]  # Its context does not say what is output.
     figures["reads"] = tuple(item for item in table.get("reads", ()) if items[item].tokens)
     for key in ("after", "grades"):
         figures[key] = tuple(other for other in table.get(key, ()) if other in present)
@@ -99,6 +103,7 @@ def delegates(
             slots=None,
             per_turn=delegation.per_turn,
             after=(),
+            inherits=first.inherits and first.loops,
         )
         yield Kind(layer, delegation.fanout)
         if unfunded and delegation.depth is None:

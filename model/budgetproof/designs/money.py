@@ -8,7 +8,16 @@ from typing import Any
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.loops import Table, loop_figures
 from budgetproof.designs.rates import Spread, last_rise, tiers, today, widest
-from budgetproof.prices import Model, NoPriceError, Rates, dollars_text, find_model, similar_models
+from budgetproof.designs.windows import with_window
+from budgetproof.prices import (
+    Model,
+    NoPriceError,
+    Rates,
+    any_of,
+    dollars_text,
+    find_model,
+    similar_models,
+)
 from budgetproof.validation import error_at, quoted
 from budgetproof.vocabulary import Range
 
@@ -24,17 +33,20 @@ def with_prices(name: str, table: Table) -> Table:
     """An agent's table whose `price` is a `Model`, and with the window that its model gives."""
     filled, stated = dict(table), table.get("price")
     if "model" in table:
-        model = filled["model"] = _named_model(name, table["model"])
-        if "window" not in table:
-            filled |= _window_of(model)
+        if not table["model"]:
+            raise error_at(("agents", name, "model"), "an empty list; name at least one model")
+        model = filled["model"] = any_of([_named_model(name, x) for x in table["model"]])
+        filled = with_window(filled, table.get("window"))
         try:
             tiers(model, None, today())
             filled["price"] = model
+            if len({x.rates_for().request for x in model.choices()}) > 1:
+                filled["fees_differ"] = not (stated and "fee" in stated)
         except NoPriceError as error:
             filled["unpriced"] = str(error)
     if stated:
         listed = filled["price"].rates_for() if isinstance(filled["price"], Model) else None
-        rates = _stated_rates(name, stated, listed)
+        rates = _stated_rates(stated, listed)
         filled["price"] = replace(filled.get("model", _FREE), stated=rates)
     if table.get("cache_hits"):
         if "output" not in table:
@@ -55,17 +67,8 @@ def _named_model(name: str, written: str) -> Model:
     raise error_at(("agents", name, "model"), cause)
 
 
-def _window_of(model: Model) -> dict[str, Any]:
-    if model.window is None:
-        return {"window_unknown": True}
-    limit = {"input_limit": model.window} if model.limits_input else {}
-    return {"window": model.window, "window_of_model": True, **limit}
-
-
-def _stated_rates(name: str, price: Table, listed: Rates | None) -> Rates:
+def _stated_rates(price: Table, listed: Rates | None) -> Rates:
     """A price for tokens does not waive the fees that are `listed` for the agent's model."""
-    if "fee" in price and not isinstance(price["fee"], Dollars):
-        raise error_at(("agents", name, "price", "fee"), 'expected dollars, such as "$0.01"')
     write = price.get("cache_write", price["input"])
     return Rates(
         input=price["input"],
@@ -84,8 +87,8 @@ def misread_unit(price: Model | None) -> str | None:
         return None
     suspect_below = _CHEAPEST_MODEL
     with suppress(NoPriceError):
-        if model := price.name and find_model(price.name):
-            suspect_below = model.rates_for().input // 100
+        if models := price.choices():
+            suspect_below = min(model.rates_for().input for model in models) // 100
     if price.stated.input >= suspect_below:
         return None
     return "token" if price.stated.output <= _DEAREST_TOKEN else "1,000 tokens"
@@ -105,6 +108,10 @@ def limited_in_dollars(tables: Mapping[str, Table]) -> bool:
                 cause = f"missing; the spend of {owner!r} is in dollars, so give a price"
                 more = f": {table['unpriced']}" if "unpriced" in table else " or a model"
                 raise error_at(("agents", name, "price"), cause + more)
+            if table.get("fees_differ") and "output" in table:
+                # A loop has one fee, and one that is too high would end its runs too early.
+                cause = f"their fees for a call differ, and the spend of {owner!r} is in dollars"
+                raise error_at(("agents", name, "model"), f"{cause}; give a price with a fee")
     return any(limits.values())
 
 
@@ -156,7 +163,7 @@ def _call_costs(table: Table, by_size: tuple[tuple[int, Spread], ...]) -> dict[s
     fee = any_size.fee
     lower = least * max(smallest.sent, smallest.generated) + fee
     upper = most * max(any_size.sent, any_size.generated) + fee
-    cheapest = least * min(any_size.least_sent, any_size.least_generated) + fee
+    cheapest = least * min(any_size.least_sent, any_size.least_generated) + any_size.least_fee
     discount = {"cheapest_call": cheapest} if cheapest < lower else {}
     return {"call_cost": Range(lower, upper), **discount}
 
@@ -166,7 +173,9 @@ def assumptions(name: str, table: Table) -> Iterator[str]:
     if "model" in table:
         yield from (f"{name}: {line}." for line in _from_the_catalogue(table))
     if table.get("cache_hits"):
-        yield f"{name}: what was sent before is assumed to be read from the prompt cache."
+        several = "model" in table and len(table["model"].choices()) > 1
+        even = ", even after a change of model" if several else ""
+        yield f"{name}: what was sent before is assumed to be read from the prompt cache{even}."
     if "price" in table and calls(table) and "output" not in table:
         yield f"{name}: each token of its call_cost is billed at its dearest price."
 
@@ -175,10 +184,11 @@ def _from_the_catalogue(table: Table) -> Iterator[str]:
     model: Model = table["model"]
     price, cache = table.get("price"), table.get("cache")
     given = []
-    if "window_of_model" in table:
-        given.append(
-            f"{'an input limit' if model.limits_input else 'a window'} of {model.window:,}"
-        )
+    if "input_limit" in table:
+        given.append(f"an input limit of {table['input_limit']:,}")
+    total = table.get("total_limit" if "input_limit" in table else "window")
+    if "window_of_model" in table and total is not None:
+        given.append(f"a window of {total:,}")
     if price is model:
         for size, spread in tiers(model, cache, today()):
             prices = f"{_million(spread.sent)} sent and {_million(spread.generated)} generated"
@@ -187,9 +197,17 @@ def _from_the_catalogue(table: Table) -> Iterator[str]:
             above = f"above {size - 1:,} tokens {prices}"
             given.append(above if size else f"per million tokens, at most {prices}")
     rates = price.rates_for() if price else None
-    yield f"{model.name} gives {'; '.join(given) or 'nothing that is used'}"
-    if "input_limit" in table and "output" in table:
-        figures = loop_figures(table)
+    source = model.name
+    if len(models := model.choices()) > 1:
+        names = ", ".join(x.name for x in models)
+        yield f"any call may use any of {names}, so the dearest prices and smallest window apply"
+        source = "that"
+    yield f"{source} gives {'; '.join(given) or 'nothing that is used'}"
+    figures = loop_figures(table)
+    if (
+        "least_room" in figures
+        and figures["window"] - figures["least_room"] == table["input_limit"]
+    ):
         yield (
             f"its window of {figures['window']:,} is that input limit plus"
             f" {figures['least_room']:,} of room for output, which each call's need includes too"
@@ -201,16 +219,17 @@ def _from_the_catalogue(table: Table) -> Iterator[str]:
     elif price is model:
         if day := last_rise(model, cache, today()):
             yield f"the bill uses a dearer price that is announced for {day}"
-        yield from _ways_of_calling(rates, cache)
+        yield from _ways_of_calling([x.rates_for() for x in models], cache)
 
 
-def _ways_of_calling(rates: Rates, cache: str | None) -> Iterator[str]:
+def _ways_of_calling(lists: list[Rates], cache: str | None) -> Iterator[str]:
     """What the catalogue bills, or leaves out, that the figures of a design cannot show."""
-    tools = "".join(f", no {tool.replace('_', ' ')}" for tool in sorted(rates.uses))
+    hosted = sorted({tool for rates in lists for tool in rates.uses})
+    tools = "".join(f", no {tool.replace('_', ' ')}" for tool in hosted)
     yield f"its calls use the standard service tier, speed and region{tools}"
-    if cache is None and rates.hour_cache_write is not None:
+    if cache is None and any(x.hour_cache_write is not None for x in lists):
         yield 'the bill allows for the one-hour cache; cache = "5m" or "none" rules it out'
-    elif cache is None and rates.cache_write > rates.input:
+    if cache is None and any(x.hour_cache_write is None and x.cache_write > x.input for x in lists):
         yield 'it uses no long-lived cache, which has no listed price; cache = "1h" adds one'
 
 

@@ -8,7 +8,7 @@ from budgetproof.prices import Cache, Model, Rates
 
 
 class Spread(NamedTuple):
-    """Over every kind of token, every hour of the day, and every announced change of price."""
+    """Over every model, kind of token, hour of the day and announced change of price."""
 
     sent: int
     """The dearest token that is sent."""
@@ -18,6 +18,7 @@ class Spread(NamedTuple):
     fee: int
     least_sent: int
     least_generated: int
+    least_fee: int
 
 
 def today() -> date:
@@ -30,9 +31,12 @@ def tiers(
 ) -> tuple[tuple[int, Spread], ...]:
     """Each size of input from which other prices hold, and those prices. The first size is 0."""
     moments = [at for at in model.moments(since) if at.date() <= until]
+    models = (model,) if model.stated else model.choices() or (model,)
     found: list[tuple[int, Spread]] = []
     for size in (0, *(start + 1 for start in model.tier_starts())):
-        spread = widest([_spread(model.rates_for(size, at=at), cache) for at in moments])
+        spread = widest(
+            [_spread(x.rates_for(size, at=at), cache) for x in models for at in moments]
+        )
         if not found or spread != found[-1][1]:
             found.append((size, spread))
     return tuple(found)
@@ -46,6 +50,7 @@ def widest(spreads: list[Spread]) -> Spread:
         fee=max(x.fee for x in spreads),
         least_sent=min(x.least_sent for x in spreads),
         least_generated=min(x.least_generated for x in spreads),
+        least_fee=min(x.least_fee for x in spreads),
     )
 
 
@@ -62,5 +67,5 @@ def last_rise(model: Model, cache: Cache | None, since: date) -> date | None:
 
 def _spread(rates: Rates, cache: Cache | None) -> Spread:
     sent, generated = rates.input_prices(cache), rates.output_prices()
-    cached = max(rates.cache_read_prices())
-    return Spread(max(sent), cached, max(generated), rates.request, min(sent), min(generated))
+    cached, fee = max(rates.cache_read_prices()), rates.request
+    return Spread(max(sent), cached, max(generated), fee, min(sent), min(generated), fee)

@@ -1,7 +1,7 @@
 """Reading a design file, and checking that its names form one tree."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -9,13 +9,15 @@ from pathlib import Path
 from budgetproof import files
 from budgetproof.designs import limits
 from budgetproof.designs.accounts import read_accounts
+from budgetproof.designs.combinations import check_loops
 from budgetproof.designs.design import Design, assemble
-from budgetproof.designs.loops import Table, check_loops, flattened
+from budgetproof.designs.guarded import guard_rules
+from budgetproof.designs.loops import Table, flattened
 from budgetproof.designs.money import with_prices
 from budgetproof.designs.schema import DESIGN
 from budgetproof.designs.syntax import doubts, read_tables
 from budgetproof.validation import error_at, in_file, shortened
-from budgetproof.vocabulary import ALL, NONE, InputError, Item, suggestion
+from budgetproof.vocabulary import ALL, NONE, InputError, Item, Mode, Rules, suggestion
 
 
 def load_design(path: Path | str) -> Design:
@@ -35,12 +37,25 @@ def parse_design(text: str, source: str) -> Design:
         if len(items) > limits.ITEMS:
             raise error_at(("items",), f"more items than the limit of {limits.ITEMS:,}")
         _check_names(tables, items)
-        check_loops(tables)
+        ordered = _depth_first(tables)
+        check_loops(ordered)
         modes = document.get("rules", {})
-        rules = (ALL if modes.pop("all", False) else NONE).but(**modes)
-        design = assemble(source, rules, _depth_first(tables), items)
-        design = replace(design, accounts=read_accounts(document.get("accounts"), tables))
-        return replace(design, waive=document.get("waive", frozenset()), warnings=doubts(text))
+        guarded, strongest = modes.pop("guard", False), modes.pop("all", False)
+        rules = (ALL if strongest else NONE).but(**modes)
+        design = assemble(source, guard_rules(rules) if guarded else rules, ordered, items)
+        return replace(
+            design,
+            accounts=read_accounts(document.get("accounts"), tables),
+            guarded=guarded,
+            waive=document.get("waive", frozenset()),
+            warnings=(*doubts(text), *_overruled(modes, design.rules)),
+        )
+
+
+def _overruled(stated: Mapping[str, Mode], rules: Rules) -> Iterator[str]:
+    """A warning if `guard = true` has changed a rule that the file names."""
+    if names := [rule for rule, mode in stated.items() if rules.but(**{rule: mode}) != rules]:
+        yield f"guard = true stands for a guard's own rules, and so overrules {', '.join(names)}"
 
 
 def _check_names(tables: Mapping[str, Table], items: Collection[str]) -> None:

@@ -45,7 +45,7 @@ def with_reruns(
     if not states_fuel:
         fuel += _fuel_for_reruns(others, tree.unlimited)
         root = replace(root, agent=replace(root.agent, fuel=fuel))
-    if rules.breaker == "off":
+    if rules.breaker == "off" or root.agent.fuel is None:
         return Reruns([root, *others], frozenset(tree.unlimited))
     # Each spawn burns fuel, so no more copies than that can ever start.
     fuelled = (

@@ -2,6 +2,7 @@
 
 from budgetproof.designs.forms import (
     DEFINITIONS,
+    FEE,
     FIGURE,
     FLAG,
     FRACTION,
@@ -10,6 +11,7 @@ from budgetproof.designs.forms import (
     POSITIVE,
     RANGE,
     RATE,
+    SHARES,
     SPEND,
     TRIGGER,
     Form,
@@ -55,7 +57,12 @@ _PRICE = {
     "output": RATE.means("Dollars per million tokens that are generated."),
     "cache_read": RATE.means("The same, read from the prompt cache. Default: as input."),
     "cache_write": RATE.means("The same, written to the prompt cache. Default: as input."),
-    "fee": SPEND.means('For each call, such as "$0.01". Default: that of its model, or none.'),
+    "fee": FEE.means('For each call, such as "$0.01". Default: that of its model, or none.'),
+}
+
+_COMPACTION = {
+    **_figures("compaction"),
+    "estimate": SHARES.means('The share of the true tokens that it counts: ["50%", "100%"].'),
 }
 
 _DELEGATES = {
@@ -72,7 +79,9 @@ _AGENT = {
     "count": POSITIVE.means("Copies under each copy of its parent. Default: 1."),
     **_figures(""),
     "price": table(_PRICE, required=("input", "output")).means("What its calls cost."),
-    "model": NAME.means("A model's name, which gives its price and window where they are known."),
+    "model": NAMES.means(
+        "A model's name, which gives its price and window, or several to choose from."
+    ),
     "cache": one_of("none", "5m", "1h").means(
         "The dearest cache that it writes to. Default: the dearest that its model has."
     ),
@@ -80,7 +89,7 @@ _AGENT = {
     "resumes": FLAG.means(
         "After a restart it keeps its children's results, and starts none again."
     ),
-    "compaction": table(_figures("compaction"), required=("at",)).means("How it compacts."),
+    "compaction": table(_COMPACTION).means("How it compacts."),
     "delegates": table(_DELEGATES, required=("fanout",)).means("Delegation to its own kind."),
 }
 
@@ -96,6 +105,7 @@ _ACCOUNTS = {
 
 _RULES = {
     "all": FLAG.means("Start from the strongest mode of every rule."),
+    "guard": FLAG.means("Exactly what a guard enforces of this design."),
     **{rule: mode(modes) for rule, modes in MODES.items()},
 }
 

@@ -157,8 +157,7 @@ class Guard:
         run, parts = self._enclosing("a model call"), prompt_parts(prompt, self._count)
         bound, estimate = run.last_call.size(model, parts, continues=continues)
         least = 0 if summary or run.last_call.input else run.role.limits.overhead
-        name = model or (run.role.price and run.role.price.name)
-        listed = find_model(name) if name else None
+        listed = find_model(model) if model else run.role.price
         ask = Ask(
             model=model,
             purpose="summary" if summary else "turn",

@@ -164,6 +164,7 @@ class ModelCall(RunRequest):
         seat = state.seats[self.agent]
         self._first = not (seat.last_input or seat.incoming)
         self._history = seat.last_input + seat.last_output + seat.incoming
+        self._so_far = seat.generated, seat.fetched
         self._entry, self.max_output, self._at = decided, decided.cap, datetime.now(UTC)
         self.run.calls.add(self)
         self.tree.books.write(decided)
@@ -220,6 +221,12 @@ class ModelCall(RunRequest):
             sizes["overhead"] = used.sent
         elif not self._first:
             sizes["tool_results"] = used.sent - max(self._history, self.run.role.limits.overhead)
+            closing.fetched = max(sizes["tool_results"], 0)
+        generated, fetched = self._so_far
+        sizes |= {
+            "total_output": generated + output,
+            "total_tool_results": fetched + closing.fetched,
+        }
         closing.passed = self.run.passed(**sizes)
 
 

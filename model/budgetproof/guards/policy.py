@@ -13,7 +13,7 @@ from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
 from budgetproof.designs import Design
 from budgetproof.designs.enforced import Role, is_priced, roles_of
-from budgetproof.designs.guarded import guard_rules
+from budgetproof.designs.guarded import keeper_rules
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.prices import Mode, Model, NoPriceError, find_model
@@ -66,7 +66,7 @@ class Policy:
         self.root = next(iter(self.roles.values()))
         self.limits = Limits(
             kinds={name: _figures(role.limits) for name, role in self.roles.items()},
-            rules=dict(guard_rules(design.rules).enforced()),
+            rules=dict(keeper_rules(design.rules).enforced()),
             dollars=self.root.limits.dollars,
             tool_call=tool_call,
             account_spend=self.accounts and int(self.accounts.spend),

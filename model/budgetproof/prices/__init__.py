@@ -11,7 +11,7 @@ per million tokens is 3,000,000 picodollars per token.
 from budgetproof.prices.catalogue import similar_models
 from budgetproof.prices.counts import Counts, read_counts
 from budgetproof.prices.dollars import DOLLAR, dollars_json, dollars_text, parse_dollars
-from budgetproof.prices.model import Model, find_model
+from budgetproof.prices.model import Model, any_of, find_model
 from budgetproof.prices.rates import Cache, NoPriceError, Rates
 from budgetproof.prices.replies import Api, Reading, read_usage
 from budgetproof.prices.usage import Mode, Usage
@@ -27,6 +27,7 @@ __all__ = [
     "Rates",
     "Reading",
     "Usage",
+    "any_of",
     "dollars_json",
     "dollars_text",
     "find_model",

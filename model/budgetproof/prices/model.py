@@ -1,13 +1,13 @@
 """A model's window and prices, from the catalogue or as a design states them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
 from budgetproof.prices.catalogue import Listing, look_up
-from budgetproof.prices.rates import Cache, NoPriceError, Rates
+from budgetproof.prices.rates import Cache, NoPriceError, Rates, dearest_rates
 from budgetproof.prices.usage import STANDARD, Mode, Usage
 
 _FROM_GPT_5 = re.compile(r"gpt-[5-9]")
@@ -22,8 +22,18 @@ class Model:
     window: int | None
     stated: Rates | None = None
     """If given, it holds at every size, in every mode and on every day."""
-    limits_input: bool = False
-    """Whether `window` limits the input alone. Otherwise it limits input plus `max_tokens`."""
+    output_besides: int = 0
+    """The largest output, if `window` limits the input alone."""
+
+    @property
+    def limits_input(self) -> bool:
+        """Whether `window` limits the input alone. Otherwise it limits input plus `max_tokens`."""
+        return self.output_besides > 0
+
+    def choices(self) -> tuple["Model", ...]:
+        """The models of the catalogue that it stands for, at their listed prices."""
+        listed = find_model(self.name) if self.name else None
+        return (listed,) if listed else ()
 
     def cost(self, usage: Usage, at: datetime | None = None) -> int:
         """What a call is billed, by default now.
@@ -79,6 +89,35 @@ class Model:
         return _listing(self.name).moments(since)
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AnyOf(Model):
+    """Several models, of which a call may use any. It has no name, and their dearest prices."""
+
+    models: tuple[Model, ...]
+
+    def choices(self) -> tuple[Model, ...]:
+        return self.models
+
+    def rates_for(self, sent: int = 0, mode: Mode = STANDARD, at: datetime | None = None) -> Rates:
+        return self.stated or dearest_rates([x.rates_for(sent, mode, at) for x in self.models])
+
+    def tier_starts(self) -> list[int]:
+        starts = {start for model in self.models for start in model.tier_starts()}
+        return [] if self.stated else sorted(starts)
+
+    def moments(self, since: date) -> list[datetime]:
+        return sorted({at for model in self.models for at in model.moments(since)})
+
+
+def any_of(models: Sequence[Model]) -> Model:
+    """One model that stands for some. Its window is the most that any of them can be sent."""
+    first, *others = dict.fromkeys(models)
+    if not others:
+        return first
+    windows = [x.window for x in models if x.window is not None]
+    return AnyOf("", max(windows) if len(windows) == len(models) else None, models=(first, *others))
+
+
 def _listing(name: str) -> Listing:
     if listing := look_up(name):
         return listing
@@ -108,7 +147,7 @@ def find_model(name: str) -> Model | None:
     window = info.context_window
     if _FROM_GPT_5.search(info.id) and window and window >= 400_000:
         # Its window of 400,000 or 1,050,000 includes 128,000 tokens that only output can use.
-        return Model(name, 272_000 if window < 10**6 else 922_000, limits_input=True)
+        return Model(name, 272_000 if window < 10**6 else 922_000, output_besides=128_000)
     # Google lists a limit on input, and output has one of its own. Resellers list the sum.
     gemini = listing.provider in ("", "google") and "gemini" in info.id and "live" not in info.id
-    return Model(name, window, limits_input=gemini)
+    return Model(name, window, output_besides=65_536 if gemini else 0)

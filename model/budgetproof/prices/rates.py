@@ -1,7 +1,7 @@
 """One list of prices, and the arithmetic on it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from budgetproof.prices.usage import PART_OF, Usage
@@ -81,3 +81,23 @@ class Rates:
         if self.cache_write > self.input:
             return max(self.cache_write, 2 * self.input)
         return self.cache_write
+
+
+def dearest_rates(lists: Sequence[Rates]) -> Rates:
+    """The highest of each price, so that no usage costs more on any of the lists."""
+    parts = {kind for rates in lists for kind in rates.parts}
+    tools = {tool for rates in lists for tool in rates.uses}
+    has_long_cache = any(x.hour_cache_write is not None for x in lists)
+    long_write = max(x._long_write() for x in lists)
+    dearest = Rates(
+        input=max(x.input for x in lists),
+        output=max(x.output for x in lists),
+        cache_read=max(x.cache_read for x in lists),
+        cache_write=max(x.cache_write for x in lists),
+        request=max(x.request for x in lists),
+        parts={k: max(x.parts.get(k, getattr(x, PART_OF[k])) for x in lists) for k in parts},
+        uses={tool: max(x.uses.get(tool, 0) for x in lists) for tool in tools},
+    )
+    if has_long_cache or dearest._long_write() < long_write:
+        return replace(dearest, hour_cache_write=long_write)
+    return dearest

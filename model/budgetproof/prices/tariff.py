@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from budgetproof.prices.model import Model, find_model
+from budgetproof.prices.model import Model, any_of, find_model
 from budgetproof.prices.rates import Cache, NoPriceError
 from budgetproof.prices.usage import STANDARD, Mode, Usage
 
@@ -17,7 +17,7 @@ class Tariff(NamedTuple):
     stated: Model | None
     listed: Model | None
     stated_wins: bool = False
-    """For the model that the design names, the catalogue only gives the surcharge of a mode."""
+    """For a model that the design names, the catalogue only gives the surcharge of a mode."""
 
     def cost(self, usage: Usage, at: datetime) -> int:
         def priced(model: Model, mode: Mode) -> int:
@@ -66,8 +66,10 @@ class Tariff(NamedTuple):
 def tariff(designed: Model | None, name: str) -> Tariff:
     """For a request that names this model. With no name, it is taken to be the design's."""
     stated = designed if designed and designed.stated else None
-    named = find_model(designed.name) if designed and designed.name else None
-    listed = find_model(name) if name else named
+    named = designed.choices() if designed else ()
+    listed = any_of(named) if named else None
+    if name:
+        listed = find_model(name)
     try:
         if listed:
             listed.rates_for()
@@ -79,7 +81,7 @@ def tariff(designed: Model | None, name: str) -> Tariff:
             if name
             else "the design gives no price, and the call names no model"
         )
-    same = stated and listed and named and _own_name(listed) == _own_name(named)
+    same = stated and listed and (not name or _own_name(listed) in map(_own_name, named))
     return Tariff(stated, listed, bool(same))
 
 
