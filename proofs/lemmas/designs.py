@@ -16,13 +16,16 @@ from budgetproof.kernel.conditions import (
     draws_checked,
     keeps_promises,
     loops_are_bounded,
+    notices_cut_offs,
     orphans,
     releases,
     runs_cleanly,
+    strands,
 )
 from budgetproof.kernel.theorems import suffices_for
 from budgetproof.semantics import finishing
 from budgetproof.semantics import guarantees as goals
+from budgetproof.semantics.turns import earliest_trigger
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller
 
@@ -109,7 +112,9 @@ def compactions_get_below_the_trigger(most: Ceilings, _: Int) -> Bool:
     """The most that a compaction leaves is below the trigger, or the trigger is never reached."""
     it = most.figures
     never = loops_are_bounded(most.world) & not_(it.loop_compacts)
-    helps = it.overhead + it.keep + it.summary_most < it.compact_at
+    kept = ite(it.keeps_last_turn, it.loop_kept, it.keep)
+    helps = it.overhead + kept + smaller(it.summary_most, it.summary_cap) < earliest_trigger(it)
+    helps &= implies(it.keeps_last_turn, loops_are_bounded(most.world))
     return implies(it.loops & it.has_compact_at, never | helps)
 
 
@@ -179,9 +184,10 @@ def all_is_debited_and_credited(most: Ceilings, _: Int) -> Bool:
 
 
 @suffices_for(goals.no_leak)
-def cancelling_leaves_nothing(most: Ceilings, _: Int) -> Bool:
-    """Nobody is cancelled, or that releases the books and waits for the descendants."""
-    return releases(most.world) & not_(orphans(most.world))
+def endings_leave_nothing(most: Ceilings, _: Int) -> Bool:
+    """Nobody is cancelled, or that releases the books and waits for the descendants. And no
+    failed agent keeps its slot."""
+    return releases(most.world) & not_(orphans(most.world) | strands(most.world))
 
 
 def _charges_only_what_is_held(world: World) -> Bool:
@@ -258,7 +264,8 @@ def _spend_is_ample(most: Ceilings) -> Bool:
     pays = (most.endless_bills == 0) & (most.bill + most.loop_calls <= it.spend)
     reserves = world.rule("call-check", "reserve") & releases(world) & _bills_are_capped(world)
     passes = world.rule("call-check", "off") | (reserves & pays)
-    return implies(it.has_spend, not_(world.rule("reserve-calls")) & passes)
+    keeps_some = world.rule("reserve-calls") | world.rule("reserve-last-call")
+    return implies(it.has_spend, not_(keeps_some) & passes)
 
 
 @suffices_for(goals.never_refused)
@@ -309,15 +316,20 @@ def unsound_work_is_marked_or_never_done(most: Ceilings, _: Int) -> Bool:
     nothing does."""
     world, premises = most.world, most.world.premises
     waits = implies(world.traits["inputs"], world.rule("wait-for-inputs"))
-    sound = premises["floors-honoured"] & premises["nothing-missed"]
-    return waits & premises["limits-hold-floors"] & (world.rule("structured-handoff") | sound)
+    sound = (
+        premises["floors-honoured"] & premises["nothing-missed"] & not_(world.traits["cut-offs"])
+    )
+    told = world.rule("structured-handoff") & notices_cut_offs(world)
+    return waits & premises["limits-hold-floors"] & (told | sound)
 
 
 @suffices_for(goals.nothing_silent)
 def losses_are_reported_or_never_happen(most: Ceilings, _: Int) -> Bool:
     """Handoffs carry each loss to the root, or nothing is refused, fails or is cancelled."""
     world = most.world
-    noted = implies(world.traits["failure"], world.rule("isolate-failure"))
+    noted = implies(world.traits["failure"], world.rule("isolate-failure")) & notices_cut_offs(
+        world
+    )
     return (world.rule("structured-handoff") & noted & not_(orphans(world))) | runs_cleanly(world)
 
 
@@ -371,6 +383,7 @@ def reserves_let_a_run_finish(most: Ceilings, _: Int) -> Bool:
         progress.floor_holds_its_needs(it) & progress.own_room_is_enough(it),
     )
     pledged = rule("reserve-calls") & rule("call-check", "reserve") & not_(world.traits["overruns"])
+    pledged &= implies(it.has_spend, not_(rule("reserve-last-call")))
     pledged &= progress.spend_floor_holds_its_calls(it) & progress.own_spend_is_enough(it)
     return (
         _starts_in_a_clean_run(most)

@@ -1,6 +1,6 @@
 """Handoffs: that unsound work is marked, and that every loss is reported."""
 
-from budgetproof.kernel.conditions import orphans, runs_cleanly
+from budgetproof.kernel.conditions import notices_cut_offs, orphans, runs_cleanly
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
 from budgetproof.semantics.properties import always
@@ -18,16 +18,21 @@ def _waits(world: World) -> Bool:
 
 
 def _marks(world: World) -> Bool:
-    return _waits(world) & world.rule("structured-handoff") & world.premises["limits-hold-floors"]
+    told = world.rule("structured-handoff") & notices_cut_offs(world)
+    return _waits(world) & told & world.premises["limits-hold-floors"]
 
 
 def _stays_sound(world: World) -> Bool:
     premises = ("floors-honoured", "limits-hold-floors", "nothing-missed")
-    return all_of(_waits(world), *(world.premises[each] for each in premises))
+    return all_of(
+        _waits(world), not_(world.traits["cut-offs"]), *(world.premises[each] for each in premises)
+    )
 
 
 def _reports_losses(world: World) -> Bool:
-    noted = implies(world.traits["failure"], world.rule("isolate-failure"))
+    noted = implies(world.traits["failure"], world.rule("isolate-failure")) & notices_cut_offs(
+        world
+    )
     return world.rule("structured-handoff") & noted & not_(orphans(world))
 
 

@@ -5,7 +5,7 @@ from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
 from budgetproof.semantics.sums import OCCUPANCY, history, occupancy, resident, spent
-from budgetproof.terms import Bool, all_of, implies, not_, when
+from budgetproof.terms import Bool, all_of, implies, ite, not_, smaller, when
 from budgetproof.vocabulary import Phase, Stage
 
 
@@ -62,10 +62,39 @@ def checked_calls_fit_the_window(state: State, agent: Node) -> Bool:
 
 @always
 def compactions_keep_little(state: State, agent: Node) -> Bool:
-    """A compaction leaves at most the overhead and `keep`, and then adds its summary."""
+    """A compaction leaves at most the overhead and `keep`, or its last turn, and its summary."""
     me, it = state[agent], agent.figures
-    most = it.overhead + it.keep + when(not_(me.flying), it.summary_most)
-    return implies(me.running & (me.stage == Stage.COMPACTED), history(me) <= most)
+    summary = when(not_(me.flying), smaller(it.summary_most, it.summary_cap))
+    kept = ite(it.keeps_last_turn, it.loop_kept, it.keep)
+    known = not_(it.keeps_last_turn) | state.world.premises["loops-within-bounds"]
+    compacted = me.running & (me.stage == Stage.COMPACTED)
+    return implies(compacted & known, history(me) <= it.overhead + kept + summary)
+
+
+@always
+def only_forks_inherit(state: State, agent: Node) -> Bool:
+    """An agent has its parent's history only if it `inherits`, and then within its bound."""
+    me, it = state[agent], agent.figures
+    bounded = implies(
+        state.world.premises["loops-within-bounds"], me.inherited <= it.loop_inherited
+    )
+    return bounded & implies(me.waiting | not_(it.inherits), me.inherited == 0)
+
+
+@always
+def totals_are_kept(state: State, agent: Node) -> Bool:
+    """An agent has used no more of a total than there is, and nothing of one that is absent."""
+    me, it = state[agent], agent.figures
+    generated = me.generated <= when(it.has_total_output, it.total_output)
+    return generated & (me.fetched <= when(it.has_total_tool_results, it.total_tool_results))
+
+
+@always
+def the_cache_is_part_of_the_history(state: State, agent: Node) -> Bool:
+    """What is cached was sent by an earlier call, and a turn's call sends the whole history."""
+    me = state[agent]
+    sends_it = implies(me.flying & (me.stage == Stage.CALLED), me.sent == history(me))
+    return implies(me.live, (me.cached <= history(me)) & sends_it)
 
 
 @always

@@ -1,6 +1,6 @@
 """Why a live agent always has a next step, and what slots and a clean run keep true."""
 
-from budgetproof.kernel.conditions import orphans, runs_cleanly
+from budgetproof.kernel.conditions import orphans, runs_cleanly, strands
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import childless, slots_held
 from budgetproof.semantics.finishing import can_loop
@@ -8,7 +8,7 @@ from budgetproof.semantics.properties import always
 from budgetproof.semantics.reassembly import children_settled
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree
-from budgetproof.semantics.sums import live
+from budgetproof.semantics.sums import live, stranded
 from budgetproof.semantics.turns import awaited, has_done_its_work, most_generated
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, not_
@@ -82,9 +82,9 @@ def only_live_children_have_live_subtrees(
 
 @always
 def slots_are_never_overdrawn(state: State, agent: Node) -> Bool:
-    """No more descendants hold a slot than there are, unless orphans keep one that was yielded."""
+    """No more descendants hold a slot than there are, unless one that was yielded is not freed."""
     it, world = agent.figures, state.world
-    counted = not_(orphans(world) & world.rule("yield-slot"))
+    counted = not_((orphans(world) | strands(world)) & world.rule("yield-slot"))
     return implies(it.has_slots & counted, slots_held(state, agent) <= it.slots)
 
 
@@ -92,3 +92,15 @@ def slots_are_never_overdrawn(state: State, agent: Node) -> Bool:
 def clean_runs_start_once(state: State, agent: Node) -> Bool:
     """Where nothing is refused or fails, nobody is restarted."""
     return implies(runs_cleanly(state.world), state[agent].starts <= 1)
+
+
+@always
+def only_failures_strand(state: State, agent: Node) -> Bool:
+    """An agent is stranded only once it has ended, and only where a failed one keeps its slot."""
+    return implies(state[agent].stranded, state[agent].ended & strands(state.world))
+
+
+@summable(stranded, over=("below",))
+def stranded_agents_are_counted(world: World, stranded: Int) -> Bool:
+    """Their number is never negative, and is 0 where none can be stranded."""
+    return (stranded >= 0) & (strands(world) | (stranded == 0))

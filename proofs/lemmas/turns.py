@@ -6,8 +6,16 @@ With these, a design's peak and bill follow from a statement about the ends of i
 
 from budgetproof.kernel.ceilings import ceilings_of
 from budgetproof.kernel.turns import Loop, Snapshot, of_loops
+from budgetproof.semantics.last_call import keeps_books_for_it
 from budgetproof.semantics.sums import history, spent
-from budgetproof.semantics.turns import price, room_for
+from budgetproof.semantics.turns import (
+    earliest_trigger,
+    price,
+    reading_price,
+    room_for,
+    tool_results_due,
+    would_overflow,
+)
 from budgetproof.terms import (
     Bool,
     Int,
@@ -39,12 +47,20 @@ def _may_be_refused(loop: Loop) -> Bool:
     return refuses
 
 
-def _is_due(loop: Loop) -> Bool:
-    """Whether this turn begins with a compaction."""
-    it, memory = loop.me.figures, loop.memory
-    seen = when(memory.turns > 0, memory.mark.history)
-    count = ite(it.counts_last_call, seen, memory.opening.history)
-    return it.has_compact_at & (count >= it.compact_at)
+def _count(loop: Loop) -> Int:
+    """When this turn began."""
+    seen = when(loop.memory.turns > 0, loop.memory.mark.history)
+    return ite(loop.me.figures.counts_last_call, seen, loop.memory.opening.history)
+
+
+def _compacts_at(loop: Loop, trigger: Int, in_time: Bool = True) -> Bool:
+    it = loop.me.figures
+    overflows = would_overflow(it, loop.memory.opening.history)
+    return it.has_compact_at & (overflows | (in_time & (_count(loop) >= trigger)))
+
+
+def _least_tools(loop: Loop) -> Int:
+    return tool_results_due(loop.me.but(fetched=loop.memory.mark.fetched))[0]
 
 
 def _asked(loop: Loop) -> Int:
@@ -56,13 +72,20 @@ def _asked(loop: Loop) -> Int:
 def _follows_the_mark(loop: Loop, then: Snapshot) -> Bool:
     """One turn's tool results and its children's results have come. Or else it is the first."""
     it, mark = loop.me.figures, loop.memory.mark
-    first = (then.own <= it.overhead + it.work_most + it.read_tokens + it.handle_tokens) & (
-        then.own >= it.overhead
+    first = (
+        (
+            then.own
+            <= it.overhead + it.work_most + it.read_tokens + it.handle_tokens + it.loop_inherited
+        )
+        & (then.own >= it.overhead)
+        & (then.generated + then.fetched + then.late == 0)
     )
     later = all_of(
         then.own >= mark.own,
         then.own <= mark.own + it.tool_results_most,
         then.received >= mark.received,
+        (then.generated == mark.generated) & (then.late == mark.late),
+        then.fetched == mark.fetched + when(it.has_total_tool_results, then.own - mark.own),
         then.received - mark.received <= then.landed - mark.landed,
     )
     results = (then.received >= 0) & (then.received <= then.landed)
@@ -74,8 +97,12 @@ def loop_numbers_are_in_range(loop: Loop) -> Bool:
     """No number is negative, and an agent holds no more work and items than it may."""
     me, it = loop.me, loop.me.figures
     numbers = ("work", "other_items", "other_handles", "received", "transcript", "room", "cached")
+    numbers += ("inherited", "generated", "fetched", "late")
     return all_of(
         *(getattr(me, name) >= 0 for name in numbers),
+        me.inherited <= it.loop_inherited,
+        me.generated <= when(it.has_total_output, it.total_output),
+        me.fetched <= when(it.has_total_tool_results, it.total_tool_results),
         (me.work <= it.work_most) & (me.stage >= 0) & (me.stage <= Stage.HALTED),
         (me.item_tokens <= it.read_tokens) & (me.handle_tokens <= it.handle_tokens),
         not_(me.joined)
@@ -105,7 +132,10 @@ def waiting_loops_remember_nothing(loop: Loop) -> Bool:
     """The memory of an agent that has not started is blank."""
     memory = loop.memory
     blank = (memory.turns == 0) & (memory.summaries == 0) & (memory.cached == 0)
-    return implies(loop.me.waiting, blank & (loop.landed == 0))
+    return implies(
+        loop.me.waiting,
+        blank & (loop.me.generated + loop.me.fetched + loop.me.late == 0) & (loop.landed == 0),
+    )
 
 
 @of_loops
@@ -157,7 +187,7 @@ def between_turns_little_is_added(loop: Loop) -> Bool:
     me, it, memory = loop.me, loop.me.figures, loop.memory
     tools = loop.now.own - memory.mark.own
     later = (me.seen == memory.mark.history) & ite(
-        me.stage == Stage.TOOLED, tools >= it.tool_results_least, tools == 0
+        me.stage == Stage.TOOLED, tools >= _least_tools(loop), tools == 0
     )
     return implies(
         _between_turns(loop),
@@ -174,45 +204,61 @@ def a_turn_opens_on_what_was_added(loop: Loop) -> Bool:
     """A turn begins with such a history, and nothing lands until it ends."""
     it, memory = loop.me.figures, loop.memory
     tools = memory.opening.own - memory.mark.own
-    enough = _may_be_refused(loop) | (memory.turns == 0) | (tools >= it.tool_results_least)
+    enough = _may_be_refused(loop) | (memory.turns == 0) | (tools >= _least_tools(loop))
     opened = _follows_the_mark(loop, memory.opening) & (memory.opening.landed == loop.landed)
-    return implies(_in_a_turn(loop), opened & enough)
+    same = (loop.me.generated == memory.opening.generated) & (
+        loop.me.fetched == memory.opening.fetched
+    )
+    return implies(_in_a_turn(loop), opened & enough & same)
 
 
 @of_loops
 def a_turn_compacts_if_that_is_due(loop: Loop) -> Bool:
     """A turn sends the history that it opened on, or else what a compaction has left of that."""
     me, it, memory = loop.me, loop.me.figures, loop.memory
-    kept, compacting = (
-        smaller(memory.opening.history, it.overhead + it.keep),
-        me.stage == Stage.COMPACTED,
-    )
-    emptied = (me.received == 0) & (me.cached == 0)
+    opening, compacting = memory.opening, me.stage == Stage.COMPACTED
+    last_turn = when(it.keeps_last_turn, opening.history - larger(memory.cached, it.overhead))
+    least = it.overhead + larger(last_turn, 0)
+    most = smaller(opening.history, it.overhead + larger(it.keep, last_turn))
     summarising = all_of(
-        (me.sent == _asked(loop)) & (history(me) <= kept) & (memory.summaries == 0),
-        me.room == larger(me.sent - history(me), 0) + room_for(it, it.summary_most),
+        (me.sent == _asked(loop)) & (memory.summaries == 0),
+        (least <= history(me)) & (history(me) <= most),
+        me.room == larger(me.sent - history(me), 0) + room_for(it, it.summary_cap),
     )
     summarised = all_of(
-        history(me) >= it.overhead + when(not_(it.may_cancel), it.summary_least),
-        history(me) <= kept + it.summary_most,
+        history(me) >= least + when(not_(it.may_cancel), smaller(it.summary_least, it.summary_cap)),
+        history(me) <= most + smaller(it.summary_most, it.summary_cap),
         (memory.summaries == 1) & (memory.summarised == _asked(loop)),
     )
+    compacted = all_of(
+        _compacts_at(loop, earliest_trigger(it)),
+        (me.received == 0) & (me.cached == 0) & (me.late == 0),
+        ite(compacting & me.flying, summarising, summarised),
+    )
+    puts_off = it.has_compact_at & (it.lag > 0) & (_count(loop) >= it.compact_at)
     as_it_was = all_of(
-        (loop.now.own == memory.opening.own) & (me.received == memory.opening.received),
-        (me.cached == memory.cached) & (memory.summaries == 0) & not_(compacting),
+        not_(_compacts_at(loop, it.compact_at, (it.lag == 0) | (opening.late >= it.lag))),
+        (loop.now.own == opening.own) & (me.received == opening.received),
+        (me.cached == memory.cached) & (me.late == opening.late + when(puts_off)),
     )
-    compacted = emptied & ite(compacting & me.flying, summarising, summarised)
     calling = (me.sent == history(me)) & (me.room == room_for(it, it.max_output))
-    return implies(
-        _in_a_turn(loop), ite(_is_due(loop), compacted, as_it_was) & (compacting | calling)
-    )
+    either = ite(compacting | (memory.summaries != 0), compacted, as_it_was)
+    return implies(_in_a_turn(loop), either & (compacting | calling))
+
+
+@of_loops
+def what_is_kept_back_is_the_price_of_the_plan(loop: Loop) -> Bool:
+    """A loop keeps back the reading price of what it has planned to send."""
+    me = loop.me
+    priced = me.kept_back == reading_price(me.figures, me.planned)
+    return implies(me.kept_back > 0, keeps_books_for_it(me.figures.ceilings.world) & priced)
 
 
 @of_loops
 def a_call_reserves_its_price(loop: Loop) -> Bool:
     """The maximum of a call in flight is its price at the most output."""
     me, it = loop.me, loop.me.figures
-    dearest = ite(me.stage == Stage.COMPACTED, price(me, it.summary_most), price(me, it.max_output))
+    dearest = ite(me.stage == Stage.COMPACTED, price(me, it.summary_cap), price(me, it.max_output))
     return implies(me.flying, me.maximum == dearest)
 
 

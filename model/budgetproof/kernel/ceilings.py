@@ -94,7 +94,8 @@ class Ceilings:
 
     def _context(self) -> None:
         it, world, below = self.figures, self.world, self.below
-        declared = it.overhead + it.work_most + it.read_tokens + it.handle_tokens
+        given = it.work_most + it.read_tokens + it.handle_tokens + it.loop_inherited
+        declared = it.overhead + given
         self.wanted = ite(it.loops, it.loop_own, declared)
         own = ite(
             draws_checked(world) & it.has_window, smaller(self.wanted, it.window), self.wanted

@@ -26,6 +26,15 @@ def orphans(world: World) -> Bool:
     return world.traits["cancellation"] & not_(world.rule("cancel-descendants"))
 
 
+def strands(world: World) -> Bool:
+    """A failed agent can keep its slot."""
+    return world.traits["failure"] & world.traits["slots"] & not_(world.rule("release-on-failure"))
+
+
+def notices_cut_offs(world: World) -> Bool:
+    return implies(world.traits["cut-offs"], world.rule("detect-truncation"))
+
+
 def draws_checked(world: World) -> Bool:
     """Each spawn and draw is checked against books that cover the truth."""
     return world.rule("conservation", "operation") & all_draws_debited(world)
@@ -59,6 +68,6 @@ def loops_are_bounded(world: World) -> Bool:
 
 
 def runs_cleanly(world: World) -> Bool:
-    """Nothing is refused, fails or is cancelled."""
-    mishaps = world.traits["failure"] | world.traits["cancellation"]
+    """Nothing is refused, fails, is cancelled or is cut off."""
+    mishaps = world.traits["failure"] | world.traits["cancellation"] | world.traits["cut-offs"]
     return world.premises["never-refused"] & not_(mishaps)

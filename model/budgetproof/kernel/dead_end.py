@@ -12,6 +12,7 @@ from budgetproof.kernel.invariants import Induction
 from budgetproof.kernel.view import View
 from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import burned, spawned
+from budgetproof.semantics.last_call import is_a_stop, kept_back
 from budgetproof.semantics.progress import kept, pledged
 from budgetproof.semantics.spend import committed, settled
 from budgetproof.semantics.state import Local
@@ -24,7 +25,7 @@ LOADS: Mapping[str, Local] = {
     load.__name__: load
     for load in (
         *(charged, promised_or_slot, slot, settled, committed),
-        *(kept, pledged, burned, spawned),
+        *(kept, kept_back, pledged, burned, spawned),
         *(live, childless, unsettled, unready, awaited),
     )
 }
@@ -41,7 +42,12 @@ def nothing_finishes(
     parts = [*end.parts, *(floor_holds(view, floor) for floor in end.floors)]
     induction = Induction(known & all_of(*least_of_unnamed(view, end.floors)), start, parts)
     unfinished = not_(view.state[view.nodes[0]].done)
-    return induction.proves(solver, name, view.moves(), unfinished, end.effort)
+    goal = unfinished & never_stops(view)
+    return induction.proves(solver, name, view.moves(), goal, end.effort)
+
+
+def never_stops(view: View) -> Bool:
+    return all_of(*(not_(is_a_stop(taken)) for taken in view.steps))
 
 
 def floor_holds(view: View, floor: Floor) -> Bool:

@@ -23,6 +23,7 @@ from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
 from budgetproof.semantics.guarantees import loops_within_bounds
+from budgetproof.semantics.last_call import is_a_stop
 from budgetproof.semantics.machine import step
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
@@ -67,12 +68,16 @@ def _finishing_steps(state: State) -> list[Step]:
 
 
 def _goes_on(state: State, steps: Sequence[Step]) -> Bool:
-    return any_of(state[state.scene.nodes[0]].done, *(x.possible & x.accepted for x in steps))
+    return any_of(
+        state[state.scene.nodes[0]].done,
+        *(x.possible & x.accepted for x in steps),
+        *map(is_a_stop, steps),
+    )
 
 
 @always
 def no_deadlock(state: State, agent: Node) -> Bool:
-    """Of a known tree: its root is done, or some finishing step is accepted."""
+    """Of a known tree: its root is done, or some finishing step is accepted or is a stop."""
     return agent is not state.scene.nodes[0] or _goes_on(state, _finishing_steps(state))
 
 

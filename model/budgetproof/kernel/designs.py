@@ -161,6 +161,7 @@ class DesignJudge(Judge):
         stuck = None
         if finishes and finishes.verdict == "violated":  # Then it is stuck from the start.
             stuck = finishes
+            proved = None if self.design.rules.end_on_refusal else proved  # It may only stop.
         elif dead_end := self.at_full_price._dead_end:
             stuck = Finding("violated", ("run", "invariant"), dead_end)
         if proved and stuck:
@@ -238,16 +239,24 @@ class DesignJudge(Judge):
     def _bound_loops(self, solver: Solver, name: str, evidence: LoopInvariants) -> bool:
         bounds, lemmas = dict(evidence.bounds), self.prover.library.loop_lemmas
         looping = [x.agent.name for x in self.design.kinds if x.agent.loops]
+        forks = {x.agent.name for x in self.design.kinds if x.agent.inherits}
         negative = any(number < 0 for each in bounds.values() for number in each)
-        if self._bounds or negative or not (bounds.keys() == evidence.parts.keys() == {*looping}):
-            return False
+        complete = bounds.keys() == forks.union(looping) and evidence.parts.keys() == {*looping}
         endless = self.endless
+        # Each layer of forks that is left out would start with more.
+        if self._bounds or negative or not complete or (endless and forks & self.design.frontier):
+            return False
         kinds = self._checked_kinds(bounds, endless)
         for kind in looping:
             checkpoint()
             waves = [(x, kinds.ceilings[x.agent.name]) for x in kinds.waves(kind)]
+            below = ((x, kinds.ceilings[x.agent.name]) for x in kinds.children[kind])
+            forking, parts = (
+                [each for each in below if each[0].agent.inherits],
+                evidence.parts[kind],
+            )
             for _, own in kinds.layers(kind):
-                if not keeps_its_bounds(solver, name, own, waves, evidence.parts[kind], lemmas):
+                if not keeps_its_bounds(solver, name, own, waves, forking, parts, lemmas):
                     return False
         self._kinds[(*bounds.items(), endless)], self._bounds = kinds, bounds
         return True

@@ -18,12 +18,13 @@ from budgetproof.semantics.figures import Figures, ItemFigures, LoopBounds
 from budgetproof.semantics.trees import traits_of
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, BoolTerm, Int, IntTerm, Term, all_of, smaller, when
+from budgetproof.vocabulary import Agent, Range
 
 _Sums = dict[str, Int]
 
 
 class Kinds:
-    """`clean` is for the runs in which nothing fails or is cancelled. Unless it is `endless`, the
+    """`clean` is for the runs in which nothing fails, is cancelled or is cut off. Unless it is `endless`, the
     tree is taken to have only the agents that the design lists."""
 
     def __init__(
@@ -37,7 +38,7 @@ class Kinds:
         self.design, self.clean, self.endless = design, clean, endless
         self.agents = [kind.agent for kind in design.kinds]
         if clean:
-            self.agents = [replace(x, may_fail=False, may_cancel=False) for x in self.agents]
+            self.agents = list(map(_without_mishaps, self.agents))
         self.children: dict[str | None, list[Kind]] = {x.name: [] for x in self.agents}
         for agent, kind in zip(self.agents, design.kinds, strict=True):
             self.children.setdefault(agent.parent, []).append(Kind(agent, kind.count))
@@ -143,3 +144,14 @@ class Kinds:
             if len(kept) == len(steady):
                 return dict(steady)
             steady = kept
+
+
+def _without_mishaps(agent: Agent) -> Agent:
+    def within(needs: Range, cap: int | None) -> Range:
+        return needs if cap is None else Range(needs.least, max(min(needs.most, cap), needs.least))
+
+    output, summary = (
+        within(agent.output, agent.max_output),
+        within(agent.summary, agent.max_summary),
+    )
+    return replace(agent, may_fail=False, may_cancel=False, output=output, summary=summary)

@@ -8,7 +8,7 @@ so its cost grows with neither the turns nor the copies of the children.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from budgetproof.designs import Kind
 from budgetproof.kernel.ceilings import Ceilings, any_ceilings, delivered, sums_defined
@@ -32,12 +32,14 @@ from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Scene
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent
-from budgetproof.semantics.turns import awaited, in_wave, price, still_to_start
+from budgetproof.semantics.sums import history
+from budgetproof.semantics.turns import awaited, between_calls, in_wave, price, still_to_start
 from budgetproof.semantics.world import PREMISES, World
 from budgetproof.solver import Solver
 from budgetproof.terms import (
     Bool,
     BoolTerm,
+    Int,
     IntTerm,
     Value,
     alike,
@@ -119,17 +121,31 @@ class AnyLoop:
                 if not solver.prove("lemmas.loops.start", implies(_HAS_A_WAVE, first(part))):
                     return lemma, "start"
             must_be_possible(solver, "lemmas.loops", first(induction.known))
-            with solver.assuming(induction.known, all_of(*parts)):
-                for move, goal in self._moves(TRANSITIONS, self._actors):
-                    name, kept = f"lemmas.loops.{move.name}", list(induction.kept([move]))
-                    if not solver.prove(name, all_of(goal, *(each for _, _, each in kept))):
-                        lost = (n for _, n, each in kept if not solver.prove(name, each))
-                        return loop_lemmas[next(lost, 0)], move.name
+            # A named cost stands for any price, and spares the solver its products. A lemma that
+            # speaks of a price is proved apart, and no other rests on it.
+            linear = [n for n, part in enumerate(parts) if to_formula(part).linear]
+            with solver.assuming(induction.known, all_of(*(parts[n] for n in linear))):
+                for group in (linear, *([n] for n in range(len(parts)) if n not in linear)):
+                    some = replace(induction, parts=[parts[n] for n in group])
+                    if failed := self._not_kept(solver, some, priced=group is not linear):
+                        return loop_lemmas[group[failed[0]]], failed[1]
+        return None
+
+    def _not_kept(self, solver: Solver, some: Induction, *, priced: bool) -> tuple[int, str] | None:
+        """The first part that some move does not keep, and that move."""
+        before = all_of(*some.parts) if priced else True
+        for move, goal in self._moves[priced]:
+            name, kept = f"lemmas.loops.{move.name}", list(some.kept([move]))
+            if not solver.prove(
+                name, implies(before, all_of(priced or goal, *(x for *_, x in kept)))
+            ):
+                lost = (n for _, n, each in kept if not solver.prove(name, implies(before, each)))
+                return next(lost, 0), move.name
         return None
 
     def of_waves_and_memory(self) -> Iterator[Value]:
         """What the lemmas about loops rest on, beyond the events of an arbitrary tree."""
-        for move, _ in self._moves(("spawn", "call", "compact"), self._actors[:2]):
+        for move, _ in self._each_move(("spawn", "call", "compact"), self._actors[:2], priced=True):
             yield from (move.guard, *move.updates.values())
 
     def _known(self, lemmas: Sequence[Lemma]) -> Bool:
@@ -153,22 +169,31 @@ class AnyLoop:
         wave = Wave(me.figures.waves[_WAVE], state[me].started[_WAVE], *sums)
         return Loop(state[me], state.sum("children", me, delivered), wave, any_loop().memory)
 
-    def _moves(self, kinds: Collection[str], actors: Sequence[Node]) -> Iterator[tuple[Move, Bool]]:
+    @cached_property
+    def _moves(self) -> dict[bool, list[tuple[Move, Bool]]]:
+        return {priced: list(self._each_move(TRANSITIONS, self._actors, priced=priced)) for priced in (False, True)}
+
+    def _each_move(self, kinds: Collection[str], actors: Sequence[Node], *, priced: bool) -> Iterator[tuple[Move, Bool]]:
         """Each with a goal. An event that the bounds speak of counts even if it is refused."""
         for actor in actors:
             for kind in kinds:
                 for event in every_move(self._scene, actor, kind, "event"):
-                    taken = step(self._state, replace(event, cost=_cost(kind)))
+                    cost = _cost(kind) if priced else IntTerm("cost")
+                    taken = step(self._state, replace(event, cost=cost))
                     own = actor is self._me
                     judged = own and kind in loops_within_bounds.kinds
                     after = self._seen(taken.attempt)
                     if own:
                         after = after._replace(memory=remember(kind, self._before, after.me))
-                    happens = taken.possible & (judged or taken.accepted)
+                    # Where prices are multiplied out, the checks are left out: they have products too.
+                    happens = taken.possible & (judged or priced or taken.accepted)
+                    if own and kind == "spawn":  # The proof of its parent's loop shows this.
+                        most = after.me.figures.loop_inherited
+                        happens &= (after.me.inherited >= 0) & (after.me.inherited <= most)
                     goal = implies(judged & happens, _takes_turns(after.me))
                     yield self._move(f"{kind} by {actor.name}", happens, after), goal
                     if taken.if_refused:
-                        refused = taken.possible & taken.refused
+                        refused = taken.possible & (priced or taken.refused)
                         after = self._seen(taken.if_refused)
                         yield self._move(f"refused {kind} by {actor.name}", refused, after), True
 
@@ -218,19 +243,23 @@ def keeps_its_bounds(
     name: str,
     own: Ceilings,
     waves: Sequence[tuple[Kind, Ceilings]],
+    forks: Sequence[tuple[Kind, Ceilings]],
     invariant: Sequence[Bool],
     lemmas: Sequence[LoopLemma],
 ) -> bool:
     """Whether the agent with the `own` ceilings keeps the bounds among its figures.
 
-    `waves` are kinds of its children that have a `per_turn`.
+    `waves` are kinds of its children that have a `per_turn`. `forks` are those that inherit its
+    history, which must be within their bound whenever one of them can start.
     """
     values = values_of(own)
     read = (to_formula(values[name]).text for name in _figures_read(tuple(lemmas)))
     sizes = ((kind.agent.per_turn, kind.count, most.result) for kind, most in waves)
-    key = (*read, *sizes, to_formula(all_of(*invariant)).text)
+    limits = ((x.agent.name, most.result, most.figures.loop_inherited) for x, most in forks)
+    names = (kind.agent.name for kind, _ in waves if forks)
+    key = (*read, *sizes, *limits, *names, to_formula(all_of(*invariant)).text)
     if solver.records or key not in _PROVED:
-        if not _keeps_its_bounds(solver, name, own, waves, invariant, lemmas):
+        if not _keeps_its_bounds(solver, name, own, waves, forks, invariant, lemmas):
             return False
         _PROVED.add(key)
     return True
@@ -254,6 +283,7 @@ def _keeps_its_bounds(
     name: str,
     own: Ceilings,
     waves: Sequence[tuple[Kind, Ceilings]],
+    forks: Sequence[tuple[Kind, Ceilings]],
     invariant: Sequence[Bool],
     lemmas: Sequence[LoopLemma],
 ) -> bool:
@@ -268,17 +298,27 @@ def _keeps_its_bounds(
         Substitution(values | own_names | {"wave.per_turn": kind.agent.per_turn or 0})
         for own_names, (kind, _) in zip(renamed, waves, strict=True)
     ]
-    known = [_counts(own, waves, each_wave)]
+    counted, room_left = _counts(own, waves, each_wave)
+    known = [counted]
     for lemma in lemmas:
         instances = each_wave if any(map(is_per_wave, lemma.reads)) else [at]
         known += [instance(lemma.statement) for instance in instances]
     moves = []
-    for kind, guard, updates in changes_of_memory():
+    for event, guard, updates in changes_of_memory():
         new = {x: at(term) for x, term in updates.items() if not is_per_wave(x)}
         for number, instance in enumerate(each_wave):
             new |= {f"{x}.{number}": instance(y) for x, y in updates.items() if is_per_wave(x)}
-        moves.append(Move(kind, at(guard), new))
+        moves.append(Move(event, at(guard), new))
     goal = at(implies(_takes_turns(loop.me), within_loop_bounds(loop.me)))
+    in_wave_of = {kind.agent.name: x for (kind, _), x in zip(waves, each_wave, strict=True)}
+    for kind, most in forks:
+        can_start, wave = room_left >= most.result, loop.wave
+        if instance := in_wave_of.get(kind.agent.name):
+            can_start = instance(
+                (wave.started < wave.per_turn) & (wave.live + wave.done < kind.count)
+            )
+        inherits = at(between_calls(loop.me) & _takes_turns(loop.me)) & can_start
+        goal &= implies(inherits, at(history(loop.me)) <= most.figures.loop_inherited)
     if "memory.square" not in variables(invariant):  # Solvers are slow with a product.
         known = [each for each in known if to_formula(each).linear]
     return Induction(all_of(*known), _start(names), invariant).proves(solver, name, moves, goal)
@@ -286,12 +326,13 @@ def _keeps_its_bounds(
 
 def _counts(
     own: Ceilings, waves: Sequence[tuple[Kind, Ceilings]], each_wave: Sequence[Substitution]
-) -> Bool:
-    """A wave has its copies, and what has landed is from those that are done or from the rest."""
+) -> tuple[Bool, Int]:
+    """A wave has its copies, and what has landed is from those that are done or from the rest.
+    With the most that can still land from the rest."""
     loop = any_loop()
     rest, room, known = loop.landed, own.below["result"], []
     for (kind, most), instance in zip(waves, each_wave, strict=True):
         live, done = instance(loop.wave.live), instance(loop.wave.done)
         known += [live >= 0, done >= 0, live + done <= kind.count]
         rest, room = rest - done * most.result, room - kind.count * most.result
-    return all_of(*known, rest >= 0, rest <= room)
+    return all_of(*known, rest >= 0, rest <= room), room - rest

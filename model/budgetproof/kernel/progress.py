@@ -72,7 +72,7 @@ def floor_holds_its_needs(it: Figures) -> Bool:
     """If it reads, the floor holds its most work too, which could take the room of an item."""
     items = it.read_tokens + it.handle_tokens
     reading = when(items > 0, it.work_most + items)
-    return not_(it.loops) & (it.floor >= it.overhead + larger(it.work_least, reading))
+    return not_(it.loops | it.inherits) & (it.floor >= it.overhead + larger(it.work_least, reading))
 
 
 def slice_holds_its_least_result(it: Figures) -> Bool:

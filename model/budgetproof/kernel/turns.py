@@ -27,6 +27,9 @@ class Snapshot(NamedTuple):
     landed: Int
     """The most that the children which are done can have returned."""
     wave_done: Int
+    generated: Int
+    fetched: Int
+    late: Int
 
     @property
     def history(self) -> Int:
@@ -83,7 +86,8 @@ class Loop(NamedTuple):
     @property
     def now(self) -> Snapshot:
         me = self.me
-        return Snapshot(resident(me) - me.room, me.received, self.landed, self.wave.done)
+        own, counters = resident(me) - me.room, (me.generated, me.fetched, me.late)
+        return Snapshot(own, me.received, self.landed, self.wave.done, *counters)
 
     def flat(self) -> dict[str, Value]:
         """Each number and truth value by the name of its variable in `any_loop`."""

@@ -19,7 +19,7 @@ from budgetproof.kernel.invariants import Move
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.library import Library
 from budgetproof.kernel.theorems import values_of
-from budgetproof.kernel.turns import Loop, Wave, any_loop, is_per_wave
+from budgetproof.kernel.turns import Wave, any_loop, is_per_wave
 from budgetproof.semantics.figures import labelled
 from budgetproof.semantics.machine import MISHAPS, TRANSITIONS, every_move, step
 from budgetproof.semantics.properties import Always, Property
@@ -33,6 +33,9 @@ from budgetproof.solver import checkpoint
 from budgetproof.terms import Bool, IntTerm, Value, all_of, implies
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import EVENTS, Agent, Tree
+
+_GHOSTS = ("memory", "landed")
+"""Variables of `any_loop` that a view does not have."""
 
 
 class View:
@@ -118,7 +121,7 @@ class View:
         return all_of(
             *(sums_defined(self.state, node) for node in self.nodes),
             facts(library.lemmas, self.state, self.nodes),
-            *(each for node in self.nodes for each in self._of_waves(library, node)),
+            *(each for node in self.nodes for each in self._of_loops(library, node)),
         )
 
     @cached_property
@@ -166,21 +169,19 @@ class View:
         updates = {name: term for name, term in entries if term is not self._variables[name]}
         return Move(taken.move.kind, guard, updates)
 
-    def _of_waves(self, library: Library, parent: Node) -> Iterator[Bool]:
-        """The lemmas about loops that speak of waves, and of no memory."""
-        lemmas = [
-            lemma
-            for lemma in library.loop_lemmas
-            if any(map(is_per_wave, lemma.reads))
-            and not any(name.startswith(("memory", "landed")) for name in lemma.reads)
-        ]
-        for role, per_turn in parent.figures.waves.items():
+    def _of_loops(self, library: Library, node: Node) -> Iterator[Bool]:
+        """The lemmas about loops that speak of waves or of what is kept back, and of no memory."""
+        lemmas = [x for x in library.loop_lemmas if not any(y.startswith(_GHOSTS) for y in x.reads)]
+        figures, blank = values_of(node.figures.ceilings), any_loop()
+        for role, per_turn in node.figures.waves.items():
             counts = (in_wave(role, "live"), in_wave(role, "done"), still_to_start(role))
-            sums = (self.state.sum("children", parent, each) for each in counts)
-            wave = Wave(per_turn, self.state[parent].started[role], *sums)
-            seen = Loop(self.state[parent], 0, wave, any_loop().memory).flat()
-            instance = Substitution(values_of(parent.figures.ceilings) | seen)
-            yield from (instance(lemma.statement) for lemma in lemmas)
+            sums = (self.state.sum("children", node, each) for each in counts)
+            wave = Wave(per_turn, self.state[node].started[role], *sums)
+            instance = Substitution(figures | blank._replace(me=self.state[node], wave=wave).flat())
+            yield from (instance(x.statement) for x in lemmas if any(map(is_per_wave, x.reads)))
+        if node.figures.loops:
+            instance = Substitution(figures | blank._replace(me=self.state[node]).flat())
+            yield from (instance(x.statement) for x in lemmas if "me.kept_back" in x.reads)
 
     def _count_unnamed(self, group: Group, name: str, below: Node | None) -> None:
         counts = {member: self._copies(member, below) - 1 for member in group.members}

@@ -80,7 +80,7 @@ _STUCK_WITHOUT = {
 
 _CLEAN = Trees(
     ENOUGH,
-    frozenset(TRAITS) - {"failure", "cancellation"},
+    frozenset(TRAITS) - {"failure", "cancellation", "cut-offs"},
     free=frozenset(MODES).difference(ENOUGH.enforced()),
     assumed=frozenset({"never-refused"}),
 )

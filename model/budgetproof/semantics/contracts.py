@@ -93,6 +93,7 @@ def drop(state: State, move: SymbolicEvent) -> Step:
         agent.parent, only=climbs, phase=Phase.FAILED
     )
     has_a_slot = not_(state.along_line(agent, lambda x: x.same(agent) | not_(x.figures.has_slots)))
+    has_a_slot &= state.world.traits["slots"]  # It follows, but not of a line that is left open.
     keeps_it = me.failed & not_(state.world.rule("release-on-failure")) & has_a_slot
     after = after.set(agent, only=keeps_it, stranded=True)
     return (

@@ -152,6 +152,8 @@ class LoopBounds(NamedTuple):
     bill: int = 0
     """All that it is billed, over all its starts."""
     compacts: bool = False
+    kept: int = 0
+    """What a compaction keeps besides the overhead."""
     inherited: int = 0
     """What it starts with of its parent's history. An agent that does not loop has this one too."""
 

@@ -161,6 +161,7 @@ def within_loop_bounds(me: AgentState) -> Bool:
         me.maximum <= figures.loop_call,
         implies(figures.loop_has_bill, spent(me) <= figures.loop_bill),
         implies(me.stage == Stage.COMPACTED, figures.loop_compacts),
+        implies(me.flying & (me.stage == Stage.COMPACTED), me.transcript <= figures.loop_kept),
     )
 
 

@@ -50,10 +50,15 @@ def with_last_call(step: Step) -> Step:
         return step
     if kind == "spawn":
         parent, it = state[agent.parent], agent.parent.figures
-        sent = next_call_sends(state, agent.parent)
-        reading = reading_price(it, sent) if step.move.cost is None else step.move.cost
+        sent = when(it.loops, next_call_sends(state, agent.parent))
+        state = state.set(agent.parent, only=booked, planned=sent)
+        reading = (
+            reading_price(it, state[agent.parent].planned)
+            if step.move.cost is None
+            else step.move.cost
+        )
         amount = ite(it.loops, reading, when(parent.calls < it.calls_most, it.call_cost_most))
-        state = state.set(agent.parent, only=booked, planned=when(it.loops, sent), kept_back=amount)
+        state = state.set(agent.parent, only=booked, kept_back=amount)
         step = step.needs(step.move.cost is None or step.move.cost >= 0)
     elif kind in (*CALLS, *ENDINGS, "retry", "redispatch"):
         state = state.set(agent, only=booked, planned=0, kept_back=0)
