@@ -96,8 +96,8 @@ def _follows_the_mark(loop: Loop, then: Snapshot) -> Bool:
 def loop_numbers_are_in_range(loop: Loop) -> Bool:
     """No number is negative, and an agent holds no more work and items than it may."""
     me, it = loop.me, loop.me.figures
-    numbers = ("work", "other_items", "other_handles", "received", "transcript", "room", "cached")
-    numbers += ("inherited", "generated", "fetched", "late")
+    numbers = ["work", "other_items", "other_handles", "received", "transcript", "room", "cached"]
+    numbers += ["inherited", "generated", "fetched", "late"]
     return all_of(
         *(getattr(me, name) >= 0 for name in numbers),
         me.inherited <= it.loop_inherited,

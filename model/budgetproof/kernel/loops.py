@@ -171,9 +171,14 @@ class AnyLoop:
 
     @cached_property
     def _moves(self) -> dict[bool, list[tuple[Move, Bool]]]:
-        return {priced: list(self._each_move(TRANSITIONS, self._actors, priced=priced)) for priced in (False, True)}
+        return {
+            priced: list(self._each_move(TRANSITIONS, self._actors, priced=priced))
+            for priced in (False, True)
+        }
 
-    def _each_move(self, kinds: Collection[str], actors: Sequence[Node], *, priced: bool) -> Iterator[tuple[Move, Bool]]:
+    def _each_move(
+        self, kinds: Collection[str], actors: Sequence[Node], *, priced: bool
+    ) -> Iterator[tuple[Move, Bool]]:
         """Each with a goal. An event that the bounds speak of counts even if it is refused."""
         for actor in actors:
             for kind in kinds:
@@ -313,8 +318,8 @@ def _keeps_its_bounds(
     in_wave_of = {kind.agent.name: x for (kind, _), x in zip(waves, each_wave, strict=True)}
     for kind, most in forks:
         can_start, wave = room_left >= most.result, loop.wave
-        if instance := in_wave_of.get(kind.agent.name):
-            can_start = instance(
+        if of_wave := in_wave_of.get(kind.agent.name):
+            can_start = of_wave(
                 (wave.started < wave.per_turn) & (wave.live + wave.done < kind.count)
             )
         inherits = at(between_calls(loop.me) & _takes_turns(loop.me)) & can_start

@@ -18,6 +18,7 @@ from budgetproof.semantics.guarantees import (
     peak,
     spend_bounded,
 )
+from budgetproof.semantics.properties import Property
 from budgetproof.solver import Solver
 from budgetproof.vocabulary import ContradictionError, Event
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
@@ -116,7 +117,7 @@ def peaks_of(judge: DesignJudge) -> dict[str, Bound]:
     for agent in (kind.agent for kind in judge.design.kinds):
         pools[agent.name] = _least(agent.pool, pools[agent.parent])
         limit = _sum(_least(agent.window, pools[agent.name]), judge.margin(no_overflow))
-        at_most = _least(judge.margin(peak, agent.name), limit)
+        at_most = _least(_by_ranges(judge, peak, agent.name), limit)
         found[agent.name] = Bound(at_most=at_most, reached=judge.reached(peak, agent.name).amount)
     return found
 
@@ -126,15 +127,21 @@ def bill_of(judge: DesignJudge) -> Bound:
     design, below = judge.design, dict[str | None, int | None]()
     for kind in reversed(design.kinds):
         name, parent = kind.agent.name, kind.agent.parent
-        parts = _sum(judge.margin(own_bill, name), below.get(name, 0))
+        parts = _sum(_by_ranges(judge, own_bill, name), below.get(name, 0))
         each = _least(
-            judge.margin(bill, name),
+            _by_ranges(judge, bill, name),
             _sum(kind.agent.spend, judge.margin(spend_bounded)),
             None if judge.endless and name in design.frontier else parts,
         )
         copies = None if name in design.endless_reruns else kind.count
         below[parent] = _sum(below.get(parent, 0), each and copies and copies * each)
     return Bound(at_most=below[None], reached=judge.reached(bill, name).amount)
+
+
+def _by_ranges(judge: DesignJudge, goal: Property, kind: str) -> int | None:
+    """A bound that rests on the design's ranges. No guard can enforce those, so what is said of a
+    guarded design comes from its limits alone."""
+    return None if judge.design.guarded else judge.margin(goal, kind)
 
 
 def _least(*bounds: int | None) -> int | None:

@@ -14,6 +14,7 @@ class Driver(Recorder):
     """What agents do on a plain day. With `most` they take the upper end of each range."""
 
     _compactions = 0
+    cuts_summaries_off = False
     discounts = False
     """Whether each call is billed its cheapest price, and so gets further under a `spend`."""
 
@@ -75,27 +76,64 @@ class Driver(Recorder):
         if (agent.reads or agent.work.most) and self.state(agent)["stage"] == Stage.OPENING:
             self.do("work", agent, agent.work[most] - self.state(agent)["work"])
             self.draw(agent, most=False)
-        self.do("tools", agent, agent.tool_results[most])
-        if agent.compact_at is not None:
-            rest = self.state(agent)["occupancy"] - agent.overhead
-            if self.do("compact", agent, max(min(agent.keep, rest), 0) if most else 0):
-                self._compactions += 1
-                self.answer(agent, agent.summary[most])
-        return self.do("call", agent, agent.max_output)
+        self.tools(agent, agent.tool_results[most])
+        return self.begin_turn(agent, most=most)
+
+    def tools(self, agent: Agent, tokens: int) -> bool:
+        """So many tool results, or what is left of their total."""
+        if agent.total_tool_results is not None:
+            tokens = min(tokens, agent.total_tool_results - self.state(agent)["fetched"])
+        return self.do("tools", agent, tokens)
+
+    def begin_turn(self, agent: Agent, *, most: bool) -> bool:
+        """Begin a turn's call, after a compaction only if it must."""
+        before = self.length, len(self.refusals)
+        if self.do("call", agent, agent.max_output):
+            return True
+        if agent.compact_at is None or before != (self.length, len(self.refusals)):
+            return False
+        compacted = self.compact(agent, agent.keep if most else 0, agent.summary[most])
+        return compacted and self.do("call", agent, agent.max_output)
+
+    def compact(self, agent: Agent, keep: int, summary: int) -> bool:
+        """A whole compaction, which keeps as near to so much as it may."""
+        now = self.state(agent)
+        rest = now["occupancy"] - agent.overhead
+        last_turn = min(rest, now["occupancy"] - now["cached"]) if agent.keeps_last_turn else 0
+        if not self.do("compact", agent, max(min(keep, agent.keep, rest), last_turn, 0)):
+            return False
+        self._compactions += 1
+        return self.summarise(agent, summary)
+
+    def summarise(self, agent: Agent, summary: int) -> bool:
+        """End the summariser's call."""
+        cap = agent.summary.most if agent.max_summary is None else agent.max_summary
+        return self._answer(
+            agent, min(summary, cap), cut_off=agent.summary[self.cuts_summaries_off] > cap
+        )
 
     def end(self, agent: Agent, *, most: bool) -> bool:
         """End the call that `begin` began."""
         if agent.loops:
-            return self.answer(agent, min(agent.output[most], agent.max_output))
+            return self.answer(agent, agent.output[most])
         cheapest = agent.cheapest_call if self.discounts else None
         return self.do("settle", agent, agent.call_cost[most] if cheapest is None else cheapest)
 
     def answer(self, agent: Agent, tokens: int) -> bool:
-        """End a loop's call, which generated so much."""
+        """End a turn's call, which generated as near to so much as it may."""
+        least, most = agent.output.least, min(tokens, agent.max_output)
+        if agent.total_output is not None:
+            left = agent.total_output - self.state(agent)["generated"]
+            least, most = min(least, left), min(most, left)
+        return self._answer(agent, most, cut_off=least > agent.max_output)
+
+    def _answer(self, agent: Agent, tokens: int, *, cut_off: bool) -> bool:
         sent, generated, cost = agent.least_input_price, agent.least_output_price, None
         if self.discounts and sent is not None and generated is not None:
             cost = agent.call_fee + sent * self.state(agent)["sent"] + generated * tokens
-        return self.do("answer", agent, tokens, cost=cost)
+        return self.do(
+            "answer", agent, tokens, cost=cost, unresolved=int(cut_off and not self._clean)
+        )
 
     def turn(self, agent: Agent, *, most: bool) -> bool:
         """One whole call."""

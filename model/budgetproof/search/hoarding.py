@@ -32,15 +32,17 @@ def dead_ends(profile: Profile, tries: int) -> Iterator[Driver]:
 
 
 def finishes(driver: Driver) -> bool:
-    """Whether the root is done once all have done what is needed, evicting if that helps.
+    """Whether the root is done, or an agent stops at a limit, once all have done what is needed.
+    They evict if that helps.
 
     If not, the driver's refusals are the steps that its agents wait to take.
     """
     root, evicted = driver.family.root, False
-    while driver.phase(root) != Phase.DONE:
+    driver.met_a_stop = False
+    while driver.phase(root) != Phase.DONE and not driver.met_a_stop:
         driver.refusals, before = [], driver.length
         _run(driver, root, most=False)
-        if driver.length == before:
+        if driver.length == before and not driver.met_a_stop:
             if evicted or not _evict(driver):
                 return False
             evicted = True
@@ -84,7 +86,7 @@ def _run(
     if agent.role == idle or not (driver.phase(agent) == Phase.RUNNING or driver.start(agent)):
         return
     if driver.state(agent)["flying"] and not driver.end(agent, most=False):
-        driver.answer(agent, agent.summary.least)
+        driver.summarise(agent, agent.summary.least)
     if own_first or agent.loops:
         _act(driver, agent, most=most)
     for child in driver.waves(agent, most=most, wanted=wanted):

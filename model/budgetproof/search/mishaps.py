@@ -21,6 +21,8 @@ def mishaps(profile: Profile, family: Family) -> Iterator[Plan]:
         _orphan: lambda agent: agent.may_cancel and family.kinds(agent),
         _over_return_again: may_over_return,
         _over_return_last: may_over_return,
+        _cut_off: lambda agent: agent.output.most > agent.max_output,
+        _cut_off_summary: lambda x: x.max_summary is not None and x.summary.most > x.max_summary,
         _evict_again: lambda agent: agent.reads,
         _grade: lambda agent: agent.grades or agent.role in graded,
     }
@@ -130,3 +132,13 @@ def restart(driver: Driver, agent: Agent) -> bool:
 
 def may_over_return(agent: Agent) -> bool:
     return "over-returns" in traits_of([agent], ())
+
+
+def _cut_off(agent: Agent, driver: Driver) -> None:
+    if driver.begin(agent, most=False):
+        driver.do("answer", agent, agent.max_output, unresolved=1)
+
+
+def _cut_off_summary(agent: Agent, driver: Driver) -> None:
+    driver.cuts_summaries_off = True
+    driver.call(agent, most=True)

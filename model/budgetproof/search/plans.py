@@ -7,13 +7,13 @@ from typing import Any
 from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.family import Family
-from budgetproof.search.loops import runs
+from budgetproof.search.loops import runs, worst
 from budgetproof.search.loops.acting import act_out
 from budgetproof.search.loops.shape import Loop
 from budgetproof.search.mishaps import may_over_return, mishaps, restart
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.vocabulary import Agent, Unstated
+from budgetproof.vocabulary import Agent, Phase, Unstated
 
 BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
 """The guarantees that a loop breaks only after many turns."""
@@ -26,7 +26,7 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     if guarantee == "spend-bounded":
         yield from (*_calls(profile), *accidents, *_with_restarts(profile, family))
     elif guarantee == "compaction-helps":
-        yield from _loops(profile, family, runs.fastest, lambda agent, _: agent.compact_at)
+        yield from _loops(profile, family, worst.fastest, lambda agent, _: agent.compact_at)
     elif guarantee in ("no-overflow", "synthesis-fits"):
         if guarantee == "no-overflow":
             yield from overflowing_loops(profile, family)
@@ -39,12 +39,13 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
 
 def overflowing_loops(profile: Profile, family: Family) -> Iterator[Plan]:
     """The fullest run of each loop whose bound is above its window."""
-    return _loops(profile, family, runs.fullest, _excess)
+    yield from (*_loops(profile, family, worst.fullest, _excess), *_forks(profile, family))
 
 
 def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
     """Bring one copy of a kind to the most that it holds in its own window."""
-    yield from _loops(profile, family, runs.fullest, lambda agent, _: agent.role == role)
+    yield from _loops(profile, family, worst.fullest, lambda agent, _: agent.role == role)
+    yield from _forks(profile, family, role)
     for late in (False, True):
         yield partial(
             _peak, profile.ceilings, family.first[role], joins=True, crowded=False, late=late
@@ -54,7 +55,7 @@ def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
 def all_full(driver: Driver, agent: Agent | None = None) -> None:
     """One agent after another takes all that it can. With no rules, each reaches its peak."""
     agent = agent or driver.family.root
-    if driver.start(agent):
+    if driver.start(agent) or driver.phase(agent) == Phase.RUNNING:
         for child in driver.waves(agent, most=True):
             all_full(driver, child)
         driver.draw(agent, most=True)
@@ -78,20 +79,56 @@ def _with_restarts(profile: Profile, family: Family) -> Iterator[Plan]:
 def _loops(
     profile: Profile,
     family: Family,
-    worst: Callable[[Loop], runs.Run],
+    planned: Callable[[Loop], runs.Run],
     promise: Callable[[Agent, LoopBounds], int | None],
 ) -> Iterator[Plan]:
     """One of the worst runs of each looping kind that has any promise, those with most first."""
 
     def plan(role: str, driver: Driver) -> None:
-        agent, loop = family.first[role], profile.loops[role].loop
-        driver.start_line(agent)
-        act_out(
-            driver, agent, loop, worst(loop), partial(driver.finish, optional=False, deliver=False)
-        )
+        agent, loop = _start_with_the_most(profile, driver, role)
+        if loop:
+            act_out(driver, agent, loop, planned(loop), _up_to_its_return(driver))
 
     found = {x: promise(family.first[x], each.bounds) or 0 for x, each in profile.loops.items()}
     yield from (partial(plan, x) for x in sorted(found, key=lambda x: -found[x]) if found[x] > 0)
+
+
+def _start_with_the_most(profile: Profile, driver: Driver, role: str) -> tuple[Agent, Loop | None]:
+    """Spawn a copy of a kind. If it inherits, that is when its parent's history is longest."""
+    agent = driver.family.first[role]
+    if agent.inherits and agent.parent:
+        above = driver.family.named[agent.parent].role or ""
+        parent, loop = _start_with_the_most(profile, driver, above)
+        if loop:
+            run, work = worst.longest(loop, role), _up_to_its_return(driver)
+            agent = act_out(driver, parent, loop, run, work, until=role) or agent
+        driver.start(agent)
+    else:
+        driver.start_line(agent)
+    return agent, _as_started(profile, driver, agent) if agent.loops else None
+
+
+def _as_started(profile: Profile, driver: Driver, agent: Agent) -> Loop:
+    """Its loop, with what it has really inherited."""
+    loop, most = profile.loops[agent.role or ""].stated, profile.ceilings[agent.role or ""]
+    if not agent.inherits:
+        return loop
+    first = loop.first.most - most.figures.loop_inherited + driver.state(agent)["inherited"]
+    return loop._replace(first=loop.first._replace(most=first))
+
+
+def _up_to_its_return(driver: Driver) -> Callable[[Agent], None]:
+    return partial(driver.finish, optional=False, deliver=False)
+
+
+def _forks(profile: Profile, family: Family, role: str | None = None) -> Iterator[Plan]:
+    """Fill each kind that inherits and does not loop."""
+
+    def plan(role: str, driver: Driver) -> None:
+        all_full(driver, _start_with_the_most(profile, driver, role)[0])
+
+    forks = (x.name for x in profile.agents if x.inherits and not x.loops)
+    return (partial(plan, each) for each in forks if role in (None, each))
 
 
 def _excess(agent: Agent, bounds: LoopBounds) -> int:
@@ -264,8 +301,9 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
     """Each agent calls and ends before the next starts."""
 
     def run(agent: Agent) -> None:
-        if invariant := profile.loops.get(agent.role or ""):
-            act_out(driver, agent, invariant.loop, runs.dearest(invariant.loop), run)
+        if agent.loops:
+            loop = _as_started(profile, driver, agent)
+            act_out(driver, agent, loop, worst.dearest(loop), run)
         for child in driver.waves(agent, most=True, wanted=at_first) if not agent.loops else ():
             run_child(child)
         driver.call(agent, most=True)

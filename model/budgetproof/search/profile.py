@@ -1,6 +1,6 @@
 """Guesses about one design that need no solver: its loops' bounds, and which theorems apply."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -16,11 +16,13 @@ from budgetproof.search.family import Family
 from budgetproof.search.loops.invariant import Invariant, invariant_of
 from budgetproof.search.loops.shape import Children, Loop
 from budgetproof.search.thresholds import HUGE
+from budgetproof.semantics.figures import LoopBounds
 from budgetproof.semantics.guarantees import MARGIN, PREMISES, loops_within_bounds
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, BoolTerm, Term, Value, all_of, subterms
 from budgetproof.terms.rewriting import Substitution
+from budgetproof.vocabulary import Agent
 
 Step = tuple[Question, Theorem]
 
@@ -44,7 +46,8 @@ class Profile:
     @cached_property
     def loops(self) -> dict[str, Invariant]:
         """For each looping kind."""
-        found, design = {}, self.design
+        found: dict[str, Invariant] = {}
+        design = self.design
         for agent, kind in zip(self.agents, design.kinds, strict=True):
             if agent.loops:
                 below = self._plain.children[agent.name]
@@ -55,21 +58,28 @@ class Profile:
                     )
                 most: Any = self._plain.ceilings[agent.name]
                 tries = None if most.unbounded else most.tries
-                loop = Loop.of(agent, design.items, design.rules, children, tries)
+                inherited = _inherited(agent, found)
+                loop = Loop.of(agent, design.items, design.rules, children, tries, inherited)
                 found[agent.name] = invariant_of(loop, with_bill=self.bills)
         return found
 
     @property
     def loop_invariants(self) -> LoopInvariants:
+        return LoopInvariants(self._bounds, {name: each.parts for name, each in self.loops.items()})
+
+    @property
+    def _bounds(self) -> dict[str, LoopBounds]:
         bounds = {name: each.bounds for name, each in self.loops.items()}
-        return LoopInvariants(bounds, {name: each.parts for name, each in self.loops.items()})
+        for fork in (agent for agent in self.agents if agent.inherits):
+            inherited = _inherited(fork, self.loops)
+            bounds[fork.name] = bounds.get(fork.name, LoopBounds())._replace(inherited=inherited)
+        return bounds
 
     @cached_property
     def kinds(self) -> Kinds:
         if not (self.loops or self.endless):
             return self._plain
-        bounds = {name: each.bounds for name, each in self.loops.items()}
-        return Kinds(self.design, bounds, clean=self.clean, endless=self.endless)
+        return Kinds(self.design, self._bounds, clean=self.clean, endless=self.endless)
 
     @property
     def ceilings(self) -> dict[str, Ceilings]:
@@ -128,6 +138,12 @@ class Profile:
             most = copy(most)
             most.world = world
             yield theorem.holds(most, margin)
+
+
+def _inherited(agent: Agent, loops: Mapping[str, Invariant]) -> int:
+    if not agent.inherits or not (parent := loops.get(agent.parent or "")):
+        return 0
+    return parent.inherited_by(next(x for x in parent.loop.children if x.role == agent.name))
 
 
 def _at_its_worst(met: Bool) -> Bool:

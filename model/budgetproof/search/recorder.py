@@ -12,6 +12,7 @@ from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
 from budgetproof.search.family import Family
 from budgetproof.search.players import OnModel, OnReference
+from budgetproof.semantics.last_call import is_a_stop
 from budgetproof.semantics.record import AgentState
 from budgetproof.solver import checkpoint
 from budgetproof.vocabulary import GUARANTEES, Agent, Event, Phase, Rules
@@ -58,6 +59,8 @@ class Recorder:
     ) -> None:
         self.family, self.rules, self.faults = family, rules, faults
         self._clean, self._watched = clean, () if clean else watched
+        self.met_a_stop = False
+        """Whether a clean run has been refused in a way that only ends an agent at a limit."""
         self.tries_left: float = float("inf")
         self.length = 0
         """How many events have happened."""
@@ -102,6 +105,7 @@ class Recorder:
             event = replace(event, refused=rule)
         if seen.refusal and self._clean and isinstance(self._player, OnModel):
             self._player.now = before[0]
+            self.met_a_stop |= is_a_stop(before[0].step(event)) is True
             self.refusals.append((event, seen.refusal))
             return self._play_less(self._player, event, seen.refusal)
         self._before += before

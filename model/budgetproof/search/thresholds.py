@@ -130,3 +130,17 @@ RULE_FIXES = 2
 """The smallest set of rules, and one other to choose."""
 REAL_WINDOW = 10_000
 """A smaller window is a toy's, in which a trigger of a few tokens may be meant."""
+
+# One loop
+
+HISTORY_TURNS = 3_000
+HISTORY_RANGES = 300
+"""Past either of these, every size of history up to the largest is taken as possible. The ranges
+all go into an invariant, which more of them would make slow to check."""
+PLANNED_TURNS = 3_000
+"""Of a longer loop only so many turns are planned, since each is played one by one."""
+LOOP_MOVES = 2_500_000
+"""Over the cube of the turns, the moves that are tried on a run that is short of its bound. That
+is about a second at 30 turns."""
+POTENTIAL_PIECES = 16
+"""The straight pieces of a loop's potential. More make the linear program slow, and gain under 1%."""

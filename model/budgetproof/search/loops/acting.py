@@ -1,4 +1,4 @@
-"""Acting out one of a looping agent's worst runs, which `runs.py` works out."""
+"""Acting out one of a looping agent's worst runs, which `worst.py` works out."""
 
 from collections.abc import Callable
 
@@ -9,9 +9,17 @@ from budgetproof.vocabulary import Agent
 
 
 def act_out(
-    driver: Driver, agent: Agent, loop: Loop, run: Run, work: Callable[[Agent], object]
-) -> None:
-    """Take a spawned agent through a run. `work` takes a spawned child up to its return."""
+    driver: Driver,
+    agent: Agent,
+    loop: Loop,
+    run: Run,
+    work: Callable[[Agent], object],
+    until: str | None = None,
+) -> Agent | None:
+    """Take a spawned agent through a run. `work` takes a spawned child up to its return.
+
+    With `until`, it stops where the run's last child of that role would start, and gives that child.
+    """
     position = {kind.role: n for n, kind in enumerate(loop.children)}
     ahead = {position[first.role or ""]: first for first in driver.family.kinds(agent)}
 
@@ -28,12 +36,19 @@ def act_out(
             driver.do("hydrate", agent, item=item)
         driver.do("resolve", agent, item=item)
     driver.do("work", agent, agent.work.most)
-    for turn in run:
-        least = sum(n * x.result.least for n, x in zip(turn.copies, loop.children, strict=True))
-        spare = max(turn.added - loop.tools.most - least, 0)
-        driver.do("tools", agent, turn.added - least - spare)
+    for number, turn in enumerate(run, 1):
+        least, most = (
+            sum(n * x.result[end] for n, x in zip(turn.copies, loop.children, strict=True))
+            for end in (0, 1)
+        )
+        tools = min(turn.added - least, loop.tools.most)
+        if loop.total_tools is not None:  # Results come first, as they leave more of the total.
+            tools = max(turn.added - most, min(tools, loop.tools.least))
+        spare, last = turn.added - tools - least, until if number == len(run) else None
+        driver.tools(agent, tools)
         for kind in ahead:
             copies, (low, high) = turn.copies[kind], loop.children[kind].result
+            copies -= copies > 0 and loop.children[kind].role == last
             full = min(copies, spare // (high - low) if high > low else 0)
             spare -= full * (high - low)
             land(kind, full, high)
@@ -41,10 +56,12 @@ def act_out(
                 land(kind, 1, low + min(spare, high - low))
                 land(kind, copies - full - 1, low)
                 spare -= min(spare, high - low)
+        if last:
+            return ahead[position[last]]
+        summary = min(loop.summary.most, turn.sent - loop.overhead)
         if turn.compacted:
-            summary = min(loop.summary.most, turn.sent - loop.overhead)
-            if driver.do("compact", agent, turn.sent - loop.overhead - summary):
-                driver.answer(agent, summary)
-        if driver.full or not driver.do("call", agent, loop.max_output):
-            return
+            driver.compact(agent, turn.sent - loop.overhead - summary, summary)
+        if driver.full or not driver.begin_turn(agent, most=True):
+            break
         driver.answer(agent, turn.output)
+    return None

@@ -43,16 +43,17 @@ class Bill(NamedTuple):
 def bill(loop: Loop, known: Histories) -> Bill:
     premium = max(loop.short.premium, loop.rates(known.peaks.sent).premium)
     ramp = _ramp(loop, known, max(known.ramp, 1))
+    output = loop.output_apart * loop.generated(loop.turns)
     if ramp[-1].end == loop.turns:
-        return Bill(ramp[-1].total + premium * known.peaks.sent, premium, ramp, None)
+        return Bill(output + ramp[-1].total + premium * known.peaks.sent, premium, ramp, None)
 
     def amortised(ramp: Sequence[Stretch], premium: int) -> Bill:
         rest = potential(loop, known, premium, ramp[-1].end)
-        return Bill(ramp[-1].total + rest.total(loop.turns), premium, ramp, rest)
+        return Bill(output + ramp[-1].total + rest.total(loop.turns), premium, ramp, rest)
 
     bills, first = [amortised(ramp, premium)], _ramp(loop, known, 1)
     # The ramp takes results as landing early, which may overcount them. So try without it too.
-    if loop.children and known.ramp > 1:
+    if (loop.children or loop.total_tools is not None) and known.ramp > 1:
         bills.append(amortised(first, premium))
     # And few tokens may be first sent in the dearer tier, so try charging its premium by the turn.
     opening = max(loop.fullest(0), loop.after_compaction(known.peaks.compacted or 0).most)
@@ -76,6 +77,8 @@ def _ramp(loop: Loop, known: Histories, calls: int) -> list[Stretch]:
 
     waves = (kind.copies // (kind.per_turn or kind.copies) for kind in loop.children)
     bends = {0, calls, *(number + more for number in waves for more in (0, 1))}
+    for total, each in ((loop.total_output, loop.output), (loop.total_tools, loop.tools)):
+        bends |= {total // each.most + more for more in (0, 1)} if total and each.most else set()
     if loop.tier is not None:
         bends.add(bisect_right(range(calls), loop.tier, key=loop.fullest))
     ramp: list[Stretch] = []

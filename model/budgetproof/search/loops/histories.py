@@ -5,15 +5,13 @@ The sizes are not one range. With 1,000 of output and 3,000 of tool results in e
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from budgetproof.search import thresholds
 from budgetproof.search.loops.shape import Loop
 from budgetproof.vocabulary import Range
-
-_MOST_TURNS = 3_000
-_MOST_RANGES = 300
-"""Past either of these, every size up to the largest is taken as possible."""
 
 
 class Peaks(NamedTuple):
@@ -21,11 +19,22 @@ class Peaks(NamedTuple):
     """The most that a turn's call sends."""
     compacted: int | None
     """The most history that a compaction starts from, if there can be one."""
+    between: int
+    """The most history that a turn can begin with, the first aside."""
+
+
+class Sizes(NamedTuple):
+    """A range of the history at the end of a call."""
+
+    sizes: Range
+    late: int
+    """For how many calls a compaction has then been put off."""
+    calls: int = 1
+    """The fewest that reach it."""
 
 
 class Histories(NamedTuple):
-    sizes: tuple[tuple[Range, int], ...]
-    """Ranges of the history at the end of a call, each with the fewest calls that reach it."""
+    sizes: tuple[Sizes, ...]
     peaks: Peaks
     ramp: int
     """The calls that come before the first possible compaction."""
@@ -34,87 +43,119 @@ class Histories(NamedTuple):
 
 
 def histories(loop: Loop) -> Histories:
-    ramp = _ramp(loop)
+    ramp, last = _ramp(loop), loop.fullest(loop.turns - 1)
     if ramp == loop.turns:
-        return Histories((), Peaks(loop.fullest(loop.turns - 1), None), ramp, 0)
+        return Histories((), Peaks(last, None, last), ramp, 0)
     assert loop.at is not None
     most_left = loop.overhead + loop.keep + loop.summary.most
-    swelling = loop.summary.most if most_left > loop.at else 0
-    cap = loop.fullest(loop.turns - 1) + swelling * (loop.turns - 1 - ramp)
+    swelling = loop.summary.most if loop.may_compact(most_left - 1, most_left - 1) else 0
+    cap = last + swelling * (loop.turns - 1 - ramp)
     if loop.stale:
-        cap = min(cap, loop.unseen + loop.tools.most + loop.landed(2))
+        cap = min(cap, loop.unseen + loop.tools.most + loop.landed(2 + loop.lag))
     layers = _layers(loop)
     if layers is None:
-        passed = loop.tools.most + loop.wave if loop.stale else 0
-        top = max(loop.at - 1 + passed, most_left, loop.fullest(0)) + loop.output.most
-        whole = Range(loop.overhead, top)
-        return Histories(((whole, 1),), _peaks(loop, [whole], cap), ramp, swelling)
-    ever = _merged(each for layer in layers for each in layer)
-    peaks = _peaks(loop, _merged(x for layer in layers[: loop.turns - 1] for x in layer), cap)
-    if peaks == _peaks(loop, ever, cap) and len(ever) <= _MOST_RANGES:
-        return Histories(tuple((each, 1) for each in ever), peaks, ramp, swelling)
-    timed = ((x, calls) for calls, layer in enumerate(layers[: loop.turns], 1) for x in layer)
+        whole = _roughly(loop, most_left)
+        return Histories(whole, _peaks(loop, whole, cap), ramp, swelling)
+    ever = _by_lateness(each for layer in layers for each in layer)
+    peaks = _peaks(loop, _by_lateness(x for layer in layers[: loop.turns - 1] for x in layer), cap)
+    if peaks == _peaks(loop, ever, cap) and len(ever) <= thresholds.HISTORY_RANGES:
+        return Histories(tuple(ever), peaks, ramp, swelling)
+    timed = (x._replace(calls=n) for n, layer in enumerate(layers[: loop.turns], 1) for x in layer)
     return Histories(tuple(timed), peaks, ramp, swelling)
 
 
 def _ramp(loop: Loop) -> int:
-    def count(calls: int) -> int:
-        if not loop.stale:
-            return loop.fullest(calls)
-        return calls and loop.fullest(calls - 1) + loop.output.most
+    def may_compact(calls: int) -> bool:
+        seen = calls and loop.fullest(calls - 1) + loop.generated(calls) - loop.generated(calls - 1)
+        return loop.may_compact(seen, loop.fullest(calls))
 
-    return loop.turns if loop.at is None else bisect_left(range(loop.turns), loop.at, key=count)
+    return bisect_left(range(loop.turns), True, key=may_compact)
 
 
-def _layers(loop: Loop) -> list[list[Range]] | None:
+def _roughly(loop: Loop, most_left: int) -> tuple[Sizes, ...]:
+    """Every size up to the largest."""
+    added = loop.tools.most + loop.wave
+    sent = max((loop.at or 0) - 1 + (added if loop.stale else 0), most_left, loop.fullest(0))
+    tops = (
+        sent + late * (loop.output.most + added) for late in range(min(loop.lag, loop.turns) + 1)
+    )
+    return tuple(Sizes(Range(loop.overhead, x + loop.output.most), n) for n, x in enumerate(tops))
+
+
+def _layers(loop: Loop) -> list[list[Sizes]] | None:
     """The sizes that are new after the first call, after the second, and so on."""
-    layers: list[list[Range]] = []
-    known: list[Range] = []
-    sent = _turn(loop, None)[0]
-    while new := _without(_merged(_plus(each, loop.output) for each in sent), known):
-        if len(layers) > _MOST_TURNS or len(known) > _MOST_RANGES:
+    layers: list[list[Sizes]] = []
+    known: dict[int, list[Range]] = defaultdict(list)
+    turns = [_turn(loop, None)]
+    while True:
+        sent = (x for turn in turns for x in (*turn.plain, *turn.after_compaction))
+        ends = _by_lateness(x._replace(sizes=_plus(x.sizes, loop.output)) for x in sent)
+        new = [Sizes(y, x.late) for x in ends for y in _without([x.sizes], known[x.late])]
+        if not new:
+            return layers
+        ranges = sum(map(len, known.values()))
+        if len(layers) > thresholds.HISTORY_TURNS or ranges > thresholds.HISTORY_RANGES:
             return None
         layers.append(new)
-        known = _merged([*known, *new])
-        sent = [each for seen in new for each in _turn(loop, seen)[0]]
-    return layers
+        for late in {each.late for each in new}:
+            known[late] = _merged([*known[late], *(x.sizes for x in new if x.late == late)])
+        turns = [_turn(loop, seen) for seen in new]
 
 
-def _turn(loop: Loop, seen: Range | None) -> tuple[list[Range], int | None]:
-    """What a turn's call can send, and the most that its compaction can start from.
+class _Turn(NamedTuple):
+    plain: list[Sizes]
+    """What its call can send if it does not compact."""
+    after_compaction: list[Sizes]
+    opening: int
+    """The most history that it begins with."""
 
-    `seen` is the history at the end of the call before, if there was one.
-    """
+
+def _turn(loop: Loop, seen: Sizes | None) -> _Turn:
+    """`seen` is the history at the end of the call before, if there was one."""
     assert loop.at is not None
-    added = Range(loop.tools.least, loop.tools.most + loop.wave)
-    if seen is None:
-        first = Range(loop.first.least, loop.fullest(0))
-        below, above = ([first], None) if loop.stale else _split(first, loop.at)
-    elif loop.stale:
-        below, above = _split(seen, loop.at)
-        below, above = [_plus(x, added) for x in below], above and above + added.most
+    added, late = Range(loop.tools.least, loop.tools.most + loop.wave), seen.late if seen else 0
+    opening = _plus(seen.sizes, added) if seen else Range(loop.first.least, loop.fullest(0))
+    if not loop.stale:
+        in_time, due = _split(opening, loop.at)
+    elif seen:
+        in_time, due = ([_plus(x, added) for x in xs] for xs in _split(seen.sizes, loop.at))
     else:
-        below, above = _split(_plus(seen, added), loop.at)
-    return below + ([loop.after_compaction(above)] if above else []), above
+        in_time, due = _split(opening, thresholds.HUGE if loop.at else 0)
+    plain = [Sizes(x, late) for x in in_time] + [Sizes(x, late + 1) for x in due if late < loop.lag]
+    if loop.fits is not None:
+        plain = [x._replace(sizes=y) for x in plain for y in _split(x.sizes, loop.fits + 1)[0]]
+    compacts = loop.may_compact(seen.sizes.most if seen else 0, opening.most)
+    return _Turn(
+        plain, [Sizes(loop.after_compaction(opening.most), 0)] if compacts else [], opening.most
+    )
 
 
-def _peaks(loop: Loop, sizes: Iterable[Range], cap: int) -> Peaks:
+def _peaks(loop: Loop, sizes: Iterable[Sizes], cap: int) -> Peaks:
     """`cap` is the most history that its turns and its children can add up to."""
     turns = [_turn(loop, seen) for seen in (None, *sizes)]
-    compacted = min(max(above or 0 for _, above in turns), cap)
-    plain = (x.most for sent, above in turns for x in (sent[:-1] if above else sent))
+    compacted = min(max((x.opening for x in turns if x.after_compaction), default=0), cap)
+    plain = max((x.sizes.most for turn in turns for x in turn.plain), default=0)
     left = loop.after_compaction(compacted).most if compacted else 0
-    return Peaks(max(min(max(plain, default=0), cap), left), compacted or None)
+    between = min(max((turn.opening for turn in turns[1:]), default=0), cap)
+    return Peaks(max(min(plain, cap), left), compacted or None, between)
+
+
+def _by_lateness(found: Iterable[Sizes]) -> list[Sizes]:
+    """Merged, as far as they are equally late."""
+    ranges: dict[int, list[Range]] = defaultdict(list)
+    for each in found:
+        ranges[each.late].append(each.sizes)
+    return [Sizes(x, late) for late, each in ranges.items() for x in _merged(each)]
 
 
 def _plus(one: Range, other: Range) -> Range:
     return Range(one.least + other.least, one.most + other.most)
 
 
-def _split(sizes: Range, at: int) -> tuple[list[Range], int | None]:
-    """Those below a trigger, and the largest if that is not."""
+def _split(sizes: Range, at: int) -> tuple[list[Range], list[Range]]:
+    """Those below a trigger, and the others."""
     below = [Range(sizes.least, min(sizes.most, at - 1))] if sizes.least < at else []
-    return below, sizes.most if sizes.most >= at else None
+    return below, [Range(max(sizes.least, at), sizes.most)] if sizes.most >= at else []
 
 
 def _merged(ranges: Iterable[Range]) -> list[Range]:

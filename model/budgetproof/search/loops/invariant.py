@@ -10,22 +10,25 @@ from itertools import pairwise
 
 from budgetproof.kernel.turns import any_loop, for_wave
 from budgetproof.search.loops.bills import Bill, bill
-from budgetproof.search.loops.histories import Histories, histories
+from budgetproof.search.loops.histories import histories
 from budgetproof.search.loops.shape import Children, Loop
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, smaller, total
+from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, smaller, total, when
 
 _DONE = "memory.mark.wave_done"
 
 
 class Invariant:
-    def __init__(self, loop: Loop, known: Histories, cost: Bill | None) -> None:
-        self.loop, self.known, self.cost = loop, known, cost
-        sent, compacted = known.peaks
+    def __init__(self, stated: Loop, *, with_bill: bool) -> None:
+        self.stated = stated
+        self.loop = loop = stated.to_the_end_of_its_totals
+        self.known = known = histories(loop)
+        self.cost = cost = bill(loop, known) if with_bill and loop.tries else None
+        sent, compacted, _ = known.peaks
         calls = [(sent, sent, loop.max_output)]
         if compacted:
             asked, kept = loop.summarised(compacted), min(compacted, loop.overhead + loop.keep)
-            calls.append((asked, max(asked, kept), loop.summary.most))
+            calls.append((asked, max(asked, kept), loop.summary_cap))
         need = max(held + max(room, loop.least_room) for _, held, room in calls)
         self.bounds = LoopBounds(
             own=max(need, compacted) if compacted else need - loop.landed(loop.turns - 1),
@@ -34,7 +37,12 @@ class Invariant:
             has_bill=cost is not None,
             bill=cost.total * (loop.tries or 0) if cost else 0,
             compacts=bool(compacted),
+            kept=min(loop.keep, max((compacted or 0) - loop.overhead, 0)),
         )
+
+    def inherited_by(self, kind: Children) -> int:
+        """The most history that a child can start with. Its own result has not landed by then."""
+        return max(self.known.peaks.between - kind.result.most, 0)
 
     @cached_property
     def parts(self) -> list[Bool]:
@@ -72,17 +80,31 @@ class Invariant:
         yield (turns <= loop.turns) & (memory.mark.own >= loop.overhead)
         yield (memory.cached >= 0) & (memory.cached <= smaller(size, known.peaks.sent))
         yield memory.cached >= size - loop.output.most
-        most = loop.first.most + turns * loop.output.most + gaps * loop.tools.most
+        generated, fetched = turns * loop.output.most, gaps * loop.tools.most
+        if loop.total_output is not None:
+            yield memory.mark.generated <= smaller(generated, loop.total_output)
+            generated = memory.mark.generated
+        if loop.total_tools is not None:
+            yield memory.mark.fetched <= smaller(fetched, loop.total_tools)
+            fetched = memory.mark.fetched
+        most = loop.first.most + generated + fetched
+        yield (memory.mark.late >= 0) & (memory.mark.late <= loop.lag)
         yield self.bounds.compacts or memory.mark.own <= most
         yield size <= most + memory.mark.landed + known.swelling * larger(turns - known.ramp, 0)
         least = loop.first.least + turns * loop.output.least + gaps * loop.tools.least
         yield implies(turns <= known.ramp, size >= least)
         if known.sizes and loop.stale:
-            waves = (x.result.most * smaller(done, x.per_turn or 0) for x, done in self._waves())
+            most_waves = 1 + loop.lag
+            waves = (
+                x.result.most * smaller(n, most_waves * (x.per_turn or 0)) for x, n in self._waves()
+            )
             unseen = total(waves) + self._rest() if loop.tries == 1 else memory.mark.landed
             yield size <= loop.unseen + unseen
         if known.sizes:
-            within = (all_of(x.least <= size, size <= x.most, turns >= n) for x, n in known.sizes)
+            within = (
+                all_of(x.least <= size, size <= x.most, memory.mark.late == late, turns >= n)
+                for x, late, n in known.sizes
+            )
             yield any_of(*within)
 
     def _spent(self, cost: Bill) -> Iterator[Bool]:
@@ -101,6 +123,7 @@ class Invariant:
         memory = any_loop().memory
         turns = memory.turns
         owed = memory.spent_at_mark - memory.spent_at_start - cost.premium * memory.cached
+        owed -= when(turns > 0, self.loop.output_apart * memory.mark.generated)
         yield implies(turns == 0, owed <= 0)
         for start, end, before, first, rise in cost.ramp:
             # Twice 0 + 1 + ... + (n - 1), for n = turns - start.
@@ -112,7 +135,9 @@ class Invariant:
             allowed = (
                 cost.ramp[-1].total + potential.credit + potential.rate * (turns - potential.start)
             )
-            spare, size = allowed - owed - potential.result_price * unused, memory.mark.history
+            to_come = potential.result_price * unused
+            to_come += potential.tool_price * ((self.loop.total_tools or 0) - memory.mark.fetched)
+            spare, size = allowed - owed - to_come, memory.mark.history
             lines: list[Bool] = [spare >= min(value for _, value in potential.points)]
             for (low, at_low), (high, at_high) in pairwise(potential.points):
                 above = (high - low) * spare >= at_low * (high - size) + at_high * (size - low)
@@ -122,5 +147,4 @@ class Invariant:
 
 @lru_cache(1_024)
 def invariant_of(loop: Loop, *, with_bill: bool) -> Invariant:
-    known = histories(loop)
-    return Invariant(loop, known, bill(loop, known) if with_bill and loop.tries else None)
+    return Invariant(loop, with_bill=with_bill)

@@ -3,7 +3,8 @@
 As for a growing array, each turn is charged one `rate`, and a **potential** holds the difference.
 The potential of a history is the most by which the turns that follow can cost more than that rate.
 It is high halfway to the trigger, where the dear calls lie ahead, and low after a compaction.
-Children's results can land only once, so each of their tokens carries a price of its own.
+Children's results can land only once, so each of their tokens carries a price of its own, and so
+does each of a `total_tool_results`.
 
 The potential is a straight line between some twenty sizes of history. Every cost is made of
 straight pieces too, so a turn is worst where one of them bends. That leaves a linear program.
@@ -15,25 +16,25 @@ from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
+from budgetproof.search import thresholds
 from budgetproof.search.loops.histories import Histories
 from budgetproof.search.loops.shape import Loop
 
-_PIECES = 16
-
 _Sum = dict[int | str, float]
-"""A linear sum: what multiplies the potential at each point, "results", and the number "one"."""
+"""A linear sum: what multiplies the potential at each point, "results", "tools" and the number "one"."""
 
 
 class Potential(NamedTuple):
     """After `calls` calls, from `start` on, the bill since `start` obeys:
 
-    bill + potential + result_price × results yet to land <= credit + rate × (calls - start)
+    bill + potential + the prices of the results and tools to come <= credit + rate × (calls - start)
     """
 
     start: int
     credit: int
     rate: int
     result_price: int
+    tool_price: int
     points: Sequence[tuple[int, int]]
     """Sizes of history with their potentials."""
 
@@ -59,7 +60,9 @@ def potential(loop: Loop, known: Histories, premium: int, start: int) -> Potenti
     rate = max((most(into) + most(out_of) for into, out_of in groups), default=0)
     points = [(size, int(values.get(n, 0))) for n, size in enumerate(turns.points)]
     credit, rate = (ceil(max(x, 0) + unit * 1e-9) + 1 for x in (most(entries), rate))
-    return Potential(start, credit, rate, int(values.get("results", 0)), points)
+    return Potential(
+        start, credit, rate, int(values.get("results", 0)), int(values.get("tools", 0)), points
+    )
 
 
 class _Turns:
@@ -67,21 +70,28 @@ class _Turns:
 
     def __init__(self, loop: Loop, known: Histories, premium: int) -> None:
         assert loop.at is not None
-        self.loop, self.at, self.known, self.premium = loop, loop.at, known, premium
-        low, top = min(x.least for x, _ in known.sizes), max(x.most for x, _ in known.sizes)
+        self.loop, self.known, self.premium = loop, known, premium
+        low, top = min(x.sizes.least for x in known.sizes), max(x.sizes.most for x in known.sizes)
         self.added = (loop.tools.least, loop.tools.most, loop.tools.most + loop.wave)
+        self.triggers = {loop.at, loop.at - loop.early}
+        self.most_sent = known.peaks.sent
         self.after = loop.after_compaction(known.peaks.compacted or 0)
-        points = {low + (top - low) * n // _PIECES for n in range(_PIECES + 1)}
+        pieces = thresholds.POTENTIAL_PIECES
+        points = {low + (top - low) * n // pieces for n in range(pieces + 1)}
         points.add(self.after.most + loop.output.most)
         # The potential jumps where a history just escapes a compaction, or a dearer tier.
-        edges = [loop.at - (0 if loop.stale else loop.tools.least)]
+        edges = [x - (0 if loop.stale else loop.tools.least) for x in self.triggers]
+        edges += (
+            [self.most_sent + 1 - loop.tools.least] if loop.lag or loop.fits is not None else []
+        )
         edges += [loop.tier + 1 - loop.tools.most] if loop.tier else []
         points |= {edge - below for edge in edges for below in (0, 1)}
         self.points = sorted(x for x in points if low <= x <= top)
 
     def groups(self) -> Iterator[tuple[list[_Sum], list[_Sum]]]:
         """For each size of history at the start of a turn: the ways to it, and the ways on."""
-        sizes = {point + each for point in self.points for each in self.added}
+        steps = {*self.added, *([self.loop.wave] if self.loop.total_tools is not None else [])}
+        sizes = {point + each for point in self.points for each in steps}
         afterwards = [each for sent in self._bends(*self.after) for each in self._calls(sent)]
         compacting = []
         for size in sorted(sizes | self._bends(min(sizes), max(sizes))):
@@ -94,15 +104,14 @@ class _Turns:
     def entries(self, start: int) -> Iterator[_Sum]:
         """What the credit must cover, for each history after `start` calls."""
         loop = self.loop
-        least, alone = (
-            loop.first[end] + start * loop.output[end] + (start - 1) * loop.tools[end]
-            for end in (0, 1)
-        )
+        least = loop.first.least + start * loop.output.least + (start - 1) * loop.tools.least
+        alone = loop.first.most + loop.generated(start) + loop.fetched(start - 1)
         most = alone + loop.landed(start - 1)
         if not self.known.ramp:
             least, most, alone = self.points[0], self.points[-1], self.points[-1]
         for size in self._between(least, most, alone):
-            yield self._at(size, 1) | {"results": loop.all_results - max(size - alone, 0)}
+            results = loop.all_results - max(size - alone, 0)
+            yield self._at(size, 1) | {"results": results, "tools": loop.total_tools or 0}
 
     def _ways_to(self, size: int, *, compacts: bool) -> list[_Sum]:
         least, tools, most = (size - each for each in self.added)
@@ -113,10 +122,26 @@ class _Turns:
                 return self.loop.compaction_cost(size) + self.premium * seen
             return surcharge * (size - seen + self.loop.output.most)
 
+        def is_a_way(seen: int) -> bool:
+            if compacts:
+                return loop.may_compact(seen, size)
+            put_off = loop.lag > 0 and size <= self.most_sent
+            return not loop.overflows(size) and (put_off or not loop.is_due(seen, size))
+
+        def shares(added: int) -> Iterator[_Sum]:
+            """With as few results as can be, and with as few tool results if those have a price."""
+            if loop.total_tools is None:
+                yield {"results": -max(added - loop.tools.most, 0)}
+            else:
+                for results in {max(added - loop.tools.most, 0), min(added, loop.wave)}:
+                    yield {"results": -results, "tools": results - added}
+
+        loop = self.loop
         return [
-            self._at(seen, -1) | {"results": -max(tools - seen, 0), "one": cost(seen)}
-            for seen in self._between(most, least, tools)
-            if ((seen if self.loop.stale else size) >= self.at) == compacts
+            self._at(seen, -1) | share | {"one": cost(seen)}
+            for seen in self._between(most, least, tools, size - loop.wave)
+            if is_a_way(seen)
+            for share in shares(size - seen)
         ]
 
     def _calls(self, sent: int) -> list[_Sum]:
@@ -144,7 +169,8 @@ class _Turns:
         """The sizes in a range at which the cost of a turn, or what follows it, has a bend."""
         loop, tier = self.loop, self.loop.tier or 0
         sizes = [point - output for point in self.points for output in loop.output]
-        sizes += [least, most, self.at - 1, self.at, loop.sends or 0, tier, tier + 1]
+        sizes += [least, most, loop.sends or 0, tier, tier + 1, self.most_sent]
+        sizes += [x - below for x in (*self.triggers, (loop.fits or 0) + 1) for below in (0, 1)]
         return {x for x in sizes if least <= x <= most}
 
 
@@ -166,7 +192,10 @@ def _least(
     columns = [
         name for name in dict.fromkeys(name for row in rows for name in row) if name != "one"
     ]
-    place, scale = {name: n for n, name in enumerate(columns)}, {"results": 1 / size}
+    place, scale = (
+        {name: n for n, name in enumerate(columns)},
+        {"results": 1 / size, "tools": 1 / size},
+    )
     program = highspy.HighsLp()
     program.num_col_, program.num_row_ = len(columns), len(rows)
     program.col_cost_ = [{"credit": 1, "rate": turns}.get(str(name), 0) for name in columns]

@@ -11,15 +11,11 @@ from itertools import product
 from random import Random
 from typing import NamedTuple
 
+from budgetproof.search import thresholds
+from budgetproof.search.boundary import boundary
 from budgetproof.search.loops.invariant import invariant_of
 from budgetproof.search.loops.shape import Children, Loop
 from budgetproof.vocabulary import Range
-
-MOST_TURNS = 3_000
-"""Of a longer loop only so many turns are planned."""
-
-_EFFORT = 2_500_000
-"""Over the cube of the turns, the moves that are tried on a run that is short of its bound."""
 
 _LENGTHS = sorted({*range(1, 65), *(round(64 * 1.1**n) for n in range(41))})
 
@@ -42,14 +38,14 @@ Run = Sequence[Turn]
 def fullest(loop: Loop) -> Run:
     """Up to the call that needs the most of its window."""
     bound = invariant_of(loop, with_bill=False).bounds.need
-    loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
+    loop = loop._replace(turns=min(loop.turns, thresholds.PLANNED_TURNS))
 
     def highest(pace: _Pace, length: int) -> Run:
         runs = [pace.hurry([], turns=length + 1)]
         if first := pace.cycle(0, 0, length):
             runs.append(pace.hurry(first, turns=length + 1))
             runs += (pace.hurry(x, turns=len(x) + 1) for x in pace.next_cycles(first))
-        return max(runs, key=lambda run: _peak(loop, run))
+        return max(runs, key=lambda run: peak_of(loop, run))
 
     found = [(fastest(loop), loop.turns)]
     for length in _lengths_to_the_top(loop):
@@ -59,32 +55,41 @@ def fullest(loop: Loop) -> Run:
             found.append(
                 (highest(_Pace.of(loop, last_wave=last_wave, early=early), length), length)
             )
-    run, length = max(found, key=lambda each: _peak(loop, each[0]))
+    run, length = max(found, key=lambda each: peak_of(loop, each[0]))
     run = _improved(
-        loop, run, lambda pace: highest(pace, length), lambda x: _peak(loop, x)[0], enough=bound
+        loop, run, lambda pace: highest(pace, length), lambda x: peak_of(loop, x)[0], enough=bound
     )
-    return run[: -_peak(loop, run)[1]]
+    return run[: -peak_of(loop, run)[1]]
 
 
 def fastest(loop: Loop) -> Run:
     """At the upper end of every range."""
-    loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
+    loop = loop._replace(turns=min(loop.turns, thresholds.PLANNED_TURNS))
     return _Pace.of(loop).hurry([], turns=loop.turns)
 
 
 @lru_cache(256)
 def dearest(loop: Loop) -> Run:
     cost = invariant_of(loop, with_bill=True).cost
-    loop = loop._replace(turns=min(loop.turns, MOST_TURNS))
+    loop = loop._replace(turns=min(loop.turns, thresholds.PLANNED_TURNS))
+    if any(kind.inherits for kind in loop.children):  # They cost the most when they start late.
+        return _Pace.of(loop, last_wave=loop.turns - 1, early=0).hurry([], turns=loop.turns)
     if loop.at is None:
         return fastest(loop)
     paces = [_Pace.of(loop)]
     if loop.children:
         paces += [_Pace.of(loop, last_wave=loop.turns - 1), _Pace.of(loop, per_gap=loop.at)]
         paces += [_Pace.of(loop, per_gap=loop.all_results // loop.turns)]
-    price = partial(_cost, loop)
+    price = partial(cost_of, loop)
     run = max((pace.dearest() for pace in paces), key=price)
     return _improved(loop, run, _Pace.dearest, price, enough=cost.total / 1.1 if cost else 0)
+
+
+def in_one_cycle(loop: Loop) -> Run:
+    """As high as it can stay without compacting, for as long as it can."""
+    pace = _Pace.of(loop._replace(turns=min(loop.turns, thresholds.PLANNED_TURNS)))
+    length = boundary(1, pace.loop.turns + 1, lambda n: pace.cycle(0, 0, n), [pace.loop.turns])
+    return pace.hurry(pace.cycle(0, 0, length), turns=loop.turns)
 
 
 def _improved(
@@ -99,7 +104,9 @@ def _improved(
     random, best = Random(0), score(run)
     copies = [list(turn.copies) for turn in run]
     copies += [[0] * len(loop.children) for _ in range(len(run), loop.turns)]
-    for _ in range(_EFFORT // (loop.turns + 10) ** 3 if loop.children and loop.turns > 1 else 0):
+    for _ in range(
+        thresholds.LOOP_MOVES // (loop.turns + 10) ** 3 if loop.children and loop.turns > 1 else 0
+    ):
         if best >= enough:
             break
         moved, n = [list(each) for each in copies], random.randrange(len(loop.children))
@@ -115,7 +122,7 @@ def _improved(
     return run
 
 
-def _peak(loop: Loop, run: Run) -> tuple[int, int]:
+def peak_of(loop: Loop, run: Run) -> tuple[int, int]:
     """Its highest need, and minus the number of turns that reach it: the greater, the better."""
     return max((_need(loop, turn), -n) for n, turn in enumerate(run, 1))
 
@@ -130,7 +137,7 @@ def _need(loop: Loop, turn: Turn) -> int:
     return max(turn.sent + loop.turn_room, summarising if turn.compacted else 0)
 
 
-def _cost(loop: Loop, run: Run) -> int:
+def cost_of(loop: Loop, run: Run) -> int:
     cost = cached = 0
     for turn in run:
         if turn.compacted:
@@ -259,7 +266,7 @@ class _Pace:
                 key = (opening[0].sent, opening[1], length, waves * (waves < (length,)))
                 if key not in known:
                     calls = [x._replace(compacted=None) for x in self.cycle(start, seen, length)]
-                    known[key] = (_cost(loop, calls), _end(calls)[1]) if calls else None
+                    known[key] = (cost_of(loop, calls), _end(calls)[1]) if calls else None
                 if not (found := known[key]):
                     break
                 fee = self._fee(start + length, found[1])
@@ -284,7 +291,7 @@ class _Pace:
         rise = next((n for n, x in enumerate(plain) if x.output < loop.output.most), length)
         worth = min(loop.short.output // max(loop.short.cached, 1), 50, length - rise)
         cycles = (self.cycle(*_end(before), length, rise + more) for more in range(1, worth + 1))
-        return max([plain, *cycles], key=lambda cycle: _cost(loop, cycle))
+        return max([plain, *cycles], key=lambda cycle: cost_of(loop, cycle))
 
 
 def _returning(

@@ -13,13 +13,18 @@ class Children(NamedTuple):
     copies: int
     per_turn: int | None
     result: Range
+    inherits: bool = False
 
     @staticmethod
     def of(agent: Agent, copies: int, rules: Rules) -> "Children":
         most = agent.returns.most
         most = min(most, agent.slice) if rules.over_return == "truncate" else most
         return Children(
-            agent.name, copies, agent.per_turn, Range(min(agent.returns.least, most), most)
+            agent.name,
+            copies,
+            agent.per_turn,
+            Range(min(agent.returns.least, most), most),
+            agent.inherits,
         )
 
     def landed(self, gaps: int) -> int:
@@ -50,10 +55,18 @@ class Loop(NamedTuple):
     least_room: int
     tools: Range
     children: tuple[Children, ...]
+    total_output: int | None
+    total_tools: int | None
     at: int | None
+    early: int
+    lag: int
+    fits: int | None
+    """The most that a turn's call can send, if it compacts rather than overflow."""
     stale: bool
     keep: int
+    """The most that a compaction keeps, a whole last turn included."""
     summary: Range
+    summary_cap: int
     sends: int | None
     short: Rates
     tier: int | None
@@ -73,6 +86,7 @@ class Loop(NamedTuple):
         rules: Rules,
         children: Iterable[Children],
         tries: int | None,
+        inherited: int,
     ) -> "Loop":
         read = [item for item in items if item.name in agent.reads]
         whole = agent.overhead + sum(item.tokens for item in read)
@@ -82,22 +96,32 @@ class Loop(NamedTuple):
         long = Rates(agent.long_cached_price, agent.long_input_price, agent.long_output_price)
         # A restart after a compaction finds the items gone.
         lacks = refusals or (tries != 1 and agent.compact_at is not None)
-        return Loop(
+        cap = agent.summary.most if agent.max_summary is None else agent.max_summary
+        output = _at_most(agent.output, agent.max_output, agent.total_output)
+        tools, summary = (
+            _at_most(agent.tool_results, agent.total_tool_results),
+            _at_most(agent.summary, cap),
+        )
+        first = whole + handles + agent.work.most + inherited
+        loop = Loop(
             turns=agent.calls.most,
             overhead=agent.overhead,
-            first=Range(
-                agent.overhead if lacks else whole + agent.work.least,
-                whole + handles + agent.work.most,
-            ),
-            output=Range(0, agent.output.most) if aborts else agent.output,
+            first=Range(agent.overhead if lacks else whole + agent.work.least, first),
+            output=Range(0, output.most) if aborts else output,
             max_output=agent.max_output,
             least_room=agent.least_room,
-            tools=Range(0, agent.tool_results.most) if refusals else agent.tool_results,
+            tools=Range(0, tools.most) if refusals else tools,
             children=tuple(children),
+            total_output=agent.total_output,
+            total_tools=agent.total_tool_results,
             at=agent.compact_at,
+            early=agent.early,
+            lag=agent.lag,
+            fits=None,
             stale=agent.counts_last_call,
             keep=agent.keep,
-            summary=Range(0, agent.summary.most) if aborts else agent.summary,
+            summary=Range(0, summary.most) if aborts else summary,
+            summary_cap=cap,
             sends=agent.sends,
             short=short,
             tier=agent.tier,
@@ -107,6 +131,40 @@ class Loop(NamedTuple):
             aborts=aborts,
             tries=tries,
         )
+        if agent.on_overflow and agent.window is not None and loop.at is not None:
+            loop = loop._replace(fits=agent.window - loop.turn_room)
+        if agent.keeps_last_turn:
+            opening = loop.fullest(0) - loop.overhead if loop.may_compact(0, loop.fullest(0)) else 0
+            loop = loop._replace(keep=max(loop.keep, output.most + tools.most + loop.wave, opening))
+        return loop
+
+    @property
+    def to_the_end_of_its_totals(self) -> "Loop":
+        """Once a total is used up, a turn adds less than its least."""
+        output = self.output if self.total_output is None else Range(0, self.output.most)
+        tools = self.tools if self.total_tools is None else Range(0, self.tools.most)
+        return self._replace(output=output, tools=tools)
+
+    def is_due(self, seen: int, history: int, early: int = 0) -> bool:
+        """Whether its count has reached the trigger. `seen` is the history after its last call."""
+        return self.at is not None and (seen if self.stale else history) >= self.at - early
+
+    def overflows(self, history: int) -> bool:
+        return self.fits is not None and history > self.fits
+
+    def may_compact(self, seen: int, history: int) -> bool:
+        return self.is_due(seen, history, self.early) or self.overflows(history)
+
+    def generated(self, calls: int) -> int:
+        return _at_most(Range(0, calls * self.output.most), self.total_output).most
+
+    def fetched(self, gaps: int) -> int:
+        return _at_most(Range(0, gaps * self.tools.most), self.total_tools).most
+
+    @property
+    def output_apart(self) -> int:
+        """What a token of output is billed, if a bill counts its total apart from its turns."""
+        return 0 if self.total_output is None or self.aborts else self.long.output
 
     @property
     def turn_room(self) -> int:
@@ -114,7 +172,7 @@ class Loop(NamedTuple):
 
     @property
     def summary_room(self) -> int:
-        return max(self.summary.most, self.least_room)
+        return max(self.summary_cap, self.least_room)
 
     @property
     def all_results(self) -> int:
@@ -135,13 +193,14 @@ class Loop(NamedTuple):
 
     def fullest(self, calls: int) -> int:
         """The most history after so many calls and what follows each, if it has not compacted."""
-        return self.first.most + calls * (self.output.most + self.tools.most) + self.landed(calls)
+        return self.first.most + self.generated(calls) + self.fetched(calls) + self.landed(calls)
 
     @property
     def unseen(self) -> int:
         """With a stale count, the most that a call can end with, its children's results aside."""
         left = self.overhead + self.keep + self.summary.most
-        return max((self.at or 0) - 1 + self.tools.most, left, self.first.most) + self.output.most
+        sent = max((self.at or 0) - 1 + self.tools.most, left, self.first.most)
+        return sent + self.output.most + self.lag * (self.tools.most + self.output.most)
 
     def after_compaction(self, history: int) -> Range:
         kept = min(history, self.overhead + self.keep)
@@ -157,7 +216,7 @@ class Loop(NamedTuple):
     def call_cost(self, sent: int, generated: int) -> int:
         """The most that a turn's call costs if all that it sends is cached."""
         rates = self.rates(sent)
-        generated = self.output.most if self.aborts else generated
+        generated = self.output.most if self.aborts else 0 if self.output_apart else generated
         return self.fee + rates.cached * sent + rates.output * generated
 
     def compaction_cost(self, history: int) -> int:
@@ -167,3 +226,8 @@ class Loop(NamedTuple):
         """What a call costs if nothing is cached."""
         rates = self.rates(sent)
         return self.fee + max(rates.input, rates.cached) * sent + rates.output * generated
+
+
+def _at_most(amounts: Range, *caps: int | None) -> Range:
+    most = min([amounts.most, *(cap for cap in caps if cap is not None)])
+    return Range(min(amounts.least, most), most)
