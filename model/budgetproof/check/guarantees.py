@@ -29,7 +29,10 @@ class Row(NamedTuple):
     ways: Ways = safety
 
 
-_LOOP = ("at", "calls", "tool_results", "max_output", "output", "keep")
+_LOOP = (
+    *("at", "lag", "calls", "tool_results", "total_tool_results"),
+    *("max_output", "output", "total_output", "keep"),
+)
 _CONTEXT = (
     *("count", "per_turn", *_LOOP, "returns", "work", "overhead", "synthesis", "tokens"),
     *("window", "pool"),
@@ -38,16 +41,17 @@ _LEDGER = ("charge-on-materialize", "charge-each-window", "meter-handles")
 _EXACT = (*_LEDGER, "record-eviction", "release-on-cancel")
 _ROOM = ("conservation", "reserve-synthesis", "guard-draws", "admit-by-floor", "over-return")
 _SPEND = ("call-check", "inherit-limit", "refund-unspent-only")
+_TOLD = ("structured-handoff", "detect-truncation")
 
 ROWS: Mapping[str, Row] = {
     "no-overflow": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER)),
     "ledger-exact": Row((), (*_EXACT, "refund-unspent-only")),
     "floors-honoured": Row(_CONTEXT, (*_ROOM, *_EXACT)),
     "synthesis-fits": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER)),
-    "no-false-pass": Row(("window", "pool"), ("wait-for-inputs", "structured-handoff", *_ROOM)),
-    "nothing-silent": Row((), ("structured-handoff", "isolate-failure", "cancel-descendants")),
+    "no-false-pass": Row(("window", "pool"), ("wait-for-inputs", *_TOLD, *_ROOM)),
+    "nothing-silent": Row((), (*_TOLD, "isolate-failure", "cancel-descendants")),
     "spend-bounded": Row(("count", "call_cost", *_LOOP, "spend"), (*_SPEND, "breaker")),
-    "no-leak": Row((), ("release-on-cancel", "cancel-descendants")),
+    "no-leak": Row((), ("release-on-failure", "release-on-cancel", "cancel-descendants")),
     "no-needless-refusal": Row((), _EXACT),
     "no-self-grading": Row((), ("independent-grader",)),
     "terminates": Row(("count", "fuel"), ("breaker",)),
@@ -58,7 +62,7 @@ ROWS: Mapping[str, Row] = {
         (
             *("yield-slot", "reserve-children", "over-return", "guard-draws", "reserve-synthesis"),
             *("admit-by-floor", "conservation", "record-eviction", *_LEDGER[::-1]),
-            *("reserve-calls", *_SPEND),
+            *("reserve-last-call", "end-on-refusal", "reserve-calls", *_SPEND),
         ),
         stuck,
     ),

@@ -68,7 +68,7 @@ def _subjects(design: Design) -> dict[str, bool]:
         or rules.breaker != "off"
     )
     waits = refuses or any(agent.slots is not None for agent in agents)
-    loses = refuses or bool({"failure", "cancellation"} & traits)
+    loses = refuses or bool({"failure", "cancellation", "cut-offs"} & traits)
     return {
         "no-overflow": bool(confined),
         "floors-honoured": denies_room,
@@ -78,7 +78,8 @@ def _subjects(design: Design) -> dict[str, bool]:
         or any(has_floor(x) for x in agents if x.name in confined),
         "nothing-silent": loses,
         "spend-bounded": spend_limits,
-        "no-leak": "cancellation" in traits or ("failure" in traits and rules.keeps_books),
+        "no-leak": "cancellation" in traits
+        or ("failure" in traits and (rules.keeps_books or "slots" in traits)),
         "no-needless-refusal": refuses_room,
         "no-self-grading": "grading" in traits,
         "terminates": can_restart(design)

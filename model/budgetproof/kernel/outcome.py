@@ -17,6 +17,7 @@ from budgetproof.semantics.guarantees import (
     own_bill,
     peak,
     spend_bounded,
+    terminates,
 )
 from budgetproof.semantics.properties import Property
 from budgetproof.solver import Solver
@@ -65,6 +66,9 @@ class Docket:
         if goal is no_overflow and result.verdict == "proved" and design.unknown_windows:
             cause = f"the window of {design.unknown_windows[0]}'s model is not known"
             result = replace(undecided, verdict="unknown", reason=f"{cause}; state its `window`")
+        if goal is terminates and result.verdict == "proved" and self._has_no_end():
+            cause = "no guard limits its restarts or delegates; state `fuel`, `retries` or `depth`"
+            result = replace(undecided, verdict="unknown", reason=cause)
         high = self.judge.reached(goal)
         if result.counterexample and goal in ABOUT_LIMITS and (breach := high.breach):
             worst = Worst(
@@ -80,6 +84,13 @@ class Docket:
         applies = design.rules.keeps_books if goal is ledger_exact else not moot
         waived = result.id in waive or result.id in design.waive
         return replace(result, source=design.source, applies=applies, waived=waived)
+
+    def _has_no_end(self) -> bool:
+        """Without a `fuel` at the root, `terminates` would hold of a run that never ends."""
+        root = self.design.kinds[0].agent
+        if root.fuel is not None:
+            return False
+        return self.judge.endless or (self.judge.kinds.ceilings[root.name].endless == 0) is not True
 
     def summary(self) -> Summary:
         design, other = self.design, self.in_other_unit
