@@ -45,8 +45,10 @@ def test_the_starter_is_one_researcher_a_turn_short_of_an_overflow():
 
 
 def test_the_starters_rules_can_be_uncommented():
-    text = re.sub(r"(?m)^# (\S+ = )", r"\1", STARTER.read_text())
-    assert parse_design(text, "starter").rules == ALL
+    text = STARTER.read_text()
+    lines = re.findall(r"(?m)^# (\S+ = .*)", text)
+    guard, own, strongest = (parse_design(text + line, "starter") for line in lines)
+    assert (guard.guarded, own.rules, strongest.rules) == (True, NONE.but(conservation=True), ALL)
 
 
 def test_the_published_schema_is_current(tmp_path):
@@ -78,8 +80,6 @@ def test_the_page_names_every_key_and_its_example_loads():
     keys = {key.replace("-", "_") for key in agent}
     for inner in ("delegates", "compaction", "price"):
         keys |= {key.replace("-", "_") for key in agent[inner]["properties"]}
-    assert {key for key in keys if not re.search(f"`(price.)?{key}`", page)} == {
-        "delegates",
-        "compaction",
-    }
+    missing = {key for key in keys if not re.search(rf"`(compaction\.|price\.)?{key}`", page)}
+    assert missing == {"delegates", "compaction"}
     assert parse_design(re.search(r"(?s)```toml(.*?)```", page)[1], "page").size == 7

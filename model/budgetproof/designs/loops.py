@@ -52,9 +52,8 @@ def loop_figures(table: Table) -> dict[str, Any]:
         figures["compact_at"] = max(int(at * table["window"]), 1)
     elif at is None and compacts(table):
         # The least history with which a turn's call would not fit.
-        window: int = figures.get("window", table["window"])
-        room = figures.get("least_room", cap)
-        figures["compact_at"] = max(window - room + 1, 1)
+        known = {"least_room": cap, **table, **figures}
+        figures["compact_at"] = max(known["window"] - known["least_room"] + 1, 1)
     return figures
 
 

@@ -125,10 +125,11 @@ class Agent:
     # Its loop.
     loops: Annotated[bool, About(trait="loops")] = False
     output: Annotated[
-        Range, About("What each call generates. It makes the agent loop.", "loops", tunable=True)
+        Range,
+        About("What each call needs to generate. It makes the agent loop.", "loops", tunable=True),
     ] = Range()
     max_output: Annotated[
-        int, About("The room that each call asks for. Default: most output.", "loops", tunable=True)
+        int, About("Each call's cap on output. Default: most output.", "loops", tunable=True)
     ] = 0
     least_room: Annotated[int, About(trait="loops")] = 0
     tool_results: Annotated[
