@@ -10,10 +10,11 @@ RELEASED = ROOT / "tests/cases/released"
 
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("fixtures/*")), ids=lambda file: file.stem)
-def test_a_fixture_replays_as_recorded_and_is_saved_in_format_2(file):
+def test_a_fixture_replays_as_recorded_and_is_saved_in_format_3(file):
     fixture = load(file)
+    assert fixture.schedule.rules.release_on_failure
     assert mismatch(fixture, replay(fixture.schedule)) is None
-    assert dump(fixture) == file.read_text().replace('"format": 1', '"format": 2')
+    assert dump(fixture) == file.read_text().replace('"format": 1', '"format": 3')
 
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("designs/*")), ids=lambda file: file.stem)

@@ -18,6 +18,7 @@ from budgetproof.vocabulary import (
 )
 
 RESERVES = ("child_results", "child_room", "spend_floor", "child_spend")
+OFTEN_ABSENT = ("max_summary", "total_output", "total_tool_results")
 
 small = st.integers(0, 3)
 limits = st.none() | st.integers(0, 12)
@@ -47,7 +48,7 @@ def trees(draw, most=4):
             **{key: draw(ranges) for key in ("work", "returns", "calls", "call_cost")},
             **{key: draw(st.booleans()) for key in ("optional", "may_fail", "may_cancel")},
             **{key: draw(small) for key in RESERVES},
-            may_overrun=draw(st.booleans()),
+            **{key: draw(st.booleans()) for key in ("may_overrun", "inherits")},
             task=draw(st.sampled_from([None, "t"])),
             repeats=draw(st.integers(1, 2)),
             reads=some("xy"),
@@ -69,11 +70,14 @@ def loops(draw):
     output = draw(ranges)
     return {
         **{"loops": True, "work": Range(), "call_cost": Range(), "synthesis": 0},
-        **{"output": output, "max_output": min(output.most + draw(st.integers(0, 1)), 4)},
+        **{"output": output, "max_output": min(max(output.most + draw(st.integers(-1, 1)), 0), 4)},
         **{"calls": Range(1, draw(st.integers(1, 5))), "counts_last_call": draw(st.booleans())},
         **{key: draw(ranges) for key in ("tool_results", "summary")},
         **{key: draw(st.none() | st.integers(1, 6)) for key in ("compact_at", "sends", "tier")},
         **{key: draw(small) for key in FIGURES if key.endswith("_price") or key == "keep"},
+        **{key: draw(small) for key in ("lag", "early")},
+        **{key: draw(st.none() | small) for key in OFTEN_ABSENT},
+        **{key: draw(st.booleans()) for key in ("keeps_last_turn", "on_overflow")},
     }
 
 

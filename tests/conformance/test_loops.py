@@ -71,3 +71,23 @@ def test_an_adapter_in_its_own_process_can_tell_stated_retries_from_the_default(
     cases = [fixture([lead(may_fail=True, **x)], script, ALL) for x in ({}, {"retries": 2})]
     with connect("reference", None, 60, sys.path) as connection:
         assert [judge(*connection, case).outcome for case in cases] == ["accepted", "prevented"]
+
+
+def test_code_is_told_of_a_cut_off_answer_and_must_not_pass_it_on_as_ok():
+    class Untold(Reference):
+        cut_off = None
+
+    agent = lead(**LOOP | {"output": Range(0, 11)})
+    script = "spawn lead; call lead 10; answer lead 10 1; return lead 0"
+    case = fixture([agent], script, breaks="no-false-pass")
+    assert judged(Reference, case).outcome == "prevented"
+    assert judged(Reference, case, rules=ALL.but(detect_truncation=False)).outcome == "silent"
+    assert judged(Untold, case).reason == "needs cut-off"
+
+
+def test_code_that_keeps_a_failed_agents_slot_fails():
+    agents = [lead(slots=1), child("a", may_fail=True), child("b")]
+    case = fixture(agents, "spawn lead; spawn a; fail a; drop a; spawn b", ALL)
+    assert judged(Reference, case).outcome == "accepted"
+    leaky = ALL.but(release_on_failure=False)
+    assert judged(Reference, case, rules=leaky).outcome == "wrongly-refused"

@@ -14,8 +14,10 @@ from budgetproof.vocabulary import ALL, FAULTS, MODES, NONE
 from tests.conformance.support import fixtures
 
 ABILITIES = greet(Host(Reference))
-GUARDING = [rule for rule in ALL.enforced() if rule != "yield-slot"]
-"""Without `yield-slot` code only refuses more, and with cause."""
+UNSEEN = ("yield-slot", "end-on-refusal", "detect-truncation", "release-on-failure")
+"""Without the first, code only refuses more, and with cause. The second changes no event.
+The others need schedules of their own, which are in `test_loops.py`."""
+GUARDING = [rule for rule in ALL.enforced() if rule not in UNSEEN]
 WEAKENINGS = [(rule, mode) for rule in GUARDING for mode in MODES[rule][:-1]]
 SAFE = [("over-return", "truncate"), ("check-synthesis", False)]
 ONLY_IN_REPORTS = {"wait-for-inputs", "structured-handoff"}
@@ -47,7 +49,7 @@ def test_a_weakened_rule_is_caught_and_inferred(rule, mode):
     inert = ["inherit-limit"] if mode == "off" and rule == "call-check" else []
     expected = rules.but(**dict.fromkeys(INERT_WITHOUT.get(rule, inert), False))
     # With the other rules on, check-synthesis never refuses, so it may go unseen.
-    inferred = infer(ABILITIES, found).but(yield_slot=True)
+    inferred = infer(ABILITIES, found).but(**dict.fromkeys(UNSEEN, True))
     assert inferred in (expected, expected.but(check_synthesis=False))
 
 

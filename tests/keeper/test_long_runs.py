@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from budgetproof import (
+    ALL,
     Agent,
     BreakerOpenError,
     BudgetError,
@@ -146,7 +147,8 @@ def test_a_restored_keeper_goes_on_as_the_first(seed):
 
 
 def busy():
-    keeper = started(lead(spend=100, pool=50), items=[Item("doc", 5)])
+    rules = ALL.but(end_on_refusal=False)  # Version 1 did not have it.
+    keeper = started(lead(spend=100, pool=50), items=[Item("doc", 5)], rules=rules)
     keeper.spawn(child("a", floor=10, slice=3, retries=0))
     keeper.hydrate("a", "doc")
     keeper.spawn(child("b"))
@@ -162,11 +164,15 @@ def test_a_file_of_version_1_still_loads(tmp_path):
 
 def test_priced_loops_with_waves_retries_and_delegates_that_0_2_saved_load_whole():
     saved = SAVED.with_name("saved-1-of-a-design.json")
-    assert json.loads(Keeper.load(saved).to_json()) == json.loads(saved.read_text())
+    old, new = (json.loads(x)["books"] for x in (saved.read_text(), Keeper.load(saved).to_json()))
+    old["rules"] |= {"release-on-failure": True, "detect-truncation": True}
+    for agent in new["agents"]:
+        agent["state"].pop("child_slices", None)
+    assert new == old
 
 
 @pytest.mark.parametrize(
-    "content", [b"[agents.lead]", b'{"format": "budgetproof-keeper", "version": 2, ', b"\xff\x00"]
+    "content", [b"[agents.lead]", b'{"format": "budgetproof-keeper", "version": 3, ', b"\xff\x00"]
 )
 def test_only_a_saved_keeper_is_replaced(content, tmp_path):
     (path := tmp_path / "books.json").touch()
@@ -194,7 +200,7 @@ def test_a_long_report_can_be_saved():
         (lambda text: text[:200], "not JSON, or cut short"),
         (lambda text: "[" * 100_000, "not a saved keeper"),
         (lambda text: '{"format": 1, "events": []}', "not a saved keeper"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "it is 2, and this"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "it is 3, and this"),
         (lambda text: text.replace('"spend": 100', '"spend": 900'), "have been changed"),
         (lambda text: text.replace('"books"', '"other"'), "have been changed"),
     ],

@@ -26,6 +26,7 @@ def some_tree(random):
             optional=random.random() < 0.3,
             slots=random.choice([None, None, 1, 2]),
             loops=random.random() < 0.3,
+            inherits=random.random() < 0.3,
             fuel=random.choice([None, 3]),
             **limits,
             **amounts,
@@ -62,7 +63,7 @@ def sums(tree, states, agent):
     slots = sum(states[each.name]["slot"] for each in tree.agents if each.parent == agent.name)
     held = sum(item.tokens for item in ITEMS if item.name in state["holds"]) + len(state["handles"])
     used = agent.overhead + state["work"] + held + agent.synthesis * state["joined"]
-    used += state["transcript"] + state["room"]
+    used += state["inherited"] + state["transcript"] + state["room"]
     live = Phase.RUNNING <= state["phase"] <= Phase.FAILED
     return {
         "occupancy": (used + state["received"]) * live,

@@ -19,7 +19,7 @@ from budgetproof.vocabulary import (
     Range,
     Tree,
 )
-from tests.trees import RESERVES
+from tests.trees import OFTEN_ABSENT, RESERVES
 
 FIGURELESS = str.maketrans("", "", "0123456789")
 THEMES = {
@@ -33,7 +33,13 @@ THEMES = {
     "turns": "call call answer answer answer tools compact compact hydrate take-handle abort",
     "halts": "spawn call call answer answer tools compact drop drop fail retry return cancel",
     "waves": "spawn spawn call answer answer tools compact return return truncate fail retry drop",
+    "late turns": "call call answer answer answer answer tools compact abort fail retry return",
+    "forks": "spawn spawn call call answer answer answer tools compact return fail retry",
+    "last calls": "spawn call answer answer tools compact begin settle return fail retry cancel",
+    "stranding": "spawn spawn fail fail drop drop return",
 }
+OF_LOOPS = ("turns", "halts", "waves", "late turns", "forks", "last calls")
+OF_ENDINGS = ("detect-truncation", "release-on-failure", "end-on-refusal", "reserve-last-call")
 
 
 def some_tree(random):
@@ -89,6 +95,15 @@ def with_theme(tree, theme, random):
             "spend": random.choice([None, random.randint(5, 60)]),
         }
 
+    def irregular_loop():
+        return loop() | {
+            **{"max_output": random.randint(1, 2), "calls": Range(1, random.randint(3, 9))},
+            **{key: random.randint(0, 2) for key in ("lag", "early", "call_fee")},
+            **{key: random.choice([None, 1, 3]) for key in OFTEN_ABSENT},
+            **{key: random.random() < 0.5 for key in ("keeps_last_turn", "on_overflow")},
+            "least_room": random.randint(0, 3),
+        }
+
     def figures(agent):
         roomy = {"window": None, "pool": None, "fuel": None, "after": (), "task": None}
         match theme:
@@ -96,7 +111,17 @@ def with_theme(tree, theme, random):
                 return {"may_overrun": random.random() < 0.7}
             case "contracts" if random.random() < 0.5:  # As an agent that states neither.
                 return {key: FIGURES[key].default for key in ("retries", "repeats")}
-            case "slots":
+            case "late turns":
+                return irregular_loop() | {"pool": None, "spend": None}
+            case "forks":
+                plain = agent.parent and random.random() < 0.3
+                figures = {} if plain else irregular_loop()
+                return figures | {"inherits": random.random() < 0.8, "spend": None, "fuel": None}
+            case "last calls" if random.random() < 0.6:
+                return irregular_loop() | roomy | {"spend": random.randint(8, 40)}
+            case "last calls":
+                return roomy
+            case "slots" | "stranding":
                 return roomy | {"slots": random.choice([None, 1, 1, 2])}
             case "reserves":
                 return {key: random.randint(0, 2) for key in RESERVES} | {"fuel": None}
@@ -113,7 +138,15 @@ def with_theme(tree, theme, random):
     return replace(tree, agents=tuple(replace(x, **figures(x)) for x in tree.agents))
 
 
-def some_event(random, kinds, names):
+def with_endings(rules, theme, seed):
+    """Each of these rules is on for half of the seeds, unless the theme is about it."""
+    rules = rules.but(**{rule: bool(seed >> n & 1) for n, rule in enumerate(OF_ENDINGS)})
+    if theme == "last calls":
+        return rules.but(reserve_last_call=seed % 4 != 0)
+    return rules.but(release_on_failure=seed % 4 == 0) if theme == "stranding" else rules
+
+
+def some_event(random, kinds, names, priced=False):
     kind = random.choice(kinds)
     fields = {
         "tokens": random.randrange(5),
@@ -121,7 +154,10 @@ def some_event(random, kinds, names):
         "subject": random.choice(names),
         "unresolved": int(random.random() < 0.3),
     }
-    return Event(kind, random.choice(names), **{key: fields[key] for key in EVENTS[kind]})
+    event = Event(kind, random.choice(names), **{key: fields[key] for key in EVENTS[kind]})
+    if priced and kind == "spawn" and random.random() < 0.3:
+        return replace(event, cost=random.randint(0, 20))
+    return event
 
 
 # In each of these a named fault meets a wave, or a rule of progress.
@@ -132,20 +168,20 @@ RARE = [("reserves", 153), ("reserves", 1197), ("reserves", 1329), ("waves", 36)
 def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
     random = Random(f"{theme} {seed}")
     tree, weakened = some_tree(random), random.choice([0.1, 0.3, 0.6])
-    rules = ALL.but(
-        **{rule: random.choice(MODES[rule][:-1]) for rule in MODES if random.random() < weakened}
-    )
+    some = (rule for rule in MODES if rule not in OF_ENDINGS and random.random() < weakened)
+    rules = ALL.but(**{rule: random.choice(MODES[rule][:-1]) for rule in some})
+    rules = with_endings(rules, theme, seed)
     tree = with_theme(tree, theme, random)
     if theme in ("reserves", "turns", "waves"):
         rules = rules.but(reserve_children=seed % 4 != 0, reserve_calls=seed % 4 != 1)
-    if theme == "turns" and seed % 2:
+    if theme in ("turns", "late turns") and seed % 2:
         rules = rules.but(conservation="off")
     faults = frozenset(fault for fault in FAULTS if seed % 3 == 0 and random.random() < 0.4)
     both, names = Lockstep(tree, rules, faults), [agent.name for agent in tree.agents]
     kinds, tried = ["spawn", *THEMES[theme].split()], set()
     both.apply(Event("spawn", "a"))
-    for _ in range(600 if theme in ("turns", "halts", "waves") else 150):
-        event = some_event(random, kinds, names)
+    for _ in range(600 if theme in OF_LOOPS else 150):
+        event = some_event(random, kinds, names, priced=theme == "last calls")
         obstacle = both.reference.obstacle(event)
         if obstacle:
             if (event.kind, obstacle) not in tried:
@@ -156,7 +192,7 @@ def test_the_model_and_the_reference_agree_on_a_walk(theme, seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("theme", ["slots", "reserves", "turns", "halts", "waves"])
+@pytest.mark.parametrize("theme", ["slots", "stranding", "reserves", *OF_LOOPS])
 def test_they_agree_on_a_long_walk_in_a_deep_tree(theme, seed):
     """The root stays, and few rules stop an agent early."""
     random = Random(f"long {theme} {seed}")
@@ -166,13 +202,14 @@ def test_they_agree_on_a_long_walk_in_a_deep_tree(theme, seed):
     tree = with_theme(tree, theme, random)
     agents = (replace(x, fuel=None, after=(), task=None, retries=9) for x in tree.agents)
     rules = ALL.but(**{rule: random.choice(MODES[rule]) for rule in MODES if random.random() < 0.4})
+    rules = with_endings(rules, theme, seed)
     if theme == "reserves":
         rules = rules.but(reserve_children=True, reserve_calls=True)
     both = Lockstep(replace(tree, agents=tuple(agents)), rules)
     kinds, names = ["spawn", *THEMES[theme].split(), "work", "resolve", "evict"], "abcd"
     tried = set()
     for _ in range(3_000):
-        event = some_event(random, kinds, names[: len(tree.agents)])
+        event = some_event(random, kinds, names[: len(tree.agents)], theme == "last calls")
         ends = event.kind in ("return", "drop", "cancel", "fail", "abort")
         if obstacle := both.reference.obstacle(event):
             if (reason := (event.kind, obstacle.translate(FIGURELESS))) not in tried:

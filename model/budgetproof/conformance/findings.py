@@ -7,7 +7,7 @@ from typing import Literal
 from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.errors import UnsupportedError
 from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import IMPLIED, LIMITS, REPORTS, Abilities, Link
+from budgetproof.conformance.protocol import CUT_OFF, IMPLIED, LIMITS, REPORTS, Abilities, Link
 from budgetproof.conformance.trial import NEEDLESS, Exchange, Trial, alarm, overshoots
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.vocabulary import Breach
@@ -83,6 +83,7 @@ def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
 
     events = fixture.schedule.events
     needed = {event.kind for event in events if event.kind not in IMPLIED or event.tokens}
+    needed |= {CUT_OFF for event in events if event.cut_off}
     if missing := needed - abilities.ops:
         if "call" in missing:  # It goes with `answer`, and is not the method that wraps a call.
             missing = missing - {"call", "answer"} | {"the loop's call"}

@@ -8,11 +8,12 @@ from typing import Any
 
 from budgetproof.conformance.errors import Dropped, RefusedError
 from budgetproof.conformance.flight import Flight
-from budgetproof.conformance.protocol import FIELDS, REPORTS
+from budgetproof.conformance.protocol import CUT_OFF, FIELDS, REPORTS
 from budgetproof.vocabulary import EVENTS, Tree
 
 _LOOP = {op: f"loop_{op}" for op in ("call", "compact", "answer", "tools")}
-_METHODS = {op: op.replace("-", "_") for op in (*EVENTS, *REPORTS)} | _LOOP | {"return": "deliver"}
+_METHODS = {op: op.replace("-", "_") for op in (*EVENTS, CUT_OFF, *REPORTS)}
+_METHODS |= _LOOP | {"return": "deliver"}
 _CALL = ("begin", "settle", "abort")
 
 

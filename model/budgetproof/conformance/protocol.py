@@ -13,8 +13,10 @@ LIMITS = ("window", "pool", "spend", "fuel", "slots")
 FIELDS: Mapping[str, tuple[str, ...]] = {
     name: ("agent", *kind.fields, "cost") if kind.priced else ("agent", *kind.fields)
     for name, kind in EVENT_KINDS.items()
-}
+} | {"spawn": ("agent",), "answer": ("agent", "tokens", "cost")}
 """What an adapter is told of each event. `cost` is a call's maximum, or its bill in `answer`."""
+CUT_OFF = "cut-off"
+"""Tells an adapter that an agent's next `answer` was cut off."""
 IMPLIED = frozenset({"spawn", "return"})
 """Events that need no method: without one, a spawn and a return of 0 tokens are accepted."""
 REPORTS: Mapping[str, type] = {
@@ -62,7 +64,7 @@ def greet(link: Link) -> Abilities:
     """Ask an adapter what it can do."""
     answer = entries(link.ask("hello", version=VERSION), ("hello",))
     for key, names, noun in (
-        ("ops", (*EVENTS, *REPORTS), "event or report"),
+        ("ops", (*EVENTS, CUT_OFF, *REPORTS), "event or report"),
         ("limits", LIMITS, "limit"),
     ):
         for name, place in members(answer.get(key), ("hello", key)):

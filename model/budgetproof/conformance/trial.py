@@ -6,9 +6,10 @@ from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError
 from budgetproof.conformance.grounds import has_grounds
-from budgetproof.conformance.protocol import FIELDS, REPORTS, Abilities, Link, says_dropped
+from budgetproof.conformance.protocol import CUT_OFF, FIELDS, REPORTS, Abilities, Link, says_dropped
 from budgetproof.conformance.trimming import trim
 from budgetproof.reference import Monitor
+from budgetproof.reference.breaches import false_pass
 from budgetproof.reference.loop import Answer, Open
 from budgetproof.reference.machine import KINDS, Machine
 from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, InputError, Phase, Stage, Tree
@@ -94,6 +95,8 @@ class Trial:
         self._place = f"{step} ({event.kind} of {event.agent})"
         priced = self._priced(event)
         fields = {name: getattr(priced, name) for name in FIELDS[event.kind]}
+        if event.cut_off and CUT_OFF in self._ops:
+            self._ask(CUT_OFF, agent=event.agent)
         try:
             answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
         except RefusedError as error:
@@ -180,8 +183,7 @@ class Trial:
             yield Breach("no-leak", agent, f"{agent} has ended and keeps {kept:,}")
         done = self._accounts[agent].phase is Phase.DONE
         if done and truth.unsound and self._report("ok", agent):
-            reason = f"{agent}'s result is passed on as ok, but rests on a missing floor or input"
-            yield Breach("no-false-pass", agent, reason)
+            yield false_pass(agent)
         report = None if truth.parent else self._report("unresolved", agent)
         if report is not None and report < truth.losses_subtree:
             reason = f"{agent} reports {report:,} of the tree's {truth.losses_subtree:,} losses"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from budgetproof.keeper.core import Core
 from budgetproof.keeper.names import plain, plain_agent, plain_item
-from budgetproof.reference.figures import check_agent, check_texts
+from budgetproof.reference.figures import check_agent, check_texts, not_whole, whole
 from budgetproof.reference.kinds import WordedEvent as Event  # Quicker to build, as well.
 from budgetproof.reference.machine import Machine, impossible
 from budgetproof.reference.needs import standing
@@ -20,17 +20,23 @@ class Events(Core):
         """Add an item to the shared working set. Storing it again has no effect."""
         self._write(Machine.store, plain_item(item))
 
-    def spawn(self, agent: Agent | str) -> None:
-        """Admit an agent, declaring it if it is new. If refused, spawn or drop it later."""
+    def spawn(self, agent: Agent | str, *, cost: int | None = None) -> None:
+        """Admit an agent, declaring it if it is new. If refused, spawn or drop it later.
+
+        `cost` is what `reserve-last-call` keeps back for a looping parent's next call. By default
+        the parent's prices give that.
+        """
         if isinstance(agent, str):
-            return self._submit(Event("spawn", agent))
+            return self._submit(Event("spawn", agent, cost=cost))
         with self._lock:
             parent = self._find(getattr(agent, "parent", None))
             if parent and not parent.working:
                 check_agent(agent)
                 raise impossible(Event("spawn", agent.name), f"its parent {standing(parent)}")
+            if not (cost is None or whole(cost)):  # Or the agent would stay declared.
+                raise InputError(not_whole("cost", cost))
             self._write(Machine.declare, plain_agent(agent))
-            return self._submit(Event("spawn", agent.name))
+            return self._submit(Event("spawn", agent.name, cost=cost))
 
     def work(self, agent: str, tokens: int) -> None:
         """Add an agent's own work to its window."""
@@ -113,12 +119,16 @@ class Events(Core):
         """Start the summariser's call, and keep `keep` tokens of history besides the overhead."""
         self._submit(Event("compact", agent, keep, cost=cost))
 
-    def answer(self, agent: str, tokens: int, *, cost: int | None = None) -> int:
+    def answer(
+        self, agent: str, tokens: int, *, cost: int | None = None, cut_off: bool = False
+    ) -> int:
         """End a `call` or a `compact` that generated `tokens`. Gives the overrun, as `settle`.
 
-        `cost` is what it was billed. By default the agent's prices give that.
+        `cost` is what it was billed. By default the agent's prices give that. `cut_off` says that
+        the model stopped at its limit on output, which is a loss.
         """
-        return self._close(Event("answer", agent, tokens, cost=cost))
+        unresolved = 1 if cut_off else 0
+        return self._close(Event("answer", agent, tokens, unresolved=unresolved, cost=cost))
 
     def tools(self, agent: str, tokens: int) -> None:
         """Add tool results to an agent's history."""

@@ -21,9 +21,10 @@ from budgetproof.validation import error_at, in_file, parse_json
 from budgetproof.vocabulary import FIGURES, NONE, Agent, InputError, Item, Range
 
 FORMAT = "budgetproof-keeper"
-VERSION = 1
+VERSION = 2
+"""The version that is written. Version 1 still opens."""
 
-_OPENING = re.compile(rf'\ufeff?\s*{{\s*"format": *"{FORMAT}",\s*"version": *{VERSION},')
+_OPENING = re.compile(rf'\ufeff?\s*{{\s*"format": *"{FORMAT}",\s*"version": *[1-{VERSION}],')
 _BLANK = Account(Agent(name=""), None)
 _STATE = [each.name for each in fields(Account) if each.name not in ("agent", "parent", "children")]
 _SHARED = [name for name in vars(Machine(NONE)) if name not in ("rules", "accounts", "items")]
@@ -58,8 +59,8 @@ def check_replaceable(path: Path) -> None:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
     if opening and not _OPENING.match(opening):
         raise InputError(
-            f"{path}: could overwrite your work: it exists, and is not a saved keeper of version "
-            f"{VERSION}; choose another name, or delete it"
+            f"{path}: could overwrite your work: it exists, and is not a saved keeper of version 1 "
+            f"to {VERSION}; choose another name, or delete it"
         )
 
 
@@ -68,13 +69,14 @@ def parse(text: str, source: str) -> Machine:
         document = parse_json(text, "a saved keeper")
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError(f'not a saved keeper: it has no "format": "{FORMAT}"')
-        if (version := document.get("version")) != VERSION:
-            cause = f"it is {version!r:.20}, and this budgetproof reads only {VERSION}"
+        if (version := document.get("version")) not in range(1, VERSION + 1):
+            cause = f"it is {version!r:.20}, and this budgetproof reads only 1 to {VERSION}"
             raise error_at(("version",), cause)
         if document.get("sha256") != _digest(document.get("books")):
             raise error_at(("sha256",), "the books have been changed since they were saved")
         try:
-            return _books(document["books"])
+            books = _books(document["books"])
+            return _from_version_1(books) if version == 1 else books
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise error_at(("books",), f"not as this budgetproof saves them: {error}") from error
 
@@ -89,6 +91,18 @@ def _books(content: Any) -> Machine:
     for each in content["agents"]:
         _overwrite(books.accounts[each["name"]], each["state"], _BLANK, _STATE)
     _overwrite(books, content["shared"], Machine(NONE), _SHARED)
+    return books
+
+
+def _from_version_1(books: Machine) -> Machine:
+    """Its keeper always freed a failed agent's slot, and could not be told of a cut-off answer.
+
+    So noting those changes nothing that was saved, and one that is reported now is not lost.
+    """
+    books.rules = books.rules.but(release_on_failure=True, detect_truncation=True)
+    for account in books.accounts.values():
+        if account.live and account.parent:
+            account.parent.child_slices += account.agent.slice
     return books
 
 

@@ -122,17 +122,18 @@ class Calling(Scope):
         super().__init__(keeper, timeout)
         self._name, self._tokens = agent, tokens
         self._bill: tuple[int, int | None] | None = None
+        self._cut_off = False
 
-    def bill(self, tokens: int, *, cost: int | None = None) -> None:
+    def bill(self, tokens: int, *, cost: int | None = None, cut_off: bool = False) -> None:
         """Say what the call used. It is booked when the block ends, and the last word counts.
 
         `tokens` is the bill, or, if the agent loops, what the call generated. `cost`, if given,
-        is the bill in either case.
+        is the bill in either case. `cut_off` says that the model stopped at its limit on output.
         """
         for name, value in (("tokens", tokens), ("cost", 0 if cost is None else cost)):
             if not whole(value):
                 raise InputError(not_whole(name, value))
-        self._bill = tokens, cost
+        self._bill, self._cut_off = (tokens, cost), cut_off
 
     def _request(self, keeper: Events) -> None:
         self._account = self._keeper._account(self._name)
@@ -151,8 +152,12 @@ class Calling(Scope):
             return
         tokens, cost = self._bill
         if not account.agent.loops:
-            (keeper.abort if error else keeper.settle)(name, tokens if cost is None else cost)
+            bill = tokens if cost is None else cost
+            if self._cut_off:  # Only an `answer` can say so. This one adds nothing to its context.
+                keeper.answer(name, 0, cost=bill, cut_off=True)
+            else:
+                (keeper.abort if error else keeper.settle)(name, bill)
             return
         if cost is None and tokens > account.room:
             cost = price(account.agent, account.sent, account.cached, tokens)
-        keeper.answer(name, min(tokens, account.room), cost=cost)
+        keeper.answer(name, min(tokens, account.room), cost=cost, cut_off=self._cut_off)

@@ -99,6 +99,7 @@ def best_case(keeper: K, waiting: Iterable[Account]) -> K:
         copy.tally(settled=account.settled, burned=account.burned)
         copy.joined, copy.history, copy.cached = account.joined, account.history, account.cached
         copy.holds, copy.handles = account.holds.copy(), account.handles.copy()
+        copy.calls, copy.stranded_below = account.calls, account.stranded_below
     for account in kept:
         copy, agent = books.accounts[account.name], account.agent
         copy.burned_subtree = account.burned_subtree

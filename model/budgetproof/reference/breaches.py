@@ -42,6 +42,13 @@ def _orphans(truth: Truth) -> list[Breach]:
     return [Breach("no-leak", truth.agent.name, reason)]
 
 
+def false_pass(name: str) -> Breach:
+    cause = "a missing floor or input, or a cut-off answer"
+    return Breach(
+        "no-false-pass", name, f"{name}'s result is passed on as ok, but rests on {cause}"
+    )
+
+
 def over_window(guarantee: str, truth: Truth) -> list[Breach]:
     name, window, held = truth.agent.name, truth.agent.window, truth.occupancy
     if window is None or held <= window:

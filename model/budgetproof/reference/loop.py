@@ -273,7 +273,7 @@ class Answer(Close, name="answer"):
         if account.agent.total_output is not None and account.stage != COMPACTED:
             account.generated += event.tokens
         if event.unresolved and books.rules.detect_truncation:
-            account.note(f"an answer was cut off at {event.tokens:,} tokens")
+            account.note("an answer was cut off at the limit on output")
             account.degraded = True
         super().accept(books, account, event)
 

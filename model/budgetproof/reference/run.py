@@ -5,6 +5,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from budgetproof.reference.account import DONE, Account
+from budgetproof.reference.breaches import false_pass
 from budgetproof.reference.errors import BudgetError
 from budgetproof.reference.faults import FaultyMachine
 from budgetproof.reference.figures import spend_text
@@ -134,11 +135,7 @@ class Run:
         name, truth = account.name, self.monitor.truths[account.name]
         found = []
         if account.phase == DONE and account.ok and truth.unsound:
-            reason = (
-                f"{name}'s result is passed on as ok, "
-                "but rests on a missing floor or input, or on an answer that was cut off"
-            )
-            found.append(Breach("no-false-pass", name, reason))
+            found.append(false_pass(name))
         report, losses = account.report.total, truth.losses_subtree
         if not account.parent and report != losses:
             reason = f"{name} reports {report:,} of the tree's {losses:,} losses"

@@ -48,7 +48,8 @@ def _drawn(me: AgentState) -> Int:
 
 def _used(me: AgentState) -> Int:
     synthesis = when(me.joined, me.figures.synthesis)
-    return when(me.live, me.figures.overhead + _drawn(me) + me.transcript + me.room + synthesis)
+    opening = me.figures.overhead + me.inherited
+    return when(me.live, opening + _drawn(me) + me.transcript + me.room + synthesis)
 
 
 def _occupancy(me: AgentState) -> Int:
@@ -92,15 +93,18 @@ _OF_ONE: Mapping[str, _Measure] = {
 
 _SUMS: Mapping[str, tuple[Relation | None, _Measure]] = {  # `None` is over its whole subtree.
     "child_slots": ("children", lambda me: me.slot),
+    "child_slices": ("children", _due_slot),
     "promised_below": ("below", lambda me: larger(_own(me), me.slot)),
     "charged_pool": (None, lambda me: me.debits + me.results),
     "settled_subtree": (None, lambda me: me.settled),
     "reserved_subtree": (None, lambda me: me.reserved),
     "burned_subtree": (None, lambda me: me.burned),
+    "kept_back_subtree": (None, lambda me: me.kept_back),
     "kept_subtree": (None, _kept),
     "pledged_subtree": (None, _pledged),
     "live_below": ("below", lambda me: when(me.live)),
     "live_leaves_below": ("below", lambda me: when(me.live & (me.live_children == 0))),
+    "stranded_below": ("below", lambda me: when(me.stranded)),
     "awaited_children": ("children", lambda me: when(me.waiting & not_(me.figures.optional))),
     "occupancy_pool": (None, _occupancy),
     "due_child_slots": ("children", _due_slot),

@@ -93,7 +93,11 @@ class Event:
     refused: str | None = None
     """In a recorded schedule, the rule that refused the event, or `slots`."""
     cost: int | None = None
-    """For an event of the loop, what stands for the price of its call."""
+    """What stands for the price of its call or, in a `spawn`, of its parent's next call."""
+
+    @property
+    def cut_off(self) -> bool:
+        return self.kind == "answer" and self.unresolved > 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,14 +31,22 @@ class Reference:
 
     def __init__(self, tree: Tree, rules: Rules = ALL, faults: frozenset[str] = frozenset()):
         self.keeper = Keeper.of(Run(tree, rules, faults))
+        self._cut_off = False
 
     spawn, work, turn, join = map(_forward, ["spawn", "work", "turn", "join"])
     hydrate, take_handle = map(_forward, ["hydrate", "take_handle"])
     resolve, evict, truncate, grade = map(_forward, ["resolve", "evict", "truncate", "grade"])
     fail, retry, redispatch, drop = map(_forward, ["fail", "retry", "redispatch", "drop"])
     begin, settle, abort, cancel = map(_forward, ["begin", "settle", "abort", "cancel"])
-    loop_call, loop_compact, loop_answer = map(_priced, ["call", "compact", "answer"])
+    loop_call, loop_compact = map(_priced, ["call", "compact"])
     loop_tools = _forward("tools")
+
+    def cut_off(self, agent: Agent) -> None:
+        self._cut_off = True
+
+    def loop_answer(self, agent: Agent, tokens: int, cost: int) -> None:
+        cut_off, self._cut_off = self._cut_off, False
+        self.keeper.answer(agent.name, tokens, cost=cost, cut_off=cut_off)
 
     def deliver(self, agent: Agent, tokens: int, unresolved: int) -> None:
         self.keeper.deliver(agent.name, tokens, ["unresolved"] * unresolved)
