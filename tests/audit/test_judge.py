@@ -115,6 +115,24 @@ def test_a_figure_outside_its_range_is_a_departure(main, key, value, who, observ
     assert (first["key"], first["agent"], first["observed"]) == (key, who, observed)
 
 
+@pytest.mark.parametrize(
+    ("line", "departs"),
+    [
+        ("total_output = 30\ntotal_tool_results = 180", []),
+        ("total_output = 29", ["total_output"]),
+        ("total_tool_results = 179", ["total_tool_results"]),
+        ("max_output = 9", ["output"]),
+        ("compaction = { at = 200, lag = 2 }", []),
+        ("compaction = { at = 200, lag = 1 }", ["compaction.at"]),
+    ],
+)
+def test_totals_caps_and_a_lag_are_ranges_too(main, line, departs):
+    write(main, call("m1", 100, 10), call("m2", 200, 10), call("m3", 300, 10))
+    loop = "[agents.a]\noverhead = 100\ncalls = 3\noutput = [0, 50]\ntool_results = [0, 99]\n"
+    found = audit(main, design=parse_design(loop + line, "design.toml"))["departures"]
+    assert [each["key"].removeprefix("agents.a.") for each in found] == departs
+
+
 def test_a_kind_that_the_design_lacks_is_a_departure(main):
     found = audit(fan_out(main), design=DESIGN.with_value("agents.Scout.count", 0))
     assert [(each["key"], each["observed"], each["allowed"]) for each in found["departures"]] == [

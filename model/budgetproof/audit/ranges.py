@@ -83,19 +83,33 @@ def _own_ranges(account: Account, agent: Agent, resident: int, loop: Loop) -> _R
     for key, each in seen.items():
         allowed = getattr(agent, key)
         if key == "overhead":  # Less only leaves more room.
+            if agent.inherits:  # Its parent's ranges bound the rest.
+                continue
             allowed = Range(0, resident if agent.loops else agent.overhead)
+        elif key == "output":  # What it needs beyond its cap is cut off.
+            allowed = Range(*(min(end, agent.max_output) for end in allowed))
         elif key == "work":  # A log cannot tell it from synthesis.
             allowed = Range(allowed.least, allowed.most + agent.synthesis)
         yield (agent.name, key), each, allowed
+        if each and (total := getattr(agent, f"total_{key}", None)) is not None:
+            whole = Figure(sum(x.value or 0 for x in each), each[0].mark)
+            yield (agent.name, f"total_{key}"), [whole], Range(0, total)
     if agent.compact_at:
-        # Each turn that was not compacted first had a count below the trigger.
-        restarts = {each.after for each in loop.compactions}
-        counts = [
-            Figure(earlier.tokens if agent.counts_last_call else later.usage.sent, "exact")
-            for earlier, later in pairwise(loop.turns)
-            if later.context not in restarts
-        ]
+        counts = [Figure(x, "exact") for x in _counts_beyond_its_lag(agent, agent.compact_at, loop)]
         yield (agent.name, "compaction", "at"), counts, Range(0, agent.compact_at - 1)
+
+
+def _counts_beyond_its_lag(agent: Agent, trigger: int, loop: Loop) -> Iterator[int]:
+    """The counts, at or above the trigger, of turns that should have been compacted first."""
+    restarts, late = {each.after for each in loop.compactions}, 0
+    for earlier, later in pairwise(loop.turns):
+        count = earlier.tokens if agent.counts_last_call else later.usage.sent
+        if later.context in restarts:
+            late = 0
+        elif count >= trigger:
+            late += 1
+            if late > agent.lag:
+                yield count
 
 
 def _child_ranges(
