@@ -37,6 +37,7 @@ def only_live_parents_keep_back(state: State, agent: Node) -> Bool:
     booked = me.live & keeps_books_for_it(state.world)
     declared = it.loops | ((me.kept_back == it.call_cost_most) & (me.calls < it.calls_most))
     between = not_(me.flying) & (me.stage != Stage.OPENING) & (me.stage != Stage.COMPACTED)
+    between &= (me.calls >= 1) & (me.calls < it.calls_most)
     return implies(me.kept_back > 0, booked & declared & implies(it.loops, between))
 
 

@@ -79,7 +79,7 @@ def reach_bounds(case: Case, docket: Docket) -> None:
     if docket.in_other_unit and not docket.limits_bind:
         _dearest(case.about(docket.in_other_unit), search=False)
     else:
-        docket.reprice(case.solver, f"{case.name}.reached")
+        docket.reprice()
 
 
 def _dearest(case: Case, *, search: bool) -> None:

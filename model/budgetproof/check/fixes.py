@@ -123,6 +123,8 @@ def rule_fixes(case: Case, result: Result) -> list[RuleFix]:
     """Sets of rules to add, of which none contains another."""
     name, rules, ways = result.id, case.design.rules, ROWS[result.id].ways
     idle = {rule for rule, trait in TRAIT_OF_RULE.items() if trait not in case.profile.traits}
+    if all(agent.loops for agent in case.profile.agents if agent.calls.most):
+        idle.add("reserve-calls")  # It sets nothing aside for a loop.
     weak = [x for x in ROWS[name].rules if rules[x] != MODES[x][-1] and x not in idle]
 
     def modes(added: Sequence[str]) -> dict[str, Mode]:

@@ -3,10 +3,13 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 from budgetproof.kernel.designs import DesignJudge, copies_of
-from budgetproof.kernel.evidence import Run
+from budgetproof.kernel.replay import acting_part
+from budgetproof.reference import Run as Reference
 from budgetproof.results import Bound, Peak, Result, Summary, Worst
+from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.finishing import can_finish, never_stuck
 from budgetproof.semantics.guarantees import (
     ABOUT_LIMITS,
@@ -20,9 +23,10 @@ from budgetproof.semantics.guarantees import (
     terminates,
 )
 from budgetproof.semantics.properties import Property
-from budgetproof.solver import Solver
-from budgetproof.vocabulary import ContradictionError, Event
-from budgetproof.vocabulary.blocks import Block, Blocks, Steps, steps_of
+from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.turns import price
+from budgetproof.vocabulary import ContradictionError, Schedule
+from budgetproof.vocabulary.blocks import REPLAYED
 from budgetproof.vocabulary.copies import Copies
 
 GOALS = {**GUARANTEES, can_finish.name: can_finish, never_stuck.name: never_stuck}
@@ -49,15 +53,13 @@ class Docket:
         checks = rules.call_check != "off" or rules.reserve_calls
         return checks and any(kind.agent.spend is not None for kind in self.design.kinds)
 
-    def reprice(self, solver: Solver, name: str) -> None:
-        """Replay the accepted events of the dearest run so far in the other unit."""
+    def reprice(self) -> None:
+        """Add up what the calls of the dearest run so far are billed in the other unit."""
         dearest = self.judge.reached(bill, self.design.kinds[0].agent.name).schedule
         if dearest and (other := self.in_other_unit):
-            old, new = copies_of(self.design), copies_of(other.design)
-            events = Blocks(tuple(_repriced(dearest.events, old, new)), new)
-            judge = DesignJudge(other.prover, other.design)
-            judge.observe(solver, name, Run(events))
-            self._repriced = max(self._repriced, bill_of(judge).reached)
+            self._repriced = sum(
+                _repriced(dearest, copies_of(self.design), copies_of(other.design))
+            )
 
     def result(self, undecided: Result, waive: Collection[str] = ()) -> Result:
         """The verdict on the guarantee that an undecided result names."""
@@ -163,17 +165,21 @@ def _sum(one: int | None, other: int | None) -> int | None:
     return None if one is None or other is None else one + other
 
 
-def _repriced(events: Steps, old: Copies, new: Copies) -> Iterator[Event | Block]:
-    """The accepted events. A declared cost keeps its share of the most that it can be."""
-    for step in steps_of(events):
-        if isinstance(step, Block):
-            if steps := tuple(_repriced(step.steps, old, new)):
-                yield Block(step.times, steps, step.each)
-        elif not step.refused and step.kind in ("begin", "settle", "abort"):
-            before, after = (copies.named(step.agent).call_cost.most for copies in (old, new))
-            yield replace(step, tokens=step.tokens * after // max(before, 1))
-        elif not step.refused:
-            yield replace(step, cost=None)
+def _repriced(schedule: Schedule, old: Copies, new: Copies) -> Iterator[int]:
+    """The bill of each call. A declared cost keeps its share of the most that it can be."""
+    start = replace(schedule, events=tuple(schedule.events[:REPLAYED]))
+    run, figures = Reference(acting_part(start, old), start.rules), dict[str | None, Figures]()
+    for event in start.events:
+        before, after = old.named(event.agent), new.named(event.agent)
+        if event.kind == "answer":
+            if after.role not in figures:
+                figures[after.role] = Figures.of(replace(after, reads=()), {})
+            now = run.snapshot(event.agent, items=False)
+            me = AgentState(figures[after.role], sent=now["sent"], cached=now["cached"])
+            yield cast(int, price(me, event.tokens))
+        elif event.kind == "settle":
+            yield event.tokens * after.call_cost.most // max(before.call_cost.most, 1)
+        run.apply(event)
 
 
 def doubted(results: Sequence[Result], causes: Mapping[str, str], *, shared: bool) -> list[Result]:
