@@ -86,6 +86,20 @@ BUGS = {
         "held > slots + 1",
         "in the model, True in the reference",
     ),
+    "a total that counts summaries": (
+        "answer root",
+        "loop",
+        "is not None and account.stage != COMPACTED",
+        "is not None",
+        "generated in the books of root",
+    ),
+    "a slot that is never stranded": (
+        "drop first",
+        "contracts",
+        "account.strand()",
+        "pass",
+        "stranded",
+    ),
     "a crash": (
         "fail root",
         "contracts",

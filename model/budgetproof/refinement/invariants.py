@@ -77,6 +77,11 @@ def only_a_done_agent_is_ok(state: State, agent: Node) -> Bool:
 
 
 @always
+def only_a_dropped_agent_is_stranded(state: State, agent: Node) -> Bool:
+    return implies(state[agent].stranded, state[agent].phase == Phase.DROPPED)
+
+
+@always
 def a_held_or_done_agent_has_no_live_child(state: State, agent: Node) -> Bool:
     me = state[agent]
     return implies(me.held | me.done, me.live_children == 0)
@@ -114,6 +119,21 @@ def nothing_is_kept_without_its_rule(state: State, agent: Node) -> Bool:
     return awaited & (rule("reserve-calls") | (me.earmarked == 0))
 
 
+@always
+def no_call_is_planned_without_its_rule(state: State, agent: Node) -> Bool:
+    me, rule = state[agent], state.world.rule
+    unplanned = (me.planned == 0) & (me.kept_back == 0)
+    return rule("end-on-refusal") | rule("reserve-last-call") | unplanned
+
+
+@always
+def totals_are_not_passed(state: State, agent: Node) -> Bool:
+    me, figures = state[agent], agent.figures
+    output = when(figures.has_total_output, figures.total_output)
+    tool_results = when(figures.has_total_tool_results, figures.total_tool_results)
+    return (me.generated <= output) & (me.fetched <= tool_results)
+
+
 INVARIANTS = (
     phase_and_stage_have_names,
     amounts_are_not_negative,
@@ -126,10 +146,13 @@ INVARIANTS = (
     live_children_are_counted,
     the_root_is_never_held,
     only_a_done_agent_is_ok,
+    only_a_dropped_agent_is_stranded,
     a_held_or_done_agent_has_no_live_child,
     only_a_running_agent_has_a_call,
     only_a_looping_agent_leaves_opening,
     an_opening_agent_has_no_history,
     results_are_charged_as_received,
     nothing_is_kept_without_its_rule,
+    no_call_is_planned_without_its_rule,
+    totals_are_not_passed,
 )
