@@ -13,6 +13,10 @@ ROOT = Path(__file__).parents[2]
 RACE = "calls-in-flight-pass-a-settled-check"
 PARALLEL = "witness-exact-books-let-eight-parallel-calls-pass"
 
+UNSEEN = ("yield-slot", "end-on-refusal", "detect-truncation", "release-on-failure")
+"""The rules that no bundled fixture shows. Without the first, code only refuses more, with cause.
+The second changes no event. The others need schedules of their own, in `test_loops.py`."""
+
 
 @cache
 def fixtures():

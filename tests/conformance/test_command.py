@@ -12,7 +12,7 @@ from budgetproof.conformance.process import command_line
 from budgetproof.conformance.suite import connect
 from budgetproof.designs import parse_design
 from budgetproof.vocabulary import ALL, InputError
-from tests.conformance.support import RACE, ROOT, conform, conform_json, fixtures, only
+from tests.conformance.support import RACE, ROOT, UNSEEN, conform, conform_json, fixtures, only
 
 ADAPTERS = "tests.conformance.adapters"
 SPEND_RULES = {
@@ -45,7 +45,7 @@ def test_the_reference_passes_and_its_table_is_a_designs(monkeypatch):
     assert done.returncode == 0
     table = done.stdout[done.stdout.index("# The rules") :]
     rules = parse_design(f"{table}[agents.lead]\n", "-").rules
-    assert rules.but(yield_slot=True) == ALL.but(check_synthesis=False)
+    assert rules.but(**dict.fromkeys(UNSEEN, True)) == ALL.but(check_synthesis=False)
     assert "budgetproof.reference" in done.stderr
     assert not any(name in done.stderr for name in ("z3", "budgetproof.semantics", "hypothesis"))
 

@@ -11,12 +11,9 @@ from budgetproof.conformance.host import Host
 from budgetproof.conformance.inference import infer
 from budgetproof.conformance.protocol import REPORTS, greet
 from budgetproof.vocabulary import ALL, FAULTS, MODES, NONE
-from tests.conformance.support import fixtures
+from tests.conformance.support import UNSEEN, fixtures
 
 ABILITIES = greet(Host(Reference))
-UNSEEN = ("yield-slot", "end-on-refusal", "detect-truncation", "release-on-failure")
-"""Without the first, code only refuses more, and with cause. The second changes no event.
-The others need schedules of their own, which are in `test_loops.py`."""
 GUARDING = [rule for rule in ALL.enforced() if rule not in UNSEEN]
 WEAKENINGS = [(rule, mode) for rule in GUARDING for mode in MODES[rule][:-1]]
 SAFE = [("over-return", "truncate"), ("check-synthesis", False)]
