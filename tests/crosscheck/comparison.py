@@ -60,7 +60,9 @@ def _unproved_progress(solvers, prover, design, rows):
         proved = by_any_proof(solver, clean, Question(never_stuck))
         return Row(NEVER_STUCK, "no proof of a breach", "wrong" if proved else "right")
 
-    stuck = any(x.guarantee == NEVER_STUCK and x.said in ("violated", "moot") for x in rows)
+    # A design that cannot finish may still end each of its runs in a stop.
+    dead_ends = ("violated",) if design.rules.end_on_refusal else ("violated", "moot")
+    stuck = any(x.guarantee == NEVER_STUCK and x.said in dead_ends for x in rows)
     return [solvers.run(unproved)] if stuck else []
 
 
@@ -137,10 +139,11 @@ def _holds(design, name, search=None):
 
 
 def _stuck(design, result):
-    """Nothing may finish after its schedule or, if it is `moot` and has none, from the start."""
-    events = result.counterexample.events if result.counterexample else ()
-    finishes = _search(design, smooth=True, after=events).finishes
-    return "violated" if result.counterexample else "moot", _marked(finishes, False)
+    """No run may end after its schedule. If it is `moot` and has none, no run may finish."""
+    if not result.counterexample:
+        return "moot", _marked(_search(design, smooth=True).finishes, False)
+    ends = _search(design, smooth=True, after=result.counterexample.events).ends
+    return "violated", _marked(ends, False)
 
 
 def _breaks(design, result):

@@ -13,11 +13,12 @@ from tests.trees import every_event
 MOST_STATES = 4_000
 MOST_STARTS = 4
 MOST_DEBITS = 40
-FINISHED, UNSEEN = "finished", "unseen"
+FINISHED, STOPPED, UNSEEN = "finished", "stopped", "unseen"
 
 _LASTING = (
     *("phase", "ok", "unsound", "debits", "results", "grant", "reserve", "slot"),
     *("settled", "reserved", "burned", "billed", "starts", "losses", "awaited", "earmarked"),
+    "stranded",
 )
 _ended = itemgetter(*_LASTING)
 _UNREAD = ("tokens_used", "charged_pool", "promised_window", "promised_pool", "occupancy_pool")
@@ -37,7 +38,7 @@ class Search:
     complete: bool = True
     states: int = 1
     steps: list[tuple[object, object]] = field(default_factory=list)
-    """Of a smooth search: from a state's number to the next, or to `FINISHED` or `UNSEEN`."""
+    """Of a smooth search: from a state's number to the next, or to how its run ends."""
 
     @property
     def finishes(self):
@@ -45,9 +46,14 @@ class Search:
         return any(to == FINISHED for _, to in self.steps) or (False if self.complete else None)
 
     @property
+    def ends(self):
+        """Like `finishes`, but a stop at a limit counts too."""
+        return any(to == STOPPED for _, to in self.steps) or self.finishes
+
+    @property
     def never_stuck(self):
-        """Of a whole smooth search. A state is stuck if it leads neither to the end nor out."""
-        graph = networkx.DiGraph([*self.steps, (UNSEEN, FINISHED)])
+        """Of a whole smooth search. A state is stuck if it leads to no end, and not out."""
+        graph = networkx.DiGraph([*self.steps, (UNSEEN, FINISHED), (STOPPED, FINISHED)])
         hopeful = networkx.ancestors(graph, FINISHED)
         return hopeful >= set(range(self.states)) and (self.complete or None)
 
@@ -68,7 +74,7 @@ def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
     A `plain` one tries every event and tells states apart by `Run.key`, to check the shortcuts.
     """
     agents = {agent.name: agent for agent in tree.agents}
-    most = max(limit for x in tree.agents for limit in _most_tokens(x).values())
+    most = max(limit for x in tree.agents for limit in _most_tokens(x, tree).values())
     below = {name: [x for x in tree.agents if x.parent == name] for name in agents}
     moves = {name: [] for name in agents}
     for event in every_event(tree, range(most + 1)):
@@ -87,6 +93,8 @@ def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
             later = run.copy()
             refusal, breaches = later.apply(event)
             if smooth and refusal:
+                if rules.end_on_refusal and _is_a_stop(run, tree, rules, event, refusal):
+                    search.steps.append((number, STOPPED))
                 continue
             search.note(breaches)
             own, parent = later.snapshot(event.agent), agents[event.agent].parent
@@ -120,6 +128,35 @@ def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
     return search
 
 
+def _is_a_stop(run, tree, rules, event, refusal):
+    """Whether a refused event is a stop, as SPEC.md defines it, in the state before it."""
+    agents = {x.name: x for x in tree.agents}
+    books = {name: run.snapshot(name) for name in agents}
+
+    def line(name):
+        return [name, *line(agents[name].parent)] if name else []
+
+    def has_left_enough(owner):
+        subtree = [books[name] for name in agents if owner.name in line(name)]
+        settled, reserved, kept = (
+            sum(x[key] for x in subtree) for key in ("settled", "reserved", "kept_back")
+        )
+        if owner.spend is None or not kept:
+            return True
+        if rules.call_check == "settled" and settled >= owner.spend:
+            return False
+        reserving = rules.call_check == "reserve" or rules.reserve_last_call
+        return not reserving or settled + reserved + kept <= owner.spend
+
+    me = books[event.agent]
+    if event.kind == "spawn":
+        stops = refusal.rule == "reserve-last-call" and not agents[event.agent].optional
+    else:
+        calling = event.kind in ("begin", "call", "compact")
+        stops = calling and not me["live_children"] and not me["kept_back"]
+    return stops and all(has_left_enough(agents[name]) for name in line(event.agent))
+
+
 def _part(snapshot):
     """What the rest of a run can depend on. It starts with the phase."""
     if snapshot["phase"] >= Phase.DONE:
@@ -143,13 +180,13 @@ def _possible(run, moves, parts):
             yield from (event for event in events if not run.obstacle(event))
 
 
-def _most_tokens(agent):
+def _most_tokens(agent, tree):
     """For each event that has an amount, the most that the agent's behaviour allows."""
     assert not (agent.loops and agent.may_cancel), "its abort is billed a price, not tokens"
     calls = dict.fromkeys(("begin", "settle", "abort"), agent.call_cost.most)
     loop = {
         "call": agent.max_output,
-        "compact": agent.keep,
+        "compact": max(agent.keep, _longest_turn(agent, tree) if agent.keeps_last_turn else 0),
         "answer": max(agent.output.most, agent.summary.most),
         "tools": agent.tool_results.most,
     }
@@ -157,9 +194,19 @@ def _most_tokens(agent):
     return {"work": agent.work.most, "return": agent.returns.most, **calls}
 
 
+def _longest_turn(agent, tree):
+    """No less than what can join its history in one turn, or before its first."""
+    results = sum(x.returns.most for x in tree.agents if x.parent == agent.name)
+    turn = max(agent.output.most, agent.summary.most) + agent.tool_results.most + results
+    items = sum(item.tokens + (item.handle or 0) for item in tree.items)
+    return max(turn, MOST_DEBITS if agent.inherits else agent.work.most + items)
+
+
 def _worth_trying(agent, event, tree):
     """False of an event that changes nothing, or that the agent's behaviour never allows."""
-    if "tokens" in EVENTS[event.kind] and event.tokens > _most_tokens(agent).get(event.kind, -1):
+    if "tokens" in EVENTS[event.kind] and event.tokens > _most_tokens(agent, tree).get(
+        event.kind, -1
+    ):
         return False
     match event.kind:
         case "turn":

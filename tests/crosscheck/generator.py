@@ -47,7 +47,7 @@ _ROOM = ("conservation", "admit-by-floor", "guard-draws", "reserve-synthesis", "
 _IN_TOKENS = (
     *("window", "pool", "spend", "overhead", "work", "returns", "slice", "synthesis", "floor"),
     *("call_cost", "tokens", "handle", "leaf_floor", "output", "max_output", "tool_results"),
-    *("at", "summary", "sends"),
+    *("at", "summary", "sends", "total_output", "total_tool_results"),
 )
 
 

@@ -24,7 +24,7 @@ def loop_text(seed, *, times=1):
     agents, items, results, bill = {"a": root}, {}, 0, 0
     if count:
         child = _loop(random, most_calls=2, small=True) if count + random.random() < 1.5 else {}
-        bill = count * _set_limits(random, child, 0, 0) if child else 0
+        bill = count * set_limits(random, child, 0, 0) if child else 0
         child |= {"parent": "a", "count": count, "returns": some_range(random, 2)}
         child["optional"] = random.random() < 0.3
         if random.random() < 0.5:
@@ -36,7 +36,7 @@ def loop_text(seed, *, times=1):
         root["reads"], items = ["x"], {"x": {"tokens": random.randint(1, 2)}}
     elif "all" in rules and random.random() < 0.5:
         root |= {"may_fail": True, "retries": 1, "calls": [1, 2]}
-    _set_limits(random, root, results + sum(x["tokens"] for x in items.values()), bill)
+    set_limits(random, root, results + sum(x["tokens"] for x in items.values()), bill)
     if "per_turn" in agents.get("b", {}) and "window" in root and random.random() < 0.5:
         child["overhead"] = random.randint(1, 2)
         root["pool"] = near(random, root["window"] + child["per_turn"] * child["overhead"])
@@ -67,7 +67,7 @@ def _loop(random, *, most_calls, small):
     return table
 
 
-def _set_limits(random, table, extra, below):
+def set_limits(random, table, extra, below):
     """Near the peak and the bill of a run at the upper ends, roughly. It gives that bill."""
     compaction = table.get("compaction")
     history, peak, bill = table["overhead"], 0, below

@@ -7,6 +7,8 @@ import pytest
 from budgetproof.check.designs import check
 from budgetproof.designs import parse_design
 from budgetproof.results import Fix, RuleFix
+from budgetproof.vocabulary import FIGURES
+from tests.crosscheck.agents import agent_text
 from tests.crosscheck.comparison import compare, compare_progress, judge
 from tests.crosscheck.explorer import explore
 from tests.crosscheck.generator import design_text
@@ -23,6 +25,21 @@ count = 2
 returns = [1, 2]
 """
 
+SHARED_SPEND = """
+[agents.a]
+spend = 4
+calls = 2
+output = 1
+[agents.b]
+parent = "a"
+calls = [1, 2]
+call_cost = 1
+[rules]
+call-check = "reserve"
+inherit-limit = true
+refund-unspent-only = true
+"""
+
 
 @pytest.mark.slow
 def test_check_agrees_with_the_reference(solvers, prover):
@@ -36,7 +53,8 @@ def test_check_agrees_with_the_reference(solvers, prover):
 
 
 @pytest.mark.parametrize(
-    ("text_of", "rows_of"), [(loop_text, compare), (scarce_text, compare_progress)]
+    ("text_of", "rows_of"),
+    [(loop_text, compare), (agent_text, compare), (scarce_text, compare_progress)],
 )
 def test_loops_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
     designs = [parse_design(text_of(seed), f"seed {seed}") for seed in range(3)]
@@ -56,6 +74,33 @@ def test_the_explorers_shortcuts_lose_nothing():
             assert (plain.complete, plain.excess) == (True, quick.excess), design.source
             compared += 1
     assert compared >= 15
+
+
+def test_the_designs_of_real_agents_have_each_key_and_each_rule():
+    designs = [parse_design(agent_text(seed), f"seed {seed}") for seed in range(100)]
+    agents = [kind.agent for design in designs for kind in design.kinds]
+    keys = {
+        x for x, figure in FIGURES.items() if figure.about.trait == "loops" and figure.about.meaning
+    }
+    for name in (*keys, "early"):
+        assert any(getattr(x, name) != FIGURES[name].default for x in agents), name
+    for rule in ("detect-truncation", "release-on-failure", "end-on-refusal", "reserve-last-call"):
+        assert {design.rules[rule] for design in designs} == {False, True}, rule
+    assert any(x.output.most > x.max_output for x in agents)
+    assert any(x.summary.most > (x.max_summary or x.summary.most) for x in agents)
+    assert any(design.guarded for design in designs)
+    assert any(design.in_dollars() for design in designs)
+
+
+@pytest.mark.parametrize(
+    ("rules", "never_stuck"),
+    [((), False), (("end-on-refusal",), False), (("end-on-refusal", "reserve-last-call"), True)],
+)
+def test_the_explorer_knows_a_stop_from_a_dead_end(rules, never_stuck):
+    """The child's second call can take what its parent needs to read the result."""
+    design = parse_design(SHARED_SPEND + "".join(f"{x} = true\n" for x in rules), "shared")
+    search = explore(design.tree(), design.rules, smooth=True, whole=True)
+    assert (search.finishes, search.never_stuck) == (True, never_stuck)
 
 
 def test_a_search_that_is_cut_short_says_so():
