@@ -3,7 +3,8 @@
 Take a window of 200,000, an overhead of 20,000, room for 32,000 of output, and turns that generate
 up to 4,000 and get up to 25,000 from tools. With the current count a call sends at most one token
 less than the trigger, so the trigger can be 168,001. The count of the last call misses the tool
-results that came after it, so that trigger can be only 143,001.
+results that came after it, so that trigger can be only 143,001. Each call of `lag` costs one whole
+turn more. An `estimate` only moves the trigger, which is here in true tokens.
 """
 
 from collections.abc import Callable
@@ -51,25 +52,47 @@ def largest_result_so_far(agent: Record) -> Int:
     return when(agent.done, agent.figures.returns_most)
 
 
-def after_compaction(it: Figures) -> Int:
-    return it.overhead + it.keep + it.summary_most
+def one_turn(it: Figures) -> Int:
+    return it.output_most + it.tool_results_most
 
 
 def before_first_call(it: Figures) -> Int:
     return it.overhead + it.work_most + it.read_tokens + it.handle_tokens
 
 
-def most_sent(it: Figures, results: Int, trigger: Int) -> Int:
-    """By a turn's call, if its children can return `results` in all."""
+def most_kept(it: Figures, results: Int) -> Int:
+    """By a compaction, with the overhead, if its children can return `results` in all."""
+    last_turn = larger(it.overhead + one_turn(it), before_first_call(it)) + results
+    return larger(it.overhead + it.keep, when(it.keeps_last_turn, last_turn))
+
+
+def after_compaction(it: Figures, results: Int) -> Int:
+    return most_kept(it, results) + smaller(it.summary_most, it.summary_cap)
+
+
+def sent_in_time(it: Figures, results: Int, trigger: Int) -> Int:
+    """The most that a turn's call sends before any compaction is put off."""
     uncounted = larger(trigger - 1 + it.tool_results_most, before_first_call(it)) + results
-    return larger(ite(it.counts_last_call, uncounted, trigger - 1), after_compaction(it))
+    counted = larger(trigger - 1, when(it.lag > 0, before_first_call(it)))
+    return larger(ite(it.counts_last_call, uncounted, counted), after_compaction(it, results))
+
+
+def most_sent(it: Figures, results: Int, trigger: Int) -> Int:
+    """By any turn's call. With `on_overflow`, one that would not fit is not made."""
+    late = sent_in_time(it, results, trigger) + it.lag * one_turn(it) + when(it.lag > 0, results)
+    fits = larger(it.window - room_for(it, it.max_output), after_compaction(it, results))
+    return ite(it.on_overflow & it.has_window, smaller(late, fits), late)
 
 
 def most_summarised(it: Figures, results: Int, trigger: Int) -> Int:
     """What the summariser is sent: the largest call, and all that one more turn adds."""
-    one_turn_more = most_sent(it, results, trigger) + it.output_most + it.tool_results_most
-    whole = larger(one_turn_more, before_first_call(it)) + results
+    whole = larger(most_sent(it, results, trigger) + one_turn(it), before_first_call(it)) + results
     return ite(it.has_sends, smaller(whole, it.sends), whole)
+
+
+def summariser_needs(it: Figures, results: Int, trigger: Int) -> Int:
+    held = larger(most_summarised(it, results, trigger), most_kept(it, results))
+    return held + room_for(it, it.summary_cap)
 
 
 def is_safe(state: State, agent: Ref, trigger: Int) -> Bool:
@@ -77,12 +100,13 @@ def is_safe(state: State, agent: Ref, trigger: Int) -> Bool:
     it, results = agent.figures, state.sum("children", agent, largest_result)
     return all_of(
         most_sent(it, results, trigger) + room_for(it, it.max_output) <= it.window,
-        most_summarised(it, results, trigger) + room_for(it, it.summary_most) <= it.window,
+        summariser_needs(it, results, trigger) <= it.window,
     )
 
 
 def _compacts(it: Figures) -> Bool:
-    return it.loops & it.has_compact_at
+    """What a fork starts with is not among its own figures."""
+    return it.loops & it.has_compact_at & not_(it.inherits)
 
 
 def _calls_fit(state: State, agent: Node, trigger: Int) -> Bool:
@@ -127,7 +151,27 @@ def the_history_is_at_most_one_turn_past_a_call(state: State, agent: Node) -> Bo
             me.stage == Stage.TOOLED, history(me) <= tooled + landed
         )
 
-    return implies(_compacts(it) & me.live & not_(me.flying), since(answered) & since(me.seen))
+    return implies(
+        _compacts(it) & me.live & not_(me.flying),
+        all_of(since(answered), since(me.seen), since(me.cached + it.output_most)),
+    )
+
+
+@always
+def each_late_call_adds_one_turn(state: State, agent: Node) -> Bool:
+    """Its children's results aside, the history grows by one turn for each call that is late."""
+    me, it = state[agent], agent.figures
+    in_time = sent_in_time(it, state.sum("children", agent, largest_result), it.compact_at)
+    sent, own = in_time + me.late * one_turn(it), history(me) - me.received
+    called = own <= sent + when(not_(me.flying), it.output_most)
+    tooled = own <= larger(sent + one_turn(it), before_first_call(it))
+    grown = implies(me.stage == Stage.CALLED, called) & implies(me.stage == Stage.TOOLED, tooled)
+    kept = most_kept(it, state.sum("children", agent, largest_result))
+    summary = when(not_(me.flying), smaller(it.summary_most, it.summary_cap))
+    compacted = implies(
+        me.running & (me.stage == Stage.COMPACTED), (me.late == 0) & (history(me) <= kept + summary)
+    )
+    return (me.late <= it.lag) & implies(_compacts(it) & me.live, grown & compacted)
 
 
 @always
@@ -136,9 +180,7 @@ def calls_send_no_more_than_foreseen(state: State, agent: Node) -> Bool:
     me, it = state[agent], agent.figures
     figures = it, state.sum("children", agent, largest_result), it.compact_at
     turn = (history(me) <= most_sent(*figures)) & (me.room == room_for(it, it.max_output))
-    held = larger(most_summarised(*figures), it.overhead + it.keep)
-    needs = held + room_for(it, it.summary_most)
-    fits = ite(me.stage == Stage.COMPACTED, occupancy(me) <= needs, turn)
+    fits = ite(me.stage == Stage.COMPACTED, occupancy(me) <= summariser_needs(*figures), turn)
     return implies(_compacts(it) & me.flying, fits)
 
 
@@ -146,7 +188,9 @@ LEMMAS = (
     each_child_returns_once,
     results_are_within_their_range,
     the_history_is_at_most_one_turn_past_a_call,
+    each_late_call_adds_one_turn,
     calls_send_no_more_than_foreseen,
+    a_safe_trigger_keeps_calls_in_the_window,
 )
 
 
@@ -156,6 +200,22 @@ def a_later_call_just_fits(step: Step) -> Bool:
     me, it = state[agent], agent.figures
     full = it.has_window & (occupancy(me) == it.window) & (me.transcript > 0) & (me.calls > 1)
     return all_of(step.accepted, _compacts(it), is_safe(state, agent, it.compact_at), full)
+
+
+def is_plain(agent: Figures) -> Bool:
+    return (agent.lag == 0) & not_(agent.keeps_last_turn | agent.on_overflow)
+
+
+def lags_by_one(agent: Figures) -> Bool:
+    return (agent.lag == 1) & (one_turn(agent) > 0)
+
+
+def keeps_its_last_turn(agent: Figures) -> Bool:
+    return agent.keeps_last_turn & (agent.lag == 0)
+
+
+def compacts_on_overflow(agent: Figures) -> Bool:
+    return agent.on_overflow & (agent.lag == 0)
 
 
 def counts_now(agent: Figures) -> Bool:
@@ -191,24 +251,39 @@ def a_safe_trigger_on_a_stale_count_never_overflows() -> None:
     """The trigger must also leave room for the tool results and children's results of one turn."""
 
 
-def _one_token_higher(count: Callable[[Figures], Bool]) -> Callable[[Callable[[], None]], object]:
+def _one_token_higher(*given: Callable[[Figures], Bool]) -> Callable[[Callable[[], None]], object]:
     return refuted(
         breaks=one_token_higher_is_safe_too,
         rules=NONE,
         traits=["loops"],
-        given=[count],
+        given=given,
         bounds=ONE_AGENT,
     )
 
 
-@_one_token_higher(counts_now)
+@_one_token_higher(counts_now, is_plain)
 def the_condition_on_the_current_count_is_exact() -> None:
     """A trigger that is one token above a safe one can overflow."""
 
 
-@_one_token_higher(counts_the_last_call)
+@_one_token_higher(counts_the_last_call, is_plain)
 def the_condition_on_a_stale_count_is_exact() -> None:
     """A trigger that is one token above a safe one can overflow."""
+
+
+@_one_token_higher(counts_now, lags_by_one)
+def the_condition_with_a_lag_is_exact() -> None:
+    """A trigger that is one token above a safe one can overflow in the call that is late."""
+
+
+@_one_token_higher(counts_now, keeps_its_last_turn)
+def the_condition_with_the_last_turn_kept_is_exact() -> None:
+    """A trigger that is one token above a safe one can overflow."""
+
+
+@_one_token_higher(counts_now, compacts_on_overflow)
+def the_condition_with_compaction_on_overflow_is_exact() -> None:
+    """A trigger that is one token above a safe one can overflow the summariser's call."""
 
 
 def coder(at: int, counts: str = "current", keep: int = 20_000) -> str:
@@ -295,11 +370,15 @@ def a_child_that_compacts_at_its_parents_threshold_overflows() -> None:
 
 
 def compacts_to_below_its_trigger(agent: Figures) -> Bool:
-    return implies(agent.has_compact_at, after_compaction(agent) < agent.compact_at)
+    return implies(
+        agent.has_compact_at,
+        (after_compaction(agent, 0) < agent.compact_at - agent.early) & not_(agent.keeps_last_turn),
+    )
 
 
 def compacts_to_its_trigger_at_most(agent: Figures) -> Bool:
-    return implies(agent.has_compact_at, after_compaction(agent) <= agent.compact_at)
+    at_most = after_compaction(agent, 0) <= agent.compact_at
+    return implies(agent.has_compact_at, at_most & (agent.early == 0) & not_(agent.keeps_last_turn))
 
 
 @each_step("answer")

@@ -15,7 +15,7 @@ from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.world import TRAIT_OF_RULE, TRAITS
 from budgetproof.solver import Solver, UndecidedError
-from budgetproof.terms import Bool, implies
+from budgetproof.terms import Bool, implies, not_
 from budgetproof.vocabulary import ALL, MODES, Rules, Schedule
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
 
@@ -35,13 +35,15 @@ _BOUNDS = Bounds(agents=3, items=1)
 
 
 def _compacts_below_its_trigger(it: Figures) -> Bool:
-    return implies(it.has_compact_at, it.overhead + it.keep + it.summary_most < it.compact_at)
+    below = it.overhead + it.keep + it.summary_most < it.compact_at - it.early
+    return implies(it.has_compact_at, below & not_(it.keeps_last_turn))
 
 
 GIVEN: dict[str, tuple[Assumption, str]] = {
     "compaction-helps": (
         _compacts_below_its_trigger,
-        "`overhead` + `keep` + the most `summary` is below `compact_at`",
+        "`overhead` + `keep` + the most `summary` is below `compact_at - early`,"
+        " without `keeps_last_turn`",
     ),
 }
 """What a guarantee that no rule can give assumes of the figures, and the same in words."""

@@ -81,14 +81,16 @@ _STUCK_WITHOUT = {
 _CLEAN = Trees(
     ENOUGH,
     frozenset(TRAITS) - {"failure", "cancellation", "cut-offs"},
-    free=frozenset(MODES).difference(ENOUGH.enforced()),
+    free=frozenset(MODES).difference(ENOUGH.enforced(), ["reserve-last-call"]),
     assumed=frozenset({"never-refused"}),
 )
 
 
 def designs() -> dict[str, Design]:
-    """By the rule that each lacks. Every other rule is on."""
-    strongest = NONE.but(**dict.fromkeys(MODES, True))
+    """By the rule that each lacks. Every other rule is on, but for those that let a run stop."""
+    strongest = NONE.but(**dict.fromkeys(MODES, True)).but(
+        reserve_last_call=False, end_on_refusal=False
+    )
     return {
         rule: parse_design(_STUCK_WITHOUT[rule], f"without {rule}").with_rules(
             strongest.but(**{rule: rules[rule]})
@@ -99,7 +101,8 @@ def designs() -> dict[str, Design]:
 
 
 def column(solver: Solver, prover: Prover) -> Column:
-    """A proof with `ENOUGH`, whatever the other rules are, and a verdict on each of `designs`."""
+    """A proof with `ENOUGH`, whatever the other rules but `reserve-last-call` are,
+    and a verdict on each of `designs`."""
     blank = replace(undecided(NEVER_STUCK), scope="any-tree")
 
     def cell(design: Design | None) -> Result:
