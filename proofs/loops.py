@@ -171,7 +171,15 @@ def each_late_call_adds_one_turn(state: State, agent: Node) -> Bool:
     compacted = implies(
         me.running & (me.stage == Stage.COMPACTED), (me.late == 0) & (history(me) <= kept + summary)
     )
-    return (me.late <= it.lag) & implies(_compacts(it) & me.live, grown & compacted)
+    return implies(_compacts(it) & me.live, grown & compacted)
+
+
+@always
+def late_calls_are_within_the_lag(state: State, agent: Node) -> Bool:
+    """So far they have added no more than all of them can, with a turn to spare if one is left."""
+    me, it = state[agent], agent.figures
+    spare = when(me.late < it.lag, one_turn(it))
+    return (me.late <= it.lag) & (me.late * one_turn(it) + spare <= it.lag * one_turn(it))
 
 
 @always
@@ -189,6 +197,7 @@ LEMMAS = (
     results_are_within_their_range,
     the_history_is_at_most_one_turn_past_a_call,
     each_late_call_adds_one_turn,
+    late_calls_are_within_the_lag,
     calls_send_no_more_than_foreseen,
     a_safe_trigger_keeps_calls_in_the_window,
 )
