@@ -139,6 +139,7 @@ IN_SEQUENCE = """
     [agents.last]
     parent = "parent"
     after = ["early"]
+    work = 0
     slice = 28_000
     returns = [28_000, 61_000]
 """

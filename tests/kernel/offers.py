@@ -4,16 +4,70 @@ from contextlib import suppress
 
 from budgetproof.designs import parse_design
 from budgetproof.kernel.designs import DesignJudge
-from budgetproof.kernel.evidence import ChosenCopies, Invariant, NeverAccepted, Question
+from budgetproof.kernel.evidence import ChosenCopies, Invariant, NeverAccepted, Question, Run
+from budgetproof.kernel.outcome import Docket
 from budgetproof.kernel.progress import needed_steps_are_accepted
+from budgetproof.results import Result
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds, never_spawned
 from budgetproof.semantics.properties import Always
 from budgetproof.solver import GaveUpError
+from budgetproof.vocabulary import Event
 
 _EFFORT = 5_000_000
 _LONGEST_LINE = 5
+
+
+class Trial:
+    """A judge, with a solver at hand."""
+
+    def __init__(self, solver, judge):
+        self.solver, self.judge, self.docket = solver, judge, Docket(judge)
+
+    @property
+    def clean(self):
+        return Trial(self.solver, self.judge.of_clean_runs)
+
+    @property
+    def at_full_price(self):
+        return Trial(self.solver, self.judge.at_full_price)
+
+    def offer(self, goal, evidence, kind=None, margin=0):
+        """A text is the name of one of the library's theorems."""
+        if isinstance(evidence, str):
+            (evidence,) = (x for x in self.judge.prover.library.theorems if x.name == evidence)
+        return self.judge.accept(self.solver, "test", Question(goal, kind, margin), evidence)
+
+    def observe(self, run):
+        return self.judge.observe(self.solver, "test", run)
+
+    def prepared(self):
+        prepare(self.solver, self.judge)
+        return self
+
+    def result(self, name, **options):
+        return self.docket.result(undecided(name), **options)
+
+    def verdict(self, name):
+        return self.result(name).verdict
+
+
+def undecided(name):
+    return Result(id=name, statement="", verdict="unknown", scope="design")
+
+
+def events_of(text):
+    """Such as "spawn a; work a 9; hydrate a notes"."""
+
+    def event(kind, agent, more="0"):
+        return Event(kind, agent, int(more)) if more.isdigit() else Event(kind, agent, item=more)
+
+    return tuple(event(*each.split()) for each in text.split(";") if each)
+
+
+def run_of(text, *more, **options):
+    return Run((*events_of(text), *more), **options)
 
 
 def judge_of(prover, text, **options):

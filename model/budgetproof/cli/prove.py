@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from budgetproof.claims import folder
+from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.explain import lemma_results
 from budgetproof.claims.load import load_claims
@@ -57,8 +58,9 @@ def command(
             results = _lemmas(solvers, containing, record=record)
         else:
             with progress(len(claims), "proving") as advance:
+                rechecked = second.wanted and any(isinstance(x, MachineClaim) for _, x in claims)
                 prover = folder.prover(
-                    solvers, claims, afresh=second.wanted or not (path or containing)
+                    solvers, claims, afresh=rechecked or not (path or containing)
                 )
                 results = decide_all(solvers, prover, claims, advance=advance)
             if not solvers.stopped:
