@@ -25,6 +25,7 @@ services: $(VENV)/.installed-dev
 # Rewrite the fixtures, the record of verdicts, the tables of SPEC.md and the design file's schema.
 generate: $(VENV)/.installed
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json
+	$(BIN)/budgetproof mistakes
 	$(BIN)/budgetproof matrix --spec SPEC.md
 	$(BIN)/budgetproof init --schema > docs/design.schema.json
 
@@ -33,6 +34,7 @@ generate: $(VENV)/.installed
 verify: $(VENV)/.installed-dev
 	$(BIN)/budgetproof prove --recheck cvc5
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
+	$(BIN)/budgetproof mistakes --check
 	$(BIN)/budgetproof refine
 
 # What does not fit into the 15 minutes of .ci/run. The workflow runs it as a job of its own.

@@ -38,8 +38,14 @@ def test_a_loop_is_played_with_its_costs():
     assert (finding.outcome, finding.overshoot) == ("silent", 350 + 380 - 600)
 
 
-def test_a_method_that_wraps_calls_is_not_taken_for_the_loops_event():
-    assert judged(adapters.Counter, REBILLED).reason == "needs the loop's call"
+def test_code_without_the_loops_events_is_told_each_calls_cost():
+    assert judged(adapters.Wallet, REBILLED).outcome == "prevented"
+
+    class Unchecked(adapters.Counter):
+        def check(self, tokens):
+            pass
+
+    assert judged(Unchecked, REBILLED).overshoot == 350 + 380 - 600
 
 
 def test_code_that_ignores_its_slots_fails():

@@ -15,6 +15,7 @@ COMMANDS = (
     "check",
     "init",
     "fixtures",
+    "mistakes",
     "replay",
     "matrix",
     "refine",

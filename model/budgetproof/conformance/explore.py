@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from budgetproof.conformance.errors import AdapterError, UnsupportedError
 from budgetproof.conformance.findings import Finding, conclude, judge, play
-from budgetproof.conformance.protocol import IMPLIED, Abilities, Link
+from budgetproof.conformance.protocol import IMPLIED, LIMITS, Abilities, Link
 from budgetproof.conformance.trial import Trial
 from budgetproof.fixtures import Fixture, replay
 from budgetproof.reference import Run
@@ -42,7 +42,7 @@ def _trees(draw: st.DrawFn, abilities: Abilities) -> Tree:
         parent = draw(st.sampled_from(agents)).name if agents else None
         siblings = [agent.name for agent in agents if agent.parent == parent]
         figures: dict[str, Any] = {}
-        for limit in sorted(abilities.limits):
+        for limit in sorted(abilities.limits & set(LIMITS)):
             figures[limit] = draw(st.none() | st.integers(1, 3 * _MOST))
         if abilities.limits & {"window", "pool"}:
             for figure in ("overhead", "floor", "slice", "synthesis"):

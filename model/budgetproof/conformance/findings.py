@@ -1,16 +1,27 @@
 """The outcome of a fixture."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from budgetproof.conformance.adapters.reference import Reference
 from budgetproof.conformance.errors import UnsupportedError
 from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import IMPLIED, LIMITS, REPORTS, Abilities, Link
+from budgetproof.conformance.magnitudes import enlarged
+from budgetproof.conformance.protocol import (
+    COUNTS,
+    IMPLIED,
+    LIMITS,
+    REPORTS,
+    STAND_INS,
+    Abilities,
+    Link,
+    limits_in,
+)
 from budgetproof.conformance.trial import NEEDLESS, Exchange, Trial, alarm, overshoots
-from budgetproof.fixtures import Fixture, replay
-from budgetproof.vocabulary import Breach
+from budgetproof.fixtures import MISTAKE, Fixture, replay
+from budgetproof.vocabulary import Breach, Rules
 
 OutcomeName = Literal[
     "prevented", "accepted", "detected-late", "silent", "wrongly-refused", "unsupported"
@@ -30,6 +41,8 @@ class Finding:
     steps: tuple[Exchange, ...] = ()
     lacks: tuple[str, ...] = ()
     """If the fixture is unsupported, the events, limits or reports that the adapter lacks."""
+    enlarged: bool = False
+    """Whether it passed at its own figures, and this is its failure at real magnitudes."""
 
     @property
     def failed(self) -> bool:
@@ -45,9 +58,15 @@ def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     if unsupported := _unsupported(abilities, fixture):
         return unsupported
     try:
-        return play(link, abilities, fixture)
+        finding = play(link, abilities, fixture)
     except UnsupportedError as error:
         return Finding(fixture, "unsupported", str(error))
+    if fixture.id.startswith(MISTAKE) and not finding.failed:
+        for larger in enlarged(fixture):
+            with suppress(UnsupportedError):
+                if (again := play(link, abilities, larger)).failed:
+                    return replace(again, enlarged=True)
+    return finding
 
 
 def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
@@ -55,6 +74,14 @@ def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     for number, event in enumerate(fixture.schedule.events):
         trial.play(event, number)
     return conclude(fixture, trial.finish())
+
+
+def imitate(
+    abilities: Abilities, fixture: Fixture, rules: Rules, faults: frozenset[str] = frozenset()
+) -> Finding:
+    """What the reference does under some rules, as far as it could be seen through an adapter."""
+    told = abilities.played(fixture.schedule.tree).plus(IMPLIED)
+    return play(Host(Reference, rules=rules, faults=faults), told, fixture)
 
 
 def conclude(fixture: Fixture, steps: list[Exchange]) -> Finding:
@@ -81,14 +108,20 @@ def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
         reason = f"needs {what}{', '.join(sorted(names))}"
         return Finding(fixture, "unsupported", reason, lacks=tuple(sorted(names)))
 
-    events = fixture.schedule.events
+    events, tree = fixture.schedule.events, fixture.schedule.tree
     needed = {event.kind for event in events if event.kind not in IMPLIED or event.tokens}
-    if missing := needed - abilities.ops:
+    if missing := needed - abilities.played(tree).ops:
         if "call" in missing:  # It goes with `answer`, and is not the method that wraps a call.
             missing = missing - {"call", "answer"} | {"the loop's call"}
         return lacking("", missing)
+    if fixture.id.startswith(MISTAKE):
+        topic = fixture.id.removeprefix(MISTAKE).partition("-")[0]
+        if topic == "handoff" and not abilities.ops & {"ok", "unresolved"}:
+            return lacking("the report ", ["ok", "unresolved"])
+        limits = (limits_in(tree) | ({topic} & set(COUNTS))) - abilities.limits
+        return lacking("the limit ", limits) if limits else None
     if _shows(abilities, fixture):
-        if any(event.kind in abilities.ops for event in events):
+        if any({event.kind, STAND_INS.get(event.kind)} & abilities.ops for event in events):
             return None
         return Finding(fixture, "unsupported", "none of its events would reach the adapter")
     absent = [name for name in (*LIMITS, *REPORTS) if name not in abilities.ops | abilities.limits]
@@ -107,9 +140,7 @@ def _shows(abilities: Abilities, fixture: Fixture) -> bool:
     """Whether a fixture keeps its point: code with the recorded mistake must be caught."""
     schedule = fixture.schedule
     if fixture.breaks:
-        mistaken = Host(Reference, rules=schedule.rules, faults=schedule.faults)
-        told = abilities.plus(IMPLIED)
-        steps = play(mistaken, told, fixture).steps
+        steps = imitate(abilities, fixture, schedule.rules, schedule.faults).steps
         return any(each.guarantee == fixture.breaks for step in steps for each in step.breaches)
     tailored = replay(replace(schedule, tree=abilities.tailor(schedule.tree)))
     return [step.event for step in tailored] == [step.event for step in replay(schedule)]

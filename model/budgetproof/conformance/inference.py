@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from budgetproof.conformance.adapters.reference import Reference
-from budgetproof.conformance.findings import Finding, play
-from budgetproof.conformance.host import Host
-from budgetproof.conformance.protocol import IMPLIED, Abilities
+from budgetproof.conformance.findings import Finding, imitate
+from budgetproof.conformance.protocol import Abilities
 from budgetproof.vocabulary import ALL, MODES, NONE, Rules
 
 _LARGEST = 9
@@ -14,12 +12,11 @@ _LARGEST = 9
 
 def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     """Hill climbing, one rule at a time. Then the rules that make no difference are turned off."""
-    abilities = abilities.plus(IMPLIED)
     seen = [x for x in findings if x.steps and len(x.fixture.schedule.tree.agents) <= _LARGEST]
 
     def gap(rules: Rules, finding: Finding) -> int:
         """0 if the reference acts as the code did, else 1. To hide the code's harm costs most."""
-        model = play(Host(Reference, rules=rules), abilities, finding.fixture)
+        model = imitate(abilities, finding.fixture, rules)
         if _harm(finding) > _harm(model):
             return len(seen) + 1
         return 0 if _conduct(model) == _conduct(finding) else 1
@@ -33,13 +30,16 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
                 return None
         return found
 
-    starts = {start: [gap(start, finding) for finding in seen] for start in (NONE, ALL)}
+    # Code that adds a call's maximum to what is settled acts like `reserve` until calls overlap.
+    reserves = any(step.crowded_out for finding in seen for step in finding.steps)
+    strongest = ALL if reserves else ALL.but(call_check="settled")
+    starts = {start: [gap(start, finding) for finding in seen] for start in (NONE, strongest)}
     rules = min(starts, key=lambda start: sum(starts[start]))
     gaps, pruning = starts[rules], False
     while seen:
         before = rules
         for rule in ALL.enforced():  # The rules outside `ALL` cannot be told apart from these.
-            modes = MODES[rule]
+            modes = MODES[rule][: MODES[rule].index(strongest[rule]) + 1]
             for mode in modes:
                 # When pruning, a weaker mode need only do as well as the present one.
                 weaker = pruning and modes.index(mode) < modes.index(rules[rule])

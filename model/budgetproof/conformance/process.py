@@ -14,7 +14,7 @@ from typing import Any
 from budgetproof.conformance.adapters import locate
 from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
 from budgetproof.subprocesses import Subprocess
-from budgetproof.vocabulary import InputError, Unstated
+from budgetproof.vocabulary import FIGURES, Agent, InputError, Unstated
 
 TIMEOUT = 10.0
 _LONGEST_LINE = 1_000_000
@@ -45,6 +45,11 @@ def _lexer(command: str) -> shlex.shlex:
     return lexer
 
 
+def _figures(agent: Agent) -> dict[str, Any]:
+    figures = {name: getattr(agent, name) for name in ("name", *FIGURES)}
+    return figures | {"unstated": [name for name in figures if isinstance(figures[name], Unstated)]}
+
+
 class Process:
     """A link to a command. `close` ends its whole process group."""
 
@@ -66,9 +71,8 @@ class Process:
             raise AdapterError("it was stopped after an earlier failure")
         self._asked += 1
         if op == "start":
-            fields = asdict(fields["tree"])
-            for agent in fields["agents"]:
-                agent["unstated"] = [key for key in agent if isinstance(agent[key], Unstated)]
+            tree = fields["tree"]
+            fields = {"agents": [*map(_figures, tree.agents)], "items": [*map(asdict, tree.items)]}
         self._child.send({"id": self._asked, "op": op, **fields})
         try:
             line = self._child.receive(self.timeout)

@@ -10,6 +10,8 @@ from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree
 
 VERSION = 1
 LIMITS = ("window", "pool", "spend", "fuel", "slots")
+COUNTS = ("repeats", "retries")
+"""Limits that every agent has. Code is held to one only if both it and the agent state it."""
 FIELDS: Mapping[str, tuple[str, ...]] = {
     name: ("agent", *kind.fields, "cost") if kind.priced else ("agent", *kind.fields)
     for name, kind in EVENT_KINDS.items()
@@ -17,6 +19,9 @@ FIELDS: Mapping[str, tuple[str, ...]] = {
 """What an adapter is told of each event. `cost` is a call's maximum, or its bill in `answer`."""
 IMPLIED = frozenset({"spawn", "return"})
 """Events that need no method: without one, a spawn and a return of 0 tokens are accepted."""
+STAND_INS: Mapping[str, str] = {"call": "begin", "compact": "begin", "answer": "settle"}
+"""How an adapter without the loop's events is told of them, with the `cost` as `tokens`."""
+_ABOUT_CONTEXT = ("work", "tools", "turn", "join", "return")
 REPORTS: Mapping[str, type] = {
     "charged": int,
     "settled": int,
@@ -47,10 +52,25 @@ class Abilities:
         limits = set(names) & set(LIMITS)
         return replace(self, ops=self.ops | set(names) - limits, limits=self.limits | limits)
 
+    def played(self, tree: Tree) -> "Abilities":
+        """These, with the events that can be played on this tree without a method of their own.
+
+        If the code limits or reports nothing of context here, a loop's call is like any other.
+        """
+        limits = self.limits & limits_in(tree)
+        if not limits or limits & {"window", "pool"} or self.ops & {"charged", "ok", "unresolved"}:
+            return self
+        plain = "begin" in self.ops and "call" not in self.ops
+        return self.plus([*_ABOUT_CONTEXT, *(STAND_INS if plain else ())])
+
     def tailor(self, tree: Tree) -> Tree:
         """The tree without the limits that the code does not have."""
-        absent: dict[str, Any] = {limit: None for limit in LIMITS if limit not in self.limits}
-        return Tree(tuple(replace(agent, **absent) for agent in tree.agents), tree.items)
+        absent: dict[str, Any] = dict.fromkeys(limits_in(tree) - self.limits)
+        return Tree(tuple(replace(x, **absent) if absent else x for x in tree.agents), tree.items)
+
+
+def limits_in(tree: Tree) -> set[str]:
+    return {limit for limit in LIMITS for x in tree.agents if getattr(x, limit) is not None}
 
 
 def says_dropped(answer: object) -> bool:
@@ -63,7 +83,7 @@ def greet(link: Link) -> Abilities:
     answer = entries(link.ask("hello", version=VERSION), ("hello",))
     for key, names, noun in (
         ("ops", (*EVENTS, *REPORTS), "event or report"),
-        ("limits", LIMITS, "limit"),
+        ("limits", (*LIMITS, *COUNTS), "limit"),
     ):
         for name, place in members(answer.get(key), ("hello", key)):
             known(name, place, names, noun)

@@ -7,9 +7,9 @@ from textwrap import fill, shorten
 from typing import Any
 
 from budgetproof.conformance.findings import Finding
-from budgetproof.conformance.protocol import LIMITS, REPORTS
+from budgetproof.conformance.protocol import COUNTS, LIMITS, REPORTS
 from budgetproof.conformance.trial import BILLS, Exchange
-from budgetproof.fixtures.format import record_json
+from budgetproof.fixtures.format import MISTAKE, record_json
 from budgetproof.reports import Row
 from budgetproof.reports.phrases import one_line
 from budgetproof.reports.stories.cast import Cast
@@ -53,6 +53,7 @@ def finding_json(finding: Finding, *, waived: bool) -> dict[str, Any]:
         "outcome": finding.outcome,
         "waived": waived and finding.failed,
         "reason": finding.reason,
+        "hint": _hint(finding),
         "breach": asdict(finding.breach) if finding.breach else None,
         "overshoot": finding.overshoot,
         "steps": [
@@ -83,7 +84,7 @@ def unsupported_lines(findings: Iterable[Finding]) -> list[str]:
 def _heading(finding: Finding) -> str:
     if not finding.lacks:
         return finding.reason
-    if finding.lacks[0] in (*LIMITS, *REPORTS):
+    if finding.lacks[0] in (*LIMITS, *COUNTS, *REPORTS):
         return "the adapter lacks a limit or a report"
     return "the adapter lacks an event"
 
@@ -97,7 +98,17 @@ def rules_table(rules: Rules) -> str:
 
 
 def _story(finding: Finding) -> list[str]:
-    return tell_answers(Cast(finding.fixture.schedule.tree), map(_answered, finding.steps))
+    fixture = finding.fixture
+    lines = tell_answers(Cast(fixture.schedule.tree), map(_answered, finding.steps))
+    return [*lines, fill(hint, 100)] if (hint := _hint(finding)) else lines
+
+
+def _hint(finding: Finding) -> str:
+    """What to look for in code that has failed a fixture."""
+    if finding.enlarged:
+        return "It passes with small figures, so look for rounding, floats or a threshold."
+    fixture = finding.fixture
+    return one_line(fixture.statement) if finding.failed and fixture.id.startswith(MISTAKE) else ""
 
 
 def _answered(step: Exchange) -> Answered:

@@ -14,6 +14,10 @@ from budgetproof.conformance.errors import AdapterError, RefusedError, Unsupport
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import REPORTS, says_dropped
 from budgetproof.fixtures.schema import fixture_from
+from budgetproof.vocabulary import FIGURES, Unstated
+
+_DEFAULTS = {name: x.default for name, x in FIGURES.items() if not isinstance(x.default, Unstated)}
+"""Leaving these out of a tree spares validating them, which would take most of the time."""
 
 
 def load(name: str) -> Host:
@@ -58,7 +62,8 @@ def main(name: str) -> None:
 def _answer(host: Host, op: str, fields: dict[str, Any]) -> Any:
     if op == "start":
         for agent in fields["agents"]:
-            for key in agent.pop("unstated"):
+            defaults = (key for key, default in _DEFAULTS.items() if agent[key] == default)
+            for key in (*agent.pop("unstated"), *defaults):
                 del agent[key]
         document = {"format": 1, "id": op, "statement": op, "rules": {}, "events": [], **fields}
         fields = {"tree": fixture_from(document).schedule.tree}

@@ -30,7 +30,7 @@ def connect(
 
 def fixtures_in(paths: Iterable[Path | str]) -> list[Fixture]:
     """The fixtures in some files or folders; with none, the bundled ones."""
-    places = [Path(path) for path in paths] or [bundled_folder()]
+    places = [Path(path) for path in paths] or [bundled_folder(), bundled_folder() / "mistakes"]
     return [fixture for place in places for _, fixture in load_all(place)]
 
 

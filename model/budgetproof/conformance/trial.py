@@ -1,17 +1,35 @@
 """One schedule played on an adapter, beside the truth."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError
 from budgetproof.conformance.grounds import has_grounds
-from budgetproof.conformance.protocol import FIELDS, REPORTS, Abilities, Link, says_dropped
+from budgetproof.conformance.protocol import (
+    FIELDS,
+    REPORTS,
+    STAND_INS,
+    Abilities,
+    Link,
+    says_dropped,
+)
 from budgetproof.conformance.trimming import trim
 from budgetproof.reference import Monitor
 from budgetproof.reference.loop import Answer, Open
 from budgetproof.reference.machine import KINDS, Machine
-from budgetproof.vocabulary import EVENTS, NONE, Breach, Event, InputError, Phase, Stage, Tree
+from budgetproof.vocabulary import (
+    EVENTS,
+    NONE,
+    Breach,
+    Event,
+    InputError,
+    Phase,
+    Stage,
+    Tree,
+    Unstated,
+)
 
 NEEDLESS = "no-needless-refusal"
 BILLS = ("settle", "abort", "answer")
@@ -33,6 +51,8 @@ class Exchange:
     breaches: tuple[Breach, ...]
     dropped: int = 0
     """The tokens that the code trimmed to make room for it."""
+    crowded_out: bool = False
+    """Whether it was refused with cause, and would have had none but for calls in flight."""
 
 
 class Trial:
@@ -40,13 +60,16 @@ class Trial:
 
     def __init__(self, link: Link, abilities: Abilities, name: str, tree: Tree) -> None:
         self._link, self._ops, self._name = link, abilities.ops, name
+        self._limits = abilities.limits
         self._monitor = Monitor(tree)
         self._progress = Machine(_PERMISSIVE)  # Refuses nothing, and knows what is possible.
         for item in tree.items:
             self._progress.store(item)
         for agent in tree.agents:
-            self._progress.declare(replace(agent, slots=None))
+            self._progress.declare(agent if agent.slots is None else replace(agent, slots=None))
         self._accounts = self._progress.accounts
+        self._unforeseen = Counter[str]()
+        """The overruns in each subtree since the code last let a call begin there."""
         self._place = "start"
         self.steps: list[Exchange] = []
         self._ask("start", tree=tree)
@@ -93,13 +116,16 @@ class Trial:
         step = "the end of the run" if number is None else f"step {number}"
         self._place = f"{step} ({event.kind} of {event.agent})"
         priced = self._priced(event)
-        fields = {name: getattr(priced, name) for name in FIELDS[event.kind]}
+        told = priced
+        if event.kind in STAND_INS and "call" not in self._ops:
+            told = Event(STAND_INS[event.kind], event.agent, priced.cost or 0)
+        fields = {name: getattr(told, name) for name in FIELDS[told.kind]}
         try:
-            answer = self._ask(event.kind, **fields) if event.kind in self._ops else None
+            answer = self._ask(told.kind, **fields) if told.kind in self._ops else None
         except RefusedError as error:
-            return Exchange(
-                number, event, str(error), tuple(filter(self._counts, self._refused(priced)))
-            )
+            crowded_out = self._has_grounds(priced) and not self._has_grounds(priced, flying=False)
+            found = tuple(filter(self._counts, self._refused(priced)))
+            return Exchange(number, event, str(error), found, crowded_out=crowded_out)
         if answer is False:
             raise self._blame("it answered false; to refuse, raise RefusedError or answer refused")
         if event.kind == "cancel" and isinstance(answer, list | tuple):
@@ -120,22 +146,42 @@ class Trial:
         return replace(event, cost=kind.bill(account, event)) if isinstance(kind, Answer) else event
 
     def _counts(self, breach: Breach) -> bool:
-        """No budget code can prevent a futile compaction, or a bill above its call's maximum."""
+        """No budget code can prevent a futile compaction, or an overrun that it has yet to see."""
         if breach.guarantee == "spend-bounded":
-            subtree = self._progress.subtree(self._accounts[breach.agent])
-            return (breach.tokens or 0) - (breach.limit or 0) > sum(x.overrun for x in subtree)
+            return (breach.tokens or 0) - (breach.limit or 0) > self._unforeseen[breach.agent]
         return breach.guarantee != "compaction-helps"
 
     def _happened(self, event: Event) -> list[Breach]:
+        account = self._accounts[event.agent]
+        overrun, was_flying = account.overrun, account.flying
         self._progress.apply(event)
+        for above in account.line():
+            self._unforeseen[above.name] += account.overrun - overrun
+            if account.maximum and not was_flying:
+                self._unforeseen[above.name] = 0
         breaches = self._monitor.observe(event)
         if event.kind == "spawn":
-            for above in self._accounts[event.agent].line():
+            for above in account.line():
                 slots, taken = self._monitor.truths[above.name].agent.slots, above.live_leaves_below
                 if slots is not None and taken > slots:
                     reason = f"{taken:,} agents hold {above.name}'s {slots:,} slots"
                     breaches.append(Breach("slots", above.name, reason, taken, slots))
-        return breaches
+        return [*breaches, *self._over_counts(event)]
+
+    def _over_counts(self, event: Event) -> Iterator[Breach]:
+        truths = self._monitor.truths
+        agent, limit = truths[event.agent].agent, "repeats" if event.kind == "spawn" else "retries"
+        if event.kind == "spawn" and agent.task is not None:
+            twins = (x for x in truths.values() if x.starts and x.agent.parent == agent.parent)
+            count, what = sum(x.agent.task == agent.task for x in twins), "spawn of its task"
+        elif event.kind in ("retry", "redispatch"):
+            count, what = truths[event.agent].starts - 1, "restart"
+        else:
+            return
+        most = getattr(agent, limit)
+        if limit in self._limits and not isinstance(most, Unstated) and count > most:
+            reason = f"{agent.name}'s {what} is number {count:,}, and `{limit}` is {most:,}"
+            yield Breach(limit, agent.name, reason, count, most)
 
     def _cancelled_too(self, agent: str, names: Any) -> None:
         for account in reversed(self._progress.subtree(self._accounts[agent])):
@@ -144,13 +190,16 @@ class Trial:
                     self._happened(Event("abort", account.name))
                 self._happened(Event("cancel", account.name))
 
+    def _has_grounds(self, event: Event, *, flying: bool = True) -> bool:
+        done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
+        return has_grounds(event, self._monitor.truths, self._flying() if flying else {}, done)
+
     def _refused(self, event: Event) -> list[Breach]:
         if event.kind in BILLS:  # The tokens are spent, whatever the code says.
             breaches = self._happened(event)
             wrong = not self._accounts[event.agent].overrun
         else:
-            done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
-            wrong = not has_grounds(event, self._monitor.truths, self._flying(), done)
+            wrong = not self._has_grounds(event)
             for_room = wrong and event.kind in _FOR_ROOM
             breaches = self._monitor.observe(event, "the adapter", for_room=for_room)
             wrong &= not for_room
@@ -182,10 +231,18 @@ class Trial:
         if done and truth.unsound and self._report("ok", agent):
             reason = f"{agent}'s result is passed on as ok, but rests on a missing floor or input"
             yield Breach("no-false-pass", agent, reason)
+        if done and not truth.unsound and self._is_clean() and self._report("ok", agent) is False:
+            reason = f"{agent}'s result is not passed on as ok, though nothing was refused or lost"
+            yield Breach(NEEDLESS, agent, reason)
         report = None if truth.parent else self._report("unresolved", agent)
         if report is not None and report < truth.losses_subtree:
             reason = f"{agent} reports {report:,} of the tree's {truth.losses_subtree:,} losses"
             yield Breach("nothing-silent", agent, reason)
+
+    def _is_clean(self) -> bool:
+        setbacks = (x.refusal is not None or x.dropped or x.event.unresolved for x in self.steps)
+        truths = self._monitor.truths.values()
+        return not (any(setbacks) or any(x.losses or x.unsound for x in truths))
 
     def _report(self, op: str, agent: str) -> Any:
         if op not in self._ops:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from budgetproof.conformance.protocol import LIMITS
+from budgetproof.conformance.protocol import COUNTS, LIMITS
 from budgetproof.keeper import Keeper
 from budgetproof.reference import BudgetError, ImpossibleEventError, Run
 from budgetproof.vocabulary import ALL, Agent, Item, Rules, Tree
@@ -26,7 +26,7 @@ def _priced(method: str) -> Any:
 
 
 class Reference:
-    limits = LIMITS
+    limits = (*LIMITS, *COUNTS)
     refusals = (BudgetError, ImpossibleEventError)
 
     def __init__(self, tree: Tree, rules: Rules = ALL, faults: frozenset[str] = frozenset()):
