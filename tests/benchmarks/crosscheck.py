@@ -15,6 +15,7 @@ from budgetproof.claims.folder import prover
 from budgetproof.designs import parse_design
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import ContradictionError
+from tests.crosscheck.billed import billed_text
 from tests.crosscheck.comparison import Row, compare, compare_larger, compare_progress
 from tests.crosscheck.generator import design_text
 from tests.crosscheck.loops import loop_text
@@ -24,6 +25,7 @@ FAMILIES = {
     # What makes its designs, what compares them, and how many there are to each one with fixes.
     "tight": (design_text, compare, 50),
     "loops": (loop_text, compare, 50),
+    "billed": (billed_text, compare, 50),
     "scarce": (scarce_text, compare_progress, 5),
 }
 UNDECIDED = ("bounded", "unknown")

@@ -42,8 +42,8 @@ def without_each(node, field):
     return [changed(node, **{field: parts[:n] + parts[n + 1 :]}) for n in range(len(parts))]
 
 
-def variants(node):
-    """What a node may be replaced with."""
+def variants(node, conjuncts):
+    """What a node may be replaced with. With `conjuncts`, each part of an `all_of` is left out."""
     match node:
         case ast.Compare(ops=ops):
             for n, op in enumerate(ops):
@@ -70,16 +70,20 @@ def variants(node):
         case ast.Tuple(ctx=ast.Load(), elts=[_, _, *_]):
             yield from without_each(node, "elts")
         case ast.Call():
-            yield from call_variants(node)
+            yield from call_variants(node, conjuncts)
 
 
-def call_variants(node):
+def call_variants(node, conjuncts):
     name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
     if name in OPPOSITE:
         yield changed(node, func=ast.Name(OPPOSITE[name], ast.Load()))
     if name == "not_" or (name in ("implies", "when") and len(node.args) == 2):
         yield node.args[-1]
-    if name in GUARDS or name == "_phase":
+    if (
+        name in GUARDS
+        or name == "_phase"
+        or (conjuncts and name in ("all_of", "any_of") and node.args[1:])
+    ):
         yield from without_each(node, "args")
     if name in UPDATES:
         yield from without_each(node, "keywords")
@@ -145,12 +149,12 @@ class Mutant:
         else:
             getattr(parent, field)[index] = new
         if self.in_body and self.scope[-1].name not in RUN_AT_IMPORT:
-            self._swap_code()
+            self.swap_code()
         else:
             with rebinding(self.module):
                 exec(compile(self.tree, self.module.__file__, "exec"), vars(self.module))
 
-    def _swap_code(self):
+    def swap_code(self):
         *classes, node = self.scope
         if "__class__" in self._function().__code__.co_freevars:
             node.body += ast.parse("if False: __class__").body  # Even if `super()` is dropped.
@@ -183,11 +187,11 @@ def rebinding(module):
                     setattr(other, key, getattr(module, key))
 
 
-def mutants_of(module):
+def mutants_of(module, *, conjuncts=False):
     tree, seen = ast.parse(Path(module.__file__).read_text(encoding="utf-8")), Counter()
     for node, place, scope, in_body in places(tree):
         where = ".".join([module.__name__.partition(".")[2], *(each.name for each in scope[-1:])])
-        for new in variants(node):
+        for new in variants(node, conjuncts):
             name = f"{where}: {difference(node, new)}"
             seen[name] += 1
             name += f" ({seen[name]})" if seen[name] > 1 else ""

@@ -1,174 +1,314 @@
-"""Mutation scores of the code that proves: python -m tests.benchmarks.mutation_proofs
+"""Mutants of the kernel and of the reading of prices: python -m tests.benchmarks.mutation_proofs
 
-That is the induction, and the way from a design's figures to its verdict. Its tests need a solver,
-so a mutant takes seconds: `--sample N` tries so many of each part, chosen by `--seed`.
+Every mutant inside a function is tried, in a forked process, on the tests that reach its line. It
+is killed when one fails or hangs. Exits 1 if one survives that survivors.toml does not explain.
 
-A mutant is killed when a test fails, which includes any contradiction that the solver reports. The
-test of the lemmas' digest is left out, since it notices every change to a formula, right or wrong.
+With `--state FILE`, a later run tries only the functions that have changed, and on a survivor only
+the tests that it has not had.
 """
 
 import argparse
+import ast
+import builtins
 import gc
 import inspect
-import json
+import linecache
 import os
+import pickle
+import pkgutil
 import signal
 import sys
-import threading
 import time
+import tomllib
 from collections import Counter, defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from dataclasses import replace
+from hashlib import blake2b
 from importlib import import_module
 from pathlib import Path
-from random import Random
 
 import pytest
 
 from budgetproof.claims import folder
 from budgetproof.kernel.induction import Prover
-from budgetproof.solver import Solvers
+from budgetproof.kernel.library import Library
+from budgetproof.solver import Solver, Solvers, session, worker
 from tests.benchmarks.mutants import mutants_of
 
-TESTS = Path(__file__).parents[1]
+HERE = Path(__file__).parent
 PARTS = {
-    "induction": "any_tree facts failures frame induction library obligations",
-    "design to verdict": "certificate line loop_proof profile tree_ceilings",
+    # The modules, and the tests that may kill their mutants.
+    "kernel": (["kernel"], ["kernel", "crosscheck/test_false_claims.py"]),
+    "prices": (["prices", "designs.money", "designs.rates"], ["prices", "designs/test_money.py"]),
 }
-KILLERS = [
-    *(f"proving/test_{x}.py" for x in ("certificate", "frame", "library", "true_claims")),
-    "crosscheck/test_false_claims.py",
-    "looping",
-]
-HANG_SECONDS = 30
+LEFT_OUT = "not slow and not test_boundary and not slip_in_the_search"
+DIGEST = "test_the_recorded_digest_is_that_of_the_lemmas"
+"""It notices every change to a formula, right or wrong. So it counts only where a formula is part
+of what the lemmas say, as any change to that has them proved again."""
+SAID_BY_LEMMAS = ("ceilings", "conditions", "progress", "turns")
+SAMPLED = ("is_an_instance_for_every", "real_runs", "search_covers_every_tree")
+"""Slow tests with many cases that are alike. Every eighth is tried."""
+HANG_SECONDS = 3
+ANSWERS = {}
+"""The solver's, to the questions that the tests ask of the code as it is."""
+
+
+def digest(*texts):
+    return blake2b("\0".join(texts).encode(), digest_size=12).digest()
+
+
+class InProcess:
+    """Z3 in this process, since starting one takes longer than most mutants."""
+
+    def __init__(self, *_):
+        self.ask = lambda script: self._start()(script)
+
+    def _start(self):
+        self.ask = worker._z3()
+        return self.ask
+
+    def close(self, *_):
+        pass
+
+
+def remembering(solver, name, goal, effort, *, values=True, ask=Solver._check):
+    key = digest(*(each.text for each in (*solver._facts, goal)), str((effort, values)))
+    if key not in ANSWERS:
+        model = ask(solver, name, goal, effort, values=values)
+        ANSWERS[key] = model and model._values
+    return None if ANSWERS[key] is None else session.Model(ANSWERS[key])
 
 
 class Tests:
-    """A pytest plugin that keeps the tests, to run each as a plain function in a forked process."""
+    """A pytest plugin that keeps the tests, to run each as a plain function."""
 
-    def __init__(self, library):
-        self.library, self.items = library, {}
+    def __init__(self, paths):
+        flags = ["--collect-only", "-p", "no:terminal", "--assert=plain", "-k", LEFT_OUT]
+        if pytest.main([*(str(HERE.parent / path) for path in paths), *flags], plugins=[self]):
+            sys.exit("the tests cannot be collected")
+        self.prover = Prover(Library(folder.lemmas(), ""))
+        assert self.prover.library.linear  # Once, and not in each child.
 
     def pytest_collection_finish(self, session):
-        self.items = {x.nodeid: x for x in session.items if "recorded_digest" not in x.name}
+        """A test that is edited gets another name."""
+        self.items, cases = {}, Counter()
+        for item in session.items:
+            cases[item.function] += 1
+            if cases[item.function] % 8 == 1 or not any(x in item.name for x in SAMPLED):
+                source = inspect.getsource(item.function)
+                self.items[f"{item.nodeid} {digest(source).hex()[:6]}"] = item
 
-    @contextmanager
-    def runner(self):
-        """One solver and one prover serve all the tests of a process."""
-        prover, pools = Prover(self.library), [Solvers(1, seconds=HANG_SECONDS)]
+    def run(self, name):
+        item, solvers = self.items[name], Solvers(1)
+        with ExitStack() as stack:
+            known = {"solvers": solvers, "solver": solvers._solvers[0], "prover": self.prover}
+            known |= {"prover": folder.prover(solvers)} if DIGEST in name else {}
+            known["monkeypatch"] = stack.enter_context(pytest.MonkeyPatch.context())
+            known |= item.callspec.params if hasattr(item, "callspec") else {}
 
-        def run(name):
-            item = self.items[name]
-            if pools[-1].stopped or pools[-1].run(lambda solver: solver.process._closed):
-                pools.append(Solvers(1, seconds=HANG_SECONDS))
-            with ExitStack() as stack:
-                known = {"solvers": pools[-1], "prover": prover}
-                known["monkeypatch"] = stack.enter_context(pytest.MonkeyPatch.context())
-                known |= item.callspec.params if hasattr(item, "callspec") else {}
+            def fixture(name):
+                for each in () if name in known else item._fixtureinfo.name2fixturedefs[name]:
+                    known[name] = call(each.func)
+                return known[name]
 
-                def call(function):
-                    names = inspect.signature(function).parameters
-                    fixtures = item._fixtureinfo.name2fixturedefs
-                    return function(
-                        *(known[x] if x in known else call(fixtures[x][-1].func) for x in names)
-                    )
+            def call(function):
+                return function(*map(fixture, inspect.signature(function).parameters))
 
-                call(item.function)
-
-        try:
-            yield run
-        finally:
-            pools[-1].__exit__()
+            for each in item.fixturenames:
+                if each.startswith("_"):  # One that is used unasked.
+                    fixture(each)
+            call(item.function)
 
 
 def forked(work):
-    """The JSON that some work returns in a child, so that nothing is cached in this process."""
+    """What some work yields in a child, up to its end or death. This process stays as it is."""
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            with os.fdopen(writer, "w") as pipe:
-                json.dump(work(), pipe)
+            for each in work:
+                _send(writer, pickle.dumps(each))
         finally:
             os._exit(0)
     os.close(writer)
-    with os.fdopen(reader) as pipe:
-        text = pipe.read()
+    with os.fdopen(reader, "rb") as pipe:
+        while pipe.peek():
+            yield pickle.load(pipe)
     os.waitpid(child, 0)
-    return json.loads(text)
 
 
-def trace(tests, files):
-    """For each test: its seconds, and the lines that it reaches. All must pass unmutated."""
-    found, lines = {}, set()
-
-    def note(frame, event, argument):
-        if frame.f_code.co_filename in files:
-            lines.add((frame.f_code.co_filename, frame.f_lineno))
-            return note
-        return None
-
-    threading.settrace(note)
-    sys.settrace(note)
-    with tests.runner() as run:
-        for name in tests.items:
-            started = time.monotonic()
-            run(name)
-            found[name] = time.monotonic() - started, sorted(lines)
-            lines.clear()
-    return found
+def _send(descriptor, data):
+    while data:
+        data = data[os.write(descriptor, data) :]
 
 
-def first_failure(mutant, tests, names):
-    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+def statement_of(mutant, line):
+    """A statement is known by its function and its text, which outlast an edit elsewhere."""
+    around = (x for x in ast.walk(mutant.scope[-1]) if isinstance(x, ast.stmt))
+    first = max(x.lineno for x in around if x.lineno <= line <= x.end_lineno)
+    function = ".".join([mutant.module.__name__, *(each.name for each in mutant.scope)])
+    return function, linecache.getline(mutant.module.__file__, first).strip()
+
+
+def traces(tests, names, mutants):
+    """For each test that passes: its seconds, the statements that it reaches, and new answers.
+
+    Each statement gets a call before it, which costs far less than `sys.settrace`.
+    """
+    reached = set()
+    builtins.reaches = reached.add
+    for mutant in {x.scope[-1]: x for x in mutants}.values():
+        blocks = [
+            (block, [statement_of(mutant, each.lineno) for each in block])
+            for node in ast.walk(mutant.scope[-1])
+            for _, block in ast.iter_fields(node)
+            if isinstance(block, list) and block and isinstance(block[0], ast.stmt)
+        ]
+        for block, keys in blocks:
+            notes = (ast.parse(f"reaches({key!r})").body[0] for key in keys)
+            block[:] = [each for pair in zip(notes, block, strict=True) for each in pair]
+        mutant.swap_code()
+
+    def trace(name):
+        started, before = time.process_time(), set(ANSWERS)
+        tests.run(name)
+        new = {key: ANSWERS[key] for key in ANSWERS.keys() - before}
+        yield name, time.process_time() - started, reached | {(x, None) for x, _ in reached}, new
+
+    for name in names:
+        for found in forked(trace(name)):
+            ANSWERS.update(found[-1])
+            yield found
+
+
+def attempts(mutant, tests, names, seconds, usual):
+    """Each test as it begins, and then `None` if they have all passed."""
+    started = time.process_time()
     mutant.install()
-    with tests.runner() as run:
-        for name in names:
-            signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
-            try:
-                run(name)
-            except BaseException:
-                return name
-    return ""
+    for name in names:
+        if time.process_time() - started > seconds and DIGEST not in name:
+            continue
+        yield name
+        signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS + 2 * usual[name])
+        tests.run(name)
+    yield None
+
+
+class State:
+    """What is known so far, kept in a file if there is one."""
+
+    def __init__(self, file):
+        self.file, self.saved = file, time.monotonic()
+        known = pickle.loads(file.read_bytes()) if file and file.exists() else ({}, {}, {})
+        self.traces, self.tried, answers = known
+        ANSWERS.update(answers)
+
+    def save(self, every=0):
+        if self.file and time.monotonic() - self.saved >= every:
+            self.file.write_bytes(pickle.dumps((self.traces, self.tried, ANSWERS)))
+            self.saved = time.monotonic()
+
+
+class Campaign:
+    def __init__(self, tests, mutants, state):
+        self.tests, self.state, self.tried = tests, state, state.tried
+        self.reaching, self.seconds, self.kills = defaultdict(set), {}, defaultdict(Counter)
+        new = [name for name in tests.items if name not in state.traces]
+        for name, *trace, answers in forked(traces(tests, new, mutants)) if new else ():
+            state.traces[name] = trace
+            ANSWERS.update(answers)
+            state.save(every=30)
+        for name in list(tests.items):
+            if name not in state.traces:
+                print(f"left out, as it fails though nothing was changed: {name}")
+                continue
+            self.seconds[name], lines = state.traces[name]
+            for line in lines:
+                self.reaching[line].add(name)
+
+    def killer(self, mutant, seconds):
+        """The test that fails, if one does within so many seconds."""
+        key = (mutant.name, digest(ast.unparse(mutant.scope[-1])))
+        found, passed = self.tried.get(key, (None, set()))
+        if not found and (names := [x for x in self._in_order(mutant) if x not in passed]):
+            *begun, found = forked(attempts(mutant, self.tests, names, seconds, self.seconds))
+            self.tried[key] = found, set() if found else passed.union(begun)
+            self.state.save(every=30)
+        for place in (mutant.scope[-1], mutant.module):
+            self.kills[place][found] += 1
+        return found
+
+    def control(self, mutant):
+        """Installing unchanged code must fail no test."""
+        same = replace(mutant, new=mutant.old)
+        if found := [
+            *forked(attempts(same, self.tests, self._in_order(mutant)[:1], 1, self.seconds))
+        ][-1]:
+            sys.exit(f"{found} fails on {mutant.name}, though nothing was changed")
+
+    def _in_order(self, mutant):
+        """The quick ones that have killed nearby come first, and one case of a test before two."""
+        statement = statement_of(mutant, mutant.old.lineno)
+        names = self.reaching[statement] or self.reaching[statement[0], None]
+        here, near, cases = self.kills[mutant.scope[-1]], self.kills[mutant.module], Counter()
+
+        def cost(name):
+            return (self.seconds[name] + 0.02) / (1 + 10 * min(here[name], 3) + min(near[name], 5))
+
+        def place(name):
+            cases[test := self.tests.items[name].function] += 1
+            return DIGEST in name, cost(name) * cases[test] ** 0.5
+
+        said = mutant.module.__name__.rpartition(".")[2] in SAID_BY_LEMMAS
+        return sorted(
+            sorted((x for x in sorted(names) if said or DIGEST not in x), key=cost), key=place
+        )
+
+
+def modules_of(names):
+    for name in names:
+        module = import_module(f"budgetproof.{name}")
+        inner = pkgutil.iter_modules(getattr(module, "__path__", ()))
+        yield from [import_module(f"{module.__name__}.{each.name}") for each in inner] or [module]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-k", default="", help="only the mutants whose name has this text")
-    parser.add_argument("--sample", type=int, default=sys.maxsize)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("-k", nargs="+", default=[""], help="only the mutants whose name has one")
+    parser.add_argument("--seconds", type=float, default=2, help="of tests, for each mutant")
+    parser.add_argument("--state", type=Path)
     options = parser.parse_args()
+    state, session.Process, Solver._check = State(options.state), InProcess, remembering
+    listed = tomllib.loads((HERE / "survivors.toml").read_text(encoding="utf-8"))
+    explained = {name for each in listed.get(options.part, ()) for name in each["mutants"]}
+    import_module("z3")
+    names, paths = PARTS[options.part]
+    modules, counts = list(modules_of(names)), Counter()
+    tests = Tests(paths)
+    mutants = [x for module in modules for x in mutants_of(module, conjuncts=True) if x.in_body]
     gc.set_threshold(100_000)
-    with Solvers(1) as solvers:
-        tests = Tests(folder.library(solvers))
-    flags = ["--collect-only", "-p", "no:terminal", "--assert=plain"]
-    if pytest.main([*(str(TESTS / path) for path in KILLERS), *flags], plugins=[tests]):
-        sys.exit("the tests cannot be collected")
-    modules = {
-        part: [import_module(f"budgetproof.kernel.{name}") for name in names.split()]
-        for part, names in PARTS.items()
-    }
-    files = {module.__file__ for each in modules.values() for module in each}
-    traced = forked(lambda: trace(tests, files))
-    reaching, kills = defaultdict(set), defaultdict(Counter)
-    for name, (_, lines) in traced.items():
-        for file, line in lines:
-            reaching[file, line].add(name)
-    for part, each in modules.items():
-        mutants = [x for module in each for x in mutants_of(module) if x.in_body]
-        chosen = [mutant for mutant in mutants if options.k in mutant.name]
-        chosen = Random(options.seed).sample(chosen, min(options.sample, len(chosen)))
-        killed = 0
-        for mutant in sorted(chosen, key=lambda x: x.name):
-            file, old = mutant.module.__file__, mutant.old
-            near = set().union(*(reaching[file, n] for n in range(old.lineno, old.end_lineno + 1)))
-            names = sorted(near, key=lambda x, file=file: traced[x][0] / (1 + 5 * kills[file][x]))
-            if found := forked(lambda x=mutant, names=names: first_failure(x, tests, names)):
-                kills[file][found] += 1
-                killed += 1
+    gc.freeze()
+    try:
+        campaign = Campaign(tests, mutants, state)
+        chosen = [x for x in mutants if any(text in x.name for text in options.k)]
+        for mutant in {x.module: x for x in chosen}.values():
+            campaign.control(mutant)
+        for mutant in chosen:
+            if found := campaign.killer(mutant, options.seconds):
+                verdict = "killed by the digest" if DIGEST in found else "killed"
             else:
-                print(f"surviving, line {old.lineno}: {mutant.name}", flush=True)
-        print(f"{part}: {len(mutants)} mutants, {len(chosen)} tried, {killed} killed", flush=True)
+                verdict = "explained" if mutant.name in explained else "surviving"
+            counts[verdict] += 1
+            if verdict == "surviving" or (found and mutant.name in explained):
+                print(f"{verdict}, line {mutant.old.lineno}: {mutant.name}", flush=True)
+    finally:
+        state.save()
+    for name in sorted(explained - {mutant.name for mutant in mutants}):
+        print(f"explained, but no mutant: {name}")
+    print(f"{len(chosen):,} mutants:", ", ".join(f"{n:,} {what}" for what, n in counts.items()))
     print(f"{sum(os.times()[:4]):.0f} s of CPU")
+    return 1 if counts["surviving"] else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

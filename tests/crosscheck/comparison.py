@@ -1,5 +1,6 @@
 """The verdicts of `check` beside the truth that the explorer finds."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from budgetproof.check.designs import Checker, check, tasks_of
@@ -88,11 +89,15 @@ def bounds(design, summary, search):
     agents = [kind.agent for kind in design.kinds]
     free = design.rules == NONE
     plain = free and not any(x.compact_at is not None or x.may_fail for x in agents)
-    found = [("peak", x, search.peaks[kind], search, free) for kind, x in summary.peaks.items()]
-    found.append(("bill", summary.tokens, search.bill, search, plain))
-    if summary.dollars:
-        priced = _search(design.in_dollars())
-        found.append(("dollars", summary.dollars, priced.bill, priced, plain))
+    peaks = Counter()
+    for kind in design.kinds:  # A rerun counts as its original.
+        peaks[kind.original] = max(peaks[kind.original], search.peaks[kind.agent.name])
+    found = [("peak", x, peaks[kind], search, free) for kind, x in summary.peaks.items()]
+    units = [("bill", summary.tokens, design.in_tokens())]
+    units += [("dollars", summary.dollars, design.in_dollars())] if summary.dollars else []
+    for what, bound, billed in units:
+        seen = search if billed is design else _search(billed)
+        found.append((what, bound, seen.bill, seen, plain))
     return [Row("", *_bound(*each)) for each in found]
 
 
@@ -130,7 +135,7 @@ def _search(design, **options):
 def _holds(design, name, search=None):
     """`None` if the search was cut short before it could tell."""
     if name in _PROGRESS:
-        smooth = _search(design, smooth=True, whole=name == NEVER_STUCK)
+        smooth = _search(design.resuming.at_full_price, smooth=True, whole=name == NEVER_STUCK)
         return smooth.never_stuck if name == NEVER_STUCK else smooth.finishes
     search = search or _search(design)
     return False if name in search.excess else search.complete or None
@@ -139,7 +144,7 @@ def _holds(design, name, search=None):
 def _stuck(design, result):
     """Nothing may finish after its schedule or, if it is `moot` and has none, from the start."""
     events = result.counterexample.events if result.counterexample else ()
-    finishes = _search(design, smooth=True, after=events).finishes
+    finishes = _search(design.resuming.at_full_price, smooth=True, after=events).finishes
     return "violated" if result.counterexample else "moot", _marked(finishes, False)
 
 

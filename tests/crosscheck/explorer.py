@@ -1,7 +1,7 @@
 """Every schedule of a small tree, on the reference alone."""
 
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
 import networkx
@@ -76,6 +76,8 @@ def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
         if wanted and (plain or _worth_trying(agents[event.agent], event, tree)):
             moves[event.agent].append(event)
 
+    limited = any(agent.spend is not None for agent in tree.agents)  # Else no discount matters.
+    discounted = {x.name for x in tree.agents if limited and x.least_input_price is not None}
     search, start, root = Search(), Run(tree, rules), tree.agents[0]
     for event in after:
         assert not start.apply(event).refusal
@@ -83,7 +85,7 @@ def explore(tree, rules, *, smooth=False, whole=False, plain=False, after=()):
     seen, queue = {}, deque([(0, start, first)])
     while queue:
         number, run, parts = queue.pop() if smooth else queue.popleft()
-        for event in _possible(run, moves, None if plain else parts):
+        for event in _possible(run, moves, None if plain else parts, discounted):
             later = run.copy()
             refusal, breaches = later.apply(event)
             if smooth and refusal:
@@ -134,11 +136,15 @@ def _subtree(agent, below, parts):
     return parts[agent.name], frozenset(children.items())
 
 
-def _possible(run, moves, parts):
+def _possible(run, moves, parts, discounted):
     for name, events in moves.items():
         phase = parts[name][0] if parts else Phase.RUNNING
         if phase == Phase.WAITING:
             events = [event for event in events if event.kind in ("spawn", "drop")]
+        if name in discounted:
+            answers = [event for event in events if event.kind == "answer"]
+            costs = range(run.snapshot(name)["maximum"])
+            events = [*events, *(replace(x, cost=cost) for x in answers for cost in costs)]
         if phase < Phase.DONE:
             yield from (event for event in events if not run.obstacle(event))
 

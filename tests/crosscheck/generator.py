@@ -76,7 +76,8 @@ def toml(rules, agents, items, times):
 def _toml(name, table, times):
     text = f"[{name}]\n"
     for key, value in table.items():
-        if key in _IN_TOKENS or (key == "keep" and name.endswith(".compaction")):
+        in_tokens = key in _IN_TOKENS or (key == "keep" and name.endswith(".compaction"))
+        if in_tokens and not isinstance(value, str) and not name.endswith(".price"):
             value = [x * times for x in value] if isinstance(value, list) else value * times
         text += "" if isinstance(value, dict) else f"{key} = {json.dumps(value)}\n"
     inner = (_toml(f"{name}.{key}", x, times) for key, x in table.items() if isinstance(x, dict))

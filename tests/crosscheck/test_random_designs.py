@@ -7,6 +7,7 @@ import pytest
 from budgetproof.check.designs import check
 from budgetproof.designs import parse_design
 from budgetproof.results import Fix, RuleFix
+from tests.crosscheck.billed import billed_text
 from tests.crosscheck.comparison import compare, compare_progress, judge
 from tests.crosscheck.explorer import explore
 from tests.crosscheck.generator import design_text
@@ -36,9 +37,10 @@ def test_check_agrees_with_the_reference(solvers, prover):
 
 
 @pytest.mark.parametrize(
-    ("text_of", "rows_of"), [(loop_text, compare), (scarce_text, compare_progress)]
+    ("text_of", "rows_of"),
+    [(loop_text, compare), (billed_text, compare), (scarce_text, compare_progress)],
 )
-def test_loops_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
+def test_loops_bills_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
     designs = [parse_design(text_of(seed), f"seed {seed}") for seed in range(3)]
     rows = [row for design in designs for row in rows_of(solvers, prover, design)]
     assert [row for row in rows if row.truth == "wrong"] == []
@@ -56,6 +58,30 @@ def test_the_explorers_shortcuts_lose_nothing():
             assert (plain.complete, plain.excess) == (True, quick.excess), design.source
             compared += 1
     assert compared >= 15
+
+
+DISCOUNTED = """
+[agents.a]
+spend = "$0.000000000009"
+overhead = 1
+calls = [1, 2]
+output = 1
+price = { input = 2e-6, output = 2e-6, cache_read = 1e-6 }
+[rules]
+call-check = "reserve"
+"""
+
+
+def test_the_explorer_tries_discounts():
+    """At its full price, the first call leaves no room for the second."""
+    design = parse_design(DISCOUNTED, "discounted")
+    assert [explore(x.tree(), x.rules).bill for x in (design.at_full_price, design)] == [4, 9]
+
+
+def test_the_explorer_tries_reruns():
+    text = "agents.a = { may_fail = true, retries = 1 }\nrules.breaker = 'signature'\n"
+    design = parse_design(text + "agents.b = { parent = 'a', call_cost = 1 }", "rerun")
+    assert [explore(x.tree(), x.rules).bill for x in (design.resuming, design)] == [1, 2]
 
 
 def test_a_search_that_is_cut_short_says_so():
