@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: prove test lint generate verify services slow lowest
+.PHONY: prove test lint generate verify crosscheck services slow lowest
 
 prove: $(VENV)/.installed
 	$(BIN)/budgetproof prove
@@ -35,12 +35,17 @@ verify: $(VENV)/.installed-dev
 	$(BIN)/budgetproof prove --recheck cvc5
 	$(BIN)/budgetproof fixtures --record proofs/verdicts.json --check
 	$(BIN)/budgetproof mistakes --check
+	$(BIN)/budgetproof matrix --spec SPEC.md --check
 	$(BIN)/budgetproof refine
 
-# What does not fit into the 15 minutes of .ci/run. The workflow runs it as a job of its own.
+# The prover against itself, and `check` against an exhaustive search on some designs of each family.
+crosscheck: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 tests/kernel/test_self.py
+	$(BIN)/python -m tests.benchmarks.crosscheck all --first 1 --designs 8
+
+# What does not fit into the 25 minutes of .ci/run. The workflow runs it as a job of its own.
 slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
-	$(BIN)/budgetproof matrix --spec SPEC.md --check
 
 # Run the tests with the lowest version of each dependency that pyproject.toml allows. The agent
 # frameworks are left out, since they would raise those versions.

@@ -33,12 +33,19 @@ UNDECIDED = ("bounded", "unknown")
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("family", choices=[*FAMILIES, "all"])
     parser.add_argument("--designs", type=int, default=1_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--times", type=int, help="also check each with its figures times this")
     parser.add_argument("--log", type=Path, help="a JSON line per design; a rerun goes on from it")
     options = parser.parse_args()
+    if options.family == "all" and options.log:
+        parser.error("a log is of one family")
+    families = FAMILIES if options.family == "all" else [options.family]
+    return max([_run(family, options) for family in families])
+
+
+def _run(family, options):
     lines = options.log.read_text().splitlines() if options.log and options.log.exists() else []
     done = {each["seed"]: [Row(*x) for x in each["rows"]] for each in map(json.loads, lines)}
     seeds = range(options.first, options.first + options.designs)
@@ -46,17 +53,18 @@ def main():
         shared = prover(solvers)
         for seed in (x for x in seeds if x not in done):
             start = time.monotonic()
-            done[seed] = _rows(solvers, shared, seed, options)
+            done[seed] = _rows(solvers, shared, family, seed, options)
             if options.log:
                 seconds = round(time.monotonic() - start, 2)
                 line = {"seed": seed, "seconds": seconds, "rows": [*map(astuple, done[seed])]}
                 with options.log.open("a") as log:
                     print(json.dumps(line), file=log)
+    print(f"{family}:")
     return _summarise({seed: done[seed] for seed in seeds})
 
 
-def _rows(solvers, shared, seed, options):
-    text_of, rows_of, period = FAMILIES[options.family]
+def _rows(solvers, shared, family, seed, options):
+    text_of, rows_of, period = FAMILIES[family]
 
     def design(times):
         return parse_design(text_of(seed, times=times), f"seed {seed}")

@@ -1,0 +1,63 @@
+"""Counts under the names that harnesses and tracers give them."""
+
+import pytest
+
+from budgetproof.prices import Usage
+from budgetproof.prices.counts import Counts, read_counts
+
+
+@pytest.mark.parametrize(
+    ("fields", "usage"),
+    [
+        ({"promptTokens": 9, "completion_tokens": "2"}, Usage(input=9, output=2)),
+        ({"llm.token_count.prompt": 9, "gen_ai.usage.input_tokens": 7}, Usage(input=9)),
+        ({"inputTokens": {"total": 9, "cacheRead": 4, "noCache": 5}}, Usage(input=5, cache_read=4)),
+        (
+            {"input": 9, "cache_write": 1, "5m": 2, "1h": 3},
+            Usage(input=4, cache_write=2, hour_cache_write=3),
+        ),
+        ({"input": 9, "cache_creation": 6, "5m": 2}, Usage(input=3, cache_write=6)),
+        ({"input": 9, "audio": 2}, Usage(input=9, parts={"input_audio": 2})),
+        ({"output": 9, "output_image": 2}, Usage(output=9, parts={"output_image": 2})),
+    ],
+)
+def test_a_name_is_read_by_its_words(fields, usage):
+    found = read_counts(fields)
+    assert (found.usage, found.unread) == (usage, [])
+
+
+@pytest.mark.parametrize(
+    ("total", "apart", "sent", "output"),
+    [
+        (0, [], 100, 50),
+        (0, ["cache"], 110, 50),
+        (150, ["cache"], 100, 50),
+        (149, ["cache"], 100, 50),
+        (160, [], 110, 50),
+        (160, ["generated"], 100, 60),
+        (163, [], 113, 50),
+        (173, [], 113, 60),
+    ],
+)
+def test_a_total_shows_which_parts_were_left_out(total, apart, sent, output):
+    fields = {"input": 100, "output": 50, "cached": 10, "reasoning": 10, "tool": 3, "total": total}
+    usage = read_counts(fields, apart).usage
+    assert (usage.sent, usage.output) == (sent, output)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({}, {}),
+        ({"input": 0}, {"has_input": True}),
+        ({"output": 0}, {"has_output": True}),
+        ({"cached": 5}, {"has_input": True, "cache_left_out": True}),
+        ({"input": 2, "total": 5}, {"has_input": True, "beyond": 3}),
+        ({"input": 2, "total": 1}, {"has_input": True}),
+        ({"output": "many", "input": None}, {"unread": ["output"]}),
+        ({"new_tokens": 3, "old_tokens": 0, "model": "m"}, {"unread": ["new_tokens"]}),
+    ],
+)
+def test_what_is_missing_or_not_understood_is_said(fields, said):
+    found = read_counts(fields)
+    assert found == Counts(found.usage, False, False, 0, False, [])._replace(**said)
