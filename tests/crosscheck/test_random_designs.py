@@ -9,6 +9,7 @@ from budgetproof.designs import parse_design
 from budgetproof.results import Fix, RuleFix
 from budgetproof.vocabulary import FIGURES
 from tests.crosscheck.agents import agent_text
+from tests.crosscheck.billed import billed_text
 from tests.crosscheck.comparison import compare, compare_progress, judge
 from tests.crosscheck.explorer import explore
 from tests.crosscheck.generator import design_text
@@ -54,9 +55,14 @@ def test_check_agrees_with_the_reference(solvers, prover):
 
 @pytest.mark.parametrize(
     ("text_of", "rows_of"),
-    [(loop_text, compare), (agent_text, compare), (scarce_text, compare_progress)],
+    [
+        (loop_text, compare),
+        (agent_text, compare),
+        (billed_text, compare),
+        (scarce_text, compare_progress),
+    ],
 )
-def test_loops_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
+def test_loops_bills_and_deadlocks_agree_with_the_reference(solvers, prover, text_of, rows_of):
     designs = [parse_design(text_of(seed), f"seed {seed}") for seed in range(3)]
     rows = [row for design in designs for row in rows_of(solvers, prover, design)]
     assert [row for row in rows if row.truth == "wrong"] == []
@@ -101,6 +107,30 @@ def test_the_explorer_knows_a_stop_from_a_dead_end(rules, never_stuck):
     design = parse_design(SHARED_SPEND + "".join(f"{x} = true\n" for x in rules), "shared")
     search = explore(design.tree(), design.rules, smooth=True, whole=True)
     assert (search.finishes, search.never_stuck) == (True, never_stuck)
+
+
+DISCOUNTED = """
+[agents.a]
+spend = "$0.000000000009"
+overhead = 1
+calls = [1, 2]
+output = 1
+price = { input = 2e-6, output = 2e-6, cache_read = 1e-6 }
+[rules]
+call-check = "reserve"
+"""
+
+
+def test_the_explorer_tries_discounts():
+    """At its full price, the first call leaves no room for the second."""
+    design = parse_design(DISCOUNTED, "discounted")
+    assert [explore(x.tree(), x.rules).bill for x in (design.at_full_price, design)] == [4, 9]
+
+
+def test_the_explorer_tries_reruns():
+    text = "agents.a = { may_fail = true, retries = 1 }\nrules.breaker = 'signature'\n"
+    design = parse_design(text + "agents.b = { parent = 'a', call_cost = 1 }", "rerun")
+    assert [explore(x.tree(), x.rules).bill for x in (design.resuming, design)] == [1, 2]
 
 
 def test_a_search_that_is_cut_short_says_so():
