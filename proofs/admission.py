@@ -30,6 +30,7 @@ from budgetproof.claims import (
     theorem,
     when,
 )
+from budgetproof.vocabulary.figures import TRAITS
 
 ONE_BALANCE = NONE.but(conservation=True)
 THREE_AGENTS = Bounds(agents=3)
@@ -235,6 +236,8 @@ def a_shortfall_two_hops_upstream_passes() -> None:
 
 
 FREE_TEXT = ALL.but(structured_handoff=False)
+NO_CUT_OFFS = [trait for trait in TRAITS if trait != "cut-offs"]
+"""Only a loop can be cut off."""
 
 
 def nothing_can_be_missed(agent: Figures) -> Bool:
@@ -242,7 +245,7 @@ def nothing_can_be_missed(agent: Figures) -> Bool:
     return implies(agent.has_parent, agent.optional) & not_(agent.loops)
 
 
-@theorem(holds=no_false_pass, rules=FREE_TEXT, given=[nothing_can_be_missed])
+@theorem(holds=no_false_pass, rules=FREE_TEXT, given=[nothing_can_be_missed], traits=NO_CUT_OFFS)
 def floors_and_waiting_exclude_a_false_pass() -> None:
     """If floors are honoured, inputs awaited and no child can be missed, no result is unsound,
     whatever its status says."""

@@ -32,7 +32,7 @@ def nothing_is_kept_back_without_a_rule(world: World, kept: Int) -> Bool:
 
 @always
 def only_live_parents_keep_back(state: State, agent: Node) -> Bool:
-    """One that does not loop keeps back its most `call_cost`, and one that does is between calls."""
+    """A plain agent keeps back its most `call_cost`, and a looping one is between calls."""
     me, it = state[agent], agent.figures
     booked = me.live & keeps_books_for_it(state.world)
     declared = it.loops | ((me.kept_back == it.call_cost_most) & (me.calls < it.calls_most))
@@ -52,7 +52,7 @@ def the_next_call_goes_as_planned(state: State, agent: Node) -> Bool:
 
 @always
 def what_is_kept_back_is_there(state: State, agent: Node) -> Bool:
-    """With `reserve-last-call`, and calls that reserve, each `spend` holds what is kept below it."""
+    """With the rule, and calls that reserve, each `spend` holds all that is kept back below it."""
     world = state.world
     reserves = world.rule(RULE) & world.rule("call-check", "reserve") & releases(world)
     return implies(reserves & not_(world.traits["overruns"]), pays_for_last_calls(state, agent))

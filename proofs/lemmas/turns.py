@@ -184,7 +184,7 @@ def the_opening_takes_in_its_least(loop: Loop) -> Bool:
 @of_loops
 def between_turns_little_is_added(loop: Loop) -> Bool:
     """Between turns, the history is that of the mark, one turn's tool results and new results."""
-    me, it, memory = loop.me, loop.me.figures, loop.memory
+    me, memory = loop.me, loop.memory
     tools = loop.now.own - memory.mark.own
     later = (me.seen == memory.mark.history) & ite(
         me.stage == Stage.TOOLED, tools >= _least_tools(loop), tools == 0
@@ -202,7 +202,7 @@ def between_turns_little_is_added(loop: Loop) -> Bool:
 @of_loops
 def a_turn_opens_on_what_was_added(loop: Loop) -> Bool:
     """A turn begins with such a history, and nothing lands until it ends."""
-    it, memory = loop.me.figures, loop.memory
+    memory = loop.memory
     tools = memory.opening.own - memory.mark.own
     enough = _may_be_refused(loop) | (memory.turns == 0) | (tools >= _least_tools(loop))
     opened = _follows_the_mark(loop, memory.opening) & (memory.opening.landed == loop.landed)

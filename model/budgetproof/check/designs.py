@@ -14,6 +14,7 @@ from budgetproof.check.caveats import assumptions, caveats, default_fuel, warnin
 from budgetproof.check.fixes import rule_fixes, value_fixes
 from budgetproof.check.guarantees import ROWS, is_decided, judged, undecided
 from budgetproof.check.relevance import applies
+from budgetproof.check.stops import stops
 from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.induction import Prover
@@ -125,6 +126,8 @@ class Checker:
         job.open = False
         job.result = _noted(job.result, default_fuel(case, self._result(job)))
         self._announce(self._result(job))
+        if job.name == NEVER_STUCK and self._result(job).passed:
+            job.result = _noted(job.result, stops(case))
 
     def _worst_case(self, case: Case, job: _Job) -> None:
         bounds.worst_case(case, GOALS[job.name])

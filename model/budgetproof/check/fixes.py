@@ -23,8 +23,8 @@ from budgetproof.vocabulary import CAN_FINISH, MODES, NEVER_STUCK, Mode
 _NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
 _NO_END = "No figure was shown to fix it: nothing limits the restarts, and each is billed again."
 _LOOP_AT_ITS_LIMIT = (
-    "A loop that reaches its spend is cut off before it answers, and no rule sets its last call"
-    " aside. If that is what you want, waive never-stuck."
+    "A loop that reaches its spend waits for ever, unless something ends it and keeps back its"
+    " parent's last call. A guard does both: write `guard = true` under [rules] if one runs it."
 )
 
 

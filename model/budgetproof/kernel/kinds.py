@@ -24,8 +24,8 @@ _Sums = dict[str, Int]
 
 
 class Kinds:
-    """`clean` is for the runs in which nothing fails, is cancelled or is cut off. Unless it is `endless`, the
-    tree is taken to have only the agents that the design lists."""
+    """`clean` is for the runs in which nothing fails, is cancelled or is cut off. Unless it is
+    `endless`, the tree is taken to have only the agents that the design lists."""
 
     def __init__(
         self,

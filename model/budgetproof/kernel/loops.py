@@ -190,7 +190,7 @@ class AnyLoop:
                     after = self._seen(taken.attempt)
                     if own:
                         after = after._replace(memory=remember(kind, self._before, after.me))
-                    # Where prices are multiplied out, the checks are left out: they have products too.
+                    # With prices, the checks are left out: they have products too.
                     happens = taken.possible & (judged or priced or taken.accepted)
                     if own and kind == "spawn":  # The proof of its parent's loop shows this.
                         most = after.me.figures.loop_inherited

@@ -143,4 +143,4 @@ LOOP_MOVES = 2_500_000
 """Over the cube of the turns, the moves that are tried on a run that is short of its bound. That
 is about a second at 30 turns."""
 POTENTIAL_PIECES = 16
-"""The straight pieces of a loop's potential. More make the linear program slow, and gain under 1%."""
+"""The straight pieces of a loop's potential. The linear program grows with their square."""

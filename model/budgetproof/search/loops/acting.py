@@ -18,7 +18,7 @@ def act_out(
 ) -> Agent | None:
     """Take a spawned agent through a run. `work` takes a spawned child up to its return.
 
-    With `until`, it stops where the run's last child of that role would start, and gives that child.
+    With `until`, it stops where the last child of that role would start, and gives that child.
     """
     position = {kind.role: n for n, kind in enumerate(loop.children)}
     ahead = {position[first.role or ""]: first for first in driver.family.kinds(agent)}

@@ -21,13 +21,13 @@ from budgetproof.search.loops.histories import Histories
 from budgetproof.search.loops.shape import Loop
 
 _Sum = dict[int | str, float]
-"""A linear sum: what multiplies the potential at each point, "results", "tools" and the number "one"."""
+"""A linear sum: what multiplies the potential at each point, "results", "tools" and "one"."""
 
 
 class Potential(NamedTuple):
     """After `calls` calls, from `start` on, the bill since `start` obeys:
 
-    bill + potential + the prices of the results and tools to come <= credit + rate × (calls - start)
+    bill + potential + the price of results and tools to come <= credit + rate × (calls - start)
     """
 
     start: int
