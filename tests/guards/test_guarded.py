@@ -8,7 +8,6 @@ import pytest
 from budgetproof import BudgetError
 from budgetproof.designs import guarded, parse_design
 from budgetproof.guards import Guard
-from budgetproof.guards.policy import Policy
 from budgetproof.vocabulary import FIGURES
 
 CHILD = '[agents.child]\nparent = "lead"\noptional = true\n'
@@ -32,10 +31,11 @@ def test_each_name_is_a_figure():
     assert names >= {x for x, y in FIGURES.items() if y.about.trait == "loops" and y.about.meaning}
 
 
-def test_the_keeper_does_not_keep_the_last_call_back_a_second_time():
+def test_the_keeper_has_the_rules_of_the_proof():
     design = parse_design("[agents.lead]\n[rules]\nguard = true", "-")
+    with Guard(design).agent("lead") as run:
+        assert run.keeper.rules == design.rules
     assert design.rules.reserve_last_call
-    assert Policy(design, 0).limits.rules == design.rules.but(reserve_last_call=False).enforced()
 
 
 def test_a_total_of_output_is_watched_and_an_inherited_history_is_no_excess():

@@ -53,7 +53,7 @@ def test_a_wrapper_caps_bedrock_and_its_thinking(provider, bedrock, kind, field)
     (call,) = provider.calls
     assert (call.body["max_tokens"], call.body["thinking"]["budget_tokens"]) == (2_000, 1_500)
     assert (run.tokens, run.overrun) == (call.input + call.output, 0)
-    assert run.handoff().unresolved == ("lead: a reply was cut off at the limit on output",)
+    assert run.handoff().unresolved == ("lead: an answer was cut off at the limit on output",)
 
 
 def test_what_bedrock_adds_for_tools_is_reserved(provider, bedrock):

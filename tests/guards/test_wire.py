@@ -388,7 +388,7 @@ def test_an_agent_that_was_cut_off_is_never_ok(provider, api, stream, last):
     with guard.agent("lead") as run:
         assert child() == "It is" + CUT_OFF * last
     assert run.handoff().status == "degraded"
-    assert run.handoff().unresolved == ("child[1]: a reply was cut off at the limit on output",)
+    assert run.handoff().unresolved == ("child[1]: an answer was cut off at the limit on output",)
 
 
 @pytest.mark.parametrize(("output", "status"), [(2_000, "ok"), (2_001, "degraded")])
@@ -432,7 +432,7 @@ def test_a_range_that_was_left_is_in_the_handoff(provider):
 
 def test_a_window_that_was_passed_on_a_low_estimate_is_in_the_handoff(provider):
     with guard_of(lead="window = 5_000").agent("lead") as run:
-        ask("chat", provider.url, "1" * 6_000)
+        ask("chat", provider.url, "1" * 6_000, model="claude-haiku-4-5")
     (told,) = run.handoff().unresolved
     assert told.startswith("lead: its window came to 6,104 tokens, above the 5,000")
 

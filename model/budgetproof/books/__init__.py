@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any, Protocol, TypeVar
 from weakref import ref
 
-from budgetproof.books.entries import End, Entry
+from budgetproof.books.entries import End, Entry, Keep
 from budgetproof.books.seats import Statement
 from budgetproof.books.state import State
 from budgetproof.keeper.queue import Queue
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 IDLE_DAYS = 30
 """A named run ends when it has made no call for so long."""
+_IDLE_HOUR = 3_600
+"""After so many seconds without a call, nothing stays kept back for a named run's agents."""
 
 
 class BooksError(RuntimeError):
@@ -108,10 +110,14 @@ class Books:
     def _end_idle_runs(self) -> None:
         if (now := time.time()) < self._next_sweep:
             return
-        self._next_sweep = now + 3_600
+        self._next_sweep = now + _IDLE_HOUR
         for name, seat in list(self.state.seats.items()):
             if seat.lasting and seat.run == name and seat.seen < now - IDLE_DAYS * 86_400:
                 self.write(End(agent=name))
+        for name, seat in self.state.seats.items():
+            idle = seat.lasting and self.state.seats[seat.run].seen < now - _IDLE_HOUR
+            if idle and self.state.machine.accounts[name].kept_back:
+                self.write(Keep(agent=name, cost=0))
 
     def _begin(self) -> None:
         snapshot, entries = self._kept

@@ -38,6 +38,15 @@ class Start(_Entry):
     parent: str | None
     lasting: bool = False
     """It belongs to no process, and goes on until it has been idle for long."""
+    cost: int = 0
+    """What is kept back from now on for its parent's next call."""
+
+
+class Keep(_Entry):
+    """More is known of an agent's next call than at its last spawn, so this much is kept back."""
+
+    agent: str
+    cost: int
 
 
 class Refused(_Entry):
@@ -127,4 +136,4 @@ class Dead(_Entry):
     holder: str
 
 
-Entry = Limits | Period | Start | Refused | Open | Close | End | Alive | Dead
+Entry = Limits | Period | Start | Keep | Refused | Open | Close | End | Alive | Dead

@@ -13,6 +13,8 @@ class Flight(Struct):
 
     entry: Open
     holder: str
+    kept_back: int = 0
+    """What had been kept back for it. That is kept again if it was not the agent's next call."""
 
 
 class Seat(Struct, omit_defaults=True, kw_only=True):
@@ -29,7 +31,8 @@ class Seat(Struct, omit_defaults=True, kw_only=True):
     reserved: int = 0
     """The sum of their maximums."""
     owed: int = 0
-    """Bills that the keeper is told of when the last of those calls has ended."""
+    cut_off: bool = False
+    """These two are told to the keeper at the latest when the last of those calls has ended."""
 
     calls: int = 0
     summaries: int = 0
@@ -46,10 +49,8 @@ class Seat(Struct, omit_defaults=True, kw_only=True):
     last_output: int = 0
     incoming: int = 0
     """What its children have added to its history since its last call."""
-    awaited: int = 0
-    """The slices of its live children that have made a call."""
-    promised: int = 0
-    """What it adds to its parent's `awaited`."""
+    results: int = 0
+    """The part of that which is their results."""
 
     # What its turns have come to, as far as their replies have shown.
     generated: int = 0
@@ -62,7 +63,6 @@ class Seat(Struct, omit_defaults=True, kw_only=True):
     passed: dict[str, str] = {}
     unpaid: bool = False
     overflowed: bool = False
-    cut_off: bool = False
 
     def copy(self) -> "Seat":
         twin = copy(self)

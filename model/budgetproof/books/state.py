@@ -16,6 +16,7 @@ from budgetproof.books.entries import (
     Dead,
     End,
     Entry,
+    Keep,
     Limits,
     Open,
     Period,
@@ -26,6 +27,7 @@ from budgetproof.books.seats import Flight, Seat, Statement
 from budgetproof.keeper import Keeper
 from budgetproof.reference.account import DONE, Account
 from budgetproof.reference.kinds import WordedEvent as Event
+from budgetproof.reference.last_call import over_kept_back
 from budgetproof.reference.machine import Machine
 from budgetproof.reference.notes import NO_NOTES
 from budgetproof.reference.spend import check_call
@@ -113,6 +115,8 @@ class State:
                 self._close(entry)
             case Start():
                 self._start(entry, at, holder)
+            case Keep() if entry.agent in self.seats:
+                _keep_back(self.machine.accounts[entry.agent], entry.cost)
             case End() if entry.agent in self.seats:
                 self._end(entry)
             case Refused() if entry.agent in self.seats:
@@ -152,7 +156,7 @@ class State:
     def _start(self, entry: Start, at: float, holder: str) -> None:
         agent = self.figures(entry.kind, entry.agent, entry.parent)
         self.machine.declare(replace(agent, slice=0) if entry.lasting else agent)
-        self.keeper.spawn(entry.agent)
+        self.keeper.spawn(entry.agent, cost=entry.cost)
         parent = self.seats.get(entry.parent or "")
         self.seats[entry.agent] = Seat(
             kind=entry.kind,
@@ -181,19 +185,19 @@ class State:
 
     def _open(self, entry: Open, at: float, holder: str) -> None:
         account, seat = self.machine.accounts[entry.agent], self.seats[entry.agent]
+        kept_back = account.kept_back
         self._settle(account, seat)
         if entry.purpose != "aside" and (entry.context > account.history or not seat.flights):
             self._resize(account, entry.context)
-        seat.flights[entry.call] = Flight(entry, holder)
+        seat.flights[entry.call] = Flight(entry, holder, kept_back)
         seat.reserved += entry.most
         self.keeper.begin(entry.agent, seat.reserved)
         self.seats[seat.run].seen = at
         _count_call(seat, entry, 1)
         if entry.purpose == "turn":
             seat.last, seat.overflowed = entry, False
-        if not seat.promised and (parent := self.seats.get(account.agent.parent or "")):
-            seat.promised = account.agent.slice
-            parent.awaited += seat.promised
+        elif entry.purpose == "aside":
+            _keep_back(account, kept_back)
 
     def _close(self, entry: Close) -> None:
         seat = self.seats.get(entry.agent)
@@ -215,7 +219,7 @@ class State:
             seat.summarised = True
         elif call.purpose == "turn":
             seat.summarised = False
-            seat.incoming, seat.this_turn = 0, {}
+            seat.incoming, seat.results, seat.this_turn = 0, 0, {}
             whole = used and not entry.summed
             seat.last_input = used.sent if used and whole else max(call.context - call.cap, 0)
             seat.last_output = used.output if used else call.cap
@@ -226,16 +230,19 @@ class State:
         more = seat.owed + seat.reserved - account.maximum
         if seat.flights and check_call(self.machine, account, more):
             return
+        comes_again = entry.free or entry.failed or call.purpose == "aside"
+        kept_back = max(account.kept_back, flight.kept_back if comes_again else 0)
         self._settle(account, seat)
         if seat.flights:
             self.keeper.begin(entry.agent, seat.reserved)
         elif call.purpose != "aside":
             self._resize(account, seat.last_input + seat.last_output + seat.incoming)
+        _keep_back(account, kept_back)
 
     def _settle(self, account: Account, seat: Seat) -> None:
         if account.flying:
-            self.keeper.settle(account.name, seat.owed)
-        seat.owed = 0
+            self.keeper.answer(account.name, 0, cost=seat.owed, cut_off=seat.cut_off)
+        seat.owed, seat.cut_off = 0, False
 
     def _resize(self, account: Account, context: int) -> None:
         """Bring what the keeper charges for an agent's history to this size, if it lets us."""
@@ -276,8 +283,8 @@ class State:
             return
         keeper.forget(name)
         if parent := self.seats.get(account.parent.name):
-            parent.awaited -= seat.promised
             parent.incoming += entry.result
+            parent.results += entry.result
             if entry.how == "paused":  # It will be started again, as the same copy.
                 parent.started[seat.kind] -= 1
                 parent.this_turn[seat.kind] = max(parent.this_turn.get(seat.kind, 0) - 1, 0)
@@ -291,8 +298,7 @@ class State:
         if entry.cut:
             losses.append(f"its result was cut to {entry.result:,} tokens")
         account.degraded |= bool(losses)
-        if account.join_due:  # Whether it makes a call to read its children's results is up to it.
-            self.machine.decide(Event("join", name))
+        account.unread = False  # Whether it calls to read its children's results is up to it.
         if entry.result > account.agent.slice:  # The room was checked before this was written.
             account.agent = replace(account.agent, slice=entry.result)
         self.keeper.deliver(name, entry.result, losses)
@@ -306,6 +312,19 @@ class State:
                 self._end(End(agent=name, how="cancelled"))
 
 
+def affordable(account: Account, cost: int) -> int:
+    """As much of `cost` as the check of `reserve-last-call` lets an agent keep back."""
+    if cost <= account.kept_back:
+        return cost
+    excess = over_kept_back(account, cost - account.kept_back)
+    return max(cost - (excess.tokens - excess.limit), account.kept_back) if excess else cost
+
+
+def _keep_back(account: Account, cost: int) -> None:
+    """What a spawn with this `cost` would do to its parent's books, after the same check."""
+    account.keep_back(account.planned, affordable(account, cost))
+
+
 def _count_call(seat: Seat, call: Open, more: int) -> None:
     if call.spare or call.purpose == "summary":
         seat.summaries += more
@@ -314,8 +333,4 @@ def _count_call(seat: Seat, call: Open, more: int) -> None:
 
 
 def _losses(seat: Seat) -> list[str]:
-    losses = {
-        "went without a model call": seat.unpaid or seat.overflowed,
-        "a reply was cut off at the limit on output": seat.cut_off,
-    }
-    return [loss for loss, happened in losses.items() if happened]
+    return ["went without a model call"] if seat.unpaid or seat.overflowed else []

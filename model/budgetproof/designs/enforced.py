@@ -44,6 +44,8 @@ class Role:
     least_room: int
     """Room that every call takes of a window which was derived from a limit on input."""
     synthesis: int
+    pool: int | None
+    """The smallest in its line."""
     watched: Mapping[str, int]
     """Ranges' upper ends and the window, which a run can pass unseen. Its handoff then says so."""
     price: Model | None
@@ -56,17 +58,20 @@ class Role:
             return max(self.call_cost - sent, -(-self.call_cost // 4))
         return (summary and self.summary) or self.max_output
 
-    def kept_back(self, calls: int, history: int, results: int) -> tuple[int, int] | None:
-        """The tokens in and out of the call that no descendant may take the money for.
+    @property
+    def peak(self) -> int | None:
+        """The most that one copy may hold."""
+        return _least(self.limits.window, self.pool)
 
-        It is the agent's next call, which reads these `results` of its children. An agent that has
-        made all its `calls`, or whose design says nothing of what it generates, has none.
+    def next_cap(self, calls: int, sent: int) -> int | None:
+        """The most that its next call may generate, be that a turn or a summary.
+
+        It has none if it has made all its `calls`, or its design says nothing of what it generates.
         """
-        sent = max(history, self.limits.overhead) + results + self.watched.get("tool_results", 0)
-        generated = self.output_cap(sent)
-        if generated is None or (self.calls is not None and calls >= self.calls):
+        cap = self.output_cap(sent)
+        if cap is None or (self.calls is not None and calls >= self.calls):
             return None
-        return sent, generated
+        return max(cap, self.summary or 0)
 
 
 def is_priced(design: Design) -> bool:
@@ -96,6 +101,10 @@ def roles_of(design: Design) -> dict[str, Role]:
     return roles
 
 
+def _least(*limits: int | None) -> int | None:
+    return min((limit for limit in limits if limit is not None), default=None)
+
+
 def _most(figure: Range | int) -> int:
     return figure.most if isinstance(figure, Range) else int(figure)
 
@@ -106,7 +115,8 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
     figures: dict[str, Any] = {name: getattr(agent, name) for name in FIGURES}
     figures["count"] = kind.count
     figures |= {name: _most(table[name]) for name in ("spend", "fuel", "calls") if name in table}
-    binding = {name: x for name, x in figures.items() if binds(name, table, delegate=delegate)}
+    stated = {*table, "slice"} if design.guarded else table
+    binding = {name: x for name, x in figures.items() if binds(name, stated, delegate=delegate)}
     of_keeper = {name: x for name, x in binding.items() if name not in _BESIDE_THE_KEEPER}
     of_keeper.setdefault("floor", agent.overhead + agent.max_output)
     limits = Agent(
@@ -114,6 +124,7 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         role=agent.name,
         overhead=agent.overhead,
         optional=True,
+        loops=True,  # Or a spawn could not name what is kept back for its next call.
         sends=0,  # A framework does its own compacting, which in the books is a free trim.
         dollars=dollars,
         **of_keeper,
@@ -136,6 +147,7 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         compact_at=agent.compact_at and agent.compact_at - agent.early,
         least_room=agent.least_room,
         synthesis=agent.synthesis,
+        pool=_least(limits.pool, parent.pool if parent else None),
         watched=highest | ({"window": limits.window} if limits.window else {}),
         price=table.get("price"),
         cache=table.get("cache"),

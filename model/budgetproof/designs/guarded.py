@@ -19,7 +19,10 @@ IF_STATED: Mapping[str, tuple[str, ...]] = {
     "floor": ("floor",),
     "slice": ("slice", "returns"),
 }
-"""Each binds only if the kind's table has one of these keys. Of `calls`, only the most binds."""
+"""Each binds only if the kind's table has one of these keys. Of `calls`, only the most binds.
+
+Under `guard = true` the proof counts on a `slice`, so there it binds even if it is the default.
+"""
 
 WATCHED = (
     *("overhead", "output", "tool_results", "returns", "call_cost"),
@@ -58,12 +61,3 @@ def guard_rules(stated: Rules) -> Rules:
         over_return="truncate" if stated.over_return == "truncate" else "claim",
         reserve_last_call=True,
     )
-
-
-def keeper_rules(stated: Rules) -> Rules:
-    """Those of `guard_rules` that a guard leaves to its keeper.
-
-    The guard keeps a parent's next call back itself, by the provider's counts. The keeper's
-    `reserve-last-call` would refuse on figures that do not bind.
-    """
-    return guard_rules(stated).but(reserve_last_call=False)

@@ -32,7 +32,7 @@ from budgetproof.guards.runs import (
 from budgetproof.guards.wire import install
 from budgetproof.keeper.queue import check_timeout
 from budgetproof.meter.ask import Ask
-from budgetproof.meter.sizes import Count, prompt_parts, size_of
+from budgetproof.meter.sizes import BYTES_PER_TOKEN, Count, prompt_parts, size_of
 from budgetproof.prices import find_model
 from budgetproof.reference import BreakerOpenError, BudgetError
 from budgetproof.vocabulary import InputError, suggestion
@@ -65,7 +65,7 @@ class Guard:
         if not isinstance(design, Design):
             design = load_design(Path(design))
         self._source, self._timeout, self._count = design.source, timeout, count
-        self._policy = Policy(design, tool_call=size_of(STOPPED * 3, count))
+        self._policy = Policy(design, size_of(STOPPED * 3, count), has_tokenizer=bool(count))
         self._url, self._lease, self._opening = books, lease, Lock()
         self._common = self._open_books()
         install()
@@ -164,8 +164,9 @@ class Guard:
             parts={} if continues else parts,
             bound=None if bound is None else max(bound, least),
             estimate=max(estimate, least),
-            bytes_per_token=1 if self._count else 3,
+            bytes_per_token=1 if self._count else BYTES_PER_TOKEN,
             window=listed.window if listed else None,
+            output_besides=bool(listed and listed.limits_input),
             cap=max_output,
             needs_cap=True,
             cache=run.role.cache,

@@ -158,6 +158,7 @@ class ModelCall(RunRequest):
         if self.agent not in state.seats:
             raise ended_error(self.agent)
         self.tree.prepare(state)
+        self.tree.keep_back(state, state.machine.accounts[self.agent].agent.parent)
         decided = self.tree.policy.call(state, self.agent, self._id, self.ask, shorten=self.final)
         if isinstance(decided, Blocked):
             return decided

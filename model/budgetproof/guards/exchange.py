@@ -29,28 +29,28 @@ class Exchange:
         ask.open_tier &= self._limited and run.tree.policy.priced and _has_priority(ask.model)
         take_over(run, ask)
         self.call = ModelCall(run, ask)
-        self._can_count, self._standard_tier = bool(self._request.route.count_path), False
+        self._can_count, self._standard_tier = True, False
 
     def open(self, count: Callable[[str, bytes], bytes]) -> bytes:
         """Reserve the call, and give the body to send."""
         if self._counts_first():
-            self._request.take_count(count(*self._counting()))
+            self._take_count(count(*asked) if (asked := self._counting()) else b"")
         try:
             self.call.open()
         except BudgetError as refusal:
             if self._tighten(refusal):
-                self._request.take_count(count(*self._counting()))
+                self._take_count(count(*asked) if (asked := self._counting()) else b"")
             self.call.open()
         return self._body()
 
     async def open_async(self, count: Callable[[str, bytes], Awaitable[bytes]]) -> bytes:
         if self._counts_first():
-            self._request.take_count(await count(*self._counting()))
+            self._take_count(await count(*asked) if (asked := self._counting()) else b"")
         try:
             await self.call.open_async()
         except BudgetError as refusal:
             if self._tighten(refusal):
-                self._request.take_count(await count(*self._counting()))
+                self._take_count(await count(*asked) if (asked := self._counting()) else b"")
             await self.call.open_async()
         return self._body()
 
@@ -70,17 +70,23 @@ class Exchange:
         self.call.close(free=type(error).__name__ in (*unsent, "ProxyError"))
 
     def _counts_first(self) -> bool:
-        """Whether the window is in doubt, or the bound would be the model's whole window."""
+        """Whether its room is in doubt, or the bound would be the model's whole window."""
         ask, role = self._request.ask, self.call.run.role
         self.call.final = False
-        window, room = role.limits.window, max(role.max_output or ask.cap or 0, role.least_room)
+        window, room = role.peak, max(role.max_output or ask.cap or 0, role.least_room)
         if ask.bound is None:
-            return self._can_count and (self._limited or window is not None)
-        return self._can_count and window is not None and ask.bound + room > window
+            return self._limited or window is not None
+        return window is not None and ask.bound + room > window
 
-    def _counting(self) -> tuple[str, bytes]:
-        self._can_count = False
-        return self._request.route.count_path, self._request.count_body()
+    def _counting(self) -> tuple[str, bytes] | None:
+        self._can_count, path = False, self._request.route.count_path
+        body = self._request.count_body() if path else b""
+        return (path, body) if body else None
+
+    def _take_count(self, reply: bytes) -> None:
+        self._request.take_count(reply)
+        if (tree := self.call.tree).count and tree.policy.proved:
+            self._request.count_with(tree.count)
 
     def _tighten(self, refusal: BudgetError) -> bool:
         """Prepare the last try. Gives whether to count before it."""

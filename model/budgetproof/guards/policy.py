@@ -1,22 +1,22 @@
 """A guard's decisions: whether an agent may start, make a call or return a result.
 
 Each asks the keeper, and adds what a design states and the keeper does not know: `count`,
-`per_turn`, `calls`, and the call that is kept back for each ancestor. None changes the books.
+`per_turn`, `calls`, and what a parent's next call can cost. None changes the books.
 """
 
 from datetime import UTC, datetime
-from math import inf
-from typing import NamedTuple
 
-from budgetproof.books.entries import Limits, Open
+from budgetproof.books.entries import Limits, Open, Start
 from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
 from budgetproof.designs import Design
 from budgetproof.designs.enforced import Role, is_priced, roles_of
-from budgetproof.designs.guarded import keeper_rules
+from budgetproof.designs.guarded import guard_rules
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
+from budgetproof.meter.sizes import BYTES_PER_TOKEN, with_margin
 from budgetproof.prices import Mode, Model, NoPriceError, find_model
+from budgetproof.prices.model import AnyOf
 from budgetproof.prices.tariff import tariff
 from budgetproof.reference import (
     BreakerOpenError,
@@ -28,7 +28,8 @@ from budgetproof.reference import (
 )
 from budgetproof.reference.account import Account
 from budgetproof.reference.kinds import WordedEvent as Event
-from budgetproof.reference.limits import Excess, Refusal, over_promised, over_window
+from budgetproof.reference.last_call import over_kept_back
+from budgetproof.reference.limits import Excess, Refusal, over_promised, over_slots, over_window
 from budgetproof.reference.spend import check_call, overspent
 from budgetproof.vocabulary import FIGURES, Agent, InputError
 
@@ -40,14 +41,6 @@ class UnboundedError(SpendLimitError, InputError):
     """Nothing says the most that a call can cost."""
 
 
-class _Short(NamedTuple):
-    """Money that is lacking under one limit, and what of it could come free."""
-
-    excess: Excess
-    in_flight: int
-    for_results: int
-
-
 def line_for_calls(owner: str) -> Line:
     return Line((owner, "spend"), for_calls=True)
 
@@ -57,7 +50,11 @@ def line_to_start(parent: str, kind: str, *, for_calls: bool) -> Line:
 
 
 class Policy:
-    def __init__(self, design: Design, tool_call: int) -> None:
+    def __init__(self, design: Design, tool_call: int, *, has_tokenizer: bool = False) -> None:
+        self.proved = design.guarded
+        """Whether `check` speaks of its runs. If so, an estimate must not decide what fits."""
+        self._spread = 1 if has_tokenizer else BYTES_PER_TOKEN
+        """The most tokens that a result has for each that we take it for."""
         self.roles, self.priced, self.accounts = (
             roles_of(design),
             is_priced(design),
@@ -66,7 +63,7 @@ class Policy:
         self.root = next(iter(self.roles.values()))
         self.limits = Limits(
             kinds={name: _figures(role.limits) for name, role in self.roles.items()},
-            rules=dict(keeper_rules(design.rules).enforced()),
+            rules=dict(guard_rules(design.rules).enforced()),
             dollars=self.root.limits.dollars,
             tool_call=tool_call,
             account_spend=self.accounts and int(self.accounts.spend),
@@ -79,33 +76,36 @@ class Policy:
             above = self.roles.get(above.parent or "")
         return bool(above or self.accounts)
 
-    def start(self, state: State, parent: str | None, role: Role, name: str) -> Blocked | None:
+    def start(self, state: State, parent: str | None, role: Role, name: str) -> Start | Blocked:
         machine, kind = state.machine, role.limits.name
-        if parent not in state.seats:
-            root = Account(state.figures(kind, name, None), None)
-            refused = machine.kinds["spawn"].check(machine, root, Event("spawn", name))
-            return refused and Blocked(refused.worded(name))
-        seat = state.seats[parent]
-        if refusal := _over_count(role, name, parent, seat):
-            return Blocked(refusal)
-        above = machine.accounts[parent]
-        wait = line_to_start(parent, kind, for_calls=False)
+        above = machine.accounts[parent] if parent else None
         child = Account(state.figures(kind, name, parent), above)
-        if refused := machine.kinds["spawn"].check(machine, child, Event("spawn", name)):
+        entry, spawn = Start(agent=name, kind=kind, parent=parent), machine.kinds["spawn"]
+        if above is None or (seat := state.seats.get(above.name)) is None:
+            refused = spawn.check(machine, child, Event("spawn", name))
+            return Blocked(refused.worded(name)) if refused else entry
+        if refusal := _over_count(role, name, above.name, seat):
+            return Blocked(refusal)
+        wait = line_to_start(above.name, kind, for_calls=False)
+        if not over_slots(child, machine.rules):  # Those who wait for a slot need no price yet.
+            entry.cost = self.next_call(state, above, seat, above.child_slices + role.limits.slice)
+        refused = spawn.check(machine, child, Event("spawn", name, cost=entry.cost))
+        if refused and refused.error is not SpendLimitError:
             lasting = refused.error is BreakerOpenError or _lasts(state, above, refused.excess)
             return Blocked(refused.worded(name), None if lasting else wait)
         action = f"start and leave {parent} a call to read its result"
-        if excess := self._no_room_to_answer(state, parent, role.limits.slice):
+        if excess := self._no_room_to_answer(state, above.name, role.limits.slice):
             refused = Refusal(ReassemblyBudgetExceededError, "reserve-synthesis", action, excess)
             return Blocked(refused.worded(name), None if _lasts(state, above, excess) else wait)
-        more = role.limits.slice + above.child_slots - seat.awaited
-        if short := self._short(state, parent, 0, reads=more):
-            refusal = overspent(above, "call-check", action, short.excess).worded(name)
-            lacking = short.excess.tokens - short.excess.limit
-            if lacking <= short.in_flight:
-                return Blocked(refusal, line_to_start(parent, kind, for_calls=True))
-            return Blocked(refusal, wait if above.child_slots else None)
-        return None
+        if not (refused and (excess := refused.excess)):
+            return entry
+        refusal = refused._replace(action=action).worded(name)
+        if _lacking(state, excess) <= 0:
+            return Blocked(refusal, line_to_start(above.name, kind, for_calls=True))
+        may_help = above.child_slices or _lacking(state, excess) <= self._freed(
+            state, child, excess
+        )
+        return Blocked(refusal, wait if may_help else None)
 
     def call(
         self, state: State, name: str, call: str, ask: Ask, *, shorten: bool
@@ -123,10 +123,11 @@ class Policy:
             entry = self._reservation(name, call, role, ask, self._cap(name, role, ask))
         except UnboundedError as error:
             return Blocked(error)
-        blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry, ask)
+        blocked = _no_room(state, account, entry, ask) or self._unpaid(state, account, entry, ask)
         if blocked and not blocked.line and shorten and seat.incoming and not ask.fixed_cap:
             entry = self._shortened(state, entry, role, ask) or entry
-            blocked = _no_room(state, account, entry) or self._unpaid(state, account, entry, ask)
+            blocked = _no_room(state, account, entry, ask)
+            blocked = blocked or self._unpaid(state, account, entry, ask)
         entry.spare = spare
         return blocked or entry
 
@@ -141,15 +142,51 @@ class Policy:
             refusal := state.machine.check(Event("return", name, tokens))
         ):
             return refusal.worded(name)
-        excess = over_promised(parent, parent.own + tokens, parent.slot, account)
-        if excess := excess or self._no_room_to_answer(state, parent.name, more):
+        seat, room = state.seats[parent.name], more
+        if self.proved:  # Its tools' results must still fit, and the results at a token a byte.
+            room += self.roles[seat.kind].watched.get("tool_results", 0)
+            room += (seat.results + tokens) * (self._spread - 1)
+        excess = over_promised(
+            parent, parent.own + account.agent.slice + room, parent.slot, account
+        )
+        if excess := excess or self._no_room_to_answer(state, parent.name, room):
             return Refusal(OverReturnError, "over-return", action, excess).worded(name)
-        reads = tokens - state.seats[name].promised
-        if short := self._short(state, parent.name, 0, reads=reads):
-            refusal = overspent(account, "over-return", action, short.excess)
-            if short.excess.tokens - short.excess.limit > short.in_flight:
-                return refusal._replace(error=OverReturnError).worded(name)
+        cost = self.next_call(state, parent, seat, parent.child_slices + more)
+        excess = over_kept_back(parent, cost - parent.kept_back)
+        # A result cannot wait. Unless there is a proof, it counts on calls in flight to cost less.
+        if excess and (self.proved or _lacking(state, excess) > 0):
+            refusal = overspent(account, "over-return", action, excess)
+            return refusal._replace(error=OverReturnError).worded(name)
         return None
+
+    def next_call(self, state: State, account: Account, seat: Seat, awaited: int) -> int:
+        """The most that an agent's next call reserves, once `awaited` more of results have come.
+
+        The provider counted its last call. What has come since takes more where it cannot count.
+        """
+        role, last = self.roles[seat.kind], seat.last
+        if not self.is_limited(role):
+            return 0
+        loose = last.bytes_per_token if last else 1
+        told = seat.incoming - seat.results + state.arriving[account.name] * self.limits.tool_call
+        added = (told + role.watched.get("tool_results", 0)) * loose
+        added += (seat.results + awaited) * max(loose, self._spread)
+        if role.limits.window is not None:
+            added = min(added, role.limits.window * loose)
+        sent = max(seat.last_input + seat.last_output * loose, role.limits.overhead) + added
+        if (cap := role.next_cap(seat.calls, sent)) is None:
+            return 0
+        sent = with_margin(sent)
+        if not self.limits.dollars:
+            return sent + cap
+        models = {(last.model, last.cache)} if last else set()
+        if not last or isinstance(role.price, AnyOf):  # The next call may use any of a list.
+            models.add(("", role.cache))
+        try:
+            now = datetime.now(UTC)
+            return max(tariff(role.price, x).dearest(sent, cap, now, cache=y) for x, y in models)
+        except NoPriceError:
+            return 0
 
     def _cap(self, name: str, role: Role, ask: Ask) -> int | None:
         most = role.output_cap(ask.estimate, summary=ask.purpose == "summary")
@@ -163,7 +200,7 @@ class Policy:
         """The most that a call can be billed. Under no limit, what has no bound is estimated."""
         window, sent = ask.window or role.limits.window, ask.bound
         limited = self.is_limited(role)
-        if cap is None and (limited or ask.needs_cap):
+        if cap is None and (limited or ask.needs_cap or (self.proved and role.peak is not None)):
             raise _unbounded(
                 name,
                 "nothing limits what a call generates; give it `output` in the design, or set the "
@@ -194,13 +231,33 @@ class Policy:
             most=dollars if self.limits.dollars else sent + generated,
             tokens=sent + generated,
             dollars=dollars,
-            context=0 if ask.purpose == "aside" else ask.estimate + room,
+            context=0 if ask.purpose == "aside" else self._context(name, role, ask, room),
             cap=cap or 0,
             purpose=ask.purpose,
             model=ask.model[:200] or (role.price.name if role.price else ""),
             cache=ask.cache,
             bytes_per_token=ask.bytes_per_token,
         )
+
+    def _context(self, name: str, role: Role, ask: Ask, room: int) -> int:
+        """What a call takes of its window and its pools.
+
+        Under a proof that is a count or a bound, unless the provider keeps the window itself.
+        """
+        likely = ask.estimate + room
+        if not self.proved or role.peak is None:
+            return likely
+        bounds = []
+        if ask.window is not None:
+            bounds.append(ask.window + (room if ask.output_besides else 0))
+            if role.pool is None and bounds[0] <= role.peak:
+                return likely
+        sent = ask.estimate if ask.counted else ask.bound
+        if sent is not None and ask.rounds == 1:
+            bounds.append(sent + room)
+        if not bounds:
+            raise _unbounded(name, "nothing limits what an attachment or a hosted tool adds")
+        return max(min(bounds), likely)
 
     def _dearest(self, role: Role, ask: Ask, sent: int, generated: int) -> int:
         prices, now = tariff(price_for(role, ask), ask.model), datetime.now(UTC)
@@ -213,10 +270,11 @@ class Policy:
 
     def _shortened(self, state: State, entry: Open, role: Role, ask: Ask) -> Open | None:
         """What was kept back for this call rested on estimates. If short, so is the output."""
-        if not (short := self._short(state, entry.agent, entry.most)):
+        account = state.machine.accounts[entry.agent]
+        if not (excess := over_kept_back(account, entry.most - account.kept_back)):
             return None
         half = self._reservation(entry.agent, entry.call, role, ask, -(-entry.cap // 2))
-        lacking = short.excess.tokens - short.excess.limit - short.in_flight
+        lacking = _lacking(state, excess)
         if not 0 < lacking <= entry.most - half.most:
             return None
         cut = -(-lacking * (entry.cap - half.cap) // (entry.most - half.most))
@@ -225,73 +283,39 @@ class Policy:
     def _unpaid(self, state: State, account: Account, entry: Open, ask: Ask) -> Blocked | None:
         seat = state.seats[entry.agent]
         cost = entry.most + seat.owed + seat.reserved - account.maximum
-        short = self._short(state, entry.agent, cost)
-        if not short:
-            refusal = check_call(state.machine, account, cost)  # The keeper has the last word.
-            return refusal and Blocked(refusal.worded(entry.agent))
+        if not (refusal := check_call(state.machine, account, cost)):
+            return None
+        excess = over_kept_back(account, cost - account.kept_back)  # It has all that is lacking.
+        assert excess
         sent = entry.tokens - entry.cap
         action = f"make a call of up to {sent:,} tokens in and {entry.cap:,} out"
         if ask.rounds > 1:
             action += ", since a hosted tool can fill the window at each use"
         elif ask.bound is None:
             action += ", since an attachment or a stored history can fill the window"
-        error = overspent(account, "call-check", action, short.excess).worded(entry.agent)
-        owner, lacking = str(short.excess.owner), short.excess.tokens - short.excess.limit
-        if lacking <= short.in_flight:
+        error = overspent(account, refusal.rule, action, excess).worded(entry.agent)
+        owner, lacking = str(excess.owner), _lacking(state, excess)
+        if lacking <= 0:
             return Blocked(error, line_for_calls(owner))
-        if lacking <= short.in_flight + short.for_results:
+        if lacking <= self._freed(state, account, excess):
             return Blocked(error, Line((seat.run, owner, "spend")))
         return Blocked(error)
 
-    def _short(self, state: State, name: str, cost: int, reads: int | None = None) -> _Short | None:
-        """Where `cost` does not fit beside the next call of each ancestor, which is kept back.
-
-        With `reads`, the agent's own next call is kept back too, with that many more tokens.
-        """
-        worst, unpriced, priced = None, [], []
-        child_slice = 0 if reads is not None else _unpromised(state, name)
-        for account in state.machine.accounts[name].line():
-            if (seat := state.seats.get(account.name)) and (
-                account.name != name or reads is not None
-            ):
-                arriving = state.arriving[account.name] * self.limits.tool_call
-                unpriced.append((seat, arriving + child_slice + (reads or 0)))
-                child_slice = reads = 0
-            if (limit := account.agent.spend) is None:
-                continue
-            for seat, more in unpriced:
-                cost += (kept := self._next_call(seat, seat.awaited + more))
-                priced.append((seat, more, kept))
-            unpriced.clear()
-            booked = account.settled_subtree + account.reserved_subtree + cost
-            if booked > limit:
-                excess = Excess(account.name, "spend", "spent or set aside", booked, limit)
-                for_results = sum(kept - self._next_call(x, more) for x, more, kept in priced)
-                short = _Short(excess, account.reserved_subtree, for_results)
-                worst = max(worst or short, short, key=_lacking_for_good)
-        return worst
-
-    def _next_call(self, seat: Seat, awaited: int) -> int:
-        """The most that the call can cost which reads its children's results."""
-        role, last = self.roles[seat.kind], seat.last
-        looseness = last.bytes_per_token if last else 1
-        history = seat.last_input + seat.last_output * looseness
-        results = min(seat.incoming + awaited, role.limits.window or inf)
-        size = role.kept_back(seat.calls, history, int(results) * looseness)
-        if size is None or not self.limits.dollars:
-            return sum(size or ())
-        try:
-            prices = tariff(role.price, last.model if last else "")
-            return prices.dearest(
-                *size, datetime.now(UTC), cache=last.cache if last else role.cache
-            )
-        except NoPriceError:
-            return 0
+    def _freed(self, state: State, account: Account, excess: Excess) -> int:
+        """What would no longer be kept back under a limit if all but an agent's line ended."""
+        owner = state.machine.accounts[str(excess.owner)]
+        freed, below = owner.kept_back_subtree - account.kept_back, account
+        while below is not owner and (above := below.parent):
+            if seat := state.seats.get(above.name):
+                stays = self.next_call(state, above, seat, below.agent.slice)
+                freed -= min(stays, above.kept_back)
+            below = above
+        return freed
 
     def _no_room_to_answer(self, state: State, name: str, more: int) -> Excess | None:
         """The window that would stop its next call, if its children returned `more` tokens."""
         account, role = state.machine.accounts[name], self.roles[state.seats[name].kind]
-        output = 0 if account.flying else role.max_output or 0
+        output = 0 if account.flying else max(role.max_output or 0, role.least_room)
         needed = account.promised_window + more + max(output, role.synthesis)
         if account.grant > account.debits:  # Its floor already includes room for that output.
             needed -= min(account.grant - account.debits, output)
@@ -317,13 +341,10 @@ def _unbounded(name: str, why: str) -> UnboundedError:
     return UnboundedError(f"{name} cannot call: {why}", "call-check", name)
 
 
-def _lacking_for_good(short: _Short) -> int:
-    return short.excess.tokens - short.excess.limit - short.in_flight
-
-
-def _unpromised(state: State, name: str) -> int:
-    """An agent's first call makes its result one that its parent must be able to read."""
-    return state.machine.accounts[name].agent.slice - state.seats[name].promised
+def _lacking(state: State, excess: Excess) -> int:
+    """The money that would be lacking even if the calls in flight cost nothing."""
+    in_flight = state.machine.accounts[str(excess.owner)].reserved_subtree
+    return excess.tokens - excess.limit - in_flight
 
 
 def _over_count(role: Role, name: str, parent: str, seat: Seat) -> BudgetError | None:
@@ -352,11 +373,13 @@ def _follows_summary(role: Role, seat: Seat, ask: Ask) -> bool:
     return grown >= role.compact_at and ask.estimate < seat.last_input and not seat.summarised
 
 
-def _no_room(state: State, account: Account, entry: Open) -> Blocked | None:
+def _no_room(state: State, account: Account, entry: Open, ask: Ask) -> Blocked | None:
     more = entry.context - account.history
     if more <= 0 or not (refusal := state.machine.check(Event("work", entry.agent, more))):
         return None
     action = f"make a call of {entry.context - entry.cap:,} tokens in and up to {entry.cap:,} out"
+    if entry.context - entry.cap > ask.estimate and not ask.counted:
+        action += ", which is a bound, since nothing counted them; see Guard(count=...)"
     error = Refusal(ContextBudgetInvariantError, refusal.rule, action, refusal.excess)
     line = Line((error.excess and error.excess.owner, "room"))
     return Blocked(

@@ -14,9 +14,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from budgetproof.books import Books
-from budgetproof.books.entries import End, Period, Refused, Start
+from budgetproof.books.entries import End, Keep, Period, Refused
 from budgetproof.books.seats import Statement
-from budgetproof.books.state import State
+from budgetproof.books.state import State, affordable
 from budgetproof.designs.enforced import Role
 from budgetproof.guards.policy import Policy, line_to_start
 from budgetproof.keeper import Keeper
@@ -81,6 +81,16 @@ class Tree:
             start = policy.accounts.period_start(time.time()) if policy.accounts else 0
             if start > state.periods.get(self.account, -1):
                 self.books.write(Period(account=self.account, start=start))
+
+    def keep_back(self, state: State, name: str | None) -> None:
+        """Bring what is kept back for an agent and its ancestors up to date, the root's first.
+
+        Since their last spawns, children may have arrived or returned, and they may have called.
+        """
+        for account, seat in reversed([*state.line(name)]) if name in state.seats else ():
+            cost = self.policy.next_call(state, account, seat, account.child_slices)
+            if (cost := affordable(account, cost)) != account.kept_back:
+                self.books.write(Keep(agent=account.name, cost=cost))
 
 
 class RunRequest(Request):
@@ -241,6 +251,8 @@ class AgentRun(RunRequest):
             )
         passed = self.passed(returns=kept)
         self.tree.books.write(End(agent=self.name, result=kept, cut=kept < tokens, passed=passed))
+        if kept > (self.role.slice or 0):
+            self.tree.keep_back(state, self._parent)
         return kept
 
     def passed(self, **sizes: int) -> dict[str, str]:
@@ -270,11 +282,13 @@ class AgentRun(RunRequest):
             if self._joins or (parent and parent not in state.seats):
                 raise ended_error(parent or self.name)
             tree.prepare(state)
-            if blocked := tree.policy.start(state, parent or tree.account, self.role, self.name):
-                return blocked
-            kind, lasting = self.role.limits.name, self._lasting
-            above = parent or tree.account
-            tree.books.write(Start(agent=self.name, kind=kind, parent=above, lasting=lasting))
+            decided = tree.policy.start(state, parent or tree.account, self.role, self.name)
+            if isinstance(decided, Blocked):
+                if decided.line is None:  # Its parent will read that it was refused.
+                    tree.keep_back(state, parent)
+                return decided
+            decided.lasting = self._lasting
+            tree.books.write(decided)
         tree.books.watchers[self.name] = weakref.ref(self)
         return None
 

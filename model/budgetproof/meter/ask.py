@@ -19,10 +19,14 @@ class Ask:
     bound: int | None
     """The most tokens that it sends, or `None` if only the model's window limits them."""
     estimate: int
+    counted: bool = False
+    """Whether `estimate` is a count, by the provider or by the user's tokenizer."""
     bytes_per_token: int = 1
     """How far above an estimate the bound of a later call like this one will be."""
     window: int | None = None
     """The most input that the provider takes."""
+    output_besides: bool = False
+    """Whether the output comes on top of that."""
     cap: int | None = None
     """The caller's own limit on output."""
     fixed_cap: bool = False

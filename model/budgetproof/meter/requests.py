@@ -3,7 +3,7 @@
 Only the fields that matter are decoded. The rest stay the bytes that the client wrote.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 import msgspec
@@ -11,7 +11,16 @@ from msgspec import Raw
 
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.routes import Route
-from budgetproof.meter.sizes import TOOL_PROMPT, LastCall, Part, add_part, json_part
+from budgetproof.meter.sizes import (
+    TOOL_PROMPT,
+    Count,
+    LastCall,
+    Part,
+    add_part,
+    json_part,
+    text_of,
+    with_margin,
+)
 from budgetproof.prices import Cache, Mode, find_model
 from budgetproof.vocabulary import InputError
 
@@ -56,11 +65,14 @@ class Request:
         self.hides_usage = False
         """Whether we asked for a stream's usage, and the caller did not."""
         self._default_uses = HOSTED_USES
+        self._not_in_count = 0
+        """The tokens of what `count_body` left out."""
         model = route.model or self._get("model", str) or ""
         listed = find_model(model) if 0 < len(model) <= 200 else None
         self.ask = Ask(
             model=model, bound=None, estimate=0, window=listed.window if listed else None
         )
+        self.ask.output_besides = bool(listed and listed.limits_input)
         self.ask.bytes_per_token = 1 if route.count_path else 4
         self.ask.fixed_cap = route.signed
         self._read()
@@ -85,19 +97,51 @@ class Request:
         self._read_tools()
 
     def count_body(self) -> bytes:
+        """Empty if the provider cannot count this request."""
         return _encode({key: self._fields[key] for key in self.counted if key in self._fields})
 
     def take_count(self, reply: bytes) -> None:
-        """Use the provider's count. Anthropic calls it an estimate, so the bound has a margin."""
+        """Use the provider's answer to `count_body`."""
         try:
             counts = _decode(reply, type=dict)
         except msgspec.MsgspecError:
             return
         tokens = counts.get("input_tokens", counts.get("totalTokens"))
         if type(tokens) is int and tokens > 0:
-            bound = tokens + tokens // 50 + 32
-            self.ask.estimate, self.ask.bound = tokens, min(bound, self.ask.bound or bound)
-            self.ask.bound = max(self.ask.bound, tokens)
+            ask, bound = self.ask, with_margin(tokens := tokens + self._not_in_count)
+            ask.estimate, ask.counted = tokens, True
+            ask.bound = max(min(bound, ask.bound or bound), tokens)
+
+    def count_with(self, count: Count) -> None:
+        """Use the user's tokenizer. It is trusted for room, and not for money."""
+        if not self.ask.counted and (found := self._new_texts()):
+            known, texts = found
+            self.ask.estimate, self.ask.counted = known + sum(map(count, texts)), True
+
+    def _new_texts(self) -> tuple[int, list[str]] | None:
+        """The tokens that are known, and the rest of the request, if that is all text."""
+        last, parts = self._last, self.ask.parts
+        if not parts:
+            return None
+        grown = last.model == self.ask.model and last.parts and last.parts.keys() <= parts.keys()
+        *keys, hidden = parts
+        known, old = (last.input, last.parts) if grown else (0, {})
+        new = [(key, x) for key, x in zip(keys, self._pieces(), strict=False) if key not in old]
+        if any(parts[key].media for key, _ in new):
+            return None
+        texts = [
+            text_of(_decode(raw)) if field == self.history else _encode(_decode(raw)).decode()
+            for _, (field, raw) in new
+        ]
+        return known + (0 if hidden in old else parts[hidden].bound), texts
+
+    def _pieces(self) -> Iterator[tuple[str, Raw]]:
+        """Each message, and each other field that a model reads."""
+        for field, raw in self._fields.items():
+            if field == self.history and memoryview(raw)[0] == ord("["):
+                yield from ((field, each) for each in _items(raw))
+            elif field not in self.ignored:
+                yield field, raw
 
     def _read(self) -> None:
         raise NotImplementedError
@@ -120,14 +164,9 @@ class Request:
     def _measure(self, hidden: int = 0, *, continues: str | None = None) -> None:
         """`hidden` is what the provider adds. `continues` names a history that it holds."""
         parts: dict[int, Part] = {}
-        for field, raw in self._fields.items():
-            if field in self.ignored:
-                continue
-            listed = field == self.history and memoryview(raw)[0] == ord("[")
-            for each in _items(raw) if listed else [raw]:
-                key = hash(bytes(each)) ^ hash(field)
-                part = self._last.parts.get(key) or json_part(_decode(each), len(each))
-                add_part(parts, key, part)
+        for field, raw in self._pieces():
+            key = hash(bytes(raw)) ^ hash(field)
+            add_part(parts, key, self._last.parts.get(key) or json_part(_decode(raw), len(raw)))
         add_part(parts, hash(("hidden", hidden)), Part(hidden + 32, 0))
         known = bool(continues) and continues == self._last.reply_id
         last = self._last if known or not continues else LastCall()
@@ -159,6 +198,8 @@ def _count(value: object) -> int | None:
 
 
 class _Chat(Request):
+    """No endpoint counts for this API. For OpenAI's models, that of Responses counts the text."""
+
     history = "messages"
     _CAPS = ("max_completion_tokens", "max_tokens")
 
@@ -174,7 +215,11 @@ class _Chat(Request):
             self._refuse(["web search in Chat Completions"])
         explained = any(key in fields for key in ("tools", "functions", "response_format"))
         self._measure(TOOL_PROMPT * explained)
-        if ask.bound and ask.window:  # No endpoint counts for this API.
+        ask.bytes_per_token = 4
+        self._openai = ask.model.startswith(("gpt-", "chatgpt-", "o1", "o3", "o4", "ft:"))
+        if not self._openai:
+            self.route = self.route._replace(count_path="")
+        if ask.bound and ask.window:
             ask.bound = min(ask.bound, max(ask.window, ask.estimate))
         marked = ask.cache
         self._openai_prices()
@@ -186,10 +231,15 @@ class _Chat(Request):
         if len(self._caps) > 1 and ask.cap is not None:
             self._set_cap(ask.cap)
 
+    def count_body(self) -> bytes:
+        if (found := self._new_texts()) is None:
+            return b""
+        self._not_in_count, texts = found
+        return _encode({"model": self.ask.model, "input": "\n".join(texts) or "."})
+
     def _set_cap(self, cap: int) -> None:
         """OpenAI's newer models refuse `max_tokens`, and other servers may ignore the new name."""
-        openai = self.ask.model.startswith(("gpt-", "chatgpt-", "o1", "o3", "o4", "ft:"))
-        for key in self._caps or [self._CAPS[0] if openai else self._CAPS[1]]:
+        for key in self._caps or [self._CAPS[0] if self._openai else self._CAPS[1]]:
             self._set(key, cap)
 
 

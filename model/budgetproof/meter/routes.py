@@ -41,7 +41,8 @@ def model_route(method: str, path: str) -> Route | None:
         return None
     path = path.rstrip("/")
     if path.endswith("/chat/completions"):
-        return Route("chat")
+        base = path.removesuffix("/chat/completions")
+        return Route("chat", count_path=f"{base}/responses/input_tokens")
     if path.endswith("/responses"):
         return Route("responses", count_path=f"{path}/input_tokens")
     if path.endswith("/responses/compact"):

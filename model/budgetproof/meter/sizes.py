@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 Count = Callable[[str], int]
 
+BYTES_PER_TOKEN = 3
+"""What `estimate` takes. English averages about four, so this errs high for it."""
 ATTACHMENT = 1_600
 """The estimate for an image or a file, whose bytes say little about its tokens."""
 TOOL_PROMPT = 1_000
@@ -121,9 +123,18 @@ def _attachment(node: Mapping[str, Any]) -> str | None:
     return "file" if stored or any(key in node for key in _GEMINI_FILES) else None
 
 
+def with_margin(tokens: int) -> int:
+    """The bound that a provider's count gives. Anthropic calls its count an estimate."""
+    return tokens + tokens // 50 + 32
+
+
+def text_of(message: object) -> str:
+    """All the texts of a message. Its keys are among them, and stand for its framing."""
+    return "\n".join(leaf for leaf in _leaves(message) if isinstance(leaf, str))
+
+
 def estimate(text: str) -> int:
-    """A token for every three bytes. English averages about four, so this errs high for it."""
-    return -(-_bytes(text) // 3)
+    return -(-_bytes(text) // BYTES_PER_TOKEN)
 
 
 def _bytes(text: str) -> int:
