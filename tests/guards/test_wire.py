@@ -4,7 +4,7 @@ import asyncio
 import base64
 import pickle
 import random
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from decimal import Decimal
 
 import pytest
@@ -14,7 +14,7 @@ from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
 from budgetproof.guards.runs import CUT_OFF, STOPPED
 from tests.guards.clients import MODELS, ask, ask_async, client, guard_of, sync_client
-from tests.guards.standin import ENGLISH
+from tests.guards.standin import ENGLISH, count
 
 each_api = pytest.mark.parametrize("api", MODELS)
 both_ways = pytest.mark.parametrize("stream", [False, True])
@@ -435,6 +435,54 @@ def test_a_window_that_was_passed_on_a_low_estimate_is_in_the_handoff(provider):
         ask("chat", provider.url, "1" * 6_000, model="claude-haiku-4-5")
     (told,) = run.handoff().unresolved
     assert told.startswith("lead: its window came to 6,104 tokens, above the 5,000")
+
+
+PROVED = "[rules]\nguard = true"
+
+
+@each_api
+@pytest.mark.parametrize("limit", ["window", "pool"])
+def test_room_that_is_in_doubt_is_counted(provider, api, limit):
+    with guard_of(lead=f"{limit} = 8_000").agent("lead"):
+        ask(api, provider.url, "1" * 5_900)
+        with pytest.raises(BudgetError, match=f"{limit} of 8,000"):
+            ask(api, provider.url, "1" * 6_001)
+        ask(api, provider.url, ENGLISH * 350)
+    assert all(call.input + call.cap <= 8_000 for call in provider.calls)
+
+
+def test_of_a_chat_that_has_grown_only_what_is_new_is_sent_to_be_counted(provider):
+    sdk, messages = sync_client("chat", provider.url), []
+    with guard_of(lead="window = 8_000").agent("lead"), pytest.raises(BudgetError) as caught:
+        while True:
+            messages.append({"role": "user", "content": ENGLISH * 50})
+            sdk.chat.completions.create(model="gpt-4o", messages=messages)
+    first, *_, last = provider.calls
+    assert 0 <= caught.value.tokens - (last.input + first.input + 2_000) < 10
+
+
+@pytest.mark.parametrize(
+    ("lead", "tokenizer", "fits"),
+    [("window = 8_000", None, False), ("window = 8_000", count, True), ("", None, True)],
+)
+def test_under_a_proof_what_nothing_counts_is_held_to_its_bytes(provider, lead, tokenizer, fits):
+    """Where the window is the model's own, the provider keeps it."""
+    guard = guard_of(lead=lead, more=PROVED, options={"count": tokenizer})
+    with guard.agent("lead"):
+        with nullcontext() if fits else pytest.raises(BudgetError, match=r"Guard\(count="):
+            ask("chat", provider.url, ENGLISH * (300 if lead else 2_500), model="claude-haiku-4-5")
+        with pytest.raises(BudgetError, match="window") if lead else nullcontext():
+            ask("chat", provider.url, "1" * 6_001, model="claude-haiku-4-5")
+
+
+def test_under_a_proof_a_hosted_tool_cannot_pass_a_stated_window(provider):
+    tools = [{"type": "web_search_20250305", "name": "web_search"}]
+    narrow = guard_of(lead="window = 8_000", spend='"$9"', more=PROVED)
+    with narrow.agent("lead"), pytest.raises(BudgetError, match="window of 8,000"):
+        ask("messages", provider.url, tools=tools)
+    with guard_of(spend='"$9"', more=PROVED).agent("lead"):
+        ask("messages", provider.url, tools=tools)
+    assert len(provider.calls) == 1
 
 
 def test_one_agents_calls_run_in_parallel(provider):

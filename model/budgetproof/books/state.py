@@ -300,6 +300,8 @@ class State:
         account.degraded |= bool(losses)
         account.unread = False  # Whether it calls to read its children's results is up to it.
         if entry.result > account.agent.slice:  # The room was checked before this was written.
+            if account.parent:
+                account.parent.child_slices += entry.result - account.agent.slice
             account.agent = replace(account.agent, slice=entry.result)
         self.keeper.deliver(name, entry.result, losses)
 

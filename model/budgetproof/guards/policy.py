@@ -223,8 +223,7 @@ class Policy:
             dollars = self._dearest(role, ask, sent, generated) if self.priced else 0
         except NoPriceError as error:
             raise _unbounded(name, str(error)) from None
-        # A request that has no cap to lower does not ask the provider for that room either.
-        room = 0 if ask.fixed_cap and ask.purpose != "turn" else max(cap or 0, role.least_room)
+        room = max(cap or 0, role.least_room) if ask.takes_room else 0
         return Open(
             agent=name,
             call=call,

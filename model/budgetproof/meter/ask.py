@@ -31,6 +31,8 @@ class Ask:
     """The caller's own limit on output."""
     fixed_cap: bool = False
     """Whether we have no way to lower `cap`."""
+    takes_room: bool = True
+    """Whether it asks the provider for room for `cap`. OpenAI's own compaction does not."""
     needs_cap: bool = False
     """Whether the caller must be given one, even under no limit on spend."""
     copies: int = 1

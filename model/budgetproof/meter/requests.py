@@ -261,6 +261,7 @@ class _Responses(Request):
         ask.cap = _count(self._get("max_output_tokens", int))
         if self.route.compacts:
             ask.purpose, ask.cap, ask.fixed_cap = "summary", _MOST_OUTPUT, True
+            ask.takes_room = False
         self._read_tools()
         built_in = sum(tool.get("type") not in ("function", "custom") for tool in tools)
         hidden = TOOL_PROMPT * bool(tools or "text" in self._fields) + _BUILT_IN_TOOL * built_in

@@ -1,0 +1,140 @@
+"""The call that is kept back for a parent. Each letter of a text is a token."""
+
+import time
+from contextlib import suppress
+from contextvars import Context, copy_context
+
+import pytest
+
+from budgetproof import BudgetError, SpendLimitError
+from budgetproof.designs import parse_design
+from budgetproof.guards import Guard
+from budgetproof.guards.runs import CUT
+
+LOOP = "calls = 999\noutput = 100\n"
+CHILD = f'[agents.child]\nparent = "lead"\noptional = true\nreturns = 50\n{LOOP}'
+ACCOUNTS = "[accounts]\nspend = 4_000"
+
+
+def guard_of(lead="", more="", **options):
+    design = parse_design(f"[agents.lead]\n{LOOP}{lead}\n{CHILD}{more}", "-")
+    return Guard(design, **{"count": len, "timeout": 0, **options})
+
+
+def ask(guard, sent, **options):
+    with guard.call("x" * sent, **options) as call:
+        call.used(sent, call.max_output)
+    return call.max_output
+
+
+def ask_until_refused(guard):
+    with pytest.raises(SpendLimitError):
+        while True:
+            ask(guard, 1, max_output=30)
+
+
+def spend_all(guard, kind):
+    with guard.agent(kind):
+        ask_until_refused(guard)
+
+
+def in_another_run(guard):
+    Context().run(spend_all, guard, "lead")
+
+
+def test_a_middle_lead_is_safe_from_its_cousins():
+    worker = f'[agents.worker]\nparent = "child"\nreturns = 50\n{LOOP}'
+    guard = guard_of("spend = 10_000", worker)
+    with guard.agent("lead"):
+        cousin = guard.agent("child")
+        with guard.agent("child"):
+            ask(guard, 1_000)
+            guard.subagent("worker")(lambda: "x" * 50)()
+            with cousin:
+                ask_until_refused(guard)
+            assert ask(guard, 1_150) == 100
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_lead_is_safe_from_other_runs_of_its_account(tmp_path, shared):
+    books = f"sqlite:///{tmp_path}/books.db" if shared else None
+    guard = guard_of(more=ACCOUNTS, books=books)
+    other = guard_of(more=ACCOUNTS, books=books) if shared else guard
+    with guard.agent("lead"):
+        ask(guard, 1_000)
+        guard.subagent("child")(lambda: "x" * 50)()
+        in_another_run(other)
+        assert ask(guard, 1_150) == 100
+
+
+def test_the_call_is_kept_again_if_the_provider_turns_it_away():
+    guard, busy = guard_of(more=ACCOUNTS), OSError()
+    busy.status_code = 429
+    with guard.agent("lead"):
+        ask(guard, 1_000)
+        guard.subagent("child")(lambda: "x" * 50)()
+        with suppress(OSError), guard.call("x" * 1_150):
+            raise busy
+        in_another_run(guard)
+        assert ask(guard, 1_150) == 100
+
+
+def test_a_lead_that_calls_while_a_child_is_live_has_another_call_kept():
+    guard = guard_of("spend = 10_000")
+    with guard.agent("lead") as run:
+        as_lead = copy_context()
+        with guard.agent("child"):
+            as_lead.run(ask, guard, 1_000)
+            ask_until_refused(guard)
+        assert ask(guard, 1_150) == 100
+    assert run.spent > 9_000
+
+
+def test_a_summary_with_a_higher_cap_is_paid_for():
+    guard = guard_of("spend = 10_000\ncompaction = { at = 1_000, summary = 900 }")
+    with guard.agent("lead"):
+        ask(guard, 1_000)
+        spend_all(guard, "child")
+        assert ask(guard, 1_100, summary=True) == 900
+
+
+def test_a_result_above_its_slice_leaves_the_next_call_whole():
+    guard = guard_of("spend = 20_000")
+    with guard.agent("lead"):
+        assert guard.subagent("child")(lambda: "x" * 3_000)() == "x" * 3_000
+        ask(guard, 3_000)
+        spend_all(guard, "child")
+        assert ask(guard, 3_150) == 100
+
+
+def test_a_result_of_a_token_a_byte_is_paid_for():
+    guard = guard_of("spend = 20_000", count=None, more="slice = 2_000")
+    with guard.agent("lead") as run:
+        ask(guard, 100)
+        with guard.agent("child") as child:
+            ask_until_refused(guard)
+            assert child.result("7" * 6_000) == "7" * 6_000
+        assert ask(guard, 6_200) == 100
+    assert run.spent <= 20_000
+
+
+@pytest.mark.parametrize(("size", "whole"), [(8_000, True), (12_000, False)])
+def test_under_a_proof_a_large_result_needs_room_for_a_token_a_byte(size, whole):
+    guard = guard_of("window = 10_000", "[rules]\nguard = true", count=None)
+    with guard.agent("lead"):
+        result = guard.subagent("child")(lambda: "7" * size)()
+        assert result == ("7" * size if whole else "7" * 150 + CUT)
+        ask(guard, len(result))
+
+
+def test_nothing_stays_kept_for_a_named_run_that_was_left(monkeypatch):
+    guard = guard_of(more=ACCOUNTS)
+    with guard.agent("lead", run="left"):
+        ask(guard, 1_500)
+        guard.subagent("child")(lambda: "x")()
+    with guard.agent("lead"), pytest.raises(BudgetError):
+        ask(guard, 1_500)
+    later = time.time() + 2 * 3_600
+    monkeypatch.setattr(time, "time", lambda: later)
+    with guard.agent("lead"):
+        assert ask(guard, 1_500) == 100
