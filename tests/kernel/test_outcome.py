@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from budgetproof.kernel.designs import copies_of
-from budgetproof.kernel.evidence import FromLemmas, Question, Run
+from budgetproof.kernel.evidence import FromLemmas, Invariant, Question, Run
 from budgetproof.kernel.induction import Trees
 from budgetproof.kernel.judge import TreesJudge, of_library, of_whole_numbers
 from budgetproof.kernel.outcome import bill_of, doubted, doubted_summary, peaks_of
@@ -176,6 +176,8 @@ def test_a_run_in_the_other_unit_counts_only_if_no_limit_could_stop_it(on, figur
     assert other.offer(goals.bill, BILLS, "a", 24 * MILLION) and trial.offer(
         goals.bill, BILLS, "a", 12
     )
+    assert other.offer(goals.own_bill, Invariant(), "b") != binds
+    assert other.offer(goals.never_refused, "no-check-can-fail") != binds
     assert other.observe(run_of("spawn a; begin a 6000000; settle a 6000000"))
     assert trial.observe(run_of("spawn a; begin a 3; settle a 2"))
     assert trial.docket.summary().dollars.reached == (0 if binds else 6 * MILLION)

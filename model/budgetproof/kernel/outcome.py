@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from budgetproof.kernel.designs import DesignJudge, copies_of
-from budgetproof.kernel.evidence import Run
+from budgetproof.kernel.evidence import Evidence, LoopInvariants, NeverAccepted, Question, Run
 from budgetproof.results import Bound, Peak, Result, Summary, Worst
 from budgetproof.semantics.finishing import can_finish, never_stuck
 from budgetproof.semantics.guarantees import (
@@ -27,6 +27,22 @@ GOALS = {**GUARANTEES, can_finish.name: can_finish, never_stuck.name: never_stuc
 """All that is decided of each design."""
 
 
+class _ByCeilings(DesignJudge):
+    """For bills that must hold also where a limit that this design lacks refuses calls.
+
+    Such a refusal can leave room for a dearer run. The ceilings allow for any refusal, but an
+    invariant or a premise of this design need not.
+    """
+
+    def _check(
+        self, solver: Solver, name: str, question: Question, evidence: Evidence
+    ) -> tuple[str, ...]:
+        of_bills = question.goal in (bill, own_bill) and evidence in self.prover.library.theorems
+        if of_bills or isinstance(evidence, LoopInvariants | NeverAccepted):
+            return super()._check(solver, name, question, evidence)
+        return ()
+
+
 class Docket:
     """A design's judge, and a second one for its bill in the other unit if it has prices."""
 
@@ -36,9 +52,10 @@ class Docket:
 
     @cached_property
     def in_other_unit(self) -> DesignJudge | None:
-        """It has no `spend` limit, so it has all of the design's runs and perhaps more."""
+        """It has no `spend` limit."""
         other = self.design.in_tokens() if self.design.dollars else self.design.in_dollars()
-        return DesignJudge(self.judge.prover, other) if other else None
+        judge = _ByCeilings if self.limits_bind else DesignJudge
+        return judge(self.judge.prover, other) if other else None
 
     @property
     def limits_bind(self) -> bool:
