@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import cast
 
 from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.evidence import Evidence, LoopInvariants, NeverAccepted, Question
 from budgetproof.kernel.replay import acting_part
 from budgetproof.reference import Run as Reference
 from budgetproof.results import Bound, Peak, Result, Summary, Worst
@@ -33,6 +34,22 @@ GOALS = {**GUARANTEES, can_finish.name: can_finish, never_stuck.name: never_stuc
 """All that is decided of each design."""
 
 
+class _ByCeilings(DesignJudge):
+    """For bills that must hold also where a limit that this design lacks refuses calls.
+
+    Such a refusal can leave room for a dearer run. The ceilings allow for any refusal, but an
+    invariant or a premise of this design need not.
+    """
+
+    def _check(
+        self, solver: Solver, name: str, question: Question, evidence: Evidence
+    ) -> tuple[str, ...]:
+        of_bills = question.goal in (bill, own_bill) and evidence in self.prover.library.theorems
+        if of_bills or isinstance(evidence, LoopInvariants | NeverAccepted):
+            return super()._check(solver, name, question, evidence)
+        return ()
+
+
 class Docket:
     """A design's judge, and a second one for its bill in the other unit if it has prices."""
 
@@ -42,9 +59,10 @@ class Docket:
 
     @cached_property
     def in_other_unit(self) -> DesignJudge | None:
-        """It has no `spend` limit, so it has all of the design's runs and perhaps more."""
+        """It has no `spend` limit."""
         other = self.design.in_tokens() if self.design.dollars else self.design.in_dollars()
-        return DesignJudge(self.judge.prover, other) if other else None
+        judge = _ByCeilings if self.limits_bind else DesignJudge
+        return judge(self.judge.prover, other) if other else None
 
     @property
     def limits_bind(self) -> bool:
