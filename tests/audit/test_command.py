@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from budgetproof.designs import load_design
+from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError, Range
 from tests.audit.logs import (
     SECRET,
@@ -14,8 +15,10 @@ from tests.audit.logs import (
     audit,
     call,
     chat,
+    counts,
     fan_out,
     line,
+    meta,
     prompt,
     run,
     span,
@@ -23,6 +26,7 @@ from tests.audit.logs import (
     task,
     write,
 )
+from tests.benchmarks.drafts import proved_bill
 
 
 def chain(main):
@@ -83,9 +87,7 @@ def test_a_run_lies_within_its_draft_and_no_text_gets_out(main, log):
     found = json.loads(judged.stdout)
     assert (drafted.exit_code, found["departures"]) == (log is refused, [])
     assert len(load_design(draft).tree().agents) >= len(found["agents"])
-    worst = json.loads(drafted.stdout)["draft"]
-    assert worst["estimated_tokens"] >= found["total_tokens"]
-    assert worst["estimated_highest_context"] >= found["highest_context"]
+    assert json.loads(drafted.stdout)["draft"] == {"file": str(draft)}
     assert SECRET not in drafted.output + judged.output + draft.read_text() + page.read_text()
 
 
@@ -116,11 +118,68 @@ def drafted(main, *arguments):
     return tomllib.loads(draft.read_text())["agents"], result.stdout
 
 
-def test_a_draft_says_how_far_its_worst_run_is_and_why(main):
-    # The lead sends 2,000, 2,910 and 3,420, and each scout 600 and 3,180. They generate 950.
-    _, said = drafted(main, fan_out(main))
-    assert "Estimate, not a proof: its worst run is about 16,840 tokens, against 12,960." in said
-    assert "The range that adds most is agents.scout.tool_results" in said
+def test_a_draft_has_the_totals_that_its_ranges_do_not_imply(main):
+    agents, _ = drafted(main, fan_out(main))
+    totals = {id: (x.get("total_output"), x.get("total_tool_results")) for id, x in agents.items()}
+    assert totals == {"main": (130, 610), "scout": (220, None)}
+
+
+def test_a_total_leaves_room_for_a_call_that_was_refused(main):
+    subagent(main, "a", call("a1", 1_000, 10), call("a2", 2_000, 11))
+    write(main, call("m", 100, 10, task("t")), answer("t", "a", "Prompt is too long"))
+    drafted(main, main)
+    assert load_design(main.with_name("draft.toml")).kinds[1].agent.calls == Range(3, 3)
+
+
+def forked(main, *opening, **meta):
+    subagent(main, "f", *opening, call("f1", 50_300), **meta)
+    return write(main, call("m1", 50_000, 10, task("t")), answer("t", "f"), call("m2", 50_100))
+
+
+def forked_in_codex(main):
+    first = counts((50_000, 10), (50_000, 10), at=1)
+    opening = meta("f", "p", forked_from_id="p") | {"timestamp": line("", 2)["timestamp"]}
+    write(main.with_name("f.jsonl"), opening, first, counts((100_300, 20), (50_300, 10), at=3))
+    return write(main, meta("p"), first, counts((100_100, 20), (50_100, 10), at=4))
+
+
+@pytest.mark.parametrize(
+    ("log", "inherits", "overhead"),
+    [
+        (forked, None, 50_300),
+        (lambda main: forked(main, isFork=True), True, 290),
+        (lambda main: forked(main, line("fork-context-ref")), True, 290),
+        (lambda main: forked(main, call("m1", 50_000, 10, task("t"))), True, 290),
+        (forked_in_codex, True, 290),
+    ],
+    ids=["no fork", "marked", "by reference", "by copy", "codex"],
+)
+def test_a_fork_inherits_and_has_only_its_own_overhead(main, log, inherits, overhead):
+    agents, _ = drafted(main, log(main))
+    _, child = agents.values()
+    assert (child.get("inherits"), child["overhead"]) == (inherits, overhead)
+    design = load_design(main.with_name("draft.toml"))
+    assert audit(main, design=design)["departures"] == []
+    key = f"agents.{design.kinds[1].agent.name}.overhead"
+    (left,) = audit(main, design=design.with_value(key, overhead - 1))["departures"]
+    assert left["key"] == key
+
+
+def test_a_draft_holds_what_is_in_no_call(main):
+    calls = (call(id, 1_000, model="claude-haiku-4-5") for id in "ab")
+    total = line("cost-state", totalCostUSD=0.01, modelUsage={"m": {"inputTokens": 9_000}})
+    agents, _ = drafted(main, write(main, *calls, total), "--spend", "$1")
+    rest = agents["unlogged usage"]
+    assert (rest["calls"], rest["call_cost"], rest["model"]) == (1, 6_980, "claude-haiku-4-5")
+    assert agents["main"]["spend"] == "$1"
+
+
+@pytest.mark.parametrize("log", [fan_out, uneven, handoff, compacting, advised, forked_in_codex])
+def test_the_proved_bill_of_a_draft_is_near_its_runs(main, log):
+    drafted(main, log(main))
+    with Solvers(1) as solvers:
+        bill = proved_bill(load_design(main.with_name("draft.toml")), solvers)
+    assert 1 <= bill.at_most / audit(main)["total_tokens"] <= 5
 
 
 def test_a_draft_has_the_compaction_that_was_seen(main):
@@ -201,6 +260,8 @@ def test_a_draft_has_the_cache_that_was_seen(main, usage, cache, price):
         (fan_out, "agents.main.output", 49),
         (fan_out, "agents.scout.tool_results", 2_379),
         (fan_out, "agents.scout.per_turn", 1),
+        (fan_out, "agents.main.total_output", 129),
+        (fan_out, "agents.main.total_tool_results", 609),
         (compacting, "agents.main.compaction.at", 900),
     ],
 )

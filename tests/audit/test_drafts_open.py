@@ -30,7 +30,7 @@ USAGE = [{}, {}, {"speed": "fast"}, {"inference_geo": "us"}, {"input_tokens": No
 
 def opened(paths, window=None, spend=None):
     logs = read_logs(paths).runs
-    text = draft([summarise(log, None, window, spend) for log in logs], window, spend).text
+    text = draft([summarise(log, None, window, spend) for log in logs], window, spend)
     design = parse_design(text, "draft.toml")
     assert not any(misread_unit(design.price_of(kind.agent.name)) for kind in design.kinds)
     assert not design.warnings

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
-from budgetproof.audit.estimate import estimate
 from budgetproof.audit.sketch import Entry, Sketch, sketch
 from budgetproof.audit.summary import Summary
 from budgetproof.designs.forms import Dollars
-from budgetproof.prices import DOLLAR, dollars_json
+from budgetproof.prices import DOLLAR
 from budgetproof.reports.phrases import counted
 from budgetproof.validation import dotted, quoted
 
@@ -18,7 +16,7 @@ _HEADER = """\
 #   at least     read from a log that has only part of it
 #   estimated    derived from other figures, or from the length of a text
 #   assumed      not in the log: put in your own figure
-# Another run may go beyond these ranges. Widen them to what you expect, then run `check`.
+# Another run may go beyond these ranges. Widen them and the totals, then run `check`.
 """
 _PARTIAL = "# The log is partial, so the run may have used more than this.\n"
 _RULES = """
@@ -28,36 +26,15 @@ refund-unspent-only = true
 """
 
 
-class Draft(NamedTuple):
-    text: str
-    outlook: str
-    """The estimate beside the observed runs."""
-    document: dict[str, object]
-
-
-def draft(runs: Sequence[Summary], window: int | None, spend: int | None) -> Draft:
-    sketches = sketch([run.accounts for run in runs], window)
-    worst = estimate(sketches)
+def draft(runs: Sequence[Summary], window: int | None, spend: int | None) -> str:
+    sketches = sketch(runs, window)
+    priced = all(kind.model or not kind.most("calls") for kind in sketches)
     text = _HEADER.format(runs=counted(len(runs), "run"))
     if any(run.log.partial for run in runs):
         text += _PARTIAL
     for kind in sketches:
-        text += "\n" + "".join(f"{line}\n" for line in _table(kind, spend, worst.cost is not None))
-    document: dict[str, object] = {
-        "estimated_tokens": worst.tokens,
-        "estimated_dollars": worst.cost and dollars_json(worst.cost),
-        "estimated_highest_context": worst.peak,
-        "main_cause": worst.cause,
-    }
-    seen = max(run.billed.value or 0 for run in runs)
-    outlook = (
-        f"Estimate, not a proof: its worst run is about {worst.tokens:,} tokens, against {seen:,}."
-    )
-    if worst.tokens < seen:
-        outlook += " It may not hold the run: a part of the usage is in no call."
-    elif worst.cause:
-        outlook += f" The range that adds most is {worst.cause}."
-    return Draft(text + _RULES, outlook, document)
+        text += "\n" + "".join(f"{line}\n" for line in _table(kind, spend, priced))
+    return text + _RULES
 
 
 def _table(kind: Sketch, spend: int | None, priced: bool) -> Iterator[str]:
@@ -73,8 +50,11 @@ def _table(kind: Sketch, spend: int | None, priced: bool) -> Iterator[str]:
         yield "# assumed: stands for the whole run, above the agents that have no parent in the log"
     if kind.optional:
         yield _line("optional = true", kind.optional)
+    if kind.inherits:
+        yield _line("inherits = true", "observed: it began as a copy of its parent")
     if kind.model:
-        yield _line(f"model = {quoted(kind.model.name)}", "observed: the dearest that it used")
+        source = "assumed: its parent's" if kind.unlogged else "observed: the dearest that it used"
+        yield _line(f"model = {quoted(kind.model.name)}", source)
     elif kind.most("calls"):
         yield "# No price is known for its calls. For a bill in dollars, give `model` or `price`."
     if kind.model and kind.cache:
@@ -91,7 +71,7 @@ def _table(kind: Sketch, spend: int | None, priced: bool) -> Iterator[str]:
 
 
 def _entries(entries: dict[str, Entry]) -> Iterator[str]:
-    for key, (least, most, comment, _) in entries.items():
+    for key, (least, most, comment) in entries.items():
         value = f"{most:_}" if least == most else f"[{least:_}, {most:_}]"
         yield _line(f"{key} = {value}", comment)
 

@@ -39,15 +39,16 @@ class Loop:
     refused_at: list[int] = field(default_factory=list)
     """For each call that was refused as too long, its history without the last tool results."""
 
-    def figures(self, account: Account) -> dict[str, list[Figure]]:
+    def figures(self, account: Account, inherits: bool) -> dict[str, list[Figure]]:
         """What each key of a design was. `--draft` writes these, and `--design` checks them."""
         if not self.turns:
             return {"returns": [account.result]}
         output: Mark = "exact" if all(turn.exact for turn in self.turns) else "lower-bound"
         first: Mark = "exact" if account.overhead.mark == "exact" else "estimate"
         added: Mark = "exact" if account.agent.complete and not self.estimated else "estimate"
+        inherited = account.agent.parents_history if inherits else 0
         return {
-            "overhead": [Figure(self.turns[0].usage.sent, first)],
+            "overhead": [Figure(max(0, self.turns[0].usage.sent - inherited), first)],
             "calls": [Figure(len(self.turns) + len(self.refused_at), account.calls.mark)],
             "output": [Figure(turn.usage.output, output) for turn in self.turns],
             "tool_results": [Figure(size, added) for size in self.tool_results],
@@ -67,6 +68,11 @@ class Loop:
             "calls": [Figure(len(paid), "lower-bound") if has_lumps else account.calls],
             "call_cost": [Figure(x.tokens, "exact" if exact else "lower-bound") for x in paid],
         }
+
+
+def total_of(turns: list[Figure]) -> Figure:
+    """An agent's figures of one key all have one mark, but for that of a refused call, the last."""
+    return Figure(sum(each.value or 0 for each in turns), turns[-1].mark)
 
 
 def loop_of(account: Account, accounts: Mapping[str, Account]) -> Loop:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, Figure, Mark
-from budgetproof.audit.loop import Loop, loop_of
+from budgetproof.audit.loop import Loop, loop_of, total_of
 from budgetproof.audit.record import LoggedAgent, Spawn
 from budgetproof.designs import Design, Kind
 from budgetproof.validation import dotted
@@ -77,13 +77,16 @@ def departures(accounts: dict[str, Account], design: Design) -> list[Departure]:
 
 
 def _own_ranges(account: Account, agent: Agent, resident: int, loop: Loop) -> _Ranges:
-    seen = loop.figures(account) if agent.loops else loop.figures_if_no_loop(account, resident)
+    if agent.loops:
+        seen = loop.figures(account, agent.inherits)
+    else:
+        seen = loop.figures_if_no_loop(account, resident)
     if agent.calls == agent.call_cost == Range() or agent.dollars:
         seen.pop("call_cost", None)
     for key, each in seen.items():
         allowed = getattr(agent, key)
         if key == "overhead":  # Less only leaves more room.
-            if agent.inherits:  # Its parent's ranges bound the rest.
+            if agent.inherits and not agent.loops:  # Its parent's ranges bound the rest.
                 continue
             allowed = Range(0, resident if agent.loops else agent.overhead)
         elif key == "output":  # What it needs beyond its cap is cut off.
@@ -92,8 +95,7 @@ def _own_ranges(account: Account, agent: Agent, resident: int, loop: Loop) -> _R
             allowed = Range(allowed.least, allowed.most + agent.synthesis)
         yield (agent.name, key), each, allowed
         if each and (total := getattr(agent, f"total_{key}", None)) is not None:
-            whole = Figure(sum(x.value or 0 for x in each), each[0].mark)
-            yield (agent.name, f"total_{key}"), [whole], Range(0, total)
+            yield (agent.name, f"total_{key}"), [total_of(each)], Range(0, total)
     if agent.compact_at:
         counts = [Figure(x, "exact") for x in _counts_beyond_its_lag(agent, agent.compact_at, loop)]
         yield (agent.name, "compaction", "at"), counts, Range(0, agent.compact_at - 1)

@@ -133,6 +133,10 @@ class LoggedAgent:
     doubtful: bool = False
     """Whether the log leaves open that its calls are all its own, or what their input was."""
     window: int | None = None
+    inherits: bool = False
+    """Whether the log shows that it began as a copy of its parent."""
+    parents_history: int = 0
+    """What its parent's last call before its spawn sent and generated."""
     grouping: bool = False
     """Whether it only stands for the run, above several agents that have no parent."""
 
@@ -172,6 +176,14 @@ class LoggedAgent:
             elif isinstance(step, Return) and context:
                 found[step.child] = context
         return found
+
+    def histories_at_spawns(self) -> Iterator[tuple[str, int]]:
+        history = 0
+        for step in self.steps:
+            if isinstance(step, Call) and step.own_window and step.purpose == "turn":
+                history = step.tokens
+            elif isinstance(step, Spawn):
+                yield step.child, history
 
     def adopt(self, child: "LoggedAgent", start: float, end: float, characters: int | None) -> None:
         """Add a child that ran between two times, and whose result has that many characters."""

@@ -8,8 +8,9 @@ from operator import gt
 from typing import NamedTuple
 
 from budgetproof.audit.account import Account, Figure, account_of
-from budgetproof.audit.loop import Loop, loop_of
-from budgetproof.audit.record import LoggedAgent, moment
+from budgetproof.audit.loop import Loop, loop_of, total_of
+from budgetproof.audit.record import LoggedAgent, lump, moment
+from budgetproof.audit.summary import Summary
 from budgetproof.prices import Cache, Model, NoPriceError, Rates, find_model
 
 _USUAL_WINDOW = 200_000
@@ -17,11 +18,11 @@ _LARGE_WINDOW = 1_000_000
 _USUAL_TRIGGER = 85
 _ONLY_LOOPS = ("output", "tool_results")
 _NOT_IN_LOOPS = ("call_cost",)
-_CEILINGS = ("overhead",)
+_CEILINGS = ("overhead", "total_output", "total_tool_results")
 """The keys that take one figure, and no range."""
 _SOURCES = {"estimate": "estimated", "lower-bound": "at least", "exact": "observed"}
 _MEANINGS = {
-    "overhead": "the largest context of a first call",
+    "overhead": "the most of its own in a first call",
     "calls": "model calls",
     "output": "what a call generates",
     "tool_results": "what else is added between two calls",
@@ -34,7 +35,6 @@ class Entry(NamedTuple):
     least: int
     most: int
     comment: str
-    mean: int = 0
 
 
 def _fixed(value: int, comment: str) -> Entry:
@@ -57,6 +57,8 @@ class Sketch:
     """There are none if it only stands for the run."""
     optional: str = ""
     """Why its parent may do without it."""
+    unlogged: bool = False
+    """Whether it stands for what the runs were billed beyond the calls of the other kinds."""
     entries: dict[str, Entry] = field(default_factory=dict)
     compaction: dict[str, Entry] = field(default_factory=dict)
     model: Model | None = None
@@ -69,11 +71,17 @@ class Sketch:
         """Whether the log has any member's contexts. Otherwise it has at most their bills."""
         return any(member.loop.turns for member in self.members)
 
+    @property
+    def inherits(self) -> bool:
+        called = [member.account.agent for member in self.members if member.loop.turns]
+        forks = bool(called) and all(agent.inherits for agent in called)
+        return forks and self.parent is not None and self.parent.loops
+
     def most(self, key: str) -> int:
         return self.entries[key].most if key in self.entries else 0
 
 
-def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketch]:
+def sketch(runs: Sequence[Summary], window: int | None) -> list[Sketch]:
     """Parents first."""
     sketches = _groups(runs)
     for each in sketches:
@@ -84,11 +92,13 @@ def sketch(runs: Sequence[dict[str, Account]], window: int | None) -> list[Sketc
             each.entries["window"] = _window(each, window)
             _ranges(each)
             _compaction(each)
+    for each in sketches:  # Only now have its children settled a parent's calls.
+        _totals(each)
     return sketches
 
 
-def _groups(runs: Sequence[dict[str, Account]]) -> list[Sketch]:
-    logged = {account.agent.kind for run in runs for account in run.values()}
+def _groups(runs: Sequence[Summary]) -> list[Sketch]:
+    logged = {agent.kind for run in runs for agent in run.log.agents}
     numbers: dict[str, Iterator[int]] = {}
     groups: dict[tuple[Sketch | None, str], Sketch] = {}
 
@@ -102,39 +112,50 @@ def _groups(runs: Sequence[dict[str, Account]]) -> list[Sketch]:
             groups[key] = Sketch(name, parent)
         return groups[key]
 
-    grouped = any(account.agent.grouping for run in runs for account in run.values())
-    top = group(None, "run") if grouped else None
-    for run, accounts in enumerate(runs):
+    def add_aside(parent: Sketch, run: int, agent: LoggedAgent, why: str) -> Sketch:
+        """A loop has no calls on the side, so each becomes a child that makes one."""
+        kind, account = group(parent, agent.kind), account_of(replace(agent, result=0), 0)
+        kind.members.append(_Member(run, account, loop_of(account, {})))
+        kind.optional = f"assumed: stands for {why}"
+        return kind
+
+    top = group(None, "run") if any(run.log.agents[0].grouping for run in runs) else None
+    for run, summary in enumerate(runs):
         group_of: dict[str | None, Sketch | None] = {None: top}
-        for id, account in accounts.items():
+        for id, account in summary.accounts.items():
             agent = account.agent
             if agent.grouping:
                 group_of[id] = top
                 continue
             own = group_of[id] = group(group_of[agent.parent], agent.kind)
-            own.members.append(_Member(run, account, loop_of(account, accounts)))
-            for advisor in _advisors(agent):
-                below = group(own, "advisor")
-                below.members.append(_Member(run, advisor, loop_of(advisor, {})))
-                below.optional = "assumed: stands for its parent's calls to an advisor"
+            own.members.append(_Member(run, account, loop_of(account, summary.accounts)))
+            for call in (call for call in agent.calls if call.purpose == "advice"):
+                turn = replace(call, purpose="turn", own_window=True)
+                advisor = LoggedAgent(id="", kind="advisor", parent=id, steps=[turn])
+                add_aside(own, run, advisor, "its parent's calls to an advisor")
+    root = next(iter(groups.values()))
+    for run, tokens in _unlogged(runs, list(groups.values())).items():
+        rest = LoggedAgent(id="", kind="unlogged usage", steps=[lump(0, tokens)])
+        add_aside(root, run, rest, "what was billed, and is in no logged call").unlogged = True
     return list(groups.values())
 
 
-def _advisors(agent: LoggedAgent) -> Iterator[Account]:
-    """A loop has no calls on the side, so each becomes a child that makes one."""
-    for call in agent.calls:
-        if call.purpose == "advice":
-            turn = replace(call, purpose="turn", own_window=True)
-            child = LoggedAgent(id="", kind="advisor", parent=agent.id, steps=[turn], result=0)
-            yield account_of(child, 0)
+def _unlogged(runs: Sequence[Summary], sketches: list[Sketch]) -> Counter[int]:
+    """By run, the tokens that no kind holds. A loop cannot hold a lump."""
+    rest = Counter({run: summary.billed.value or 0 for run, summary in enumerate(runs)})
+    for kind in sketches:
+        loops = kind.loops
+        for run, account, _ in kind.members:
+            held = account.agent.calls if loops else account.agent.billed
+            rest[run] -= sum(call.tokens for call in held if call.purpose != "advice")
+    return +rest
 
 
 def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
     copies = Counter((member.run, member.account.agent.parent) for member in kind.members)
     most, parents = max(copies.values()), len(parent.members) or runs
-    mean = -(-len(kind.members) // parents)
-    kind.entries["count"] = Entry(most, most, "observed: the most under one parent", mean)
-    if most * parents > len(kind.members):
+    kind.entries["count"] = _fixed(most, "observed: the most under one parent")
+    if most * parents > len(kind.members) and not kind.optional:
         kind.optional = "observed: some parents had fewer"
     if not parent.loops:
         return
@@ -150,6 +171,9 @@ def _copies(kind: Sketch, parent: Sketch, runs: int) -> None:
 
 def _model(kind: Sketch) -> None:
     """The dearest of the models that its members used, and of the caches that they wrote to."""
+    if kind.unlogged and kind.parent:
+        kind.model = kind.parent.model
+        return
     billed = [call for member in kind.members for call in member.account.agent.billed]
     billed = [x for x in billed if x.purpose != "advice" and (x.model or x.purpose != "lump")]
     if any(call.usage.hour_cache_write for call in billed):
@@ -201,18 +225,21 @@ def _window(kind: Sketch, given: int | None) -> Entry:
 
 
 def _ranges(kind: Sketch) -> None:
-    seen, loops = [], kind.loops
+    seen, loops, inherits = [], kind.loops, kind.inherits
     for _, account, loop in kind.members:
-        seen.append(loop.figures(account) if loops else loop.figures_if_no_loop(account, 0))
+        figures = loop.figures(account, inherits) if loops else loop.figures_if_no_loop(account, 0)
+        seen.append(figures)
         # A refused call is a part of the run. Its tool results took it past the window.
         for known in loop.refused_at:
-            seen[-1]["tool_results"] += [
-                Figure(max(0, kind.most("window") + 1 - known), "estimate")
-            ]
+            excess = max(0, kind.most("window") + 1 - known)
+            figures["tool_results"].append(Figure(excess, "estimate"))
     for key in (key for key in _MEANINGS if key not in (_NOT_IN_LOOPS if loops else _ONLY_LOOPS)):
         parts = [[x for x in each.get(key, ()) if x.value is not None] for each in seen]
         if any(parts):
             kind.entries[key] = _entry(key, parts)
+            if key in _ONLY_LOOPS:
+                sums = [[total_of(part)] if part else [] for part in parts]
+                kind.entries[f"total_{key}"] = _entry(f"total_{key}", sums)
         elif key == "returns" and loops:
             kind.entries[key] = kind.entries["output"]._replace(comment="assumed: an output")
         else:
@@ -227,10 +254,20 @@ def _entry(key: str, parts: list[list[Figure]]) -> Entry:
     marks, known = {x.mark for part in parts for x in part}, sum(map(bool, parts))
     source = next(word for mark, word in _SOURCES.items() if mark in marks)
     gaps = f" (known for {known:,} of {len(parts):,})" if known < len(parts) else ""
-    comment = f"{source}: {_MEANINGS[key]}{gaps}"
+    comment = f"{source}: {_MEANINGS.get(key, 'the most that one agent had in all')}{gaps}"
     if key in _CEILINGS:
         return _fixed(max(values), comment)
-    return Entry(min(values), max(values), comment, -(-sum(values) // len(values)))
+    return Entry(min(values), max(values), comment)
+
+
+def _totals(kind: Sketch) -> None:
+    """A total leaves room for the most calls, and is left out if the range implies it."""
+    for key, turns in (("output", kind.most("calls")), ("tool_results", kind.most("calls") - 1)):
+        if total := kind.entries.get(name := f"total_{key}"):
+            least, most, _ = kind.entries[key]
+            kind.entries[name] = _fixed(max(total.most, turns * least), total.comment)
+            if kind.most(name) >= turns * most:
+                del kind.entries[name]
 
 
 def _compaction(kind: Sketch) -> None:

@@ -64,22 +64,21 @@ def command(
         print(f"budgetproof: warning: {one_line(warning)}", file=sys.stderr)
     many = Runs(runs)
     named = shlex.quote(str(design or draft_file)) if design or draft_file else None
-    drafted = draft(runs, window_limit, spend_limit) if draft_file else None
-    if draft_file and drafted:
-        parse_design(drafted.text, f"{draft_file}: not written, as no design can hold the run")
-        files.write_text(draft_file, files.sealed(drafted.text))
+    if draft_file:
+        drafted = draft(runs, window_limit, spend_limit)
+        parse_design(drafted, f"{draft_file}: not written, as no design can hold the run")
+        files.write_text(draft_file, files.sealed(drafted))
     if html:
         files.write_text(
             html, page(runs[0]) if len(runs) == 1 else page_of_runs(many, named), "html"
         )
     if as_json:
         whole = many.document() if len(runs) > 1 or len(logs) > 1 else document(runs[0])
-        print_json({**whole, "draft": drafted and drafted.document})
+        print_json({**whole, "draft": draft_file and {"file": str(draft_file)}})
     else:
         lines = list(text.lines(runs[0]) if len(runs) == 1 else text.lines_of_runs(many, named))
-        if drafted:
+        if draft_file:
             lines += ["", f"Wrote {draft_file}. Review its assumed figures, then run `check`."]
-            lines += [drafted.outlook]
         print("\n".join(map(one_line, lines)))
     raise typer.Exit(_EXITS[many.outcome])
 

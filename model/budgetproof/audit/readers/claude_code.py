@@ -90,6 +90,7 @@ def _read_parents_first(source: Source, transcript: Transcript, files: dict[str,
         meta = table(next(source.records(beside), None)) if beside.is_file() else {}
         usual = "workflow" if "workflows" in path.parts[-3:] else thread.kind
         thread.kind, thread.file = name(meta.get("agentType")) or usual, path
+        thread.inherits |= meta.get("isFork") is True
         transcript.children[name(meta.get("toolUseId")) or id] = id
 
     def children(id: str) -> list[str]:

@@ -67,6 +67,7 @@ class _Rollout:
     def __post_init__(self) -> None:
         self.header = self.source.once(header, self.file)
         self.agent = LoggedAgent(id=self.header.id, kind=self.header.role)
+        self.agent.inherits = self.header.origin == self.header.parent != ""
 
     def read(self, lines: Iterable[object] | None = None) -> "_Rollout":
         known = len(self.source.faults) if lines is None else 0
@@ -132,6 +133,7 @@ class _Rollout:
         inherited = self.origin.totals if self.origin and not self.has_counted else set()
         if total in inherited:
             self.agent.steps.clear()
+            self.agent.inherits = True
             self.answer, self.has_output, self.reply["output"] = None, False, []
             return
         if self.header.origin and not (self.origin or self.has_counted):

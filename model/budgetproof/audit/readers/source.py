@@ -75,7 +75,9 @@ class Source:
         If those totals close the run, the root is billed the rest for summaries that have no line.
         """
         room = {id: size for agent in agents for id, size in agent.next_contexts().items()}
+        histories = dict(pair for agent in agents for pair in agent.histories_at_spawns())
         for agent in agents:
+            agent.parents_history = histories.get(agent.id, 0)
             agent.result = agent.result and min(agent.result, room.get(agent.id, agent.result))
             if any(call.cache_left_out for call in agent.billed):
                 agent.doubtful = True

@@ -130,6 +130,8 @@ class Transcript:
                 self.totals.add(record, self.source)
                 if record.get("is_error") and tells_of_overflow(record.get("result")):
                     thread.overflow(thread.time)
+            elif kind == "fork-context-ref":
+                thread.inherits = True
             elif kind == "progress":
                 self._progress(record, thread.time)
 
@@ -188,6 +190,8 @@ class Transcript:
         if self._count(key, calls, thread):
             self.totals.later += calls
             thread.used_tool = False
+        elif not thread.steps:  # It opens with another agent's call.
+            thread.inherits = True
         if message.get("stop_reason") == "model_context_window_exceeded":
             thread.overflow(thread.time)
         for block in tables(message.get("content")):
