@@ -53,6 +53,11 @@ def test_a_log_that_is_understood_passes(main, format):
     assert (found["format"], found["outcome"], found["warnings"]) == (format, "within", ())
 
 
+def test_a_type_with_spaces_around_it_loses_no_call(main):
+    write(main, call("m", 100), call("n", 200) | {"type": " assistant "})
+    assert audit(main)["total_tokens"] == 320
+
+
 @pytest.mark.parametrize(
     ("format", "record"),
     [

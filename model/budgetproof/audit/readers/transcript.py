@@ -105,7 +105,7 @@ class Transcript:
     def add(self, records: Iterable[object], agent: str, *, shared: bool = False) -> None:
         """Read one agent's file, which may be `shared` with its subagents."""
         for record in map(table, records):
-            kind = record.get("type")
+            kind = name(record.get("type"))
             owner = (shared and self._subagent(record)) or agent
             thread = self.thread(owner)
             thread.time, thread.complete = seconds(record.get("timestamp")) or thread.time, True
