@@ -105,7 +105,7 @@ class Transcript:
     def add(self, records: Iterable[object], agent: str, *, shared: bool = False) -> None:
         """Read one agent's file, which may be `shared` with its subagents."""
         for record in map(table, records):
-            kind = record.get("type")
+            kind = name(record.get("type"))
             owner = (shared and self._subagent(record)) or agent
             thread = self.thread(owner)
             thread.time, thread.complete = seconds(record.get("timestamp")) or thread.time, True
@@ -130,6 +130,8 @@ class Transcript:
                 self.totals.add(record, self.source)
                 if record.get("is_error") and tells_of_overflow(record.get("result")):
                     thread.overflow(thread.time)
+            elif kind == "fork-context-ref":
+                thread.inherits = True
             elif kind == "progress":
                 self._progress(record, thread.time)
 
@@ -188,6 +190,8 @@ class Transcript:
         if self._count(key, calls, thread):
             self.totals.later += calls
             thread.used_tool = False
+        elif not thread.steps:  # It opens with another agent's call.
+            thread.inherits = True
         if message.get("stop_reason") == "model_context_window_exceeded":
             thread.overflow(thread.time)
         for block in tables(message.get("content")):
