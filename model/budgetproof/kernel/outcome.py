@@ -26,6 +26,7 @@ from budgetproof.semantics.guarantees import (
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.turns import price
+from budgetproof.solver import Solver
 from budgetproof.vocabulary import ContradictionError, Schedule
 from budgetproof.vocabulary.blocks import REPLAYED
 from budgetproof.vocabulary.copies import Copies
