@@ -246,16 +246,22 @@ class State:
 
     def _resize(self, account: Account, context: int) -> None:
         """Bring what the keeper charges for an agent's history to this size, if it lets us."""
-        machine, name, overhead = self.machine, account.name, account.agent.overhead
+        name, overhead = account.name, account.agent.overhead
         context = max(context, overhead)
         if context > account.history:
-            if not machine.check(grow := Event("work", name, context - account.history)):
-                machine.decide(grow)
+            self._if_accepted(account, Event("work", name, context - account.history))
         elif context < account.history:
             shrink = Event("compact", name, context - overhead, cost=0)
-            if not machine.check(shrink):
-                machine.decide(shrink)
-                machine.decide(Event("answer", name, 0, cost=0))
+            if self._if_accepted(account, shrink):
+                self.machine.decide(Event("answer", name, 0, cost=0))
+
+    def _if_accepted(self, account: Account, event: Event) -> bool:
+        """Take an event unless it is refused, which then leaves no trace."""
+        kind = self.machine.kinds[event.kind]
+        if kind.check(self.machine, account, event):
+            return False
+        kind.accept(self.machine, account, event)
+        return True
 
     def _note_ranges(self, name: str, passed: dict[str, str]) -> None:
         for _, above in self.line(name) if passed else ():
@@ -324,7 +330,8 @@ def affordable(account: Account, cost: int) -> int:
 
 def _keep_back(account: Account, cost: int) -> None:
     """What a spawn with this `cost` would do to its parent's books, after the same check."""
-    account.keep_back(account.planned, affordable(account, cost))
+    if cost != account.kept_back:
+        account.keep_back(account.planned, affordable(account, cost))
 
 
 def _count_call(seat: Seat, call: Open, more: int) -> None:

@@ -29,7 +29,7 @@ from budgetproof.reference import (
 from budgetproof.reference.account import Account
 from budgetproof.reference.kinds import WordedEvent as Event
 from budgetproof.reference.last_call import over_kept_back
-from budgetproof.reference.limits import Excess, Refusal, over_promised, over_slots, over_window
+from budgetproof.reference.limits import Excess, Refusal, over_promised, over_window
 from budgetproof.reference.spend import check_call, overspent
 from budgetproof.vocabulary import FIGURES, Agent, InputError
 
@@ -87,8 +87,7 @@ class Policy:
         if refusal := _over_count(role, name, above.name, seat):
             return Blocked(refusal)
         wait = line_to_start(above.name, kind, for_calls=False)
-        if not over_slots(child, machine.rules):  # Those who wait for a slot need no price yet.
-            entry.cost = self.next_call(state, above, seat, above.child_slices + role.limits.slice)
+        entry.cost = self.next_call(state, above, seat, above.child_slices + role.limits.slice)
         refused = spawn.check(machine, child, Event("spawn", name, cost=entry.cost))
         if refused and refused.error is not SpendLimitError:
             lasting = refused.error is BreakerOpenError or _lasts(state, above, refused.excess)
@@ -102,9 +101,8 @@ class Policy:
         refusal = refused._replace(action=action).worded(name)
         if _lacking(state, excess) <= 0:
             return Blocked(refusal, line_to_start(above.name, kind, for_calls=True))
-        may_help = above.child_slices or _lacking(state, excess) <= self._freed(
-            state, child, excess
-        )
+        freed = self._freed(state, child, excess)
+        may_help = above.child_slices or _lacking(state, excess) <= freed
         return Blocked(refusal, wait if may_help else None)
 
     def call(
@@ -124,7 +122,9 @@ class Policy:
         except UnboundedError as error:
             return Blocked(error)
         blocked = _no_room(state, account, entry, ask) or self._unpaid(state, account, entry, ask)
-        if blocked and not blocked.line and shorten and seat.incoming and not ask.fixed_cap:
+        # A root does not outwait what other runs keep back: its own would be in a deadlock.
+        waits = blocked and blocked.line and (blocked.line.for_calls or seat.run != name)
+        if blocked and not waits and shorten and seat.incoming and not ask.fixed_cap:
             entry = self._shortened(state, entry, role, ask) or entry
             blocked = _no_room(state, account, entry, ask)
             blocked = blocked or self._unpaid(state, account, entry, ask)
@@ -146,9 +146,8 @@ class Policy:
         if self.proved:  # Its tools' results must still fit, and the results at a token a byte.
             room += self.roles[seat.kind].watched.get("tool_results", 0)
             room += (seat.results + tokens) * (self._spread - 1)
-        excess = over_promised(
-            parent, parent.own + account.agent.slice + room, parent.slot, account
-        )
+        own = parent.own + account.agent.slice + room
+        excess = over_promised(parent, own, parent.slot, account)
         if excess := excess or self._no_room_to_answer(state, parent.name, room):
             return Refusal(OverReturnError, "over-return", action, excess).worded(name)
         cost = self.next_call(state, parent, seat, parent.child_slices + more)
