@@ -44,14 +44,14 @@ _UNSEALED = {
 _MOST_READ = 200_000_000
 
 
-def read_text(path: Path, *, limit: int) -> str:
-    """The text of a UTF-8 file of at most `limit` bytes."""
+def read_text(path: Path, *, limit: int, keep_mark: bool = False) -> str:
+    """The text of a UTF-8 file of at most `limit` bytes, by default without a byte order mark."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise InputError(f"{path}: larger than the limit of {limit:,} bytes")
-        return data.decode("utf-8-sig")
+        return data.decode("utf-8" if keep_mark else "utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -53,6 +53,18 @@ class RuleFix:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Change:
+    """One setting of a remedy. Of a range, the values are its upper end."""
+
+    key: str
+    old: int | None
+    """`None` if there was no limit."""
+    value: int
+    both_ends: bool = False
+    """Whether the lower end of its range falls to the value too."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """The verdict on one guarantee or claim."""
 
@@ -144,6 +156,10 @@ class Summary:
     """What the verdicts rest on that the design does not state, such as a model's price."""
     reason: str = ""
     """Why the bounds are incomplete, such as that time ran out."""
+    remedy: tuple[Change, ...] | None = None
+    """Changes with which the design passes, if it fails and some were found."""
+    rule_remedy: Mapping[str, Mode] | None = None
+    """Rules with which it passes at its present settings."""
 
 
 def exit_code(results: Sequence[Result], summaries: Sequence[Summary] = ()) -> int:

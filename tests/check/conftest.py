@@ -34,12 +34,12 @@ class Report:
 def checked(solvers, prover, capsys):
     """Checks the text of a design, or a file of tests/cases/: the guarantees named, or all."""
 
-    def run(case, *names, fixes=False, rules=None, **options):
+    def run(case, *names, fixes=False, each_fix=True, rules=None, **options):
         path = ROOT / "tests" / "cases" / f"{case}.toml"
         design = parse_design(case, "design.toml") if "[" in case else load_design(path)
         tasks = tasks_of([design.with_rules(rules) if rules else design])
         tasks = [task for task in tasks if task[1] in names or not names]
-        checker = Checker(solvers, tasks, **options).run(prover, fixes=fixes)
+        checker = Checker(solvers, tasks, **options).run(prover, fixes=fixes, each_fix=each_fix)
         printed = []
         for as_json in (False, True):
             with pytest.raises(typer.Exit) as end:

@@ -57,7 +57,7 @@ def worst_case(case: Case, goal: Property) -> None:
         case,
         goal,
         None,
-        rehearsals(case, goal.name),
+        rehearsals(case, goal.name, past_the_breach=True),
         bound=lambda: case.judge.margin(goal),
         climbs=lambda *_: True,
     )

@@ -32,17 +32,24 @@ class _Shared:
     lock: RLock = field(default_factory=RLock)
     at_any_depth: Profile | None = None
     has_offered_loops: bool = False
+    model: TreeModel | None = None
 
 
 class Case:
     """Each thread has its own, from `on`. A `brief` case wants verdicts alone: no short runs, no
-    notes, and no bill unless it has a limit."""
+    notes, and no bill unless it has a limit. Without `bills` it has none even then."""
 
     def __init__(
-        self, solver: Solver, judge: DesignJudge, name: str, *, brief: bool = False
+        self,
+        solver: Solver,
+        judge: DesignJudge,
+        name: str,
+        *,
+        brief: bool = False,
+        bills: bool = True,
     ) -> None:
         self.solver, self.judge, self.name, self.brief = solver, judge, name, brief
-        self.design = judge.design
+        self.design, self._bills = judge.design, bills
         self._all: dict[tuple[DesignJudge, Design], _Shared] = {}
 
     def on(self, solver: Solver, name: str) -> "Case":
@@ -57,10 +64,10 @@ class Case:
         vars(other).pop("_shared", None)
         return other
 
-    def but(self, design: Design, *, clean: bool = False) -> "Case":
+    def but(self, design: Design, *, clean: bool = False, bills: bool = True) -> "Case":
         """A brief case of another design."""
         judge = DesignJudge(self.judge.prover, design, self.judge.faults, clean=clean)
-        return Case(self.solver, judge, self.name, brief=True)
+        return Case(self.solver, judge, self.name, brief=True, bills=bills)
 
     @property
     def trees(self) -> list["Case"]:
@@ -140,11 +147,18 @@ class Case:
             return None
         self.offer_loops()
         judge = self.judge if self.design is self.judge.design else self.but(self.design).judge
-        system = TreeModel(judge.whole()).system(goal, kind)
+        if not self._shared.model or self._shared.model.view is not judge.whole():
+            self._shared.model = TreeModel(judge.whole())
+        system = self._shared.model.system(goal, kind)
         return Engines(self.solver, self.name, system, self.judge.prover.library)
 
     def search(self, goal: Property, steps: thresholds.Steps) -> Sequence[Event] | None:
         """Offer the general engines' invariants, until one proves the goal or they find a run."""
+        if self.can_be_listed and self.design is self.judge.design:
+            self.offer_loops()
+            # It often follows from the lemmas in this tree, which takes no engine to see.
+            if self.offer(Question(goal), Invariant(effort=thresholds.BRIEF_EFFORT)):
+                return None
         for proposal in self.proposals(self.engines(goal), steps):
             if not isinstance(proposal, Invariant):
                 return proposal
@@ -183,7 +197,7 @@ class Case:
 
     def _profile(self, *, endless: bool = False, bills: bool = True) -> Profile:
         limited = any(kind.agent.spend is not None for kind in self.design.kinds)
-        bills = bills and (limited or not (self.brief or self.judge.clean))
+        bills = bills and self._bills and (limited or not (self.brief or self.judge.clean))
         return Profile(self.design, clean=self.judge.clean, endless=endless, bills=bills)
 
     def _is_never_spawned(self, kind: str) -> bool:

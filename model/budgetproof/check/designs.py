@@ -6,6 +6,7 @@ that it had found.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from budgetproof.check import bounds
@@ -14,16 +15,17 @@ from budgetproof.check.caveats import assumptions, caveats, default_fuel, warnin
 from budgetproof.check.fixes import rule_fixes, value_fixes
 from budgetproof.check.guarantees import ROWS, is_decided, judged, undecided
 from budgetproof.check.relevance import applies
+from budgetproof.check.remedy import remedy, rule_remedy
 from budgetproof.check.stops import stops
 from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.induction import Prover
 from budgetproof.kernel.outcome import GOALS, Docket
-from budgetproof.results import Bound, Peak, Result, RuleFix, Summary
+from budgetproof.results import Bound, Change, Peak, Result, RuleFix, Summary
 from budgetproof.search import thresholds
 from budgetproof.semantics.guarantees import ABOUT_LIMITS
 from budgetproof.solver import Solver, Solvers, UndecidedError
-from budgetproof.vocabulary import NEVER_STUCK
+from budgetproof.vocabulary import NEVER_STUCK, Mode
 
 Task = tuple[Design, str]
 _BOUNDS = "bounds"
@@ -54,6 +56,8 @@ class _Job:
     """Why some stage did not end."""
     rule_fixes: tuple[RuleFix, ...] = ()
     """Apart from the result, since they are sought while its other fixes are."""
+    remedy: tuple[Change, ...] | None = None
+    rule_remedy: dict[str, Mode] | None = None
 
 
 _Step = Callable[[Case, _Job], None]
@@ -79,7 +83,11 @@ class Checker:
         self._dockets: dict[Design, Docket] = {}
         self._cases: dict[Design, Case] = {}
 
-    def run(self, prover: Prover, *, fixes: bool = True, summaries: bool = True) -> "Checker":
+    def run(
+        self, prover: Prover, *, fixes: bool = True, each_fix: bool = True, summaries: bool = True
+    ) -> "Checker":
+        """`fixes` are a remedy for each design, and fixes for each violation by itself. Without
+        `each_fix`, those are only sought for a design that has no remedy."""
         self._dockets = {x.design: Docket(DesignJudge(prover, x.design)) for x in self._bounds}
         measured = self._bounds if summaries else []
         with self._solvers.until_stopped():
@@ -89,12 +97,19 @@ class Checker:
             # A hard verdict may take all the time that is left.
             self._share((self._reach_bounds, job) for job in measured if job.design in hard)
             self._decide(self._thoroughly)
-            broken = [x for x in self._jobs if (y := self._result(x)).counterexample and y.applies]
+            broken = [x for x in self._jobs if (y := self._result(x)).failed and y.applies]
             self._share((self._worst_case, x) for x in broken if GOALS[x.name] in ABOUT_LIMITS)
-            last: list[tuple[_Step, _Job]] = [(self._reach_bounds, job) for job in measured]
-            for job in reversed(broken if fixes else ()):  # The later guarantees take longest.
-                last += [(self._fix_by_values, job), (self._fix_by_rules, job)]
+            failing = [job for job in measured if fixes and self._needs_a_remedy(job.design)]
+            last: list[tuple[_Step, _Job]] = [(self._reach_bounds, x) for x in measured if x.open]
+            last += [(step, x) for x in failing for step in (self._remedy, self._rule_remedy)]
             self._share(last)
+            remedied = {x.design for x in failing if (x.remedy or x.rule_remedy) and not each_fix}
+            self._share(
+                (step, job)
+                for job in reversed(broken if fixes else ())  # The later guarantees take longest.
+                if job.design not in remedied
+                for step in (self._fix_by_values, self._fix_by_rules)
+            )
         return self
 
     @property
@@ -140,6 +155,21 @@ class Checker:
             bounds.reach_bounds(case, self._dockets[job.design])
             job.open = False
 
+    def _needs_a_remedy(self, design: Design) -> bool:
+        results = self._results_of(design)
+        return len(results) == len(GOALS) and any(x.failed and x.counts for x in results)
+
+    def _results_of(self, design: Design) -> list[Result]:
+        return [self._result(job) for job in self._jobs if job.design is design]
+
+    def _remedy(self, case: Case, job: _Job) -> None:
+        with suppress(UndecidedError):  # The bounds are complete all the same.
+            job.remedy = remedy(case, self._results_of(job.design))
+
+    def _rule_remedy(self, case: Case, job: _Job) -> None:
+        with suppress(UndecidedError):
+            job.rule_remedy = rule_remedy(case, self._results_of(job.design))
+
     def _fix_by_values(self, case: Case, job: _Job) -> None:
         found, notes = value_fixes(case, self._result(job))
         job.result = _noted(replace(job.result, fixes=tuple(found)), notes)
@@ -169,7 +199,7 @@ class Checker:
         notes = list(caveats(design, result))
         if job.open and not result.decided:
             result = replace(result, reason=job.trouble or self._solvers.stopped)
-        elif job.trouble and result.counterexample:
+        elif job.trouble and result.failed:
             notes.append(f"The worst case or the fixes are incomplete: {job.trouble}")
         elif job.name == NEVER_STUCK and not result.applies:
             notes.append("It is only judged where can-finish holds.")
@@ -183,6 +213,8 @@ class Checker:
             docket.summary()
             if docket
             else Summary(source=design.source, peaks=peaks, tokens=Bound()),
+            remedy=job.remedy,
+            rule_remedy=job.rule_remedy,
             warnings=tuple(warnings(design)),
             assumptions=tuple(assumptions(design)),
             reason=(job.trouble or self._solvers.stopped) if job.open else "",

@@ -35,12 +35,16 @@ class _Load(NamedTuple):
 _LEAST = _Load(most=False, optional=False)
 
 
-def seems_proved(case: Case, name: str) -> bool:
-    return _finished(_attempt(case.about(case.judge.at_full_price), _LEAST))
+def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
+    return None if _seems_to_finish(case) else _seems_to_finish
 
 
 def seems_broken(case: Case, name: str) -> bool:
-    return not seems_proved(case, name)
+    return not _seems_to_finish(case)
+
+
+def _seems_to_finish(case: Case) -> bool:
+    return _finished(_attempt(case.about(case.judge.at_full_price), _LEAST))
 
 
 def quickly(case: Case, result: Result) -> Result:
@@ -50,7 +54,7 @@ def quickly(case: Case, result: Result) -> Result:
     if _finished(driver):
         return _with_run(case, result, driver.events)
     if driver.refusals and _cannot_finish(case, case.family.named[driver.refusals[0][0].agent]):
-        return replace(result, reason=f"even at the least figures, {_obstacle(driver)}")
+        return replace(result, reason=f"even at the least figures, {_first_refusal(driver)}")
     return result
 
 
@@ -58,11 +62,11 @@ def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:
     case = case.about(case.judge.at_full_price)
     if events := case.search(root_never_returns, steps):
         return _with_run(case, result, shrink(events, lambda part: _up_to_the_end(case, part))[0])
-    obstacle = _obstacle(_attempt(case, _LEAST))
+    refusal = _first_refusal(_attempt(case, _LEAST))
     if case.judge.finding(root_never_returns):
-        reason = f"no order avoids a refusal; with children one at a time, {obstacle}"
+        reason = f"no order avoids a refusal; with children one at a time, {refusal}"
         return replace(result, reason=reason)
-    return replace(result, verdict="bounded", scope="the schedules tried", reason=obstacle)
+    return replace(result, verdict="bounded", scope="the schedules tried", reason=refusal)
 
 
 def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
@@ -70,7 +74,7 @@ def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
     return replace(result, notes=tuple(_notes(case))) if accepted and not case.brief else result
 
 
-def _obstacle(driver: Driver) -> str:
+def _first_refusal(driver: Driver) -> str:
     return str(driver.refusals[0][1]) if driver.refusals else "it stops short"
 
 

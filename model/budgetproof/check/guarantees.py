@@ -1,6 +1,6 @@
 """One row for each thing that is decided of a design, and the way from a row to its result."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from budgetproof.check import finishing, safety, stuck
@@ -13,9 +13,13 @@ from budgetproof.vocabulary import CAN_FINISH, GUARANTEES, NEVER_STUCK
 
 class Ways(Protocol):
     """`quickly` and `thoroughly` offer evidence to the case's judge, which has the verdict. They
-    give back the undecided result, with what a reader should know besides."""
+    give back the undecided result, with what a reader should know besides.
 
-    def seems_proved(self, case: Case, name: str) -> bool: ...
+    The other two are guesses. `obstacle` is `None` if it seems proved, and else a test of whether
+    a changed design gets past what is in the way.
+    """
+
+    def obstacle(self, case: Case, name: str) -> Callable[[Case], bool] | None: ...
     def seems_broken(self, case: Case, name: str) -> bool: ...
     def quickly(self, case: Case, result: Result) -> Result: ...
     def thoroughly(self, case: Case, result: Result, steps: thresholds.Steps) -> Result: ...
@@ -23,20 +27,21 @@ class Ways(Protocol):
 
 class Row(NamedTuple):
     keys: Sequence[str] = ()
-    """What a fix may change, by the last part of the key, in the order of the report."""
+    """The rows of `settings.KEYS` that a fix of it alone may change, in the order of the report."""
     rules: Sequence[str] = ()
-    """What a fix may add, the first to be left out first."""
+    """What a fix may add."""
     ways: Ways = safety
+    needs_bills: bool = True
+    """Whether a proof of it can rest on what loops are billed."""
 
 
+_COPIES = ("count", "delegates.depth", "delegates.fanout")
 _LOOP = (
-    *("at", "lag", "calls", "tool_results", "total_tool_results"),
-    *("max_output", "output", "total_output", "keep"),
+    *("compaction.at", "compaction.lag", "calls", "tool_results", "total_tool_results"),
+    *("max_output", "output", "total_output", "compaction.max_output", "compaction.keep"),
 )
-_CONTEXT = (
-    *("count", "per_turn", *_LOOP, "returns", "work", "overhead", "synthesis", "tokens"),
-    *("window", "pool"),
-)
+_SIZES = ("returns", "work", "overhead", "synthesis", "tokens")
+_CONTEXT = (*_COPIES, "per_turn", "delegates.per_turn", *_LOOP, *_SIZES, "window", "pool")
 _LEDGER = ("charge-on-materialize", "charge-each-window", "meter-handles")
 _EXACT = (*_LEDGER, "record-eviction", "release-on-cancel")
 _ROOM = ("conservation", "reserve-synthesis", "guard-draws", "admit-by-floor", "over-return")
@@ -44,21 +49,27 @@ _SPEND = ("call-check", "inherit-limit", "refund-unspent-only")
 _TOLD = ("structured-handoff", "detect-truncation")
 
 ROWS: Mapping[str, Row] = {
-    "no-overflow": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER)),
+    "no-overflow": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER), needs_bills=False),
     "ledger-exact": Row((), (*_EXACT, "refund-unspent-only")),
     "floors-honoured": Row(_CONTEXT, (*_ROOM, *_EXACT)),
-    "synthesis-fits": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER)),
+    "synthesis-fits": Row(_CONTEXT, (*_ROOM, "check-synthesis", *_LEDGER), needs_bills=False),
     "no-false-pass": Row(("window", "pool"), ("wait-for-inputs", *_TOLD, *_ROOM)),
     "nothing-silent": Row((), (*_TOLD, "isolate-failure", "cancel-descendants")),
-    "spend-bounded": Row(("count", "call_cost", *_LOOP, "spend"), (*_SPEND, "breaker")),
+    "spend-bounded": Row((*_COPIES, "call_cost", *_LOOP, "spend"), (*_SPEND, "breaker")),
     "no-leak": Row((), ("release-on-failure", "release-on-cancel", "cancel-descendants")),
     "no-needless-refusal": Row((), _EXACT),
     "no-self-grading": Row((), ("independent-grader",)),
-    "terminates": Row(("count", "fuel"), ("breaker",)),
-    "compaction-helps": Row(("at", "keep", "summary", "overhead")),
-    CAN_FINISH: Row(ways=finishing),
+    "terminates": Row((*_COPIES, "fuel"), ("breaker",)),
+    "compaction-helps": Row(
+        ("compaction.at", "compaction.keep", "compaction.summary", "overhead"), needs_bills=False
+    ),
+    CAN_FINISH: Row(
+        (*_SIZES, "floor", "calls", "call_cost", "max_output"),
+        ("yield-slot", "record-eviction"),
+        finishing,
+    ),
     NEVER_STUCK: Row(
-        ("at", "calls", "count", "window", "pool", "slots", "spend", "fuel"),
+        (),
         (
             *("yield-slot", "reserve-children", "over-return", "guard-draws", "reserve-synthesis"),
             *("admit-by-floor", "conservation", "record-eviction", *_LEDGER[::-1]),

@@ -1,6 +1,7 @@
 """The ways to decide one of SPEC.md's guarantees: a theorem, a plan, or the general engines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,13 +11,17 @@ from budgetproof.results import Result
 from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.plans import BUILT_UP, plans
+from budgetproof.search.recorder import PlanEndedError
 from budgetproof.search.shrink import shrink
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary import Event
 
 
-def seems_proved(case: Case, name: str) -> bool:
-    return case.guess.proof(case.theorems, GUARANTEES[name]) is not None
+def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
+    def has_a_theorem(case: Case) -> bool:
+        return case.guess.proof(case.theorems, GUARANTEES[name]) is not None
+
+    return None if has_a_theorem(case) else has_a_theorem
 
 
 def seems_broken(case: Case, name: str) -> bool:
@@ -46,13 +51,15 @@ def tried(case: Case) -> str:
     return f"the schedules tried on {case.design.size:,} agents"
 
 
-def rehearsals(case: Case, name: str) -> Iterator[Plan]:
+def rehearsals(case: Case, name: str, *, past_the_breach: bool = False) -> Iterator[Plan]:
     """Plans that might break a guarantee. One that has not yet lets its run end."""
 
     def to_the_end(plan: Plan, driver: Driver) -> None:
-        plan(driver)
-        if name not in driver.first:
-            driver.finish(case.family.root, optional=False)
+        driver.ends_at = None if past_the_breach else name
+        with suppress(PlanEndedError):
+            plan(driver)
+            if name not in driver.first:
+                driver.finish(case.family.root, optional=False)
 
     return (partial(to_the_end, plan) for plan in plans(case.profile, case.family, name))
 

@@ -1,121 +1,171 @@
-"""The settings of a design that bear on a violation, and how far an owner could take each."""
+"""The settings of a design that a fix may change: what each costs, and how far it can go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from enum import IntEnum
 from typing import NamedTuple
 
-from budgetproof.check.case import Case
-from budgetproof.check.guarantees import ROWS
-from budgetproof.reports.stories.waiting import Blocked
-from budgetproof.results import Result
+from budgetproof.designs import Design, limits
 from budgetproof.vocabulary import Agent
-from budgetproof.vocabulary.blocks import written
 
-_MOST_TOKENS, _MOST_PICODOLLARS = 10**12, 10**21
-_LIMITS = ("window", "pool", "spend", "fuel", "slots")
+_MOST_PICODOLLARS = 10**21
+TRIGGER, DEPTH = "compaction.at", "delegates.depth"
+
+
+class Cost(IntEnum):
+    """What a change costs the design's owner, the least first."""
+
+    TIMING = 0
+    CAP = 1
+    FEWER = 2
+    REWORK = 3
+    MORE_CONTEXT = 4
+    OUT_OF_REACH = 5
+    """No remedy changes it."""
+
+
+class Figures:
+    """The settings of one table, after some changes. One that it does not have is 0."""
+
+    def __init__(self, table: "Table", changes: Mapping[str, int]) -> None:
+        self.table, self._changes = table, changes
+
+    def __getitem__(self, name: str) -> int:
+        key = f"{self.table.place}.{name}"
+        return self._changes.get(key, self.table.values.get(key, 0))
+
+    def of(self, table: "Table") -> "Figures":
+        return Figures(table, self._changes)
+
+
+def _left_by_compaction(own: Figures) -> int:
+    """Any lower, and a compaction no longer gets below its own trigger."""
+    return own["overhead"] + own["compaction.keep"] + own["compaction.summary"] + 1
+
+
+def _waves(child: Figures, per_wave: int) -> int:
+    return 0 if child.table.agent.optional else -(-child["count"] // max(per_wave, 1))
+
+
+def _calls_for_waves(own: Figures) -> int:
+    """A loop needs a call before and after each wave of mandatory children."""
+    children = map(own.of, own.table.children if own.table.agent.loops else ())
+    return 1 + max((_waves(x, x["per_turn"]) for x in children), default=0)
+
+
+def _wave_for_calls(own: Figures) -> int:
+    assert own.table.parent
+    return max(_waves(own, own.of(own.table.parent)["calls"] - 1), 1)
+
+
+class Key(NamedTuple):
+    cost: Cost
+    least: Callable[[Figures], int] = lambda _: 1
+    """The least that makes sense beside the other figures, and that a design file accepts."""
+    is_size: bool = True
+    """A size is only cut to a part of what it was. A number of things can go down to 1."""
+    is_limit: bool = False
+    """A limit is raised, and everything else lowered."""
+    rises_to_least: bool = False
+    """Whether it is a fault for it to be below its `least`."""
+    may_be_added: bool = False
+    """Whether a remedy may state it. Other defaults follow from what the agent does."""
+
+
+KEYS: Mapping[str, Key] = {
+    TRIGGER: Key(Cost.TIMING, _left_by_compaction, rises_to_least=True),
+    "per_turn": Key(Cost.TIMING, _wave_for_calls, is_size=False, may_be_added=True),
+    "delegates.per_turn": Key(Cost.TIMING, is_size=False, may_be_added=True),
+    "slots": Key(Cost.CAP, is_limit=True),
+    "tool_results": Key(Cost.CAP),
+    "total_tool_results": Key(Cost.CAP, lambda own: own["tool_results"]),
+    "slice": Key(Cost.CAP, lambda own: own["returns"]),
+    "returns": Key(Cost.CAP, may_be_added=True),
+    "compaction.keep": Key(Cost.CAP),
+    "compaction.max_output": Key(
+        Cost.CAP, lambda own: own["compaction.summary"], rises_to_least=True
+    ),
+    "compaction.summary": Key(Cost.CAP, may_be_added=True),
+    "max_output": Key(Cost.CAP, lambda own: own["output"], rises_to_least=True),
+    "total_output": Key(Cost.CAP, lambda own: own["output"]),
+    "output": Key(Cost.CAP),
+    DEPTH: Key(Cost.FEWER, is_size=False, may_be_added=True),
+    "delegates.fanout": Key(Cost.FEWER, is_size=False),
+    "calls": Key(Cost.FEWER, _calls_for_waves, is_size=False),
+    "count": Key(Cost.FEWER, is_size=False),
+    "compaction.lag": Key(Cost.REWORK, lambda _: 0, is_size=False),
+    "fuel": Key(Cost.REWORK, is_limit=True),
+    "floor": Key(Cost.REWORK, lambda own: own["overhead"] + own["work"]),
+    "call_cost": Key(Cost.REWORK, lambda own: own["overhead"]),
+    "work": Key(Cost.REWORK),
+    "synthesis": Key(Cost.REWORK),
+    "tokens": Key(Cost.REWORK),
+    "overhead": Key(Cost.REWORK),
+    "pool": Key(Cost.MORE_CONTEXT, is_limit=True),
+    "window": Key(Cost.OUT_OF_REACH, is_limit=True),
+    "spend": Key(Cost.OUT_OF_REACH, is_limit=True),
+}
+"""Each key of an agent's or an item's table, in the order in which a remedy prefers them. A key's
+`least` may count on the changes to those after it. One that has no row is never changed."""
 
 
 class Setting(NamedTuple):
     key: str
+    name: str
+    """Its row in `KEYS`."""
     now: int
-    furthest: int
-    """The furthest from `now` that an owner could take it."""
+    table: "Table | None" = None
+    """`None` for an item."""
     is_set: bool = True
-    """False of the trigger of an agent that does not compact. `now` is then its window."""
-    excess: int = 0
-    """By how much a limit is passed. Many settings move it token for token."""
+    """False of an endless `depth`, and of the trigger of an agent that does not compact. `now` is
+    then one more than the layers that are listed, or the window."""
+
+    def furthest(self, changes: Mapping[str, int], part: int) -> int:
+        """The furthest from `now` that an owner could take it, if a size keeps one such `part`."""
+        row = KEYS[self.name]
+        if row.is_limit:
+            dollars = self.name == "spend" and self.table and self.table.agent.dollars
+            return _MOST_PICODOLLARS if dollars else limits.FIGURE
+        least = row.least(Figures(self.table, changes)) if self.table else 1
+        if self.name == TRIGGER or (row.rises_to_least and self.now < least):
+            return least
+        return min(max(least, self.now // part, 1) if row.is_size else least, self.now)
+
+
+class Table:
+    """One agent's table. Its delegates and reruns have no settings of their own."""
+
+    def __init__(self, design: Design, agent: Agent, parent: "Table | None") -> None:
+        self.agent, self.parent, self.children = agent, parent, list[Table]()
+        self.place, self.values = design.place_of(agent.name), design.keys_of(agent.name)
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.endless_layers = 0
 
     @property
-    def step(self) -> int:
-        return 1 if self.furthest > self.now else -1
-
-    @property
-    def figure(self) -> str:
-        return self.key.rpartition(".")[2]
-
-
-def of_a_run(case: Case, result: Result) -> list[Setting]:
-    """Those of the agents in a counterexample, nearest the root first."""
-    assert result.counterexample
-    design, family, figures = case.design, case.family, ROWS[result.id].keys
-    named = (family.named[event.agent] for event in written(result.counterexample.events))
-    found = [
-        (0, Setting(design.item_key(item.name), item.tokens, _cut("tokens", item.tokens)))
-        for item in design.items
-        if item.tokens > 1 and case.has_few_items  # Each try reads them all.
-    ]
-    for agent in {agent.role: agent for agent in named}.values():
-        depth = max(len(family.line(agent)) - 2, 0)
-        found += [(depth, each) for each in settings_of(case, agent, result.id)]
-    ranked = sorted(
-        (depth, figures.index(each.figure), number, each)
-        for number, (depth, each) in enumerate(found)
-        if each.figure in figures
-    )
-    excess = result.worst.tokens - result.worst.limit if result.worst else 0
-    return list({each.key: each._replace(excess=excess) for *_, each in ranked}.values())
+    def settings(self) -> Iterator[Setting]:
+        agent, place = self.agent, self.place
+        for key, now in self.values.items():
+            if (name := key.removeprefix(f"{place}.")) in KEYS:
+                yield Setting(key, name, now, self)
+        if agent.loops and agent.compact_at is None and agent.window:
+            yield Setting(f"{place}.{TRIGGER}", TRIGGER, agent.window, self, is_set=False)
+        if self.endless_layers:
+            yield Setting(f"{place}.{DEPTH}", DEPTH, self.endless_layers + 1, self, is_set=False)
 
 
-def of_a_dead_end(case: Case, result: Result, stuck: Sequence[Blocked]) -> list[Setting]:
-    """Each limit that refuses, then its owner's loop, and the `count` of each kind below it."""
-    limits: list[Setting] = []
-    others: list[Setting] = []
-    for _, refusal, limit in stuck:
-        if limit:
-            owner, figure, _ = limit
-            of_loop = ("at", "calls") if figure == "window" else ("calls",)
-            for each in settings_of(case, owner, result.id):
-                if each.figure == figure:
-                    limits.append(each._replace(excess=refusal.excess or 0))
-                elif owner.loops and each.is_set and each.figure in of_loop:
-                    others.append(each)
-            for agent in case.family.first.values():
-                if owner.role in (x.role for x in case.family.line(agent)[:-1]):
-                    others += (
-                        x for x in settings_of(case, agent, result.id) if x.figure == "count"
-                    )
-    return list({each.key: each for each in (*limits, *others)}.values())
+def tables_of(design: Design) -> dict[str, Table]:
+    """By their place, parents first."""
+    tables: dict[str, Table] = {}
+    for kind in (each for each in design.kinds if not each.rerun_of):
+        agent = kind.agent
+        if (place := design.place_of(agent.name)) not in tables:
+            parent = tables[design.place_of(agent.parent)] if agent.parent else None
+            tables[place] = Table(design, agent, parent)
+            if parent:
+                parent.children.append(tables[place])
+        elif f"{place}.{DEPTH}" not in tables[place].values:
+            tables[place].endless_layers += 1
+    return tables
 
 
-def settings_of(case: Case, agent: Agent, guarantee: str) -> Iterator[Setting]:
-    for key, now in case.design.keys_of(agent.role or "").items():
-        figure = key.rpartition(".")[2]
-        if figure in _LIMITS:
-            dollars = figure == "spend" and agent.dollars
-            # Other false passes come of a refusal, whose own guarantee has the settings.
-            if guarantee != "no-false-pass" or any(x.floor > now for x in case.profile.agents):
-                yield Setting(key, now, _MOST_PICODOLLARS if dollars else _MOST_TOKENS)
-        elif figure == "at" and guarantee == "compaction-helps":
-            if now < (highest := agent.window or _MOST_TOKENS):
-                yield Setting(key, now, highest)
-        elif now > (least := max(_least(case, agent, figure), _cut(figure, now))):
-            yield Setting(key, now, least)
-        if figure == "output" and agent.compact_at is None:
-            trigger, least = f"{key.removesuffix(figure)}compaction.at", _least(case, agent, "at")
-            if agent.window and agent.window > least:
-                yield Setting(trigger, agent.window, least, is_set=False)
-
-
-def _cut(figure: str, now: int) -> int:
-    """Nothing goes to 0. A size that is cut to less than a hundredth is as good as gone."""
-    return 1 if figure in ("count", "per_turn", "calls") else max(now // 100, 1)
-
-
-def _least(case: Case, agent: Agent, figure: str) -> int:
-    """The least that makes sense beside the other figures, and that a design file accepts."""
-    family = case.family
-
-    def waves(child: Agent, per_turn: int | None) -> int:
-        return 0 if child.optional else -(-family.count(child) // (per_turn or family.count(child)))
-
-    match figure:
-        case "call_cost":  # Each call sends the overhead.
-            return agent.overhead
-        case "max_output":
-            return agent.output.most
-        case "at":  # Any lower, and compaction no longer gets below its own trigger.
-            return agent.overhead + agent.keep + agent.summary.most + 1
-        case "calls" if agent.loops:
-            return 1 + max((waves(x, x.per_turn) for x in family.kinds(agent)), default=0)
-        case "per_turn" if agent.parent:
-            return waves(agent, family.named[agent.parent].calls.most - 1)
-    return 0
+def of_items(design: Design) -> list[Setting]:
+    return [Setting(design.item_key(x.name), "tokens", x.tokens) for x in design.items]

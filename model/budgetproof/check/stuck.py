@@ -1,6 +1,6 @@
 """The ways to decide `never-stuck`: that no accepted event spoils a design's chance to finish."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -26,17 +26,28 @@ STATEMENT = "From every state reached with nothing refused or failed, the run ca
 _NEVER_STUCK = Question(never_stuck)
 
 
-def seems_proved(case: Case, name: str) -> bool:
-    """Where the plans are too slow to tell, only a proof can."""
+def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
+    """A plan that gets stuck. Where the plans are too slow to tell, only a proof can."""
     if _by_theorem(case, offer=False):
-        return True
-    return not seems_broken(case, name) and (
-        _is_small(case) or _by_copies(case) or _by_copies(case, wide=True)
-    )
+        return None
+    if not _is_small(case):
+        return None if _is_proved(case) else _is_proved
+    if (sort := _stuck_by(case)) is None:
+        return None
+    return lambda other: _by_theorem(other, offer=False) or _stuck_by(other, sort) is None
 
 
 def seems_broken(case: Case, name: str) -> bool:
-    return any(dead_ends(case.about(case.judge.at_full_price).profile, _quick_tries(case)))
+    return _stuck_by(case) is not None
+
+
+def _stuck_by(case: Case, only: int | None = None) -> int | None:
+    profile = case.about(case.judge.at_full_price).profile
+    return next((sort for sort, _ in dead_ends(profile, _quick_tries(case), only)), None)
+
+
+def _is_proved(case: Case) -> bool:
+    return _by_theorem(case) or _by_copies(case) or _by_copies(case, wide=True)
 
 
 def quickly(case: Case, result: Result) -> Result:
@@ -87,7 +98,13 @@ def _by_theorem(case: Case, *, offer: bool = True) -> bool:
     steps = case.guess.proof(case.theorems, needed_steps_are_accepted)
     if not steps or not has_its_needed_steps(case.guess.kinds):
         return False
-    return not offer or case.offer_theorems([(_NEVER_STUCK, steps[-1][1])])
+    theorem = steps[-1][1]
+    # Where no rule checks a loop's calls, the theorem needs no bounds on them.
+    return (
+        not offer
+        or case.offer(_NEVER_STUCK, theorem)
+        or case.offer_theorems([(_NEVER_STUCK, theorem)])
+    )
 
 
 def _by_copies(case: Case, *, wide: bool = False) -> bool:
@@ -117,7 +134,7 @@ def _width(case: Case, kind: Agent) -> int:
 def _by_plans(case: Case, tries: int) -> Driver | None:
     """A plan's run to a state from which it is proved that nothing finishes."""
     priced = case.about(case.judge.at_full_price)
-    for found in dead_ends(priced.profile, tries) if case.has_few_items else ():
+    for _, found in dead_ends(priced.profile, tries) if case.has_few_items else ():
         for driver in dict.fromkeys([found if case.brief else _shrunk(case, found), found]):
             if _is_doomed(priced, driver):
                 return driver

@@ -14,7 +14,7 @@ from budgetproof.claims.load import Sourced
 from budgetproof.files import write_text
 from budgetproof.kernel.induction import Prover
 from budgetproof.kernel.lemmas import Lemma, file_of
-from budgetproof.kernel.library import Library, Statement, establish
+from budgetproof.kernel.library import Library, Statement, establish, fingerprint
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError, suggestion
 
@@ -24,6 +24,8 @@ PROOFS = _PACKAGE / "proofs" if (_PACKAGE / "proofs").is_dir() else _PACKAGE.par
 """Inside an installed package, or else at the root of the repository."""
 
 RECORD = PROOFS / "verdicts.json"
+SOURCES = PROOFS / "sources.txt"
+"""The kernel's `fingerprint` of the recorded digest. If it is stale, `check` only starts slower."""
 
 _LEMMAS = "budgetproof_lemmas"
 
@@ -55,12 +57,21 @@ def record_digest(digest: str) -> None:
     """Change the digest of the lemmas in the record, and nothing else."""
     entry = re.compile(r'(?<=^  "lemmas": ")\w*', re.MULTILINE)
     write_text(RECORD, entry.sub(digest, RECORD.read_text(encoding="utf-8"), count=1))
+    write_text(SOURCES, sources_text(digest))
+
+
+def sources_text(digest: str) -> str:
+    return f"{fingerprint(lemmas(), digest)}\n"
 
 
 def library(solvers: Solvers, afresh: Collection[Statement] = ()) -> Library:
     """The lemmas and theorems. All are proved again unless the record has their digest."""
     recorded = json.loads(RECORD.read_bytes())["lemmas"] if RECORD.exists() else None
-    return establish(solvers, lemmas(), recorded=recorded, afresh=afresh)
+    sources = SOURCES.read_text("utf-8", "replace").strip() if SOURCES.exists() else None
+    # What is proved afresh is also digested afresh.
+    return establish(
+        solvers, lemmas(), recorded=recorded, sources=None if afresh else sources, afresh=afresh
+    )
 
 
 def prover(solvers: Solvers, claims: Sequence[Sourced] = (), *, afresh: bool = False) -> Prover:

@@ -43,6 +43,7 @@ def main() -> None:
     sys.stdout, output = _guarded(sys.stdout)
     sys.stderr, _ = _guarded(sys.stderr)
     gc.set_threshold(100_000)  # Terms are many and have no cycles, so looking for some is wasted.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Or NumPy starts idle ones, which spin.
     try:
         from budgetproof.cli.application import run
 
@@ -50,6 +51,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     finally:
+        gc.freeze()  # Nor need Python look for cycles as it exits.
         sys.stdout.flush()
         if output.error and not isinstance(output.error, BrokenPipeError):
             cause = output.error.strerror

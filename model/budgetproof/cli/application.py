@@ -3,6 +3,7 @@
 import sys
 import traceback
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -29,6 +30,8 @@ COMMANDS = (
 def run(arguments: list[str]) -> None:
     """Run a command, and turn its errors into a message and an exit code."""
     try:
+        if _is_a_plain_check(arguments):
+            _check(arguments[1:])
         _application(arguments)(arguments, prog_name="budgetproof")
     except (InputError, ContradictionError) as error:
         print(f"budgetproof: {printable(str(error))}", file=sys.stderr)
@@ -39,6 +42,20 @@ def run(arguments: list[str]) -> None:
         traceback.print_exc()
         print("budgetproof: this is a bug in budgetproof, and no verdict", file=sys.stderr)
         sys.exit(Exit.CONTRADICTION)
+
+
+def _is_a_plain_check(arguments: list[str]) -> bool:
+    """It needs no parser. Typer's loads pydantic, which is a fifth of the time of a small check."""
+    files = [each for each in arguments[1:] if each != "--json"]
+    return arguments[:1] == ["check"] and bool(files) and not any(x.startswith("-") for x in files)
+
+
+def _check(arguments: list[str]) -> None:
+    files = [Path(each) for each in arguments if each != "--json"]
+    try:
+        import_module("budgetproof.cli.check").command(files, as_json="--json" in arguments)
+    except typer.Exit as end:
+        sys.exit(end.exit_code)
 
 
 def _overview(

@@ -1,5 +1,6 @@
 """`budgetproof check`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,9 +9,9 @@ import typer
 from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
+from budgetproof.cli.fixing import Source, refuse_unwritable, write_remedies
 from budgetproof.cli.output import announcing, finish
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
-from budgetproof.designs import load_design
 from budgetproof.files import Guard
 from budgetproof.kernel.outcome import GOALS, doubted_summary
 from budgetproof.solver import SECONDS, Solvers
@@ -24,7 +25,10 @@ def command(
     rules: Annotated[
         Literal["all", "none"] | None, typer.Option(help="Use these instead of the design's rules.")
     ] = None,
-    fixes: Annotated[bool, typer.Option(help="Look for fixes to what is violated.")] = True,
+    fixes: Annotated[bool, typer.Option(help="Look for a remedy for what is violated.")] = True,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Write the remedy into the design file.")
+    ] = False,
     waive: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,7 +63,11 @@ def command(
         if name not in GOALS:
             advice = suggestion(name, GOALS) or f"; the guarantees are {', '.join(GOALS)}"
             raise InputError(f"--waive: no guarantee is called {name!r}{advice}")
-    designs = [load_design(file) for file in dict.fromkeys(files)]
+    if fix and (rules or not fixes):
+        raise InputError(f"--fix cannot go with {'--rules' if rules else '--no-fixes'}")
+    refuse_unwritable(files if fix else ())
+    sources = [Source.read(file) for file in dict.fromkeys(files)]
+    designs = [source.design for source in sources]
     if rules:
         designs = [design.with_rules(ALL if rules == "all" else NONE) for design in designs]
     second = SecondOpinion(recheck, export, guard)
@@ -69,15 +77,22 @@ def command(
         with announcing(sources=len(designs) > 1) as announce:
             checker = Checker(solvers, tasks_of(designs), waive=waive or (), announce=announce)
             with solvers.until_stopped():
-                checker.run(folder.prover(solvers, afresh=second.wanted), fixes=fixes)
+                prover = folder.prover(solvers, afresh=second.wanted)
+                checker.run(prover, fixes=fixes, each_fix=as_json or html is not None)
         results = second.on(solvers, checker.results, shared=True)
-    finish(
-        results,
-        summaries=[doubted_summary(x, second.causes) for x in checker.summaries],
-        title=second.title("check"),
-        extra=second.json(),
-        as_json=as_json,
-        html=html,
-        junit=junit,
-        markdown=markdown,
-    )
+    summaries = [doubted_summary(x, second.causes) for x in checker.summaries]
+    try:
+        finish(
+            results,
+            summaries=summaries,
+            title=second.title("check"),
+            extra=second.json(),
+            as_json=as_json,
+            html=html,
+            junit=junit,
+            markdown=markdown,
+        )
+    except typer.Exit:  # The reports are written, and the exit code stays that of the old design.
+        for line in write_remedies(sources, summaries) if fix else ():
+            print(line, file=sys.stderr if as_json else sys.stdout)
+        raise

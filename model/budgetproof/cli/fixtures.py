@@ -59,6 +59,8 @@ def command(
     obsolete = _obsolete(out, files) if form == "json" else []
     if record:
         files[record] = record_text([x for _, x in claims], results, prover.library.digest)
+        if record.resolve() == folder.RECORD:
+            files[folder.SOURCES] = folder.sources_text(prover.library.digest)
     settle(files, obsolete, check=check, as_json=as_json)
 
 

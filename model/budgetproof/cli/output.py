@@ -64,6 +64,7 @@ def finish(
         markdown=markdown,
         expand=lambda row: row not in routine,
         openings={source: answer.lines for source, answer in answers.items()},
+        closings={source: answer.remedy for source, answer in answers.items()},
         code=exit_code(results, summaries),
     )
 
@@ -77,6 +78,7 @@ def finish_rows(
     markdown: Path | None = None,
     expand: Callable[[Row], bool] | None = None,
     openings: Mapping[str, Sequence[str]] | None = None,
+    closings: Mapping[str, Sequence[str]] | None = None,
     code: int | None = None,
 ) -> NoReturn:
     """Write the files, print the JSON `document` or else the rows, and exit by the worst status.
@@ -85,15 +87,19 @@ def finish_rows(
     those that did not pass. Verdicts bring their own exit `code`, from the kernel.
     """
     if junit:
-        write_text(junit, junit_xml(rows, title=title, openings=openings), "junit")
+        told = {x: [*lines, *(closings or {}).get(x, ())] for x, lines in (openings or {}).items()}
+        write_text(junit, junit_xml(rows, title=title, openings=told), "junit")
     if markdown:
-        write_text(markdown, markdown_text(rows, title=title, openings=openings), "markdown")
+        text = markdown_text(rows, title=title, openings=openings, closings=closings)
+        write_text(markdown, text, "markdown")
     if document is not None:
         print_json(document)
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         expand = expand or (lambda row: len(rows) <= _FEW or row.status != "passed")
-        lines = text_lines(rows, title=title, colour=colour, expand=expand, openings=openings)
+        lines = text_lines(
+            rows, title=title, colour=colour, expand=expand, openings=openings, closings=closings
+        )
         print("\n".join(lines))
     if code is not None:
         raise typer.Exit(code)

@@ -8,6 +8,7 @@ from typing import Any
 
 from budgetproof.designs import limits, money
 from budgetproof.designs.accounts import Accounts
+from budgetproof.designs.combinations import check_loops
 from budgetproof.designs.defaults import with_defaults
 from budgetproof.designs.forms import Dollars
 from budgetproof.designs.guarded import guard_rules
@@ -24,6 +25,8 @@ from budgetproof.vocabulary.copies import Copies
 
 _TUNABLE = {"count": "count"} | {x: name for x, name in KEYS.items() if FIGURES[name].about.tunable}
 """Each key that a fix may change, with its name in a table."""
+_OF_DELEGATES = {f"delegates.{name}": name for name in ("fanout", "depth", "per_turn")}
+"""Those that are in its `delegates` table."""
 
 _DISCOUNTS = ("least_input_price", "least_output_price", "cheapest_call")
 
@@ -167,12 +170,30 @@ class Design:
 
     def keys_of(self, kind_name: str) -> dict[str, int]:
         """The keys that tune one kind. A delegate has those of its first layer."""
-        name = self._table_of(kind_name)
-        place = dotted("agents", name)
+        place = self.place_of(kind_name)
         return {
             f"{place}.{key}": value.most if isinstance(value, Range) else value
-            for key, value in self._tunable(name).items()
+            for key, value in self._tunable(self._table_of(kind_name)).items()
         }
+
+    def place_of(self, kind_name: str) -> str:
+        """What the keys of a kind begin with, such as `agents.lead`."""
+        return dotted("agents", self._table_of(kind_name))
+
+    def path_of(self, key: str) -> tuple[str, ...]:
+        """The tables that a dotted key is in, and then its own name."""
+        name, inner = self._locate(key)
+        return key.partition(".")[0], name or "", *inner.split(".")
+
+    def states(self, key: str) -> bool:
+        """Whether the file itself gives a tunable key."""
+        name, inner = self._locate(key)
+        if name is None or key.startswith("items."):
+            return name is not None
+        table = self._written[name]
+        return _TUNABLE.get(inner) in table or _OF_DELEGATES.get(inner) in table.get(
+            "delegates", ()
+        )
 
     def least(self, key: str) -> int:
         """The lower end of a tunable key, or 0 if it is no range."""
@@ -197,25 +218,40 @@ class Design:
 
         Of a range, the upper end changes, and the lower end falls to it if it must. A count of 0
         removes the kind and its descendants. A `compaction.at` makes a looping agent compact, if it
-        did not.
+        did not, and a `delegates.depth` ends a delegation that had no end.
         """
-        if value < 0:
-            raise InputError(f"{self.source}: {key}: cannot be negative, but is {value}")
-        name, inner = self._locate(key)
-        if name is not None and key.startswith("items.") and inner == "tokens":
-            items = {**self._items, name: replace(self._items[name], tokens=value)}
-            return replace(self, _items=items)
-        if name is not None and key.startswith("agents."):
-            table = dict(self._written[name])
-            unset = {"compaction.at": 0} if "output" in table else {}
-            old = {**unset, **self._tunable(name)}.get(inner)
-            if old is not None:
-                new = Range(min(old.least, value), value) if isinstance(old, Range) else value
-                table[_TUNABLE[inner]] = Dollars(value) if type(old) is Dollars else new
-                if inner == "window":
-                    table = with_window(table, value)
-                return replace(self, _written={**self._written, name: table})
-        raise InputError(f"{self.source}: {key}: not a tunable key{suggestion(key, self.keys())}")
+        return self.with_values({key: value})
+
+    def with_values(self, changes: Mapping[str, int]) -> "Design":
+        """The same for several keys at once."""
+        written, items = dict(self._written), dict(self._items)
+        for key, value in changes.items():
+            if value < 0:
+                raise InputError(f"{self.source}: {key}: cannot be negative, but is {value}")
+            name, inner = self._locate(key)
+            if name is not None and key.startswith("items.") and inner == "tokens":
+                items[name] = replace(items[name], tokens=value)
+            elif name and key.startswith("agents.") and (new := self._set(name, inner, value)):
+                written[name] = _merged(written[name], new)
+            else:
+                cause = f"not a tunable key{suggestion(key, self.keys())}"
+                raise InputError(f"{self.source}: {key}: {cause}")
+        return replace(self, _written=written, _items=items)
+
+    def check(self) -> None:
+        """Raise an `InputError` if no file could give these settings together."""
+        check_loops(self._written)
+
+    def _set(self, name: str, inner: str, value: int) -> Table | None:
+        """What a change writes into a table, if the key is one that it can have."""
+        table = self._written[name]
+        if inner in _OF_DELEGATES:
+            return {"delegates": {_OF_DELEGATES[inner]: value}} if "delegates" in table else None
+        unset = {"compaction.at": 0} if "output" in table else {}
+        if (old := {**unset, **self._tunable(name)}.get(inner)) is None:
+            return None
+        new = Range(min(old.least, value), value) if isinstance(old, Range) else value
+        return {_TUNABLE[inner]: Dollars(value) if type(old) is Dollars else new}
 
     def _table_of(self, kind_name: str) -> str:
         """Delegates and reruns are called after their table, with parts that follow a slash."""
@@ -251,7 +287,12 @@ class Design:
             values["window"] = written["window"]
         if parent is None:
             values.pop("count", None)
-        return {key: values[x] for key, x in _TUNABLE.items() if values.get(x) is not None}
+        found = {key: values[x] for key, x in _TUNABLE.items() if values.get(x) is not None}
+        if delegation := table.get("delegates"):
+            waves = {"per_turn": delegation["fanout"]} if "output" in table else {}
+            delegation = waves | delegation
+            found |= {key: delegation[x] for key, x in _OF_DELEGATES.items() if x in delegation}
+        return found
 
     def _default_fuel(self) -> int:
         """Enough for every agent to start and to use its retries, of which it has two at least.
@@ -321,6 +362,13 @@ class Design:
             # It may start before any of its inputs is done.
             changes["work"] = Range(0, kind.agent.work.most)
         return replace(kind, agent=replace(kind.agent, **changes))
+
+
+def _merged(table: Table, new: Table) -> Table:
+    merged = {**table, **new}
+    if "delegates" in new:
+        merged["delegates"] = {**table["delegates"], **new["delegates"]}
+    return with_window(merged, new["window"]) if "window" in new else merged
 
 
 def assemble(

@@ -27,7 +27,7 @@ from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.loops import keeps_its_bounds
 from budgetproof.kernel.progress import CLEAN, has_its_needed_steps, needed_steps_are_accepted
 from budgetproof.kernel.readings import Amount
-from budgetproof.kernel.replay import Replay
+from budgetproof.kernel.replay import Replay, on_the_reference
 from budgetproof.kernel.rounds import propose
 from budgetproof.kernel.theorems import Theorem, holds_of
 from budgetproof.kernel.view import View
@@ -55,7 +55,7 @@ from budgetproof.solver import Solver, checkpoint
 from budgetproof.terms import IntTerm, Value, implies
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import Breach, ContradictionError, Event, Schedule, Tree
-from budgetproof.vocabulary.blocks import Blocks, listed_if_short, steps_of, written
+from budgetproof.vocabulary.blocks import REPLAYED, Blocks, listed_if_short, steps_of, written
 from budgetproof.vocabulary.copies import Copies
 
 
@@ -87,6 +87,7 @@ class DesignJudge(Judge):
         self.design, self.clean = design, clean
         self._bounds: dict[str, LoopBounds] = {}
         self._kinds: dict[object, Kinds] = {}
+        self._views: dict[object, View] = {}
         self._highs: dict[Amount, High] = {}
         self._dead_end: Schedule | None = None
 
@@ -132,8 +133,10 @@ class DesignJudge(Judge):
     def whole(self) -> View:
         """The view that names every agent that the design lists."""
         world, kinds = self.world()
-        counts = (kind.count for kind in self.design.kinds)
-        return View(kinds, world, Copies(zip(kinds.agents, counts, strict=True)).listed)
+        if (key := (*world.premises.values(), kinds)) not in self._views:
+            copies = Copies(zip(kinds.agents, (x.count for x in self.design.kinds), strict=True))
+            self._views[key] = View(kinds, world, copies.listed)
+        return self._views[key]
 
     def observe(self, solver: Solver, name: str, run: Run) -> Schedule | None:
         """Replay a run for the amounts that it reaches. Gives it with its refusals."""
@@ -334,9 +337,9 @@ class DesignJudge(Judge):
                 if (event.cost is not None and not discounted) or (self.clean and mishap):
                     return None
             tree = Tree(copies, design.items)
-            if not isinstance(events, Blocks):
+            if not isinstance(events, Blocks) and copies.size <= REPLAYED:
                 return Schedule(design.tree(), design.rules, tuple(events), self.faults)
-            blocks = Blocks(events.steps, copies)
+            blocks = Blocks(tuple(steps_of(events)), copies)
             schedule = Schedule(tree, design.rules, blocks, self.faults)
             return schedule if len(blocks.steps) < blocks.size else listed_if_short(schedule)
         return None
@@ -344,7 +347,10 @@ class DesignJudge(Judge):
     def _replay(
         self, solver: Solver, name: str, schedule: Schedule, goal: Property | None
     ) -> Replay | None:
-        replayed = super()._replay(solver, name, schedule, goal)
+        if goal is None and not self.clean and not isinstance(schedule.events, Blocks):
+            replayed = on_the_reference(schedule)
+        else:
+            replayed = super()._replay(solver, name, schedule, goal)
         if not replayed or (self.clean and any(seen.refusal for seen in replayed.seen)):
             return None
         copies = copies_of(self.design)

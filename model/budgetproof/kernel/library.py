@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from inspect import getfile
+from pathlib import Path
 from typing import NamedTuple
 
 from budgetproof.kernel.facts import facts
@@ -67,13 +69,16 @@ def establish(
     statements: Sequence[Statement],
     *,
     recorded: str | None = None,
+    sources: str | None = None,
     afresh: Collection[Statement] = (),
 ) -> Library:
     """Prove the statements, dropping those that fail until the rest stand.
 
     `recorded` is the digest of an earlier run. If it matches, only those in `afresh` are proved.
+    It is taken to match, and not worked out again, if `sources` is still its `fingerprint`.
     """
-    digest = digest_of(statements)
+    is_unchanged = recorded and sources == fingerprint(statements, recorded)
+    digest = recorded if recorded and is_unchanged else digest_of(statements)
     roots = found = root_failures(solvers, statements, afresh if digest == recorded else statements)
     lost: list[Unproved] = []
     while found:
@@ -139,6 +144,17 @@ def _of_theorem(lemmas: Knowledge, theorem: Theorem, solver: Solver) -> list[Unp
     except UndecidedError as error:
         return [Unproved(theorem, str(error))]
     return []
+
+
+def fingerprint(statements: Sequence[Statement], digest: str) -> str:
+    """Of a digest, and of all the source from which it is worked out."""
+    package = Path(__file__).parents[1]
+    folders = [package / name for name in ("vocabulary", "terms", "semantics", "kernel")]
+    folders += sorted({Path(file).parent for file in {getfile(x.holds) for x in statements}})
+    found = hashlib.sha256(repr([digest, *(each.name for each in statements)]).encode())
+    for file in (file for folder in folders for file in sorted(folder.glob("*.py"))):
+        found.update(hashlib.sha256(file.read_bytes()).digest())
+    return found.hexdigest()
 
 
 def digest_of(statements: Sequence[Statement]) -> str:

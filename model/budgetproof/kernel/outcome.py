@@ -235,5 +235,7 @@ def doubted_summary(summary: Summary, causes: Mapping[str, str]) -> Summary:
         peaks={kind: replace(each, at_most=None) for kind, each in summary.peaks.items()},
         tokens=replace(summary.tokens, at_most=None),
         dollars=summary.dollars and replace(summary.dollars, at_most=None),
+        remedy=None,
+        rule_remedy=None,
         reason=": ".join(next(iter(causes.items()))),
     )

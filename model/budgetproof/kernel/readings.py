@@ -1,6 +1,7 @@
 """Known steps and states of the model, in the records that the reference gives for its own."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 from budgetproof.kernel.rounds import refusal_of
@@ -9,7 +10,7 @@ from budgetproof.reference import BudgetError, Outcome, Run
 from budgetproof.semantics.contracts import burned
 from budgetproof.semantics.guarantees import GUARANTEES, at_stake
 from budgetproof.semantics.properties import Always, Property
-from budgetproof.semantics.record import PER_ITEM
+from budgetproof.semantics.record import PER_ITEM, AgentState, Counts
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.spend import committed, settled
 from budgetproof.semantics.state import State
@@ -32,6 +33,12 @@ _LIMITS_OF = {
     "terminates": ("fuel",),
 }
 _CHECKED = {"breaker": ("fuel",), "call-check": ("spend",)}
+_OWN = [
+    each.name
+    for each in fields(AgentState)
+    if each.name not in ("figures", "memo", *PER_ITEM) and not each.name.startswith("other_")
+]
+_COUNTED = [each.name for each in fields(AgentState) if each.default_factory is Counts]
 
 _Passed = tuple[Node, str, Any, Any, tuple[str, str]]
 """An agent, one of its limits, the amount against it and its size, and those two in words."""
@@ -99,11 +106,10 @@ def breaks(goal: Property, taken: Step, after: State | None = None) -> Bool:
 
 def snapshot(state: State, node: Node) -> dict[str, Any]:
     """An agent's state by SPEC.md's names, with its sums. It leaves out what it holds."""
-    found: dict[str, Any] = {}
-    for name, value in vars(state[node]).items():
-        if name not in ("figures", "memo", *PER_ITEM) and not name.startswith("other_"):
-            is_map = isinstance(value, Mapping)
-            found[name] = {key: n for key, n in value.items() if n} if is_map else value
+    record = vars(state[node])
+    found = {name: record[name] for name in _OWN}
+    for name in _COUNTED:
+        found[name] = {key: n for key, n in record[name].items() if n}
     return found | {
         "occupancy": OCCUPANCY.in_window(state, node),
         "occupancy_pool": OCCUPANCY.in_pool(state, node),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from budgetproof.kernel.counted import Counted
 from budgetproof.kernel.readings import Seen, breaches, breaks, refusal, snapshot, subtree_sums
 from budgetproof.kernel.rounds import AstrayError, Leap, Walk, propose, refusal_of
-from budgetproof.reference import BudgetError, Outcome, Run
+from budgetproof.reference import BudgetError, ImpossibleEventError, Outcome, Run
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.semantics.machine import move_of, step
 from budgetproof.semantics.properties import Property
@@ -128,12 +128,34 @@ def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None)
     return Replay(listed_if_short(recorded), seen)
 
 
+def on_the_reference(schedule: Schedule) -> Replay | None:
+    """What comes of listed events, if each can happen. That is enough for an amount that is only
+    said to be reached, since no proof rests on one."""
+    run, events, seen = Run(schedule.tree, schedule.rules, schedule.faults), [], []
+    for event in schedule.events:
+        checkpoint()
+        if not (outcome := played(run, event)):
+            return None
+        rule = outcome.refusal.rule if outcome.refusal else None
+        events.append(event if rule == event.refused else replace(event, refused=rule))
+        seen.append(Seen.on_reference(run, event, outcome))
+    return Replay(replace(schedule, events=tuple(events)), seen)
+
+
+def played(run: Run, event: Event) -> Outcome | None:
+    """`None` if the event cannot happen."""
+    try:
+        return run.apply(event)
+    except ImpossibleEventError:
+        return None
+
+
 def _must_be_stopped_by_all_rules(name: str, schedule: Schedule) -> None:
     """With all rules each guarantee is a theorem, so the reference must not break one."""
     guarded = Run(schedule.tree, ALL)
     for event in schedule.events:
         checkpoint()
-        found = () if guarded.obstacle(event) else guarded.apply(event).breaches
+        found = outcome.breaches if (outcome := played(guarded, event)) else ()
         # Only its own figures decide whether a compaction helps.
         if any(breach.guarantee != "compaction-helps" for breach in found):
             raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
@@ -183,7 +205,7 @@ def _replay_start(
     run, outcomes = Run(tried.tree, tried.rules, tried.faults), []
     for number, event in enumerate(tried.events, 1):
         checkpoint()
-        outcome = None if run.obstacle(event) else run.apply(event)
+        outcome = played(run, event)
         if outcome is None or (outcome.refusal and outcome.refusal.rule) != event.refused:
             raise ContradictionError(
                 f"{name}: the model and the reference differ at event {number}"

@@ -79,6 +79,7 @@ class View:
                     self._count_unnamed(group, name, below=node if relation == "below" else None)
         self.state = State.any(self.scene)
         self._variables = dict(self.state.entries())
+        self._known: tuple[Library, Bool] | None = None
 
     @classmethod
     def after(cls, kinds: Kinds, world: World, state: Counted) -> tuple[Self, dict[str, Value]]:
@@ -118,11 +119,14 @@ class View:
         """What the lemmas say of every state that can be reached. A fault voids them all."""
         if self.scene.world.faults:
             return True
-        return all_of(
-            *(sums_defined(self.state, node) for node in self.nodes),
-            facts(library.lemmas, self.state, self.nodes),
-            *(each for node in self.nodes for each in self._of_loops(library, node)),
-        )
+        if not self._known or self._known[0] is not library:
+            known = all_of(
+                *(sums_defined(self.state, node) for node in self.nodes),
+                facts(library.lemmas, self.state, self.nodes),
+                *(each for node in self.nodes for each in self._of_loops(library, node)),
+            )
+            self._known = library, known
+        return self._known[1]
 
     @cached_property
     def steps(self) -> list[Step]:

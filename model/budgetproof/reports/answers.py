@@ -1,11 +1,11 @@
-"""What a report on a design opens with: one sentence, and the table of peaks."""
+"""What a report on a design opens with, a sentence and its peaks, and the remedy that ends it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from budgetproof.prices import dollars_json, dollars_text
-from budgetproof.reports.phrases import one_line
+from budgetproof.reports.phrases import one_line, setting
 from budgetproof.reports.rows import URGENCY
 from budgetproof.reports.verdicts import status_of
 from budgetproof.results import Bound, Peak, Result, Summary
@@ -30,6 +30,7 @@ _FAULTS = {
 """What each violation means for the design, the gravest first."""
 
 _NO_BOUND = "No bound on its cost was found: look for retries or delegation without a limit."
+_BOTH_ENDS = " (the low end of its range too)"
 _MOST_FAULTS = 3
 _MOST_KINDS = 20
 
@@ -46,6 +47,7 @@ class Answer(NamedTuple):
     headline: str
     peaks: list[PeakRow]
     remarks: list[str]
+    remedy: list[str]
 
     @property
     def lines(self) -> list[str]:
@@ -74,7 +76,25 @@ def answer_of(summary: Summary, results: Sequence[Result]) -> Answer:
     if summary.reason:
         remarks.append(f"The bounds are incomplete: {summary.reason}.")
     rows = [_peak_row(name, peak) for name, peak in peaks.items() if name in kept]
-    return Answer(_headline(summary, results), rows, list(map(one_line, remarks)))
+    return Answer(
+        _headline(summary, results),
+        rows,
+        list(map(one_line, remarks)),
+        list(map(one_line, _remedy(summary))),
+    )
+
+
+def _remedy(summary: Summary) -> Iterator[str]:
+    if summary.remedy:
+        yield "To pass, change these here (check --fix) and in your agent:"
+        keys = [change.key.removeprefix("agents.") for change in summary.remedy]
+        for key, change in zip(keys, summary.remedy, strict=True):
+            old, note = _figure(change.old, "no limit"), _BOTH_ENDS if change.both_ends else ""
+            yield f"  {key:<{max(map(len, keys))}}   {old} -> {change.value:,}{note}"
+    if summary.rule_remedy:
+        opening = "Or keep the settings, and" if summary.remedy else "To pass,"
+        yield f"{opening} enforce these rules in your orchestrator (see SPEC.md, Rules):"
+        yield from (f"  {setting(*each)}" for each in summary.rule_remedy.items())
 
 
 def _headline(summary: Summary, results: Sequence[Result]) -> str:
@@ -101,7 +121,8 @@ def summary_json(summary: Summary) -> dict[str, Any]:
         key: amount if amount is None else dollars_json(amount)
         for key, amount in asdict(summary.dollars).items()
     }
-    return {**asdict(summary), "dollars": dollars}
+    remedy = summary.remedy and [{"key": x.key, "value": x.value} for x in summary.remedy]
+    return {**asdict(summary), "dollars": dollars, "remedy": remedy}
 
 
 def _verdict(results: Sequence[Result]) -> str:

@@ -9,9 +9,13 @@ _MARKS = {"passed": "✅", "failed": "❌", "undecided": "⚠️", "waived": "�
 
 
 def markdown_text(
-    rows: Sequence[Row], *, title: str, openings: Mapping[str, Sequence[str]] | None = None
+    rows: Sequence[Row],
+    *,
+    title: str,
+    openings: Mapping[str, Sequence[str]] | None = None,
+    closings: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
-    """For each group its `openings`, a table, and the detail of each row that did not pass."""
+    """For each group its `openings`, a table, the detail of what did not pass, and `closings`."""
     blocks = [f"## {escaped(title)}", f"**{escaped(tally(rows))}**"]
     groups = grouped(rows)
     for group, members in groups.items():
@@ -26,6 +30,8 @@ def markdown_text(
         for row in members:
             if row.status != "passed" and row.detail:
                 blocks += [f"#### {escaped(row.id)}", fenced(row.lines)]
+        if closing := (closings or {}).get(group):
+            blocks += ["#### Remedy", fenced(closing)]
     return "\n\n".join(blocks) + "\n"
 
 

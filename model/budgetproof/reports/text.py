@@ -18,10 +18,12 @@ def text_lines(
     colour: bool,
     expand: Callable[[Row], bool],
     openings: Mapping[str, Sequence[str]] | None = None,
+    closings: Mapping[str, Sequence[str]] | None = None,
 ) -> Iterator[str]:
     """A line for each row, followed by its detail if `expand` says so, and a line to sum up.
 
-    A group that has `openings` starts with those lines in place of its name.
+    A group that has `openings` starts with those lines in place of its name, and its `closings`
+    come after its rows.
     """
 
     def paint(text: str, code: str) -> str:
@@ -56,6 +58,8 @@ def text_lines(
             yield ""
         if rest:
             yield from (*map(one_line, rest), "")
+        if closing := (closings or {}).get(group):
+            yield from (paint(closing[0], _BOLD), *map(one_line, closing[1:]), "")
     yield paint(f"{title}: {tally(rows)}", _BOLD)
 
 

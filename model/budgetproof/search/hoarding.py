@@ -3,7 +3,7 @@
 They drive a clean run. The kernel has to prove that nothing finishes from where one stops.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -11,21 +11,27 @@ from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.plans import overflowing_loops
 from budgetproof.search.profile import Profile
-from budgetproof.search.recorder import TooLongError
+from budgetproof.search.recorder import PlanEndedError
 from budgetproof.vocabulary import Agent, Phase, Stage
 
 
-def dead_ends(profile: Profile, tries: int) -> Iterator[Driver]:
-    """Runs that stop with the root unfinished. Each may try so many events."""
+def dead_ends(
+    profile: Profile, tries: int, only: int | None = None
+) -> Iterator[tuple[int, Driver]]:
+    """Runs that stop with the root unfinished. Each may try so many events.
+
+    With each comes the number of its sort of plan, by which to try `only` that on another design.
+    """
     too_long = 0
-    for plan in _plans(profile):
+    sorts = (each for each in enumerate(_plans(profile)) if only in (None, each[0]))
+    for sort, plan in ((sort, plan) for sort, plans in sorts for plan in plans):
         driver = Driver(profile.family, profile.design.rules, clean=True)
         driver.tries_left = tries
-        with suppress(TooLongError):
+        with suppress(PlanEndedError):
             plan(driver)
             if not finishes(driver):
                 driver.tries_left = float("inf")
-                yield driver
+                yield sort, driver
         too_long += driver.tries_left < 0
         if too_long == thresholds.PLANS_TOO_LONG:
             return
@@ -49,20 +55,19 @@ def finishes(driver: Driver) -> bool:
     return True
 
 
-def _plans(profile: Profile) -> Iterator[Plan]:
+def _plans(profile: Profile) -> Iterator[Iterable[Plan]]:
     greedy = partial(_run, agent=profile.family.root, most=True)
-    yield partial(_hold_and_wait, most=False)
-    yield greedy
-    yield partial(_halfway, optional=False)
-    yield partial(_hold_and_wait, most=True)
-    yield partial(greedy, eager=True, own_first=True)
-    yield partial(greedy, own_first=True)
-    yield partial(_halfway, optional=True)
-    for plan in overflowing_loops(profile, profile.family):
-        yield partial(_until_refused, plan)
+    yield [partial(_hold_and_wait, most=False)]
+    yield [greedy]
+    yield [partial(_halfway, optional=False)]
+    yield [partial(_hold_and_wait, most=True)]
+    yield [partial(greedy, eager=True, own_first=True)]
+    yield [partial(greedy, own_first=True)]
+    yield [partial(_halfway, optional=True)]
+    yield (partial(_until_refused, plan) for plan in overflowing_loops(profile, profile.family))
     victims = [kind.role for kind in profile.agents[1:] if not kind.optional]
     for role in victims[: thresholds.STARVED_KINDS]:
-        yield partial(greedy, own_first=True, idle=role)
+        yield [partial(greedy, own_first=True, idle=role)]
 
 
 def _run(

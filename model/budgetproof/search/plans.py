@@ -34,7 +34,11 @@ def plans(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan]:
     elif guarantee in ("floors-honoured", "no-false-pass", "no-needless-refusal"):
         yield from (*pressure, _together, _inputs_last, _in_turn, *accidents, *_calls(profile))
     else:
-        yield from (*accidents, _together, _in_turn, *_calls(profile), *pressure)
+        yield from accidents
+        if guarantee == "ledger-exact":
+            callers = [x for x in family.first.values() if x.parent and x.calls.most]
+            yield from (partial(_one_call, agent) for agent in callers[:1])
+        yield from (_together, _in_turn, *_calls(profile), *pressure)
 
 
 def overflowing_loops(profile: Profile, family: Family) -> Iterator[Plan]:
@@ -227,6 +231,13 @@ def _peak(
 
 def _in_turn(driver: Driver) -> None:
     driver.finish(driver.family.root)
+
+
+def _one_call(agent: Agent, driver: Driver) -> None:
+    """A child ends with a bill, which the books may then forget."""
+    driver.start_line(agent)
+    driver.turn(agent, most=True)
+    driver.finish(agent, optional=False)
 
 
 def _together(driver: Driver) -> None:

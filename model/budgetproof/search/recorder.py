@@ -23,8 +23,8 @@ _DIVISIBLE = ("work", "tools", "compact", "return")
 """The events whose agent can make do with fewer tokens."""
 
 
-class TooLongError(Exception):
-    """A run has tried more events than it was allowed."""
+class PlanEndedError(Exception):
+    """A run has broken what it was to break, or has tried all the events that it was allowed."""
 
 
 class High(NamedTuple):
@@ -62,6 +62,8 @@ class Recorder:
         self.met_a_stop = False
         """Whether a clean run has been refused in a way that only ends an agent at a limit."""
         self.tries_left: float = float("inf")
+        self.ends_at: str | None = None
+        """A guarantee after whose first breach no event is tried."""
         self.length = 0
         """How many events have happened."""
         self.refusals: list[tuple[Event, BudgetError]] = []
@@ -96,8 +98,8 @@ class Recorder:
         """Whether the event happened and was accepted."""
         checkpoint()
         self.tries_left -= 1
-        if self.tries_left < 0:
-            raise TooLongError
+        if self.tries_left < 0 or self.ends_at in self.first:
+            raise PlanEndedError
         before = [self._player.now] if isinstance(self._player, OnModel) else []
         if (seen := self._player.play(event)) is None:
             return False

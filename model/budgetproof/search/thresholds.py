@@ -61,7 +61,9 @@ Steps = Sequence[tuple[str, int]]
 """Engines, each with how much it may do: `visit` in states, `induct` in the solver's effort, and
 `learn` in questions to the solver. One that comes again goes on from where it stopped."""
 
-BRIEF: Steps = (("visit", 3_000), ("induct", 5_000_000))
+BRIEF_EFFORT = 5_000_000
+"""For a proof that is only tried in passing."""
+BRIEF: Steps = (("visit", 3_000), ("induct", BRIEF_EFFORT))
 """Each takes a fraction of a second, and most small trees need no more."""
 QUICK: Steps = (*BRIEF, ("learn", 40))
 """For a question that is asked many times, as of each candidate for a fix."""
@@ -128,6 +130,18 @@ DEADLOCK_FIXES = 6
 """Each takes a dozen proofs or runs, where a fix of an overflow takes one."""
 RULE_FIXES = 2
 """The smallest set of rules, and one other to choose."""
+FIRST_CUT = 10
+"""A remedy tries dearer settings before it cuts a size to less than this part of what it was."""
+DEEPEST_CUT = 100
+"""A size that is cut to less than this part is as good as gone, which no owner would choose."""
+TRIGGER_MULTIPLES = (2, 1, 4, 100)
+"""Of the lowest trigger that helps, to try under a `spend`. The last leaves nearly any as it is."""
+SHARED_STEPS = 16
+"""The steps in which a remedy's settings move back together. Each is then narrowed by itself."""
+KINDS_IN_ALL_TRIES = 30_000
+"""A try takes time for each kind. Past this a remedy is left larger than it need be."""
+REMEDY_ATTEMPTS = 3
+"""Each remedy that the kernel turns down puts one more guarantee to it, which slows each try."""
 REAL_WINDOW = 10_000
 """A smaller window is a toy's, in which a trigger of a few tokens may be meant."""
 

@@ -14,7 +14,7 @@ class ProcessError(Exception):
 
 
 class Process:
-    """Starts at once, and again if it has died, until it is closed."""
+    """Starts when it is first asked, and again if it has died, until it is closed."""
 
     def __init__(self, backend: str, seconds: float) -> None:
         self._command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), backend]
@@ -22,21 +22,25 @@ class Process:
         self._lock = Lock()
         self._closed = ""
         """Why it was closed, once it is."""
-        self._child = Subprocess(self._command, stderr=DEVNULL)
+        self._child: Subprocess | None = None
 
     def ask(self, script: str) -> str:
         """The solver's output for some commands."""
-        self._child.send(script)
+        with self._lock:
+            if self._closed:
+                raise ProcessError(self._closed)
+            child = self._child = self._child or Subprocess(self._command, stderr=DEVNULL)
+        child.send(script)
         try:
-            return str(json.loads(self._child.receive(self._seconds)))
+            return str(json.loads(child.receive(self._seconds)))
         except TimeoutError as error:
             cause = str(error)
         except ValueError:
             cause = "the solver died"
         with self._lock:
             if not self._closed:
-                self._child.close()
-                self._child = Subprocess(self._command, stderr=DEVNULL)
+                child.close()
+                self._child = None
             raise ProcessError(self._closed or cause)
 
     def close(self, cause: str = "interrupted") -> None:
@@ -44,4 +48,5 @@ class Process:
         with self._lock:
             if not self._closed:
                 self._closed = cause or "interrupted"
-                self._child.close()
+                if self._child:
+                    self._child.close()

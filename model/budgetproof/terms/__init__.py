@@ -130,6 +130,7 @@ Int: TypeAlias = int | IntTerm
 Bool: TypeAlias = bool | BoolTerm
 Value: TypeAlias = Int | Bool
 Symbolic: TypeAlias = IntTerm | BoolTerm
+_TRUTH, _FEW_CASES = (bool, BoolTerm), (int, Choice)
 
 
 def _is(term: Int, constant: int) -> bool:
@@ -151,13 +152,14 @@ def not_(term: Bool) -> Bool:
 def _connect(op: str, unit: bool, terms: Iterable[Bool]) -> Bool:
     symbolic = []
     for term in terms:
-        if isinstance(term, BoolTerm):
-            symbolic.append(term)
-        elif not isinstance(term, bool):
+        if term is unit:
+            continue
+        if isinstance(term, bool):
+            return term
+        if not isinstance(term, BoolTerm):
             found = "a number; put each comparison in ()" if isinstance(term, Term) else repr(term)
             raise TypeError(f"expected a truth value, not {found}")
-        elif term is not unit:
-            return term
+        symbolic.append(term)
     if len(symbolic) > 1:
         return BoolTerm(op, tuple(symbolic))
     return symbolic[0] if symbolic else unit
@@ -172,7 +174,7 @@ def any_of(*terms: Bool) -> Bool:
 
 
 def implies(premise: Bool, conclusion: Bool) -> Bool:
-    return any_of(not_(premise), conclusion)
+    return premise is False or _connect("or", False, (not_(premise), conclusion))
 
 
 @overload
@@ -185,7 +187,7 @@ def ite(test: Bool, then: Value, otherwise: Value) -> Value:
         return then
     if test is False:
         return otherwise
-    if isinstance(then, bool | BoolTerm) and isinstance(otherwise, bool | BoolTerm):
+    if isinstance(then, _TRUTH) and isinstance(otherwise, _TRUTH):
         if isinstance(then, bool):
             return test | otherwise if then else not_(test) & otherwise
         if isinstance(otherwise, bool):
@@ -193,7 +195,7 @@ def ite(test: Bool, then: Value, otherwise: Value) -> Value:
         return BoolTerm("ite", (test, then, otherwise))
     if isinstance(then, int) and isinstance(otherwise, int) and then == otherwise:
         return then
-    if isinstance(then, int | Choice) and isinstance(otherwise, int | Choice):
+    if isinstance(then, _FEW_CASES) and isinstance(otherwise, _FEW_CASES):
         yes, no = (x.cases if isinstance(x, Choice) else {x: True} for x in (then, otherwise))
         if len(values := yes | no) <= _MOST_CASES:
             choice = Choice("ite", (test, then, otherwise))
@@ -204,7 +206,7 @@ def ite(test: Bool, then: Value, otherwise: Value) -> Value:
 
 def when(test: Bool, amount: Int = 1) -> Int:
     """The amount if the test holds, else 0."""
-    return ite(test, amount, 0)
+    return amount if test is True else 0 if test is False else ite(test, amount, 0)
 
 
 def larger(left: Int, right: Int) -> Int:
