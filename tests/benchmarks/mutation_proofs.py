@@ -290,7 +290,7 @@ def main():
     gc.freeze()
     try:
         campaign = Campaign(tests, mutants, state)
-        chosen = [x for x in mutants if any(text in x.name for text in options.k)]
+        chosen = [*{x.name: x for text in options.k for x in mutants if text in x.name}.values()]
         for mutant in {x.module: x for x in chosen}.values():
             campaign.control(mutant)
         for mutant in chosen:
