@@ -118,6 +118,7 @@ def test_the_premises_of_a_clean_run_give_no_guarantee(on):
 def test_evidence_of_another_sort_proves_nothing(on, evidence):
     trial = on(OVER_BY_4)
     assert not trial.offer(goals.no_overflow, evidence)
+    assert not trial.offer(goals.loops_within_bounds, evidence)
 
 
 def own(goal, holds):
@@ -272,9 +273,13 @@ def test_no_invariant_of_the_listed_agents_speaks_for_those_left_out(on):
 
 
 def test_lemmas_that_contradict_each_other_are_a_contradiction(on):
-    trial = with_library(on, OVER_BY_4, always(lambda state, agent: state[agent].work > 9))
+    trial = with_library(
+        on, OVER_BY_4, always(lambda state, agent: state[agent].work < state[agent].work)
+    )
     with pytest.raises(ContradictionError, match="the hypotheses of a proof cannot hold"):
         trial.offer(goals.no_self_grading, Invariant())
+    with pytest.raises(ContradictionError, match="the hypotheses of a proof cannot hold"):
+        trial.clean.offer(goals.root_never_returns, NeverAccepted("a", "return"))
 
 
 # Events that are never accepted
@@ -329,9 +334,11 @@ def test_delegation_ends_where_a_spawn_is_never_accepted(on):
     for wrong in (NeverAccepted("b", "spawn"), NeverAccepted("a/1", "work")):
         assert not scarce.offer(goals.never_spawned, wrong, last)
     assert not scarce.offer(goals.no_overflow, NeverAccepted("a/1", "spawn"), last)
-    assert scarce.judge.endless
+    assert not scarce.offer(goals.never_spawned, NeverAccepted("a/1", "spawn"))
+    assert scarce.judge.endless and scarce.judge.kinds.endless
     assert scarce.offer(goals.never_spawned, NeverAccepted("a/1", "spawn"), last)
     assert (ample.judge.endless, scarce.judge.endless) == (True, False)
+    assert not scarce.judge.kinds.endless
     assert scarce.offer(goals.no_overflow, CEILINGS)
     assert scarce.result("no-overflow").evidence == (f"theorem {CEILINGS}", "event never accepted")
 

@@ -1,5 +1,7 @@
 """From a design's figures to a theorem's hypothesis: designs that a slip there would prove."""
 
+from dataclasses import replace
+
 import pytest
 
 from budgetproof.designs import load_design, parse_design
@@ -7,9 +9,10 @@ from budgetproof.kernel import kinds
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Question
 from budgetproof.kernel.kinds import Kinds
-from budgetproof.semantics.guarantees import GUARANTEES, no_overflow
+from budgetproof.semantics.guarantees import GUARANTEES, limits_hold_floors, no_overflow, peak
 from budgetproof.semantics.trees import one_tree
-from budgetproof.vocabulary import ContradictionError
+from budgetproof.terms.rewriting import Substitution
+from budgetproof.vocabulary import ContradictionError, Range
 from tests.command import ROOT
 from tests.kernel.concrete import add_ceilings
 from tests.kernel.offers import by_some_theorem, judge_of, prepare
@@ -121,6 +124,59 @@ def test_the_last_layer_of_endless_delegation_gets_results_too(solvers, prover):
     assert [proved(solvers, judge, no_overflow) for judge in judges] == [True, False]
     last = Kinds(parse_design(text.format(2), "design"), endless=True)
     assert not isinstance(last.ceilings[last.agents[-1].name].below["result"], int)
+
+
+SPLIT = """
+[agents.a]
+pool = 900_000
+returns = 4
+delegates = {{ fanout = 30, keep = 0, leaf_floor = 1{} }}
+"""
+
+
+def test_a_layer_that_is_left_out_may_have_any_smaller_pool(on):
+    theorem = "no-limit-is-below-a-floor"
+    listed, endless = on(SPLIT.format(", depth = 2")), on(SPLIT.format(""))
+    assert [x.offer(limits_hold_floors, theorem) for x in (listed, endless)] == [True, False]
+    kinds = endless.judge.kinds
+    (last,) = kinds.design.frontier
+    (always, most), (known, _) = kinds.layers(last)
+    pool = most.figures.pool
+
+    def possible(own, tightest):
+        return Substitution({"deep.pool": own, "deep.tightest": tightest})(known)
+
+    assert always and possible(0, 0) and possible(pool, pool) and possible(0, pool)
+    assert not any(possible(*x) for x in ((-1, 0), (pool + 1, pool), (pool, pool + 1), (2, 1)))
+    assert len(kinds.layers("a")) == len(Kinds(kinds.design).layers(last)) == 1
+
+
+def test_the_last_layer_has_one_result_from_each_of_its_delegates(on):
+    trial = on(SPLIT.format(""))
+    (last,), theorem = trial.judge.design.frontier, "peaks-are-within-the-ceilings"
+    assert [trial.offer(peak, theorem, last, n) for n in (119, 120)] == [False, True]
+    assert Kinds(trial.judge.design).ceilings[last].below["agents"] == 0
+
+
+def test_only_the_reruns_of_a_parent_that_restarts_without_end_have_no_number(on):
+    trial = on("""
+    agents.a = { may_fail = true }
+    agents.b = { parent = "a", call_cost = 1 }
+    agents.c = { parent = "b", count = 2 }
+    rules.isolate-failure = true
+    """)
+    endless, listed = trial.judge.kinds.ceilings, Kinds(trial.judge.design).ceilings
+    assert [isinstance(x["a"].agents, int) for x in (endless, listed)] == [False, True]
+    assert endless["b"].agents == 3
+    assert not trial.judge.of_clean_runs.kinds.figures["a"].may_fail
+
+
+@pytest.mark.parametrize(
+    "figure", [{"work": Range(2, 1)}, {"overhead": -1}, {"overhead": 0.5}], ids=str
+)
+def test_figures_of_which_no_lemma_speaks_are_not_well_formed(figure):
+    design = parse_design("[agents.a]", "design").with_agents(lambda x: replace(x, **figure))
+    assert not Kinds(design).are_well_formed()
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)

@@ -16,6 +16,7 @@ from budgetproof.kernel.theorems import values_of
 from budgetproof.kernel.turns import Loop, Wave, any_loop, is_per_wave, of_loops, remember
 from budgetproof.search.profile import Profile
 from budgetproof.semantics import guarantees as goals
+from budgetproof.semantics.figures import LoopBounds
 from budgetproof.semantics.guarantees import loops_within_bounds
 from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.state import State
@@ -31,6 +32,13 @@ from tests.kernel.concrete import add_ceilings, random_tree, shapes, take
 from tests.search.loops.generator import design_text
 
 # Along real runs
+
+
+def with_ceilings(scene):
+    """The lemmas are about runs in which no fork inherits more than its bound."""
+    for node in scene.nodes:
+        node.figures = node.figures.within(LoopBounds(inherited=10**6 * node.figures.inherits))
+    add_ceilings(scene)
 
 
 def looping_scene(random):
@@ -62,7 +70,7 @@ def looping_scene(random):
         twin = replace(agents[1], role=agents[1].name)
         agents[1:2] = [twin, replace(twin, name="twin")]
     rules = NONE.but(**{x: random.choice(MODES[x]) for x in MODES if random.random() < 0.3})
-    add_ceilings(
+    with_ceilings(
         scene := one_tree(replace(tree, agents=tuple(agents)), World.of(rules, ALL_TRAITS))
     )
     return scene
@@ -105,7 +113,7 @@ def tokens_for(random, kind, me):
 def scene_of_a_design(random):
     """Nothing limits it, so it takes many turns and waves."""
     design = parse_design(design_text(random.randrange(10**6), real=False), "design").resuming
-    add_ceilings(scene := one_tree(design.tree(), World.of(design.rules, ALL_TRAITS)))
+    with_ceilings(scene := one_tree(design.tree(), World.of(design.rules, ALL_TRAITS)))
     return scene
 
 
@@ -347,6 +355,23 @@ def test_the_last_layer_of_endless_loops_gets_results_too(on):
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(("per_turn", "most"), [("", 20 + 5 * 4), ("per_turn = 2", 20 + 3 * 4)])
+def test_a_fork_inherits_at_most_what_its_parent_can_hold_when_it_starts(on, per_turn, most):
+    text = PLAIN + CHILDREN + f"inherits = true\n{per_turn}"
+    evidence = guess(on(text))
+
+    def accepted(inherited):
+        bounds = {
+            **evidence.bounds,
+            "child": evidence.bounds["child"]._replace(inherited=inherited),
+        }
+        return on(text).offer(loops_within_bounds, replace(evidence, bounds=bounds))
+
+    assert [accepted(most), accepted(most - 1)] == [True, False]
+    only_loops = replace(evidence, bounds={"lead": evidence.bounds["lead"]})
+    assert not on(text).offer(loops_within_bounds, only_loops)
 
 
 def test_a_loop_that_compacts_says_so(on):

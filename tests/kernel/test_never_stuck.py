@@ -351,6 +351,8 @@ def test_a_design_that_cannot_start_is_at_a_dead_end_at_once(on):
     assert trial.clean.offer(
         never_stuck, DeadEnd(run_of(""), [IntTerm("s0.phase") == Phase.WAITING])
     )
+    faulty = Trial(trial.solver, DesignJudge(trial.judge.prover, trial.judge.design, FAULT))
+    assert not faulty.clean.offer(never_stuck, DeadEnd(run_of(""), [IntTerm("s0.phase") == 0]))
     finished = DeadEnd(run_of("spawn a; return a"), [IntTerm("s0.phase") == Phase.DONE])
     assert not on("[agents.a]").clean.offer(never_stuck, finished)
 

@@ -150,12 +150,31 @@ def test_the_agents_that_are_left_out_are_billed_too(on, monkeypatch, text, boun
     assert bill_of(trial.judge).at_most == bound
 
 
+def test_a_layer_that_never_starts_ends_the_bill_and_other_kinds_keep_their_bounds(on, monkeypatch):
+    text = "agents.a = { fuel = 0, delegates.fanout = 30 }\nrules.breaker = 'fuel'"
+    trial, bounds = on(text), {(goals.bill, "a/1"): 2, (goals.own_bill, "a"): 1}
+    monkeypatch.setattr(trial.judge, "margin", lambda goal, kind=None: bounds.get((goal, kind)))
+    assert bill_of(trial.judge).at_most == 1 + 30 * 2
+    bounds = {(goals.own_bill, kind.agent.name): 1 for kind in trial.judge.design.kinds}
+    assert bill_of(trial.prepared().judge).at_most == trial.judge.design.size
+
+
+def test_the_bill_of_a_loop_is_bounded_in_the_other_unit_too(on):
+    text = "agents.a = { spend = 9, calls = 1, output = 1, price = { input = 2, output = 3 } }\n"
+    trial = on(text + "rules.call-check = 'reserve'")
+    other = Trial(trial.solver, trial.docket.in_other_unit).prepared()
+    assert other.offer(goals.own_bill, OWN_BILLS, "a", 3 * MILLION)
+
+
 def test_a_rerun_counts_as_its_original(on):
     text = "agents.a = { may_fail = true, retries = 1 }\nrules.breaker = 'signature'\n"
     trial = on(text + "agents.b = { parent = 'a', window = 9, work = [0, 5], calls = [0, 1] }")
     assert trial.observe(run_of("spawn a; spawn b; work b 4"))
     assert trial.offer(goals.peak, PEAKS, "b", 6) and trial.offer(goals.peak, PEAKS, "a", 0)
     assert trial.docket.summary().peaks == {"a": Peak(at_most=0), "b": Peak(reached=4, limit=9)}
+    rerun_only = on(text + "agents.b = { parent = 'a', calls = [0, 1] }")
+    assert rerun_only.offer(goals.peak, PEAKS, "b/again", 0)
+    assert rerun_only.docket.summary().peaks["b"].at_most is None
     assert trial.offer(goals.peak, PEAKS, "b/again", 5)
     assert trial.docket.summary().peaks["b"] == Peak(at_most=6, reached=4, limit=9)
     assert trial.docket.summary().dollars is None
@@ -181,7 +200,7 @@ def test_a_run_in_the_other_unit_counts_only_if_no_limit_could_stop_it(on, figur
     assert other.observe(run_of("spawn a; begin a 6000000; settle a 6000000"))
     assert trial.observe(run_of("spawn a; begin a 3; settle a 2"))
     assert trial.docket.summary().dollars.reached == (0 if binds else 6 * MILLION)
-    trial.docket.reprice(trial.solver, "test")
+    trial.docket.reprice()
     summary = trial.docket.summary()
     assert summary.tokens == Bound(at_most=12, reached=2)
     assert summary.dollars == Bound(at_most=24 * MILLION, reached=(4 if binds else 6) * MILLION)
@@ -189,11 +208,11 @@ def test_a_run_in_the_other_unit_counts_only_if_no_limit_could_stop_it(on, figur
 
 def test_a_run_is_repriced_with_its_blocks_and_without_its_refusals(on):
     trial = on("[agents.a]\nspend = '$0.000018'\n" + PRICED + "[rules]\ncall-check = 'reserve'")
-    trial.docket.reprice(trial.solver, "test")
+    trial.docket.reprice()
     calls = Block(3, events_of("begin a 6000000; settle a 6000000"))
     steps = (*events_of("spawn a"), calls, Block(2, events_of("begin a 6000000")))
     assert trial.observe(Run(Blocks(steps, copies_of(trial.judge.design))))
-    trial.docket.reprice(trial.solver, "test")
+    trial.docket.reprice()
     summary = trial.docket.summary()
     assert (summary.tokens.reached, summary.dollars.reached) == (9, 18 * MILLION)
 
@@ -202,15 +221,16 @@ def test_a_loop_is_repriced_without_its_discount(on):
     text = "[agents.a]\nspend = '$1'\noverhead = 2\ncalls = 1\noutput = 1\n"
     trial = on(text + "price = { input = 2, output = 3, cache_read = 1 }\n[rules]\nall = true")
     assert trial.observe(run_of("spawn a; call a 1", Event("answer", "a", 1, cost=5 * MILLION)))
-    trial.docket.reprice(trial.solver, "test")
+    trial.docket.reprice()
     assert trial.docket.summary().tokens.reached == 3
 
 
-def test_a_run_that_passes_a_derived_bound_is_a_contradiction(on, monkeypatch):
-    trial = on("[agents.a]\ncalls = 1\ncall_cost = 2")
-    assert trial.observe(run_of("spawn a; begin a 2; settle a 2"))
+@pytest.mark.parametrize("events", ["begin a 2; settle a 2", "work a 2"], ids=["bill", "peak"])
+def test_a_run_that_passes_a_derived_bound_is_a_contradiction(on, monkeypatch, events):
+    trial = on("[agents.a]\nwork = [0, 2]\ncalls = 1\ncall_cost = 2")
+    assert trial.observe(run_of(f"spawn a; {events}"))
     monkeypatch.setattr(trial.judge, "margin", lambda goal, *_: 2)
-    assert trial.docket.summary().tokens.exact
+    assert trial.docket.summary().tokens.at_most == 2
     monkeypatch.setattr(trial.judge, "margin", lambda goal, *_: 1)
     with pytest.raises(ContradictionError, match="within 1, but a replayed run reaches 2"):
         trial.docket.summary()
@@ -257,6 +277,7 @@ def test_every_bound_falls_with_any_obligation():
 # Claims about any tree
 
 WORKING = Trees(NONE, frozenset({"work"}))
+ONLY_BREAKER = replace(WORKING, free=frozenset({"breaker"}))
 
 
 @always
@@ -314,6 +335,7 @@ def test_a_proof_has_to_cover_all_the_trees(about):
     assert not about(replace(WORKING, free=frozenset({"breaker"})), goal, FromLemmas(trees=WORKING))
     assert not about(WORKING, goal, FromLemmas(), frozenset({"settle-twice"}))
     assert not about(WORKING, goal, FromLemmas(), kind="a")
+    assert not about(replace(WORKING, free=frozenset(MODES)), goal, FromLemmas(trees=ONLY_BREAKER))
 
 
 def test_a_claim_needs_each_of_its_goals_and_its_witness(on, solver, prover):
@@ -337,6 +359,7 @@ def test_a_statement_about_whole_numbers(solver):
 
     assert judged(lambda x, y: x + y >= x) == ("proved", "")
     assert judged(lambda x: implies(x > 2, x > 1)) == ("proved", "")
+    assert judged(lambda x: (x != 3) & (x >= 0)) == ("violated", "false for x = 3")
     assert judged(lambda x, y: x + y != 0) == ("violated", "false for x = 0, y = 0")
     with pytest.raises(InputError, match="no numbers meet its premise"):
         judged(lambda x: implies(x < 0, x > 1))

@@ -34,8 +34,8 @@ from budgetproof.terms import Bool, IntTerm, Value, all_of, implies
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import EVENTS, Agent, Tree
 
-_GHOSTS = ("memory", "landed")
-"""Variables of `any_loop` that a view does not have."""
+_GHOSTS = ("memory", "landed", "x.loop_")
+"""Variables of `any_loop` that a view does not have, and bounds that may not be proved yet."""
 
 
 class View:
