@@ -107,6 +107,9 @@ class Actor:
     def size(self, table, key, used=0):
         """A size within a range, and often its most. An agent that is not tame goes far above."""
         most = table[key][1]
+        limit = table.get("window") or table.get("pool")
+        if not self.tame and limit and self.rng.random() < 0.5:  # Where an estimate would mislead.
+            return int(limit * self.rng.uniform(0.5, 1.2))
         if not self.tame:
             return int(most * self.rng.choice([0.5, 1, 3, 8, 30, 200 * self.rng.random() ** 4]))
         most = min(most, self.left.get(key, most))
@@ -142,7 +145,7 @@ class Run:
     def actor(self, kind, parent):
         table, rng = self.kinds[kind], random.Random((parent or self).rng.random())
         tame = rng.random() < 0.8 if parent is None else parent.tame and rng.random() < 0.4
-        me = Actor(kind, rng, tame, rng.choice(["own", "own", "own", "chat", "block"]))
+        me = Actor(kind, rng, tame, rng.choice(["own", "own", "chat", "block"]))
         for key in ("output", "tool_results"):
             if f"total_{key}" in table:
                 me.left[key] = table[f"total_{key}"]

@@ -7,6 +7,6 @@ from tests.guards.chain import trial
 
 def test_hostile_runs_keep_to_what_was_proved(solvers, prover, provider):
     seen = Counter()
-    for seed in (0, 8, 12):
+    for seed in (0, 3, 8):
         assert trial(seed, 4, solvers, prover, provider, seen) == []
     assert all(seen[x] for x in ("peak above half", "bill above half", "refusals", "last calls"))
