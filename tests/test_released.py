@@ -1,23 +1,33 @@
-"""Files that 0.1 saved still open, and mean what they meant."""
+"""Files that each release saved still open, and mean what they meant.
+
+Beside each design is a record of how its own release read it. A fixture is its own record.
+"""
+
+import json
 
 import pytest
 
 from budgetproof.designs import load_design
-from budgetproof.fixtures import dump, load, mismatch, replay
+from budgetproof.fixtures import FORMAT, dump, load, mismatch, replay
 from tests.command import ROOT
 
 RELEASED = ROOT / "tests/cases/released"
 
 
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("fixtures/*")), ids=lambda file: file.stem)
-def test_a_fixture_replays_as_recorded_and_is_saved_in_format_3(file):
+def test_a_fixture_replays_as_recorded_and_loses_nothing_when_it_is_saved_again(file):
     fixture = load(file)
     assert fixture.schedule.rules.release_on_failure
     assert mismatch(fixture, replay(fixture.schedule)) is None
-    assert dump(fixture) == file.read_text().replace('"format": 1', '"format": 3')
+    assert json.loads(dump(fixture)) == json.loads(file.read_text()) | {"format": FORMAT}
 
 
-@pytest.mark.parametrize("file", sorted(RELEASED.glob("designs/*")), ids=lambda file: file.stem)
-def test_a_design_gives_the_tree_of_the_example_of_that_name(file):
-    saved, example = load_design(file), load_design(ROOT / "examples" / file.name)
-    assert (saved.tree(), saved.rules) == (example.tree(), example.rules)
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("designs-*/*.toml")), ids=lambda x: x.stem)
+def test_a_design_has_the_figures_that_its_release_read(file):
+    design, recorded = load_design(file), json.loads(file.with_suffix(".json").read_text())
+    assert design.rules.enforced() == recorded["rules"]
+    assert {x.name: [x.tokens, x.handle] for x in design.items} == recorded["items"]
+    assert [kind.agent.name for kind in design.kinds] == list(recorded["kinds"])
+    for kind, figures in zip(design.kinds, recorded["kinds"].values(), strict=True):
+        now = {x: kind.count if x == "count" else getattr(kind.agent, x) for x in figures}
+        assert json.loads(json.dumps(now)) == figures

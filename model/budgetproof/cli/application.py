@@ -11,19 +11,11 @@ import typer
 from budgetproof.cli.common import Exit, print_json, printable
 from budgetproof.vocabulary import ContradictionError, InputError
 
+FOR_MAINTAINERS = ("matrix", "mistakes", "refine")
 COMMANDS = (
-    "prove",
-    "check",
-    "init",
-    "fixtures",
-    "mistakes",
-    "replay",
-    "matrix",
-    "refine",
-    "diff",
-    "conform",
-    "audit",
-    "serve",
+    *("init", "check", "audit", "serve"),
+    *("prove", "fixtures", "replay", "conform", "diff"),
+    *FOR_MAINTAINERS,
 )
 
 
@@ -76,8 +68,11 @@ def _application(arguments: list[str]) -> typer.Typer:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
+        epilog=f"For work on budgetproof itself: {', '.join(FOR_MAINTAINERS)}.",
     )
     app.callback(invoke_without_command=True)(_overview)
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command(name)(import_module(f"budgetproof.cli.{name}").command)
+        app.command(name, hidden=name in FOR_MAINTAINERS)(
+            import_module(f"budgetproof.cli.{name}").command
+        )
     return app

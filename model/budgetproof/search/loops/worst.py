@@ -19,19 +19,23 @@ def fullest(loop: Loop) -> Run:
     if _plain(loop) == loop:
         return runs.fullest(loop)
     plans = [runs.fullest(each) for each in _like(loop)]
-    # The last turns of a plan are at the upper end anyway, and the true loop may go on from there.
-    found = (_following(loop, plan[: len(plan) - cut]) for plan in plans for cut in (0, 1))
+    if loop.lag:  # Late turns build on the longest history, whatever a compaction would leave.
+        plans += (runs.fullest(_by_history(x)._replace(keep=0)) for x in _like(loop))
+    found = (_following(loop, plan[:turns]) for plan in plans for turns in _turning_points(plan))
     run = max(found, key=partial(runs.peak_of, loop))
     return run[: -runs.peak_of(loop, run)[1]]
 
 
+def _turning_points(plan: Run) -> set[int]:
+    """Where to leave a plan for the upper end: near its end, and near its first compaction."""
+    first = next((n for n, turn in enumerate(plan) if turn.compacted), len(plan))
+    return {max(turns - back, 0) for turns in (first, len(plan)) for back in (0, 1, 2)}
+
+
 def longest(loop: Loop, role: str) -> Run:
     """Up to the turn that begins with the most history, before which a child of a role returns."""
-    by_history = loop._replace(
-        sends=None, summary_cap=loop.turn_room, least_room=0, max_output=loop.turn_room
-    )
     kind = next(n for n, each in enumerate(loop.children) if each.role == role)
-    *before, last = run = [*fullest(by_history)] if loop.at is not None else [*fastest(loop)]
+    *before, last = run = [*fullest(_by_history(loop))] if loop.at is not None else [*fastest(loop)]
     if last.copies[kind] or not before:
         return run
     size = loop.children[kind].result.most
@@ -66,6 +70,11 @@ def dearest(loop: Loop) -> Run:
         if any(x.inherits for x in loop.children)
         else max(found, key=partial(runs.cost_of, loop))
     )
+
+
+def _by_history(loop: Loop) -> Loop:
+    """One whose fullest call is the one that follows the longest history."""
+    return loop._replace(sends=None, least_room=loop.turn_room, summary_cap=0)
 
 
 def _plain(loop: Loop) -> Loop:
