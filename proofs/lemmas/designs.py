@@ -68,6 +68,12 @@ def peaks_are_within_the_ceilings(most: Ceilings, margin: Int) -> Bool:
     return loops_are_bounded(most.world) & (_most_held(most) <= margin)
 
 
+@suffices_for(goals.pool_peak)
+def pools_are_within_the_ceilings(most: Ceilings, margin: Int) -> Bool:
+    """A subtree holds at most its ceiling before its top agent's join, or the one after it."""
+    return loops_are_bounded(most.world) & (larger(most.before_join, most.joined) <= margin)
+
+
 @suffices_for(goals.no_overflow)
 def limits_hold_the_ceilings(most: Ceilings, margin: Int) -> Bool:
     """Each window and pool holds all that can be in it, or all that can land in it unchecked."""

@@ -184,6 +184,12 @@ def peak(state: State, agent: Node, margin: Int = 0) -> Bool:
 
 
 @always
+def pool_peak(state: State, agent: Node, margin: Int = 0) -> Bool:
+    """A bound: an agent and its descendants hold at most `margin` at once."""
+    return OCCUPANCY.in_pool(state, agent) <= margin
+
+
+@always
 def own_bill(state: State, agent: Node, margin: Int = 0) -> Bool:
     """A bound: an agent is billed at most `margin`."""
     return state[agent].billed <= margin
@@ -231,7 +237,9 @@ ABOUT_LIMITS: tuple[Property, ...] = (no_overflow, synthesis_fits, spend_bounded
 MARGIN = IntTerm("margin")
 """By how much a limit may be passed. A theorem holds for each value of it."""
 
-WITHIN_MARGIN = {goal: goal.within(MARGIN) for goal in (*ABOUT_LIMITS, peak, own_bill, bill)}
+WITHIN_MARGIN = {
+    goal: goal.within(MARGIN) for goal in (*ABOUT_LIMITS, peak, pool_peak, own_bill, bill)
+}
 
 PREMISES = {
     premise.name: premise
