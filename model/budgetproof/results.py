@@ -65,6 +65,16 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Wait:
+    """An agent of a stuck run, and the limit that refuses its next step."""
+
+    agent: str
+    owner: str
+    limit: str
+    """The owner's `slots`, `pool`, `window`, `spend` or `fuel`."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """The verdict on one guarantee or claim."""
 
@@ -89,6 +99,8 @@ class Result:
     witness: Schedule | None = None
     """A replayed schedule that reaches what a theorem speaks of, or in which a design finishes."""
     worst: Worst | None = None
+    waits: tuple[Wait, ...] = ()
+    """Who waits for what, if the counterexample ends stuck."""
     fixes: tuple[Fix, ...] = ()
     rule_fixes: tuple[RuleFix, ...] = ()
     notes: tuple[str, ...] = ()

@@ -155,9 +155,14 @@ def test_a_phone_shows_the_excess_and_the_fixes(tab):
 
 def test_a_name_from_right_to_left_leaves_the_figures_in_order(tab):
     name = "\u05d0\u05d1\u05d2"
-    tab.open(page(violation(researchers(name), worst=replace(ADVICE["worst"], agent=name))))
+    fix = replace(ADVICE["fixes"][1], key=f"agents.{name}.window")
+    worst = replace(ADVICE["worst"], agent=name)
+    tab.open(page(violation(researchers(name), worst=worst, fixes=(fix,))))
+    assert f"  {name}.window >= 220,000" in tab.each(".advice", "e.textContent")[0]
     left_of = """((word) => {
-        const text = e.firstChild, range = new Range(), at = text.data.indexOf(word);
+        const texts = [...e.childNodes].map((node) => node.firstChild ?? node);
+        const text = texts.find((each) => each.data.includes(word));
+        const range = new Range(), at = text.data.indexOf(word);
         range.setStart(text, at), range.setEnd(text, at + word.length);
         return range.getBoundingClientRect().x;
     })"""
@@ -171,3 +176,53 @@ def test_names_stay_text(tab):
     assert tab.value("document.scripts.length") == 1
     assert tab.value("document.title").startswith(one_line(HOSTILE))
     assert tab.texts(".agent")[0].startswith(one_line(HOSTILE))
+
+
+def test_the_index_tells_passing_designs_from_failing_ones(tab):
+    tab.open(page(violation(source="a"), result("proved", source="b"), result("unknown")))
+    assert tab.texts("nav .badge") == ["failed", "passed", "undecided"]
+
+
+def test_a_phone_shows_that_a_verdict_opens_and_keeps_a_story_out_of_its_numbers(tab):
+    tab.open(page(violation(researchers("orchestrator", "literature_researcher"))), PHONE)
+    assert tab.each("summary", "getComputedStyle(e, '::after').display") == ["block"]
+    starts = """{
+        const range = new Range();
+        range.selectNodeContents(e);
+        const rows = Object.groupBy([...range.getClientRects()], (box) => Math.round(box.y));
+        return Object.values(rows).map(([box]) => box.x - e.getBoundingClientRect().x);
+    }"""
+    wrapped = [x for first, *later in tab.each(".story > span", starts)[:-1] for x in later]
+    assert wrapped and min(wrapped) > 30
+
+
+def test_a_folded_run_counts_every_agent_and_agrees_with_its_story(tab, checked):
+    tab.open(checked(("tests/cases/loops/many-results.toml", "no-overflow")))
+    (story,) = tab.texts(".story")
+    assert "This is not the worst run: another reaches 276,000." in story
+    assert tab.texts(".steps .current")[0].startswith("1831 lead calls")
+    assert "1831 lead calls" in story
+    assert tab.texts(".agent")[1].startswith("worker × 1,200 900 done, 300 waiting")
+    assert "ledger-exact" not in tab.value("JSON.stringify(RUNS)")
+
+
+@pytest.mark.parametrize(
+    ("case", "full", "waiter"),
+    [
+        ("slots", "host running slots 3 of 3", "child[1.1] waits for host's slots"),
+        ("floors", "lead running pool promised 100,000", "worker[1] waits for lead's pool"),
+    ],
+)
+def test_a_deadlock_shows_what_is_full_and_who_waits(tab, checked, case, full, waiter):
+    tab.open(checked((f"tests/cases/stuck/{case}.toml", "never-stuck")))
+    rows, (owner, _, limit, *_) = tab.texts(".agent"), full.split()
+    assert rows[0].startswith(full) and waiter in rows[-1]
+    assert tab.texts(".player .chart-title") == [f"{limit} of {owner}, over the run"]
+    assert "fuel" not in tab.texts(".player")[0]
+    tab.click("[data-move='-1']")
+    assert "waits for" not in tab.texts(".tree")[0]
+
+
+def test_a_story_starts_with_the_first_copy(checked):
+    text = checked(("examples/coding-agent.toml", "no-overflow"))
+    assert "spawns explorer[1]" in text and "spawns explorer[2]" not in text.split("<script>")[0]

@@ -12,7 +12,7 @@ from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.plans import BUILT_UP, plans
 from budgetproof.search.recorder import PlanEndedError
-from budgetproof.search.shrink import shrink
+from budgetproof.search.shrink import on_first_copies, shrink
 from budgetproof.semantics.guarantees import GUARANTEES
 from budgetproof.vocabulary import Event
 
@@ -85,6 +85,7 @@ def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
     fills_up = case.profile.loops and name in BUILT_UP and events[thresholds.SHORT_RUN :]
     if not (case.brief or fills_up):
         events, irreducible = shrink(events, up_to_breach)
+        events = on_first_copies(events, case.family.agents, up_to_breach)
     accepted = case.offer(Question(GUARANTEES[name]), case.run(events))
     return replace(result, minimal="irreducible") if accepted and irreducible else result
 

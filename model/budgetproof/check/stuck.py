@@ -13,11 +13,11 @@ from budgetproof.kernel.evidence import ChosenCopies, Invariant, Question
 from budgetproof.kernel.progress import has_its_needed_steps, needed_steps_are_accepted
 from budgetproof.reports.phrases import one_line
 from budgetproof.reports.stories.waiting import story
-from budgetproof.results import Result
+from budgetproof.results import Result, Wait
 from budgetproof.search import houdini, thresholds
 from budgetproof.search.driver import Driver
 from budgetproof.search.hoarding import dead_ends, finishes
-from budgetproof.search.shrink import shrink
+from budgetproof.search.shrink import on_first_copies, shrink
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.solver import GaveUpError
 from budgetproof.vocabulary import Agent, Event
@@ -151,6 +151,7 @@ def _shrunk(case: Case, found: Driver) -> Driver:
     if found.length > thresholds.LONG_RUN:
         return found
     events, _ = shrink(found.events, still_stuck, thresholds.SHRINKING_STUCK_EVENTS)
+    events = on_first_copies(events, found.family.agents, still_stuck)
     return found if len(events) == found.length else stuck_after(case, events) or found
 
 
@@ -163,5 +164,12 @@ def _is_doomed(case: Case, driver: Driver) -> bool:
 
 
 def _told(case: Case, result: Result, driver: Driver) -> Result:
-    lines = () if case.brief else story(blocked(driver))
-    return replace(result, reason="\n".join(map(one_line, lines)))
+    if case.brief:
+        return replace(result, reason="")
+    stuck = blocked(driver)
+    waits = tuple(
+        Wait(agent=line[-1].name, owner=limit.owner.name, limit=limit.figure)
+        for line, _, limit in stuck
+        if limit
+    )
+    return replace(result, reason="\n".join(map(one_line, story(stuck))), waits=waits)

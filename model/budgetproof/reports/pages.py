@@ -6,6 +6,7 @@ from pathlib import Path
 _LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]+"
 _RIGHT_TO_LEFT = re.compile(f"{_LETTERS}(?:[ _-]{_LETTERS})*")
 _LEFT_TO_RIGHT_MARK = "\u200e"
+_PIECES = re.compile(r"(<(script|style|title)>.*?</\2>|<[^>]*>)|[^<]+", re.DOTALL)
 
 
 def render_page(template: str, **context: object) -> str:
@@ -23,6 +24,13 @@ def render_page(template: str, **context: object) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters["figure"] = "{:,}".format
     page = environment.get_template(template).render(context)
-    # Otherwise a browser moves the figures that follow such a name to its other side.
-    page = _RIGHT_TO_LEFT.sub(lambda name: name[0] + _LEFT_TO_RIGHT_MARK, page)
-    return page.encode(errors="backslashreplace").decode()
+    return _PIECES.sub(_isolated, page).encode(errors="backslashreplace").decode()
+
+
+def _isolated(piece: re.Match[str]) -> str:
+    """Keep a browser from moving the figures after a right-to-left name to its other side.
+
+    In the page's text a tag does that, since an invisible mark would be copied with a key.
+    """
+    form = rf"\g<0>{_LEFT_TO_RIGHT_MARK}" if piece[1] else r"<bdi>\g<0></bdi>"
+    return _RIGHT_TO_LEFT.sub(form, piece[0])

@@ -67,7 +67,7 @@ def judge(
         status=status,
         label="too long" if status == "undecided" else label,
         summary="; ".join(filter(None, [reason or cut or success, fates])),
-        detail="\n".join(tell(schedule, history, guarantee)),
+        detail="\n".join(tell(schedule, history, guarantee, rules)),
     )
     record = {
         "id": fixture.id,

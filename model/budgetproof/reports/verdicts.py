@@ -55,7 +55,8 @@ def row_of(result: Result) -> Row:
         label += " but waived"
     told = []
     if result.counterexample:
-        told = story(result.counterexample, result.guarantee, minimised=bool(result.minimal))
+        minimised, worst = bool(result.minimal), result.worst
+        told = story(result.counterexample, result.guarantee, minimised=minimised, worst=worst)
     return Row(
         id=result.id,
         group=result.source,

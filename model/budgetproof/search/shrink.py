@@ -1,10 +1,13 @@
 """Cutting a counterexample down until no event can be removed."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from budgetproof.search import thresholds
 from budgetproof.vocabulary import Event
 from budgetproof.vocabulary.blocks import Block, Blocks, Steps, written
+from budgetproof.vocabulary.copies import Address, Copies
 
 Judge = Callable[[Sequence[Event]], Sequence[Event] | None]
 """What happens if some events are tried, if that still breaks the goal. It ends where it does."""
@@ -44,6 +47,27 @@ def shrink(
         ):
             return events, False
         size = max(min(size, len(listed)) // 2, 1)
+
+
+def on_first_copies(events: Sequence[Event], copies: Copies, judge: Judge) -> Sequence[Event]:
+    """Close the gaps that shrinking leaves, such as `worker[2]` with no `worker[1]`."""
+    if isinstance(events, Blocks) and events.size > thresholds.SHORT_RUN:
+        return events
+    numbers: defaultdict[tuple[Address, str], dict[int, int]] = defaultdict(dict)
+
+    def renamed(name: str) -> str:
+        new: Address = ()
+        for kind, copy in copies.address(name):
+            met = numbers[new, kind]
+            new = (*new, (kind, met.setdefault(copy, len(met) + 1)))
+        return copies.at(new).name
+
+    moved = [
+        replace(x, agent=renamed(x.agent), subject=x.subject and renamed(x.subject)) for x in events
+    ]
+    gapless = all(max(met) == len(met) for met in numbers.values())
+    same = None if gapless else judge(moved)
+    return same if same and len(same) == len(moved) else events
 
 
 def _shrink_blocks(events: Blocks, judge: Judge) -> Sequence[Event]:

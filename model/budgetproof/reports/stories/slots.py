@@ -1,11 +1,24 @@
-"""Who waits for the slots that failed agents have kept."""
+"""How many slots are taken, and who waits for those that failed agents have kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from budgetproof.reports.stories.cast import Cast
-from budgetproof.reports.stories.gauges import STRANDED, Frame
-from budgetproof.vocabulary import Schedule
+from budgetproof.reports.stories.gauges import STRANDED, Frame, Gauge, Reading
+from budgetproof.vocabulary import Phase, Schedule
 from budgetproof.vocabulary.blocks import Blocks
+
+
+def with_slots(history: Sequence[Frame], cast: Cast, slots: Gauge) -> Iterator[Frame]:
+    """Add how many slots are taken, to the frames of single events. Nobody may yield a slot."""
+    holders: set[str] = set()
+    for frame in history:
+        for name, phase in frame.phases.items():
+            holds = Phase.RUNNING <= phase <= Phase.FAILED or frame.aside == STRANDED
+            if name != slots.agent and slots.agent in cast.line(name):
+                (holders.add if holds else holders.discard)(name)
+        taken = Reading(*[len(holders)] * 3)
+        yield replace(frame, readings=frame.readings | {slots: taken}) if frame.phases else frame
 
 
 def left_waiting(schedule: Schedule, cast: Cast, history: Sequence[Frame], agent: str) -> list[str]:

@@ -29,8 +29,11 @@ class Player {
   constructor(run, view, picture) {
     this.view = view;
     this.picture = picture;
-    this.steps = run.steps.map(([agent, text, readings, phases, notes]) => (
-      { agent, text, readings, phases, notes }));
+    this.steps = run.steps.map(([agent, text, readings, phases, notes, ...numbers]) => (
+      { agent, text, readings, phases, notes, numbers }));
+    this.partial = run.partial;
+    this.waits = run.waits.map(([agent, text]) => ({ agent: this.partial ? null : agent, text }));
+    this.steps.at(-1).notes.push(...this.waits.map((wait) => ["breach", `Stuck: ${wait.text}`]));
     this.agents = run.agents.map(([name, parent, role], index) => (
       { name, parent, role, index, children: [], gauges: [] }));
     this.gauges = run.gauges.map(([agent, kind, limit, dollars]) => (
@@ -44,6 +47,7 @@ class Player {
     this.charted = this.focus ?? most([null, ...this.gauges], (gauge) => (
       gauge ? (gauge.limit === null ? 0 : gauge.peak / (gauge.limit || 1)) : -1));
     this.pinned = new Set(this.line(this.focus?.agent));
+    this.acting = this.agents[0];
     this.expanded = new Set();
     this.breadth = [8, 3, 1].find((breadth) => this.rows(breadth).length <= MOST_ROWS) ?? 0;
 
@@ -55,6 +59,7 @@ class Player {
     }
     view.querySelector(".conditions").textContent = run.conditions;
     view.querySelector(".partial").hidden = !run.partial;
+    view.querySelector(".over-time").hidden = !this.charted;
     this.show(run.start);
   }
 
@@ -78,8 +83,8 @@ class Player {
       for (const [gauge, ...amounts] of step.readings) this.gauges[gauge].now = amounts;
       for (const [agent, phase] of step.phases) this.agents[agent].phase = phase;
     }
-    const position = `after event ${figure(this.at)} of 0–${figure(this.steps.length - 1)}`;
-    this.view.querySelector("output").textContent = position;
+    const [now, last] = [this.at, -1].map((n) => figure(BigInt(this.steps.at(n).numbers.at(-1))));
+    this.view.querySelector("output").textContent = `after event ${now} of 0–${last}`;
     this.view.querySelector(".steps").replaceChildren(...this.stepList());
     const rows = this.rows(this.breadth).map((row) => this.agentRow(row));
     this.view.querySelector(".tree").replaceChildren(...rows);
@@ -94,15 +99,20 @@ class Player {
       const when = number === this.at ? "current" : number > this.at ? "later" : "";
       const notes = step.notes.map(([kind, text]) => element("span", kind, text));
       const item = element(
-        "li", when, element("span", "", String(number)), element("span", "", step.text), ...notes);
+        "li", when, element("span", "", step.numbers.join("-")), element("span", "", step.text),
+        ...notes);
       item.onclick = () => this.show(number, { recentre: false });
       return item;
     });
   }
 
   // A row stands for the copies of a role. Past `breadth` roles, the rest share one row,
-  // but never the role of the agent that acts or is at fault.
+  // but never the role of the agent that acts or is at fault. Of a partial run, only the agent
+  // that acts and its ancestors are known.
   rows(breadth, level = [this.agents[0]], depth = 0) {
+    if (this.partial) {
+      return this.line(this.acting).reverse().map((agent, depth) => ({ members: [agent], depth }));
+    }
     let groups = groupBy(level, (agent) => agent.role);
     if (groups.length > breadth + 1) {
       const pinned = (group) => group.some((agent) => this.pinned.has(agent));
@@ -132,9 +142,12 @@ class Player {
     const current = !row.open && members.includes(acting);
     const phases = groupBy(members, (agent) => agent.phase).map((alike) => (
       `${several ? `${figure(alike.length)} ` : ""}${PHASES[alike[0].phase]}`));
+    const stuck = this.at === this.steps.length - 1 && !row.open ? this.waits : [];
+    const waits = stuck.filter((wait) => members.includes(this.agents[wait.agent]));
     const who = element(
       "div", "who", this.name(row), element("small", "", phases.join(", ")),
-      current && several && element("small", "", `now ${acting.name}`));
+      current && several && element("small", "", `now ${acting.name}`),
+      ...waits.map((wait) => element("small", "breach", wait.text)));
     who.style.setProperty("--depth", row.depth);
     const gauges = groupBy(members.flatMap((agent) => agent.gauges), (gauge) => gauge.kind)
       .map((alike) => this.groupBars(alike, several));
@@ -216,6 +229,7 @@ class Player {
     const paths = {
       truth: `${staircase(1)}H1010V110H0`,
       books: staircase(2),
+      promised: staircase(3),
       excess: gauge.limit === null ? "" : `${staircase(1, gauge.limit)}V${y(gauge.limit)}`,
       limit: gauge.limit === null ? "" : `M0 ${y(gauge.limit)}H1000`,
       cursor: `M${x(this.at + 0.5)} 0V100`,
@@ -223,7 +237,8 @@ class Player {
     for (const [name, path] of Object.entries(paths)) {
       this.view.querySelector(`.chart .${name}`).setAttribute("d", path);
     }
-    const title = `${gauge.kind} of ${gauge.agent.name}, over the run`;
+    const span = this.partial ? "at these steps" : "over the run";
+    const title = `${gauge.kind} of ${gauge.agent.name}, ${span}`;
     this.view.querySelector(".chart-title").textContent = title;
   }
 }
