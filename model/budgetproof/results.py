@@ -1,7 +1,7 @@
 """What `prove`, `check` and `replay` find out, for the reports to show."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from budgetproof.vocabulary import Mode, Schedule
@@ -145,10 +145,9 @@ class Bound:
 
 @dataclass(frozen=True, kw_only=True)
 class Peak(Bound):
-    """The most that one agent of a kind needs in its window."""
+    """The most that one agent of a kind needs of its window, its pool or its spend."""
 
     limit: int | None = None
-    """The window."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,7 +156,13 @@ class Summary:
 
     source: str
     peaks: Mapping[str, Peak]
-    """By kind, parents first."""
+    """Of windows, by kind, parents first."""
+    pools: Mapping[str, Peak] = field(default_factory=dict)
+    spends: Mapping[str, Peak] = field(default_factory=dict)
+    spends_in_dollars: bool = False
+    """Whether the `spends` are in picodollars."""
+    fullest: Mapping[str, Schedule] = field(default_factory=dict, compare=False)
+    """For some looping kinds, a run that reaches the peak."""
     tokens: Bound
     """The bill of one whole run."""
     dollars: Bound | None = None

@@ -48,10 +48,48 @@ def test_with_no_rules_and_no_limit_to_pass_they_are_exact(checked):
     assert report.text.splitlines()[:5] == [
         "design.toml: everything that applies is proved. One run costs at most 1,260,000 tokens.",
         "",
-        "  agent    needs at most   window",
-        "  lead            38,000     none",
-        "  worker          31,000   50,000   19,000 to spare",
+        "  limit             needs at most   allowed",
+        "  lead's window            38,000      none",
+        "  worker's window          31,000    50,000   19,000 to spare",
     ]
+
+
+def test_a_pool_and_a_spend_that_hold_are_shown_against_their_limits(checked):
+    report = checked(
+        """
+        [agents.lead]
+        pool = "300k"
+        spend = "2M"
+        overhead = "10k"
+        synthesis = "5k"
+        calls = [1, 3]
+        call_cost = ["1k", "50k"]
+        [agents.worker]
+        parent = "lead"
+        count = 4
+        spend = "400k"
+        work = [0, "60k"]
+        returns = [100, "2k"]
+        calls = [1, 5]
+        call_cost = ["1k", "70k"]
+        """
+    )
+    assert report.design["pools"] == {
+        "lead": {"at_most": 250_000, "reached": 250_000, "limit": 300_000}
+    }
+    assert report.design["spends"] == {
+        "lead": {"at_most": 1_550_000, "reached": 1_550_000, "limit": 2_000_000},
+        "worker": {"at_most": 350_000, "reached": 350_000, "limit": 400_000},
+    }
+    assert "lead's pool 250,000 300,000 50,000 to spare" in " ".join(report.text.split())
+
+
+def test_a_spend_in_dollars_is_shown_in_dollars(checked):
+    price = "price = { input = 2, output = 2 }"
+    report = checked(f"[agents.a]\nspend = '$5'\ncalls = 2\ncall_cost = '1M'\n{price}")
+    spend = {"at_most": 4, "reached": 4, "limit": 5, "unit": "dollars"}
+    assert (report.design["spends"], report.design["pools"]) == ({"a": spend}, {})
+    assert "a's spend $4.00 $5.00 $1.00 to spare" in " ".join(report.text.split())
 
 
 @pytest.mark.parametrize(

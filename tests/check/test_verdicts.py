@@ -64,7 +64,7 @@ def test_every_guarantee_has_a_result_and_those_about_nothing_share_a_line(text,
     assert tuple(report.results) == tuple(GOALS)
     assert {name for name, result in report.results.items() if result["applies"]} == judged
     (line,) = (x for x in report.text.splitlines() if x.startswith("Nothing to judge"))
-    assert {*line.rstrip(".").partition(": ")[2].split(", ")} == {*GOALS} - judged
+    assert f" for {len(GOALS) - len(judged)} guarantees;" in line
 
 
 def test_books_that_nobody_keeps_fail_no_design(checked):

@@ -8,7 +8,7 @@ from budgetproof.kernel.designs import copies_of
 from budgetproof.kernel.evidence import FromLemmas, Invariant, Question, Run
 from budgetproof.kernel.induction import Trees
 from budgetproof.kernel.judge import TreesJudge, of_library, of_whole_numbers
-from budgetproof.kernel.outcome import bill_of, doubted, doubted_summary, peaks_of
+from budgetproof.kernel.outcome import bill_of, doubted, doubted_summary, peaks_of, pools_of
 from budgetproof.results import Bound, Peak, Summary, Worst
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.properties import always, each_step
@@ -20,6 +20,7 @@ from tests.kernel.offers import Trial, events_of, run_of, undecided
 OVER_BY_4 = "[agents.a]\nwindow = 5\nwork = [0, 9]\n"
 CEILINGS = "limits-hold-the-ceilings"
 PEAKS = "peaks-are-within-the-ceilings"
+POOLS = "pools-are-within-the-ceilings"
 OWN_BILLS = "own-bills-are-within-the-ceiling"
 BILLS = "bills-are-within-the-ceilings"
 SPEND = "spend-limits-hold-the-bills"
@@ -103,6 +104,30 @@ def test_a_peak_is_at_most_its_own_bound_and_each_limit_in_its_line_plus_the_mar
     assert at_most() == [62, 52, 62]
     assert trial.offer(goals.peak, PEAKS, "c", 2) and trial.offer(goals.peak, PEAKS, "a", 70)
     assert at_most() == [62, 52, 2]
+
+
+def test_a_pool_is_at_most_its_own_bound_and_each_pool_in_its_line_plus_the_margin(on):
+    def at_most():
+        return {kind: each.at_most for kind, each in pools_of(trial.judge).items()}
+
+    trial = on(POOLED)
+    assert not trial.offer(goals.pool_peak, POOLS, "a", 61)
+    assert not trial.offer(goals.pool_peak, POOLS, None, 2)
+    assert not trial.offer(goals.pool_peak, PEAKS, "a", 30)
+    assert at_most() == {"a": None, "c": None}
+    assert trial.offer(goals.no_overflow, CEILINGS, margin=42)
+    assert at_most() == {"a": 62, "c": 62}
+    assert trial.offer(goals.pool_peak, POOLS, "c", 2)
+    assert trial.observe(run_of("spawn a; work a 4; spawn b; work b 3; spawn c; work c 1"))
+    assert trial.docket.summary().pools == {
+        "a": Peak(at_most=62, reached=8, limit=20),
+        "c": Peak(at_most=2, reached=1, limit=25),
+    }
+
+
+def test_a_pool_holds_a_join_too(on):
+    trial = on("agents.a = { pool = 99, synthesis = 7 }\nagents.b = { parent = 'a', returns = 3 }")
+    assert [trial.offer(goals.pool_peak, POOLS, "a", n) for n in (9, 10)] == [False, True]
 
 
 TEAM = """
@@ -271,6 +296,9 @@ def test_every_bound_falls_with_any_obligation():
         dollars=Bound(reached=1),
         reason="x: no answer",
     )
+    limited = replace(summary, pools=summary.peaks, spends=summary.peaks)
+    voided = doubted_summary(limited, {"x": "no answer"})
+    assert voided.pools == voided.spends == {"a": Peak(reached=1)}
     assert doubted_summary(replace(summary, dollars=None), {"x": "no answer"}).dollars is None
 
 

@@ -137,9 +137,9 @@ def test_several_designs_have_an_index_and_spend_shows_who_spent(tab, checked):
 def test_a_loop_has_its_picture(tab, checked):
     tab.open(checked(("tests/cases/loops/late-compaction.toml", "no-overflow")), PHONE)
     assert tab.value("document.title").endswith("late-compaction.toml · budgetproof")
-    assert tab.texts(".plot span") == ["window 200,000", "trigger 168,000"]
+    assert tab.texts(".result .plot span") == ["window 200,000", "trigger 168,000"]
     (window,), (excess,), (history,) = (
-        tab.boxes(f".plot path.{name}") for name in ("window", "excess", "call")
+        tab.boxes(f".result .plot path.{name}") for name in ("window", "excess", "call")
     )
     assert excess["height"] / history["height"] == pytest.approx(12_799 / 180_799, rel=0.01)
     assert excess["bottom"] == pytest.approx(window["y"], abs=1)
@@ -226,3 +226,35 @@ def test_a_deadlock_shows_what_is_full_and_who_waits(tab, checked, case, full, w
 def test_a_story_starts_with_the_first_copy(checked):
     text = checked(("examples/coding-agent.toml", "no-overflow"))
     assert "spawns explorer[1]" in text and "spawns explorer[2]" not in text.split("<script>")[0]
+
+
+def test_a_passing_loop_is_drawn_with_its_figures_and_its_cost(tab, checked, tmp_path):
+    (file := tmp_path / "passing.toml").write_text(
+        """
+        [agents.literature_researcher]
+        window = "200k"
+        overhead = "20k"
+        calls = [1, 3]
+        output = [100, "4k"]
+        max_output = "32k"
+        tool_results = [0, "6k"]
+        price = { input = 10, output = 50 }
+        compaction = { at = "150k", keep = "20k", summary = ["1k", "4k"] }
+        """,
+        encoding="utf-8",
+    )
+    tab.open(checked((file, "no-overflow"), (file, "no-leak")), PHONE)
+    assert tab.texts(".fullest .plot span") == ["window 200,000", "trigger 150,000"]
+    assert tab.texts(".fullest .needs b") == ["52K", "62K", "72K"]
+    assert tab.texts(".fullest .sum") == ["call 3 sends 40,000 + 32,000 for output = 72,000"]
+    assert tab.texts(".fullest .chart-title")[0].endswith("has cost $1.50 so far")
+    lines_of_name = """{
+        const range = new Range();
+        range.setStart(e.firstChild, 0), range.setEnd(e.firstChild, e.innerText.indexOf("'"));
+        return range.getClientRects().length;
+    }"""
+    assert tab.each(".answer td:first-child", lines_of_name) == [1]
+    assert set(tab.each("html, .answer", "e.scrollWidth - e.clientWidth")) == {0}
+    assert tab.texts(".idle") == ["Nothing to judge in this design for 1 guarantee"]
+    tab.click(".idle summary")
+    assert tab.texts(".idle p") == ["no-leak"]

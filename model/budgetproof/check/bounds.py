@@ -1,14 +1,15 @@
 """The most of an amount: a worst case, a kind's peak, or the bill. The kernel keeps both sides."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from budgetproof.check.case import Case
 from budgetproof.check.safety import rehearsals
 from budgetproof.kernel.evidence import Invariant, Question
-from budgetproof.kernel.outcome import Docket, bill_of, peaks_of
+from budgetproof.kernel.outcome import Docket, bill_of, bills_of, peaks_of, pools_of
 from budgetproof.search import plans, thresholds
 from budgetproof.search.driver import Plan
-from budgetproof.semantics.guarantees import WITHIN_MARGIN, bill, own_bill, peak
+from budgetproof.semantics.guarantees import WITHIN_MARGIN, bill, own_bill, peak, pool_peak
 from budgetproof.semantics.properties import Property
 from budgetproof.vocabulary import GUARANTEES, Event
 
@@ -64,8 +65,9 @@ def worst_case(case: Case, goal: Property) -> None:
 
 
 def prove_bounds(case: Case, docket: Docket) -> None:
-    """What the theorems give for each kind's peak, and for the bill in each unit."""
+    """What the theorems give for each window and pool, and for the bill in each unit."""
     _offer_least(case, [(peak, agent.name) for agent in case.profile.agents])
+    _offer_least(case, [(pool_peak, x.name) for x in case.profile.agents if x.pool is not None])
     for judge in filter(None, (docket.judge, docket.in_other_unit)):
         billed = [(goal, x.name) for x in case.profile.agents for goal in (own_bill, bill)]
         _offer_least(case.about(judge), billed)
@@ -76,6 +78,7 @@ def reach_bounds(case: Case, docket: Docket) -> None:
     small = case.design.size <= thresholds.FULL_EFFORT_AGENTS and not case.profile.loops
     _dearest(case, search=small)
     _fullest(case, search=small)
+    _pools_and_spends(case)
     if docket.in_other_unit and not docket.limits_bind:
         _dearest(case.about(docket.in_other_unit), search=False)
     else:
@@ -122,6 +125,22 @@ def _fullest(case: Case, *, search: bool) -> None:
             bound=lambda kind=kind: peaks_of(case.judge)[kind].at_most,  # type: ignore[misc]
             climbs=lambda reached, bound: search and decides_the_fit(reached, bound),
         )
+
+
+def _pools_and_spends(case: Case) -> None:
+    """By plans alone. The root's `spend` has had its runs with the bill."""
+    agents = case.profile.agents
+    pooled = [x.name for x in agents if x.pool is not None]
+    paying = [x.name for x in agents if x.spend is not None and x.parent]
+    for goal, kinds, planned, bounds_of in (
+        (pool_peak, pooled, plans.fullest_pool, pools_of),
+        (bill, paying, plans.dearest, bills_of),
+    ):
+        bounds = bounds_of(case.judge)
+        for kind in kinds[: thresholds.AIMED_KINDS]:
+            tries = planned(case.profile, case.family, kind)
+            at_most = partial(getattr, bounds[kind], "at_most")
+            maximise(case, goal, kind, tries, bound=at_most, climbs=lambda *_: False)
 
 
 def _offer_least(case: Case, amounts: Iterable[tuple[Property, str | None]]) -> None:

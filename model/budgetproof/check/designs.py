@@ -13,6 +13,7 @@ from budgetproof.check import bounds
 from budgetproof.check.case import Case
 from budgetproof.check.caveats import assumptions, caveats, default_fuel, warnings
 from budgetproof.check.fixes import rule_fixes, value_fixes
+from budgetproof.check.fullest import fullest_runs
 from budgetproof.check.guarantees import ROWS, is_decided, judged, undecided
 from budgetproof.check.relevance import applies
 from budgetproof.check.remedy import remedy, rule_remedy
@@ -20,8 +21,8 @@ from budgetproof.check.stops import stops
 from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.induction import Prover
-from budgetproof.kernel.outcome import GOALS, Docket
-from budgetproof.results import Bound, Change, Peak, Result, RuleFix, Summary
+from budgetproof.kernel.outcome import GOALS, Docket, against
+from budgetproof.results import Bound, Change, Result, RuleFix, Summary
 from budgetproof.search import thresholds
 from budgetproof.semantics.guarantees import ABOUT_LIMITS
 from budgetproof.solver import Solver, Solvers, UndecidedError
@@ -208,17 +209,26 @@ class Checker:
 
     def _summary(self, job: _Job) -> Summary:
         design, docket = job.design, self._dockets.get(job.design)
-        peaks = {kind.original: Peak(limit=kind.agent.window) for kind in design.kinds}
         return replace(
-            docket.summary()
-            if docket
-            else Summary(source=design.source, peaks=peaks, tokens=Bound()),
+            docket.summary() if docket else _unmeasured(design),
+            fullest=fullest_runs(docket.judge) if docket else {},
             remedy=job.remedy,
             rule_remedy=job.rule_remedy,
             warnings=tuple(warnings(design)),
             assumptions=tuple(assumptions(design)),
             reason=(job.trouble or self._solvers.stopped) if job.open else "",
         )
+
+
+def _unmeasured(design: Design) -> Summary:
+    return Summary(
+        source=design.source,
+        peaks=against(design, "window", {}),
+        pools=against(design, "pool", {}),
+        spends=against(design, "spend", {}),
+        spends_in_dollars=design.dollars,
+        tokens=Bound(),
+    )
 
 
 def _noted(result: Result, notes: Iterable[str]) -> Result:

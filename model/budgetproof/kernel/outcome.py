@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
+from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge, copies_of
 from budgetproof.kernel.evidence import Evidence, LoopInvariants, NeverAccepted, Question
 from budgetproof.kernel.replay import acting_part
@@ -20,6 +21,7 @@ from budgetproof.semantics.guarantees import (
     no_overflow,
     own_bill,
     peak,
+    pool_peak,
     spend_bounded,
     terminates,
 )
@@ -27,7 +29,7 @@ from budgetproof.semantics.properties import Property
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.turns import price
 from budgetproof.solver import Solver
-from budgetproof.vocabulary import ContradictionError, Schedule
+from budgetproof.vocabulary import Agent, ContradictionError, Schedule
 from budgetproof.vocabulary.blocks import REPLAYED
 from budgetproof.vocabulary.copies import Copies
 
@@ -115,48 +117,87 @@ class Docket:
 
     def summary(self) -> Summary:
         design, other = self.design, self.in_other_unit
-        peaks: dict[str, Peak] = {}
-        for kind, bound in zip(design.kinds, peaks_of(self.judge).values(), strict=True):
-            same = peaks.get(kind.original, Peak(at_most=0))  # A rerun counts as its original.
-            peaks[kind.original] = Peak(
-                at_most=None
-                if None in (bound.at_most, same.at_most)
-                else max(bound.at_most, same.at_most),  # type: ignore[type-var]
-                reached=max(bound.reached, same.reached),
-                limit=kind.agent.window,
-            )
+        peaks = against(design, "window", peaks_of(self.judge))
+        pools = against(design, "pool", pools_of(self.judge))
+        spends = against(design, "spend", bills_of(self.judge))
         bills = {design.dollars: bill_of(self.judge)}
         if other:
             found = bill_of(other)
             bills[not design.dollars] = (
                 replace(found, reached=self._repriced) if self.limits_bind else found
             )
-        for bound in (*peaks.values(), *bills.values()):
+        for bound in (*peaks.values(), *pools.values(), *spends.values(), *bills.values()):
             if bound.at_most is not None and bound.reached > bound.at_most:
                 raise ContradictionError(
                     f"{design.source}: an amount is proved to stay within {bound.at_most:,},"
                     f" but a replayed run reaches {bound.reached:,}"
                 )
         return Summary(
-            source=design.source, peaks=peaks, tokens=bills[False], dollars=bills.get(True)
+            source=design.source,
+            peaks=peaks,
+            pools=pools,
+            spends=spends,
+            spends_in_dollars=design.dollars,
+            tokens=bills[False],
+            dollars=bills.get(True),
         )
+
+
+def against(design: Design, figure: str, bounds: Mapping[str, Bound]) -> dict[str, Peak]:
+    """The bounds of the kinds that have some limit, beside it. Every kind has a window's."""
+    found: dict[str, Peak] = {}
+    for kind in design.kinds:
+        limit, bound = getattr(kind.agent, figure), bounds.get(kind.agent.name, Bound())
+        if limit is not None or figure == "window":
+            same = found.get(kind.original, Peak(at_most=0))  # A rerun counts as its original.
+            found[kind.original] = Peak(
+                at_most=None
+                if bound.at_most is None or same.at_most is None
+                else max(bound.at_most, same.at_most),
+                reached=max(bound.reached, same.reached),
+                limit=limit,
+            )
+    return found
 
 
 def peaks_of(judge: DesignJudge) -> dict[str, Bound]:
     """For each kind. A window or a pool that is proved to hold, give or take, is a bound too."""
+    return {
+        agent.name: _held(judge, peak, agent.name, _least(agent.window, pool))
+        for agent, pool in _tightest_pools(judge.design)
+    }
+
+
+def pools_of(judge: DesignJudge) -> dict[str, Bound]:
+    """For each kind that has a pool, what its subtree holds."""
+    return {
+        agent.name: _held(judge, pool_peak, agent.name, pool)
+        for agent, pool in _tightest_pools(judge.design)
+        if agent.pool is not None
+    }
+
+
+def _held(judge: DesignJudge, goal: Property, kind: str, limit: int | None) -> Bound:
+    at_most = _least(_by_ranges(judge, goal, kind), _sum(limit, judge.margin(no_overflow)))
+    return Bound(at_most=at_most, reached=judge.reached(goal, kind).amount)
+
+
+def _tightest_pools(design: Design) -> Iterator[tuple[Agent, int | None]]:
+    """Each kind, and the smallest pool in its line."""
     pools: dict[str | None, int | None] = {None: None}
-    found = {}
-    for agent in (kind.agent for kind in judge.design.kinds):
+    for agent in (kind.agent for kind in design.kinds):
         pools[agent.name] = _least(agent.pool, pools[agent.parent])
-        limit = _sum(_least(agent.window, pools[agent.name]), judge.margin(no_overflow))
-        at_most = _least(_by_ranges(judge, peak, agent.name), limit)
-        found[agent.name] = Bound(at_most=at_most, reached=judge.reached(peak, agent.name).amount)
-    return found
+        yield agent, pools[agent.name]
 
 
 def bill_of(judge: DesignJudge) -> Bound:
+    """Of one whole run."""
+    return bills_of(judge)[judge.design.kinds[0].agent.name]
+
+
+def bills_of(judge: DesignJudge) -> dict[str, Bound]:
     """A subtree is billed at most its own bound, and at most the bounds of its parts together."""
-    design, below = judge.design, dict[str | None, int | None]()
+    design, below, found = judge.design, dict[str | None, int | None](), {}
     for kind in reversed(design.kinds):
         name, parent = kind.agent.name, kind.agent.parent
         parts = _sum(_by_ranges(judge, own_bill, name), below.get(name, 0))
@@ -167,7 +208,8 @@ def bill_of(judge: DesignJudge) -> Bound:
         )
         copies = None if name in design.endless_reruns else kind.count
         below[parent] = _sum(below.get(parent, 0), each and copies and copies * each)
-    return Bound(at_most=below[None], reached=judge.reached(bill, name).amount)
+        found[name] = Bound(at_most=each, reached=judge.reached(bill, name).amount)
+    return found
 
 
 def _by_ranges(judge: DesignJudge, goal: Property, kind: str) -> int | None:
@@ -230,9 +272,15 @@ def doubted_summary(summary: Summary, causes: Mapping[str, str]) -> Summary:
     """Bounds rest on the lemmas and on verdicts too, so any open obligation voids them."""
     if not causes:
         return summary
+
+    def voided(peaks: Mapping[str, Peak]) -> dict[str, Peak]:
+        return {kind: replace(each, at_most=None) for kind, each in peaks.items()}
+
     return replace(
         summary,
-        peaks={kind: replace(each, at_most=None) for kind, each in summary.peaks.items()},
+        peaks=voided(summary.peaks),
+        pools=voided(summary.pools),
+        spends=voided(summary.spends),
         tokens=replace(summary.tokens, at_most=None),
         dollars=summary.dollars and replace(summary.dollars, at_most=None),
         remedy=None,

@@ -55,33 +55,43 @@ class Seen(NamedTuple):
     breaches: list[Breach]
     held: list[tuple[str, Any]]
     """What its agent and that one's parent now hold. A looping agent counts only at its calls."""
-    billed: Any
-    """In the whole tree."""
+    pooled: list[tuple[str, Any]]
+    """What each pool in its agent's line holds."""
+    billed: list[tuple[str, Any]]
+    """To the whole tree, and under each `spend` in its agent's line."""
 
     def amounts(self, copies: Copies) -> Iterator[tuple[Amount, int, Breach | None]]:
-        """The bill, each peak, and for each broken guarantee its excess over a limit, or else 1."""
-        yield ("bill", next(iter(copies.kinds))), self.billed, None
-        for name, tokens in self.held:
-            yield ("peak", copies.address(name)[-1][0]), tokens, None
+        """Each bill and peak, and each broken guarantee's excess over a limit, or else 1."""
+        for goal, found in (("bill", self.billed), ("peak", self.held), ("pool-peak", self.pooled)):
+            for name, amount in found:
+                yield (goal, copies.address(name)[-1][0]), amount, None
         for each in self.breaches:
             yield (each.guarantee, None), max((each.tokens or 0) - (each.limit or 0), 1), each
 
     @staticmethod
     def on_reference(run: Run, event: Event, outcome: Outcome) -> "Seen":
-        truths = run.monitor.truths
-        truth, root = truths[event.agent], next(iter(truths.values()))
-        counted = (x for x in (truth, truth.parent) if x and (x.flying or not x.agent.loops))
-        held = [(each.agent.name, each.occupancy) for each in counted]
-        return Seen(outcome.refusal, list(outcome.breaches), held, root.billed_subtree)
+        line = [run.monitor.truths[event.agent]]
+        while parent := line[-1].parent:
+            line.append(parent)
+        paying = (x for x in line if x.agent.spend is not None or not x.parent)
+        return Seen(
+            outcome.refusal,
+            list(outcome.breaches),
+            [(x.agent.name, x.occupancy) for x in line[:2] if x.flying or not x.agent.loops],
+            [(x.agent.name, x.occupancy_pool) for x in line if x.agent.pool is not None],
+            [(x.agent.name, x.billed_subtree) for x in paying],
+        )
 
     @staticmethod
     def on_model(taken: Step, guarantees: Iterable[str] = GUARANTEES) -> "Seen":
         rule, line, after = refusal_of(taken), [x for _, x in taken.move.agent.line], taken.after
+        paying = (node for node in line if _is(node, "has_spend") or node is line[-1])
         return Seen(
             refusal(taken, rule) if rule else None,
             list(breaches(taken, guarantees)),
             [(node.name, occupancy(after[node])) for node in line[:2] if judged(after, node)],
-            after.subtree(line[-1], billed),
+            [(x.name, OCCUPANCY.in_pool(after, x)) for x in line if _is(x, "has_pool")],
+            [(node.name, after.subtree(node, billed)) for node in paying],
         )
 
 

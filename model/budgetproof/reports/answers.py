@@ -1,15 +1,15 @@
 """What a report on a design opens with, a sentence and its peaks, and the remedy that ends it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from budgetproof.prices import dollars_json, dollars_text
-from budgetproof.reports.phrases import one_line, setting
+from budgetproof.reports.phrases import amount, one_line, setting
 from budgetproof.reports.rows import URGENCY
 from budgetproof.reports.verdicts import status_of
 from budgetproof.results import Bound, Peak, Result, Summary
-from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK
+from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Schedule
 
 _FAULTS = {
     "no-overflow": "can overflow",
@@ -36,9 +36,9 @@ _MOST_KINDS = 20
 
 
 class PeakRow(NamedTuple):
-    agent: str
+    limit: str
     needs: str
-    window: str
+    allowed: str
     fit: str
     over: bool = False
 
@@ -48,14 +48,15 @@ class Answer(NamedTuple):
     peaks: list[PeakRow]
     remarks: list[str]
     remedy: list[str]
+    fullest: Mapping[str, Schedule]
 
     @property
     def lines(self) -> list[str]:
         """The answer in a line, an empty line, and then its figures."""
-        rows = [PeakRow("agent", "needs at most", "window", ""), *self.peaks]
+        rows = [PeakRow("limit", "needs at most", "allowed", ""), *self.peaks]
         first, second, third = (max(len(str(row[n])) for row in rows) for n in range(3))
         table = [
-            f"{x.agent:<{first}}   {x.needs:>{second}}   {x.window:>{third}}   {x.fit}".rstrip()
+            f"{x.limit:<{first}}   {x.needs:>{second}}   {x.allowed:>{third}}   {x.fit}".rstrip()
             for x in rows
         ]
         lines = [*table, "", *self.remarks] if self.remarks else table
@@ -64,24 +65,33 @@ class Answer(NamedTuple):
 
 def answer_of(summary: Summary, results: Sequence[Result]) -> Answer:
     """If there are many kinds, the table lists those with the least room to spare."""
-    peaks = summary.peaks
-    kept = set(sorted(peaks, key=lambda name: _spare(peaks[name]))[:_MOST_KINDS])
+    limits = {"window": summary.peaks, "pool": summary.pools, "spend": summary.spends}
+    rows = [
+        _peak_row(f"{kind}'s {figure}", peak, summary.spends_in_dollars and figure == "spend")
+        for figure, peaks in limits.items()
+        for kind, peak in _tightest(peaks)
+    ]
     remarks = []
-    if more := len(peaks) - len(kept):
-        remarks.append(f"{more:,} more kinds have no less to spare; --json lists them all.")
+    if more := sum(map(len, limits.values())) - len(rows):
+        remarks.append(f"{more:,} more limits have no less to spare; --json lists them all.")
     if summary.dollars:
         remarks.append(f"In tokens, one run is billed {_tokens(summary.tokens)}.")
     remarks += [f"Warning: {each}" for each in summary.warnings]
     remarks += [f"Assumed: {each}" for each in summary.assumptions]
     if summary.reason:
         remarks.append(f"The bounds are incomplete: {summary.reason}.")
-    rows = [_peak_row(name, peak) for name, peak in peaks.items() if name in kept]
     return Answer(
         _headline(summary, results),
         rows,
         list(map(one_line, remarks)),
         list(map(one_line, _remedy(summary))),
+        summary.fullest,
     )
+
+
+def _tightest(peaks: Mapping[str, Peak]) -> list[tuple[str, Peak]]:
+    kept = set(sorted(peaks, key=lambda kind: _spare(peaks[kind]))[:_MOST_KINDS])
+    return [(kind, peak) for kind, peak in peaks.items() if kind in kept]
 
 
 def _remedy(summary: Summary) -> Iterator[str]:
@@ -117,12 +127,18 @@ def in_order(results: Sequence[Result]) -> list[Result]:
 
 def summary_json(summary: Summary) -> dict[str, Any]:
     """One member of `designs` in the output of `--json`."""
-    dollars = summary.dollars and {
-        key: amount if amount is None else dollars_json(amount)
-        for key, amount in asdict(summary.dollars).items()
-    }
+    fields = asdict(replace(summary, fullest={}))
+    del fields["fullest"]
+    if fields.pop("spends_in_dollars"):
+        spends = summary.spends.items()
+        fields["spends"] = {kind: {**_in_dollars(x), "unit": "dollars"} for kind, x in spends}
+    dollars = summary.dollars and _in_dollars(summary.dollars)
     remedy = summary.remedy and [{"key": x.key, "value": x.value} for x in summary.remedy]
-    return {**asdict(summary), "dollars": dollars, "remedy": remedy}
+    return {**fields, "dollars": dollars, "remedy": remedy}
+
+
+def _in_dollars(bound: Bound) -> dict[str, Any]:
+    return {key: x if x is None else dollars_json(x) for key, x in asdict(bound).items()}
 
 
 def _verdict(results: Sequence[Result]) -> str:
@@ -146,23 +162,26 @@ def _verdict(results: Sequence[Result]) -> str:
 def _cost(summary: Summary) -> str:
     bill = summary.dollars or summary.tokens
 
-    def amount(figure: int, *, round_up: bool = True) -> str:
+    def cost(figure: int, *, round_up: bool = True) -> str:
         return dollars_text(figure, round_up=round_up) if summary.dollars else f"{figure:,} tokens"
 
     if bill.at_most == 0:
         return "Nothing is billed."
     if bill.at_most is None:
         return "" if summary.reason else _NO_BOUND
-    return f"One run costs at most {amount(bill.at_most)}" + (
+    return f"One run costs at most {cost(bill.at_most)}" + (
         "."
         if bill.exact or not bill.reached
-        else f", and one was found that costs {amount(bill.reached, round_up=False)}."
+        else f", and one was found that costs {cost(bill.reached, round_up=False)}."
     )
 
 
-def _peak_row(name: str, peak: Peak) -> PeakRow:
-    figures = _figure(peak.at_most, "unknown"), _figure(peak.limit, "none")
-    return PeakRow(one_line(name), *figures, _fit(peak), over=_spare(peak) < 0)
+def _peak_row(name: str, peak: Peak, dollars: bool) -> PeakRow:
+    needs, allowed = (
+        otherwise if figure is None else amount(figure, dollars=dollars, round_up=True)
+        for figure, otherwise in ((peak.at_most, "unknown"), (peak.limit, "none"))
+    )
+    return PeakRow(one_line(name), needs, allowed, _fit(peak, dollars), over=_spare(peak) < 0)
 
 
 def _tokens(bill: Bound) -> str:
@@ -183,11 +202,13 @@ def _spare(peak: Peak) -> float:
     return -float("inf") if peak.at_most is None else peak.limit - peak.at_most
 
 
-def _fit(peak: Peak) -> str:
-    found = "" if peak.exact or not peak.reached else f"a run reaches {peak.reached:,}"
+def _fit(peak: Peak, dollars: bool) -> str:
+    reached = amount(peak.reached, dollars=dollars)
+    found = "" if peak.exact or not peak.reached else f"a run reaches {reached}"
     if peak.limit is None or peak.at_most is None:
         return found
     spare = peak.limit - peak.at_most
     if spare >= 0:
-        return f"{spare:,} to spare" + (found and f"; {found}")
-    return f"{-spare:,} over" if peak.exact else f"up to {-spare:,} over" + (found and f"; {found}")
+        return f"{amount(spare, dollars=dollars)} to spare" + (found and f"; {found}")
+    over = f"{amount(-spare, dollars=dollars, round_up=True)} over"
+    return over if peak.exact else f"up to {over}" + (found and f"; {found}")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from budgetproof.reports.answers import Answer
 from budgetproof.reports.pages import render_page
-from budgetproof.reports.phrases import one_line
-from budgetproof.reports.players import player
-from budgetproof.reports.rows import URGENCY, Row, folded, grouped, tally
+from budgetproof.reports.phrases import counted, one_line
+from budgetproof.reports.players import fullest_picture, player
+from budgetproof.reports.rows import URGENCY, Row, grouped, tally
 from budgetproof.reports.verdicts import advice, against_limit
 from budgetproof.results import Result, Wait
 from budgetproof.vocabulary import Phase, Rules, Schedule
@@ -68,7 +68,8 @@ def report_page(
             "tally": tally(own),
             "status": min((row.status for row in own), key=URGENCY.index),
             "entries": [each for each in enumerate(entries) if each[1].row.group == group],
-            "idle": folded(own)[1],
+            "idle": [row for row in own if row.status == "inapplicable"],
+            "loops": _pictures(answers[group]) if group in answers else [],
         }
         for group, own in grouped(rows).items()
     ]
@@ -81,10 +82,15 @@ def report_page(
         sections=sections,
         opened=(failed or playable)[:1],
         text=one_line,
+        counted=counted,
         columns=_columns,
         phases=[phase.name.lower() for phase in Phase],
         runs=[x.schedule and player(x.schedule, x.guarantee, x.rules, x.waits) for x in entries],
     )
+
+
+def _pictures(answer: Answer) -> list[object]:
+    return [found for each in answer.fullest.items() if (found := fullest_picture(*each))]
 
 
 def _columns(story: Sequence[str]) -> Iterator[tuple[str, ...]]:

@@ -1,9 +1,10 @@
 """What the page's scripts need to play a schedule, and to draw a loop."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
-from budgetproof.reports.phrases import conditions, one_line
+from budgetproof.reports.phrases import amount, conditions, one_line
 from budgetproof.reports.stories.cast import Cast
 from budgetproof.reports.stories.gauges import (
     Frame,
@@ -18,6 +19,8 @@ from budgetproof.reports.stories.slots import with_slots
 from budgetproof.reports.stories.telling import caption, find_breach
 from budgetproof.results import Wait
 from budgetproof.vocabulary import Agent, Breach, Rules, Schedule
+
+_CALLS = ("call", "compact")
 
 
 def player(
@@ -84,6 +87,26 @@ def player(
     }
 
 
+def fullest_picture(kind: str, schedule: Schedule) -> dict[str, Any] | None:
+    """The calls of the copy of a looping kind that needs most in a run, and that run's bill."""
+    schedule = listed(schedule) or schedule
+    cast, history = Cast.of(schedule), frames(schedule)
+    readings = [(*each, frame) for frame in history for each in frame.readings.items()]
+    needs = [
+        (reading.truth, gauge.agent)
+        for gauge, reading, frame in readings
+        if gauge.at_calls and cast.roles[gauge.agent] == kind and frame.step.event.kind in _CALLS
+    ]
+    if not needs:
+        return None
+    agent, root = cast.agents[max(needs, key=itemgetter(0))[1]], next(iter(cast.agents.values()))
+    bills = (y.truth for x, y, _ in readings if (x.agent, x.kind) == (root.name, "spend"))
+    bill = amount(max(bills, default=0), dollars=root.dollars) + ("" if root.dollars else " tokens")
+    title = f"{agent.name} in the fullest run found, which has cost {bill} so far"
+    picture = _loop(agent, history)
+    return picture and picture | {"title": one_line(title)}
+
+
 def _worth_showing(
     cast: Cast, history: Sequence[Frame], focus: Gauge | None, full: Sequence[tuple[str, str]]
 ) -> Iterator[Gauge]:
@@ -122,7 +145,7 @@ def _loop(agent: Agent, history: Sequence[Frame]) -> dict[str, Any] | None:
     calls = []
     for number, frame in enumerate(history):
         event, turn = frame.step.event, frame.turns.get(agent.name)
-        begins = event.agent == agent.name and event.kind in ("call", "compact")
+        begins = event.agent == agent.name and event.kind in _CALLS
         if begins and turn and turn.sent is not None:
             room = event.tokens if event.kind == "call" else agent.summary.most
             name = f"call {turn.calls:,}" if event.kind == "call" else "a compaction"

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from budgetproof.reports.phrases import counted
+
 Status = Literal["failed", "undecided", "waived", "passed", "inapplicable"]
 
 URGENCY: tuple[Status, ...] = get_args(Status)
@@ -46,9 +48,8 @@ def grouped(rows: Iterable[Row]) -> dict[str, list[Row]]:
 def folded(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
     """The rows that apply, and the lines that stand for all the others."""
     idle = [row for row in rows if row.status == "inapplicable"]
-    lines = (
-        [f"Nothing to judge in this design: {', '.join(row.id for row in idle)}."] if idle else []
-    )
+    count = counted(len(idle), "guarantee")
+    lines = [f"Nothing to judge in this design for {count}; --json has the names."] if idle else []
     lines += [line for row in idle for line in row.lines]
     return [row for row in rows if row.status != "inapplicable"], lines
 

@@ -56,6 +56,16 @@ def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
         )
 
 
+def fullest_pool(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
+    """Bring the subtree of one copy of a kind to the most that it holds."""
+    ceilings, agent = profile.ceilings, family.first[role]
+    joins = (ceilings[role].joined > ceilings[role].before_join) is True
+    for late in (False, True):
+        yield partial(_peak, ceilings, agent, joins=joins, crowded=False, late=late)
+    if agent.loops:
+        yield partial(_last_wave, ceilings, agent)
+
+
 def all_full(driver: Driver, agent: Agent | None = None) -> None:
     """One agent after another takes all that it can. With no rules, each reaches its peak."""
     agent = agent or driver.family.root
@@ -66,9 +76,9 @@ def all_full(driver: Driver, agent: Agent | None = None) -> None:
         driver.finish(agent)
 
 
-def dearest(profile: Profile, family: Family) -> Iterator[Plan]:
-    """Have the whole tree billed as much as it can be."""
-    root = family.root.name
+def dearest(profile: Profile, family: Family, role: str | None = None) -> Iterator[Plan]:
+    """Have the whole tree, or the subtree of one copy of a kind, billed as much as it can be."""
+    root = role or family.root.name
     yield partial(_call_in_turn, profile, root)
     yield from _with_restarts(profile, family)
     yield from (partial(_all_call, root), partial(_last_moment, root))

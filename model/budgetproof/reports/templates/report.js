@@ -243,16 +243,21 @@ class Player {
   }
 }
 
+function added(parent, name) {
+  const copy = document.querySelector(`#${name}`).content.firstElementChild.cloneNode(true);
+  return parent.appendChild(copy);
+}
+
+document.querySelectorAll(".fullest").forEach((view, design) => {
+  for (const loop of FULLEST[design]) new LoopPicture(loop, added(view, "loop"));
+});
+
 for (const result of document.querySelectorAll(".result")) {
   const run = RUNS[result.dataset.run];
   result.ontoggle = () => {
     if (!result.open || !run?.steps.length || result.querySelector(".player")) return;
-    const added = (name) => {
-      result.append(document.querySelector(`#${name}`).content.cloneNode(true));
-      return result.querySelector(`.${name}`);
-    };
-    const picture = run.loop && new LoopPicture(run.loop, added("loop"));
-    new Player(run, added("player"), picture);
+    const picture = run.loop && new LoopPicture(run.loop, added(result, "loop"));
+    new Player(run, added(result, "player"), picture);
   };
   result.ontoggle();
 }
