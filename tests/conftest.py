@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 from budgetproof.claims import folder
 from budgetproof.solver import Solvers
+
+os.environ.pop("GITHUB_ACTIONS", None)  # Or the designs that fail in tests would be annotated.
 
 
 def pytest_addoption(parser):

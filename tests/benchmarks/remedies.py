@@ -22,7 +22,8 @@ def main():
         for seed in range(options.first, options.first + options.designs):
             text, found, code = remedied(solvers, prover, seed)
             changes = ", ".join(f"{x.key} {x.old} -> {x.value}" for x in found or ())
-            print(seed, changes or f"has no remedy:\n{text}", file=sys.stderr, flush=True)
+            outcome = f"exits {code} with {changes}" if found else f"has no remedy:\n{text}"
+            print(seed, outcome, file=sys.stderr, flush=True)
             sizes[len(found or ())] += 1
             if code:
                 wrong.append(seed)

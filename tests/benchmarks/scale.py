@@ -14,8 +14,14 @@ from pathlib import Path
 import peers_loop
 
 ROOT = Path(__file__).parents[2]
-MEGABYTES = 500
+MEGABYTES = 300
 OLD_EXAMPLES = ("over-return", "parallel-calls", "pipeline", "rehydration", "seven-researchers")
+REAL = {
+    "endless-delegates": 10,
+    "five-layers": 20,
+    "research-pipeline": 8,
+    "thirteen-long-loops": 10,
+}
 
 
 def five_levels(fanouts, *, differ, safe, unit=1, rules=""):
@@ -91,10 +97,30 @@ def loop(turns):
     return peers_loop.design((turns, 1), safe=False)
 
 
+def kinds(count):
+    """A looping lead with so many looping kinds of children, no two alike."""
+    same = (
+        'window = "200k"\noutput = [100, 2_000]\nmax_output = "8k"\ntool_results = [0, 8_000]\n'
+        "price = { input = 3, output = 15 }\n"
+    )
+    return f"[agents.lead]\noverhead = 5_000\ncalls = [1, 5]\n{same}" + "".join(
+        f'[agents.k{n}]\nparent = "lead"\noptional = true\nreturns = [100, {1_000 + n}]\n'
+        f"overhead = {5_000 + 37 * n}\ncalls = [1, 10]\n{same}"
+        for n in range(1, count + 1)
+    )
+
+
 def targets():
     """Each design with its most seconds, or the most times as long as the design before it."""
     for name in OLD_EXAMPLES:
         yield name, (ROOT / "examples" / f"{name}.toml").read_text(), 2, None
+    readme = (ROOT / "README.md").read_text().partition("```toml\n")[2].partition("```")[0]
+    yield "quick: the README's design", readme, 1.5, None
+    yield "quick: a passing fan-in", copies(9).replace("count=9", "count=8"), 0.5, None
+    for name, seconds in REAL.items():
+        yield f"real: {name}", case(f"slow/{name}"), seconds, None
+    yield "real: 10 kinds", kinds(10), 20, None
+    yield "real: 100 kinds", kinds(100), 20, 12
     for name in ("slow/a-hundred-thousand", "slow/deep-research", "slow/many-calls"):
         yield name.removeprefix("slow/"), case(name), 15, None
     for noun, make, counts in (

@@ -1,6 +1,7 @@
 """The remedy of a failing design, and `check --fix`."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -154,3 +155,16 @@ def test_fix_writes_the_remedy_and_the_design_then_passes(tmp_path):
 def test_an_error_leaves_the_file_alone(tmp_path, more):
     (file := tmp_path / "design.toml").write_text(SEVEN)
     assert (run(file, "--fix", *more).returncode, file.read_text()) == (2, SEVEN)
+
+
+def test_actions_get_the_line_that_the_remedy_changes_and_no_command_from_a_name(tmp_path):
+    name = "::warning::100%\\n::notice::##[group]"
+    text = FAN_IN.format(count=5, returns=30).replace("worker", f'"{name}"')
+    (tmp_path / "a,b.toml").write_text(text)
+    actions = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": str(tmp_path)}
+    printed = run(tmp_path / "a,b.toml", env=os.environ | actions).stdout
+    (command,) = (line for line in printed.splitlines() if line.strip().startswith("::"))
+    line = text.split("\n").index("returns = [1, 30]") + 1
+    assert command.startswith(f"::error file=a%2Cb.toml,line={line},title=Violated%3A no-overflow")
+    assert "100%25" in command and command.endswith(".returns 30 -> 20")
+    assert "##[" not in printed

@@ -154,11 +154,10 @@ class _Search:
 
     def _stages(self) -> Iterator[tuple[list[Setting], _Reach]]:
         """A trigger at its lowest compacts in each turn, which costs. So others are tried too."""
-        has_spend = any(kind.agent.spend is not None for kind in self._case.design.kinds)
         seen: list[_Changes] = [{}]
         for cost, part in _STAGES:
             settings = [each for each in self.settings if KEYS[each.name].cost <= cost]
-            for times in thresholds.TRIGGER_MULTIPLES if has_spend else [1]:
+            for times in thresholds.TRIGGER_MULTIPLES:
                 reach = partial(_moved, part=part, trigger_times=times)
                 if (changes := reach(settings)) not in seen:
                     seen.append(changes)

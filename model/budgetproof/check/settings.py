@@ -39,7 +39,9 @@ class Figures:
 
 def _left_by_compaction(own: Figures) -> int:
     """Any lower, and a compaction no longer gets below its own trigger."""
-    return own["overhead"] + own["compaction.keep"] + own["compaction.summary"] + 1
+    last_turn = own["output"] + own["tool_results"] if own.table.agent.keeps_last_turn else 0
+    kept = max(own["compaction.keep"], last_turn)
+    return own["overhead"] + kept + own["compaction.summary"] + 1
 
 
 def _waves(child: Figures, per_wave: int) -> int:

@@ -1,6 +1,8 @@
 """`budgetproof check`."""
 
+import os
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +11,7 @@ import typer
 from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
 from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
-from budgetproof.cli.fixing import Source, refuse_unwritable, write_remedies
+from budgetproof.cli.fixing import Source, annotate, refuse_unwritable, write_remedies
 from budgetproof.cli.output import announcing, finish
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
 from budgetproof.files import Guard
@@ -93,6 +95,10 @@ def command(
             markdown=markdown,
         )
     except typer.Exit:  # The reports are written, and the exit code stays that of the old design.
-        for line in write_remedies(sources, summaries) if fix else ():
+        in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
+        for line in chain(
+            annotate(sources, summaries, results) if in_actions else (),
+            write_remedies(sources, summaries) if fix else (),
+        ):
             print(line, file=sys.stderr if as_json else sys.stdout)
         raise

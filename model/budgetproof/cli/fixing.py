@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import unified_diff
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from budgetproof.designs import Design, limits, parse_design
-from budgetproof.designs.writing import with_changes
+from budgetproof.designs.writing import edited, with_changes
 from budgetproof.files import read_text, write_text
+from budgetproof.reports.annotations import annotations
 from budgetproof.reports.phrases import one_line
-from budgetproof.results import Summary
+from budgetproof.results import Change, Result, Summary
 from budgetproof.vocabulary import InputError
 
 
@@ -29,6 +32,25 @@ class Source(NamedTuple):
     def remedied(self, summary: Summary) -> str:
         changes = {change.key: change.value for change in summary.remedy or ()}
         return with_changes(self.text, self.design, changes)
+
+    def line_of(self, change: Change) -> int:
+        """The first that a change alters, or else the one after which it is added."""
+        changed = edited(self.text, self.design, {change.key: change.value})
+        old, new = self.text.split("\n"), changed.split("\n")
+        same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))))
+        return max(same, 1) if len(new) > len(old) else same + 1
+
+
+def annotate(
+    sources: Sequence[Source], summaries: Sequence[Summary], results: Sequence[Result]
+) -> Iterator[str]:
+    """The lines for GitHub Actions, which wants paths from the root of the repository."""
+    for source, summary in zip(sources, summaries, strict=True):
+        file = os.path.relpath(source.path, os.environ.get("GITHUB_WORKSPACE") or os.curdir)
+        lines = {}
+        with suppress(InputError):
+            lines = {change.key: source.line_of(change) for change in summary.remedy or ()}
+        yield from annotations(file, summary, results, lines)
 
 
 def _text_of(path: Path) -> str:

@@ -34,6 +34,6 @@ def settle(
         for path in stale if check else ():
             print(printable(f"stale: {path}"))
         for path in obsolete:
-            print(printable(f"no claim has this fixture; delete it: {path}"))
+            print(printable(f"this fixture is no longer generated; delete it: {path}"))
         print(f"{len(files)} files, {len(stale)} {word}")
     raise typer.Exit(Exit.FAILED if check and (stale or obsolete) else Exit.OK)

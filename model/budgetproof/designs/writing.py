@@ -13,6 +13,15 @@ _BOM = "\ufeff"
 
 def with_changes(text: str, design: Design, changes: Mapping[str, int]) -> str:
     """The text of a design, as it is with `Design.with_values`. That is checked by reading it."""
+    changed = edited(text, design, changes)
+    read, meant = parse_design(changed, design.source), design.with_values(changes)
+    if (read.kinds, read.items, read.rules) != (meant.kinds, meant.items, meant.rules):
+        raise InputError(f"{design.source}: cannot write the remedy; make its changes by hand")
+    return changed
+
+
+def edited(text: str, design: Design, changes: Mapping[str, int]) -> str:
+    """The same, without that check. One change of several need not make a design by itself."""
     import tomlkit  # Few runs write a design, and the others need not wait for this.
 
     is_crlf = text.count("\r\n") == text.count("\n") > 0
@@ -29,11 +38,7 @@ def with_changes(text: str, design: Design, changes: Mapping[str, int]) -> str:
     except tomlkit.exceptions.TOMLKitError as error:
         raise InputError(f"{design.source}: cannot keep its layout: {error}") from error
     mark = _BOM if text.startswith(_BOM) else ""
-    changed = mark + (body.replace("\n", "\r\n") if is_crlf else body)
-    read, meant = parse_design(changed, design.source), design.with_values(changes)
-    if (read.kinds, read.items, read.rules) != (meant.kinds, meant.items, meant.rules):
-        raise InputError(f"{design.source}: cannot write the remedy; make its changes by hand")
-    return changed
+    return mark + (body.replace("\n", "\r\n") if is_crlf else body)
 
 
 def _spelling(table: Mapping[str, Any], name: str) -> str:

@@ -8,7 +8,7 @@ from budgetproof.prices import dollars_json, dollars_text
 from budgetproof.reports.phrases import amount, one_line, setting
 from budgetproof.reports.rows import URGENCY
 from budgetproof.reports.verdicts import status_of
-from budgetproof.results import Bound, Peak, Result, Summary
+from budgetproof.results import Bound, Change, Peak, Result, Summary
 from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK, Schedule
 
 _FAULTS = {
@@ -30,7 +30,6 @@ _FAULTS = {
 """What each violation means for the design, the gravest first."""
 
 _NO_BOUND = "No bound on its cost was found: look for retries or delegation without a limit."
-_BOTH_ENDS = " (the low end of its range too)"
 _MOST_FAULTS = 3
 _MOST_KINDS = 20
 
@@ -94,13 +93,18 @@ def _tightest(peaks: Mapping[str, Peak]) -> list[tuple[str, Peak]]:
     return [(kind, peak) for kind, peak in peaks.items() if kind in kept]
 
 
+def change_text(change: Change) -> str:
+    """Such as "170,000 -> 162,001"."""
+    note = " (the low end of its range too)" if change.both_ends else ""
+    return f"{_figure(change.old, 'no limit')} -> {change.value:,}{note}"
+
+
 def _remedy(summary: Summary) -> Iterator[str]:
     if summary.remedy:
         yield "To pass, change these here (check --fix) and in your agent:"
         keys = [change.key.removeprefix("agents.") for change in summary.remedy]
         for key, change in zip(keys, summary.remedy, strict=True):
-            old, note = _figure(change.old, "no limit"), _BOTH_ENDS if change.both_ends else ""
-            yield f"  {key:<{max(map(len, keys))}}   {old} -> {change.value:,}{note}"
+            yield f"  {key:<{max(map(len, keys))}}   {change_text(change)}"
     if summary.rule_remedy:
         opening = "Or keep the settings, and" if summary.remedy else "To pass,"
         yield f"{opening} enforce these rules in your orchestrator (see SPEC.md, Rules):"

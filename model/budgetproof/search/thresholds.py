@@ -135,7 +135,7 @@ FIRST_CUT = 10
 DEEPEST_CUT = 100
 """A size that is cut to less than this part is as good as gone, which no owner would choose."""
 TRIGGER_MULTIPLES = (2, 1, 4, 100)
-"""Of the lowest trigger that helps, to try under a `spend`. The last leaves nearly any as it is."""
+"""Of the lowest trigger that helps, to try in turn. The last leaves nearly any as it is."""
 SHARED_STEPS = 16
 """The steps in which a remedy's settings move back together. Each is then narrowed by itself."""
 KINDS_IN_ALL_TRIES = 30_000
