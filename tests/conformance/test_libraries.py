@@ -6,6 +6,10 @@ from pkgutil import resolve_name
 import pytest
 
 from budgetproof.conformance.adapters import BUNDLED, locate
+from budgetproof.conformance.findings import judge
+from budgetproof.conformance.host import Host
+from budgetproof.conformance.protocol import greet
+from budgetproof.conformance.suite import fixtures_in
 from tests.conformance.support import PARALLEL, conform_json, findings, fixtures
 
 IN_TURN = "witness-exact-books-let-eight-calls-in-turn-pass"
@@ -51,7 +55,8 @@ def test_agent_contracts_hold_if_the_caller_charges_the_parent():
                 spent = self.holders[agent.name].parent_used_tokens
                 self.holders[agent.parent].parent_monitor.usage.add_tokens(spent)
 
-    assert [name for name, finding in findings(Charging).items() if finding.failed] == []
+    host = Host(Charging)
+    assert [x.id for x in fixtures_in([]) if judge(host, greet(host), x).failed] == []
 
 
 @pytest.mark.parametrize("name", [name for name in BUNDLED if name.endswith("-guard")])

@@ -10,7 +10,7 @@ from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import greet
 from budgetproof.conformance.suite import connect
 from budgetproof.fixtures import Fixture
-from budgetproof.vocabulary import ALL, NONE, Range, Schedule, Tree
+from budgetproof.vocabulary import ALL, NONE, Agent, Range, Schedule, Tree
 from tests.conformance import adapters
 from tests.reference.support import child, events, lead
 
@@ -46,6 +46,32 @@ def test_code_without_the_loops_events_is_told_each_calls_cost():
             pass
 
     assert judged(Unchecked, REBILLED).overshoot == 350 + 380 - 600
+
+
+def test_such_code_is_also_told_the_most_that_a_loops_call_costs():
+    seen = []
+
+    class Planning(adapters.Wallet):
+        def spawn(self, agent):
+            seen.append((agent.calls, agent.call_cost))
+            super().spawn(agent)
+
+    judged(Planning, REBILLED)
+    assert seen == [(Range(0, 2), Range(0, 380))]
+
+
+def test_a_childs_grant_may_include_the_calls_of_its_own_children():
+    class Granting(adapters.Wallet):
+        def spawn(self, agent):
+            if agent.name == "a":
+                raise adapters.RefusedError("its subtree could cost too much")
+            super().spawn(agent)
+
+    def outcome(cost):
+        leaf = Agent(name="b", parent="a", calls=Range(0, 1), call_cost=Range(0, cost))
+        return judged(Granting, fixture([lead(spend=5), child("a"), leaf], "spawn lead; spawn a"))
+
+    assert (outcome(5).outcome, outcome(6).outcome) == ("wrongly-refused", "prevented")
 
 
 def test_code_that_ignores_its_slots_fails():

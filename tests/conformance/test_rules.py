@@ -10,6 +10,7 @@ from budgetproof.conformance.findings import judge, play
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.inference import infer
 from budgetproof.conformance.protocol import REPORTS, greet
+from budgetproof.conformance.suite import fixtures_in
 from budgetproof.vocabulary import ALL, FAULTS, MODES, NONE
 from tests.conformance.support import UNSEEN, fixtures
 
@@ -28,7 +29,8 @@ INERT_WITHOUT = {
 
 @cache
 def playable():
-    small = (each for each in fixtures().values() if len(each.schedule.tree.agents) <= 4)
+    overlapping = [each for each in fixtures_in([]) if each.id.startswith("mistake-spend-begin-")]
+    small = (x for x in (*fixtures().values(), *overlapping) if len(x.schedule.tree.agents) <= 4)
     return [each for each in small if judge(Host(Reference), ABILITIES, each).steps]
 
 

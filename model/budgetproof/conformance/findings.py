@@ -1,6 +1,7 @@
 """The outcome of a fixture."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -22,7 +23,8 @@ from budgetproof.conformance.protocol import (
 )
 from budgetproof.conformance.trial import NEEDLESS, Exchange, Trial, alarm, overshoots
 from budgetproof.fixtures import MISTAKE, Fixture, replay
-from budgetproof.vocabulary import Breach, Rules
+from budgetproof.reference import Run
+from budgetproof.vocabulary import NONE, Agent, Breach, Event, Range, Rules, Tree
 
 OutcomeName = Literal[
     "prevented", "accepted", "detected-late", "silent", "wrongly-refused", "unsupported"
@@ -71,10 +73,30 @@ def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
 
 
 def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
-    trial = Trial(link, abilities, fixture.id, abilities.tailor(fixture.schedule.tree))
+    tree = abilities.tailor(fixture.schedule.tree)
+    if "call" not in abilities.ops and any(agent.loops for agent in tree.agents):
+        tree = _with_call_costs(tree, fixture.schedule.events)
+    trial = Trial(link, abilities, fixture.id, tree)
     for number, event in enumerate(fixture.schedule.events):
         trial.play(event, number)
     return conclude(fixture, trial.finish())
+
+
+def _with_call_costs(tree: Tree, events: Iterable[Event]) -> Tree:
+    """Code that knows no loops may go by `calls` and `call_cost`, so a loop is given true ones."""
+    run, costs = Run(tree, NONE), defaultdict(list)
+    for event in events:
+        if not run.obstacle(event, behaviour=False):
+            run.apply(event, behaviour=False)
+            if STAND_INS.get(event.kind) == "begin":
+                costs[event.agent].append(run.snapshot(event.agent)["maximum"])
+
+    def plain(agent: Agent) -> Agent:
+        if not (its := costs[agent.name]):
+            return agent
+        return replace(agent, calls=Range(0, len(its)), call_cost=Range(0, max(its)))
+
+    return Tree(tuple(map(plain, tree.agents)), tree.items)
 
 
 def imitate(

@@ -19,7 +19,12 @@ def has_grounds(
             if _no_fuel(truth) or _no_slot(truth, live) or _waits_or_repeats(truth, siblings, done):
                 return True
             beside = [each for each in live if each not in truth.line()]
-            wanted = calls | _answers(truth, calls) | _grants([truth, *beside])
+            funded = [truth, *beside]
+            for each in truths.values():  # Without a limit, a grant includes those still to start.
+                above = each.parent
+                if above and above.agent.spend is None and not each.starts and above in funded:
+                    funded.append(each)
+            wanted = calls | _answers(truth, calls) | _grants(funded)
             return truth.parent is not None and _cannot_pay(truth.parent, wanted)
         case "retry" | "redispatch":
             return _no_fuel(truth) or truth.starts > truth.agent.retries
@@ -36,6 +41,14 @@ def has_grounds(
         case "cancel":
             return truth.live_children > 0
     return False
+
+
+def is_crowded_out(event: Event, truths: Mapping[str, Truth], flying: Mapping[str, int]) -> bool:
+    """Whether it is a call that could be paid for, were it not for the calls in flight."""
+    truth, calls = truths[event.agent], {truths[name]: most for name, most in flying.items()}
+    own = {truth: event.tokens if event.cost is None else event.cost}
+    begins = event.kind in ("begin", "call", "compact")
+    return begins and _cannot_pay(truth, calls | own) and not _cannot_pay(truth, own)
 
 
 def _no_fuel(truth: Truth) -> bool:

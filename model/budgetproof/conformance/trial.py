@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from budgetproof.conformance.errors import AdapterError, RefusedError
-from budgetproof.conformance.grounds import has_grounds
+from budgetproof.conformance.grounds import has_grounds, is_crowded_out
 from budgetproof.conformance.protocol import (
     CUT_OFF,
     FIELDS,
@@ -54,7 +54,7 @@ class Exchange:
     dropped: int = 0
     """The tokens that the code trimmed to make room for it."""
     crowded_out: bool = False
-    """Whether it was refused with cause, and would have had none but for calls in flight."""
+    """Whether it is a refused call that only the calls in flight left no room for."""
 
 
 class Trial:
@@ -127,7 +127,7 @@ class Trial:
         try:
             answer = self._ask(told.kind, **fields) if told.kind in self._ops else None
         except RefusedError as error:
-            crowded_out = self._has_grounds(priced) and not self._has_grounds(priced, flying=False)
+            crowded_out = is_crowded_out(priced, self._monitor.truths, self._flying())
             found = tuple(filter(self._counts, self._refused(priced)))
             return Exchange(number, event, str(error), found, crowded_out=crowded_out)
         if answer is False:
@@ -194,16 +194,13 @@ class Trial:
                     self._happened(Event("abort", account.name))
                 self._happened(Event("cancel", account.name))
 
-    def _has_grounds(self, event: Event, *, flying: bool = True) -> bool:
-        done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
-        return has_grounds(event, self._monitor.truths, self._flying() if flying else {}, done)
-
     def _refused(self, event: Event) -> list[Breach]:
         if event.kind in BILLS:  # The tokens are spent, whatever the code says.
             breaches = self._happened(event)
             wrong = not self._accounts[event.agent].overrun
         else:
-            wrong = not self._has_grounds(event)
+            done = {name for name, each in self._accounts.items() if each.phase is Phase.DONE}
+            wrong = not has_grounds(event, self._monitor.truths, self._flying(), done)
             for_room = wrong and event.kind in _FOR_ROOM
             breaches = self._monitor.observe(event, "the adapter", for_room=for_room)
             wrong &= not for_room
