@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from budgetproof.cli.common import Force, Jobs, Json, Timeout
-from budgetproof.cli.generated import is_current, settle
-from budgetproof.files import Guard, sealed
+from budgetproof.cli.generated import settle
+from budgetproof.files import Guard, read_text, sealed
 from budgetproof.fixtures import MISTAKE, load
-from budgetproof.mistakes.folder import INDEX, Group, files, groups
+from budgetproof.fixtures.reading import MAX_BYTES
+from budgetproof.mistakes.folder import INDEX, files, groups
 from budgetproof.solver import SECONDS, Solvers
-from budgetproof.vocabulary import Schedule
 
 
 def command(
@@ -24,26 +24,23 @@ def command(
     force: Force = False,
 ) -> None:
     """Write the fixtures that catch small mistakes in the model's events."""
-
-    def texts(found: dict[Group, list[Schedule]]) -> dict[Path, str]:
-        return {
-            out / name: sealed(text, "index" if name == INDEX else "json")
-            for name, text in files(found).items()
-        }
-
-    # The index has a digest of what was searched. While that holds, a search would find the same.
-    every, stored = groups(), {x: load(x) for x in sorted(out.glob(f"{MISTAKE}*.json"))}
-    wanted = texts({x: x.among(stored.values()) for x in every})
-    if check:
-        settle(wanted, sorted(stored.keys() - wanted.keys()), check=True, as_json=as_json)
-    guard = Guard(force=force)
-    guard.allow(index=out / INDEX)
-    for path in stored:
-        guard.allow(json=path)
-    if not all(is_current(path, text) for path, text in wanted.items()):
+    stored = {path: load(path) for path in sorted(out.glob(f"{MISTAKE}*.json"))}
+    found = {group: group.among(stored.values()) for group in groups()}
+    if not check:
+        guard = Guard(force=force)
+        guard.allow(index=out / INDEX)
+        for path in stored:
+            guard.allow(json=path)
+        index = read_text(out / INDEX, limit=MAX_BYTES) if (out / INDEX).exists() else ""
+        changed = [group for group, its in found.items() if group.digest(its) not in index]
         with Solvers(jobs, seconds=timeout, seed=seed) as solvers:
-            found = solvers.map(lambda solver, group: group.search(solver), every)
-        wanted = texts(dict(zip(every, found, strict=True)))
-    for path in stored.keys() - wanted.keys():
-        path.unlink()
-    settle(wanted, [], check=False, as_json=as_json)
+            searched = solvers.map(lambda solver, group: group.search(solver), changed)
+        found.update(zip(changed, searched, strict=True))
+    wanted = {
+        out / name: sealed(text, "index" if name == INDEX else "json")
+        for name, text in files(found).items()
+    }
+    obsolete = sorted(stored.keys() - wanted.keys())
+    while obsolete and not check:
+        obsolete.pop().unlink()
+    settle(wanted, obsolete, check=check, as_json=as_json)

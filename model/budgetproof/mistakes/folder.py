@@ -7,18 +7,20 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from budgetproof.fixtures import MISTAKE, Fixture, dump
+from budgetproof.fixtures import MISTAKE, Fixture, dump, schedule_json
 from budgetproof.kernel.replay import Lockstep
 from budgetproof.mistakes.catalogue import mistakes
 from budgetproof.mistakes.search import Mutant, Run
 from budgetproof.mistakes.setting import ITEM, MUTATED, TASK, Setting
 from budgetproof.semantics.figures import Figures
 from budgetproof.solver import Solver
-from budgetproof.terms import evaluate
+from budgetproof.terms import Value, evaluate
+from budgetproof.terms.rewriting import Substitution
 from budgetproof.terms.smtlib import to_formula
 from budgetproof.vocabulary import (
     ALL,
     EVENTS,
+    NONE,
     Agent,
     ContradictionError,
     Event,
@@ -83,16 +85,23 @@ class Group:
             found[Fixture(name, statement, _recorded(schedule.tree, schedule.events))] = its
         return found
 
+    def digest(self, schedules: Iterable[Schedule]) -> str:
+        """Of a search's question and its answer. While this holds, it would find the same again."""
+        runs = (schedule_json(replace(each, rules=NONE)) for each in schedules)
+        return sha256("".join([*self.terms(), *sorted(map(str, runs))]).encode()).hexdigest()[:16]
+
     def terms(self) -> Iterator[str]:
-        """All that the search is told."""
+        """All that the search is told. A part of the model that is idle here leaves no trace."""
         setting = self.setting
+        idle = setting.idle()
+        read = Substitution(idle)
         yield f"{setting.longest} {[*self.mutants]}"
+        terms: list[Value] = [setting.hides, setting.invents]
         for move in setting.moves:
+            terms += [move.possible, move.model_refuses, move.harm, move.denial]
             updates = (*move.if_accepted.items(), *move.if_refused.items())
-            terms = [move.possible, move.model_refuses, move.harm, move.denial]
-            terms += [setting.hides, setting.invents] if setting.topic == "handoff" else []
-            terms += [new for name, new in updates if name in setting.relevant]  # type: ignore[misc]
-            yield from (to_formula(term).text for term in terms)
+            terms += [new for name, new in updates if name in setting.relevant and name not in idle]
+        yield from (to_formula(read(term)).text for term in terms)
 
     def _caught_by(self, run: Run) -> list[str]:
         return [words for words, mutant in self.mutants.items() if mutant.is_caught(run)]
@@ -149,12 +158,12 @@ def groups() -> list[Group]:
 def files(found: Mapping[Group, Sequence[Schedule]]) -> dict[str, str]:
     """The text of each fixture, and an index that says which mistakes each one catches."""
     texts: dict[str, str] = {}
-    lines, digest, all_caught = [], sha256(), 0
+    lines, all_caught = [], 0
     for group, schedules in found.items():
         fixtures, setting = group.fixtures(schedules), group.setting
         texts |= {f"{each.id}.json": dump(each) for each in fixtures}
-        digest.update("".join([*group.terms(), *map(dump, fixtures)]).encode())
-        lines += ["", f"## `{setting.topic}`: `{setting.kind}`", ""]
+        digest = group.digest(each.schedule for each in fixtures)
+        lines += ["", f"## `{setting.topic}`: `{setting.kind}`", f"<!-- {digest} -->", ""]
         for fixture, its in fixtures.items():
             name = fixture.id.removeprefix(group.prefix)
             lines.append(f"- [{name}]({fixture.id}.json): {'; '.join(its)}.")
@@ -167,8 +176,7 @@ def files(found: Mapping[Group, Sequence[Schedule]]) -> dict[str, str]:
         "# Fixtures from mistakes\n\n`budgetproof mistakes` writes this folder, as"
         " [docs/fixtures.md](../../docs/fixtures.md#fixtures-from-mistakes) describes.\n"
         f"{len(texts):,} fixtures catch {all_caught:,} of {count:,} mistakes. For the others, Z3"
-        " shows that no schedule within the bounds could.\n\n"
-        f"Digest of the model's terms and the fixtures: `{digest.hexdigest()[:16]}`"
+        " shows that no schedule within the bounds could."
     )
     return texts | {INDEX: "\n".join([opening, *lines, ""])}
 

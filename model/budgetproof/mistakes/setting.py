@@ -184,6 +184,17 @@ class Setting:
     def changes_phase(self, move: Move) -> bool:
         return self._variable(move.agent, "phase") in move.if_accepted
 
+    def idle(self) -> dict[str, Value]:
+        """The model's variables that keep their first value in every run."""
+        found = {name: x for name, x in self.initial.items() if not name.startswith("code.")}
+        updates = [u for x in self.moves for u in (*x.if_accepted.items(), *x.if_refused.items())]
+        while True:
+            read = Substitution(found)
+            moved = {x for x, new in updates if x in found and not alike(read(new), found[x])}
+            if not moved:
+                return found
+            found = {name: value for name, value in found.items() if name not in moved}
+
     def _variable(self, agent: Node, field: str) -> str:
         return f"s{self.scene.nodes.index(agent)}.{field}"
 
