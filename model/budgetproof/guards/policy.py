@@ -175,7 +175,7 @@ class Policy:
         sent = max(seat.last_input + seat.last_output * loose, role.limits.overhead) + added
         if (cap := role.next_cap(seat.calls, sent)) is None:
             return 0
-        sent = with_margin(sent)
+        sent = with_margin(sent) if sent else 0
         if not self.limits.dollars:
             return sent + cap
         models = {(last.model, last.cache)} if last else set()
