@@ -10,6 +10,7 @@ from budgetproof.designs import load_design
 from budgetproof.reports.answers import answer_of
 from budgetproof.reports.html import Entry, entry_of, report_page
 from budgetproof.reports.phrases import one_line
+from budgetproof.reports.stories import gauges
 from budgetproof.reports.verdicts import row_of
 from budgetproof.vocabulary import ALL
 from tests.command import ROOT
@@ -204,6 +205,16 @@ def test_a_folded_run_counts_every_agent_and_agrees_with_its_story(tab, checked)
     assert "1831 lead calls" in story
     assert tab.texts(".agent")[1].startswith("worker × 1,200 900 done, 300 waiting")
     assert "ledger-exact" not in tab.value("JSON.stringify(RUNS)")
+
+
+def test_a_run_too_large_to_list_shows_only_what_is_known(tab, checked, monkeypatch):
+    monkeypatch.setattr(gauges, "REPLAYED", 0)
+    tab.open(checked(("tests/cases/loops/many-results.toml", "no-overflow")))
+    assert tab.texts(".steps .current")[0].startswith("1831 lead calls")
+    assert tab.texts(".result .sum")[0].startswith("call 16 sends 201,000")
+    tab.click("[data-move='-1']")
+    assert tab.texts(".steps .current")[0].startswith("1713-1830 118 events")
+    assert tab.texts(".who > span") == ["lead", "worker[900]"]
 
 
 @pytest.mark.parametrize(

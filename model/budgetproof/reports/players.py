@@ -88,9 +88,9 @@ def player(
 
 
 def fullest_picture(kind: str, schedule: Schedule) -> dict[str, Any] | None:
-    """The calls of the copy of a looping kind that needs most in a run, and that run's bill."""
-    schedule = listed(schedule) or schedule
-    cast, history = Cast.of(schedule), frames(schedule)
+    """The calls of the copy of a looping kind that needs most in a run, and its subtree's bill."""
+    whole = listed(schedule)
+    cast, history = Cast.of(whole or schedule), frames(whole or schedule)
     readings = [(*each, frame) for frame in history for each in frame.readings.items()]
     needs = [
         (reading.truth, gauge.agent)
@@ -99,10 +99,12 @@ def fullest_picture(kind: str, schedule: Schedule) -> dict[str, Any] | None:
     ]
     if not needs:
         return None
-    agent, root = cast.agents[max(needs, key=itemgetter(0))[1]], next(iter(cast.agents.values()))
-    bills = (y.truth for x, y, _ in readings if (x.agent, x.kind) == (root.name, "spend"))
-    bill = amount(max(bills, default=0), dollars=root.dollars) + ("" if root.dollars else " tokens")
-    title = f"{agent.name} in the fullest run found, which has cost {bill} so far"
+    agent = cast.agents[max(needs, key=itemgetter(0))[1]]
+    title = f"{agent.name} in its fullest run found"
+    if whole or agent.parent is None:  # Otherwise a block may have billed it unseen.
+        bills = (y.truth for x, y, _ in readings if (x.agent, x.kind) == (agent.name, "spend"))
+        bill = amount(max(bills, default=0), dollars=agent.dollars)
+        title += f", which has cost {bill}{'' if agent.dollars else ' tokens'} so far"
     picture = _loop(agent, history)
     return picture and picture | {"title": one_line(title)}
 
