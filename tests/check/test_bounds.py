@@ -109,7 +109,7 @@ def test_a_limit_that_is_not_enforced_is_no_bound(checked):
     report = checked(tree("window = '30k'\nspend = '500k'"))
     assert report.design["tokens"]["at_most"] == 1_260_000
     assert report.text.startswith("design.toml: can overflow and can overspend.")
-    assert "38,000   30,000   8,000 over" in report.text
+    assert "lead's window 38,000 30,000 8,000 over" in " ".join(report.text.split())
 
 
 def test_retries_are_billed_and_nothing_bounds_those_without_a_breaker(checked):
