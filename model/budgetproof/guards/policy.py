@@ -4,7 +4,9 @@ Each asks the keeper, and adds what a design states and the keeper does not know
 `per_turn`, `calls`, and what a parent's next call can cost. None changes the books.
 """
 
+import time
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from budgetproof.books.entries import Limits, Open, Start
 from budgetproof.books.seats import Seat
@@ -15,7 +17,7 @@ from budgetproof.designs.guarded import guard_rules
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.sizes import BYTES_PER_TOKEN, with_margin
-from budgetproof.prices import Mode, Model, NoPriceError, find_model
+from budgetproof.prices import Cache, Mode, Model, NoPriceError, find_model
 from budgetproof.prices.model import AnyOf
 from budgetproof.prices.tariff import tariff
 from budgetproof.reference import (
@@ -181,11 +183,8 @@ class Policy:
         models = {(last.model, last.cache)} if last else set()
         if not last or isinstance(role.price, AnyOf):  # The next call may use any of a list.
             models.add(("", role.cache))
-        try:
-            now = datetime.now(UTC)
-            return max(tariff(role.price, x).dearest(sent, cap, now, cache=y) for x, y in models)
-        except NoPriceError:
-            return 0
+        minute = int(time.time()) // 60
+        return max(_kept_price(role.price, *each, sent, cap, minute) for each in models)
 
     def _cap(self, name: str, role: Role, ask: Ask) -> int | None:
         most = role.output_cap(ask.estimate, summary=ask.purpose == "summary")
@@ -324,6 +323,18 @@ def price_for(role: Role, ask: Ask) -> Model | None:
     """A price that is stated for an agent's own model says nothing of an embedding's."""
     listed = ask.purpose == "aside" and find_model(ask.model)
     return None if listed else role.price
+
+
+@lru_cache(maxsize=64)
+def _kept_price(
+    price: Model | None, model: str, cache: Cache | None, sent: int, cap: int, minute: int
+) -> int:
+    """Each call of each child asks for this, and no price changes within a minute."""
+    try:
+        at = datetime.fromtimestamp(minute * 60, UTC)
+        return tariff(price, model).dearest(sent, cap, at, cache=cache)
+    except NoPriceError:
+        return 0
 
 
 def _figures(agent: Agent) -> dict[str, object]:
