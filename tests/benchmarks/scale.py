@@ -149,6 +149,11 @@ def measure(text, flags=()):
     return wall, cpu, usage.ru_maxrss / 1024, undecided
 
 
+def patience(options, seconds):
+    """On a busy machine the default `--within` would cut a long check short."""
+    return ["--within", "3600"] if options.cpu and (seconds or math.inf) > 2 else []
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", nargs="?", default="", help="only designs with this in their name")
@@ -162,7 +167,7 @@ def main():
     missed, before = 0, math.inf
     for name, text, seconds, factor, flags in rows:
         if options.text in name:
-            wall, cpu, memory, undecided = measure(text, flags)
+            wall, cpu, memory, undecided = measure(text, [*flags, *patience(options, seconds)])
             taken = cpu if options.cpu else wall
             most = min(seconds or math.inf, (factor or math.inf) * before)
             met = taken <= most and memory <= MEGABYTES and not undecided

@@ -7,7 +7,7 @@ they can be. Rules are offered apart, since a rule is code that the owner may no
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from budgetproof.check.candidates import (
     Candidate,
@@ -239,10 +239,17 @@ def _guesses(case: Case, setting: Setting) -> list[int]:
 
 def rule_remedy(case: Case, results: Sequence[Result]) -> dict[str, Mode] | None:
     """A rule's refusals can break another guarantee, whose rules are then added in turn."""
-    goal, added = _Goal(results), list[str]()
-    while found := goal.obstacle(with_rules(case, added)):
-        if not (more := [x for x in rules_to_add(case, found.name) if x not in added]):
+    goal, tried, met = _Goal(results), list[str](), list[Obstacle]()
+    adding = cache(lambda rules: with_rules(case, rules))
+
+    def clears(rules: Sequence[str]) -> bool:
+        return all(each.is_cleared(adding(tuple(rules))) for each in met)
+
+    needed: Sequence[str] = ()
+    while found := goal.obstacle(adding(tuple(needed))):
+        met.append(found)
+        tried += [rule for rule in rules_to_add(case, found.name) if rule not in tried]
+        if not clears(tried):
             return None
-        added += more
-    needed = fewest(added, lambda some: not goal.obstacle(with_rules(case, some)))
-    return strongest(needed) if needed and goal.is_confirmed(with_rules(case, needed)) else None
+        needed = fewest(tried, clears)
+    return strongest(needed) if needed and goal.is_confirmed(adding(tuple(needed))) else None

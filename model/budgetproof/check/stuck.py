@@ -32,7 +32,8 @@ def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
         return None
     if not _is_small(case):
         return None if _is_proved(case) else _is_proved
-    if (sort := _stuck_by(case)) is None:
+    # A plan of a loop goes through all its turns, which takes longer than a proof.
+    if (case.profile.loops and _by_copies(case)) or (sort := _stuck_by(case)) is None:
         return None
     return lambda other: _by_theorem(other, offer=False) or _stuck_by(other, sort) is None
 
