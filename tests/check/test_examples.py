@@ -133,4 +133,5 @@ def test_bad_input_is_exit_2_with_its_cause(tmp_path):
 def test_the_manual_shows_what_is_printed(page, checked):
     shown = (ROOT / "docs" / page).read_text().partition("```text\n")[2].partition("```")[0]
     text = checked((ROOT / "examples" / "seven-researchers.toml").read_text(), fixes=True).text
-    assert text.startswith(shown.replace("examples/seven-researchers.toml", "design.toml"))
+    opening, *later = shown.replace("examples/seven-researchers.toml", "design.toml").split("...\n")
+    assert text.startswith(opening) and all(part in text for part in later)
