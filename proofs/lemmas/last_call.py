@@ -3,7 +3,6 @@
 from budgetproof.kernel.conditions import releases
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.last_call import (
-    RULE,
     keeps_books_for_it,
     kept_back,
     next_call_sends,
@@ -54,5 +53,7 @@ def the_next_call_goes_as_planned(state: State, agent: Node) -> Bool:
 def what_is_kept_back_is_there(state: State, agent: Node) -> Bool:
     """With the rule, and calls that reserve, each `spend` holds all that is kept back below it."""
     world = state.world
-    reserves = world.rule(RULE) & world.rule("call-check", "reserve") & releases(world)
+    reserves = (
+        world.rule("reserve-last-call") & world.rule("call-check", "reserve") & releases(world)
+    )
     return implies(reserves & not_(world.traits["overruns"]), pays_for_last_calls(state, agent))

@@ -24,7 +24,7 @@ from budgetproof.reports.stories.waiting import Blocked
 from budgetproof.results import Fix, Result, RuleFix, Verdict
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
-from budgetproof.vocabulary import CAN_FINISH, NEVER_STUCK
+from budgetproof.vocabulary import CAN_FINISH, GUARANTEES, NEVER_STUCK
 from budgetproof.vocabulary.blocks import written
 
 _NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
@@ -176,7 +176,9 @@ class _Search:
         if self._setting.is_set and value - self._step == self._setting.now:
             return True
         beside, name = self._at(value - self._step), self._name
-        return ROWS[name].ways.seems_broken(beside.case(name), name) or beside.result(name).failed
+        # A run that passes a limit shows it. One that seems stuck still needs its proof.
+        shown = name in GUARANTEES and ROWS[name].ways.seems_broken(beside.case(name), name)
+        return shown or beside.result(name).failed
 
 
 def rule_fixes(case: Case, result: Result) -> list[RuleFix]:

@@ -17,15 +17,13 @@ from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, ite, not_, when
 from budgetproof.vocabulary import Stage
 
-RULE = "reserve-last-call"
-
 
 def kept_back(agent: AgentState) -> Int:
     return agent.kept_back
 
 
 def keeps_books_for_it(world: World) -> Bool:
-    return world.rule("end-on-refusal") | world.rule(RULE)
+    return world.rule("end-on-refusal") | world.rule("reserve-last-call")
 
 
 def next_call_sends(state: State, agent: Ref) -> Int:
@@ -63,7 +61,7 @@ def with_last_call(step: Step) -> Step:
     elif kind in (*CALLS, *ENDINGS, "retry", "redispatch"):
         state = state.set(agent, only=booked, planned=0, kept_back=0)
     return replace(step, attempt=state).refuse_unless(
-        RULE,
+        "reserve-last-call",
         lambda: state.along_line(agent, lambda node: pays_for_last_calls(state, node)),
         only=kind in ("spawn", *CALLS),
     )
@@ -77,7 +75,7 @@ def is_a_stop(step: Step) -> Bool:
     if rule("end-on-refusal") is False or step.move.kind not in ("spawn", *CALLS):
         return False
     if step.move.kind == "spawn":
-        stopped = step.refused_by(RULE) & not_(me.figures.optional)
+        stopped = step.refused_by("reserve-last-call") & not_(me.figures.optional)
     else:
         stopped = step.refused & (me.kept_back == 0) & (me.live_children == 0)
 
@@ -86,7 +84,10 @@ def is_a_stop(step: Step) -> Bool:
         late = implies(it.has_spend, state.subtree(node, settled) < it.spend)
         return (state.subtree(node, kept_back) == 0) | all_of(
             implies(rule("call-check", "settled"), late),
-            implies(rule("call-check", "reserve") | rule(RULE), pays_for_last_calls(state, node)),
+            implies(
+                rule("call-check", "reserve") | rule("reserve-last-call"),
+                pays_for_last_calls(state, node),
+            ),
         )
 
     return all_of(

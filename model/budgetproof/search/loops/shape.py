@@ -141,9 +141,12 @@ class Loop(NamedTuple):
     @property
     def to_the_end_of_its_totals(self) -> "Loop":
         """Once a total is used up, a turn adds less than its least."""
-        output = self.output if self.total_output is None else Range(0, self.output.most)
-        tools = self.tools if self.total_tools is None else Range(0, self.tools.most)
-        return self._replace(output=output, tools=tools)
+        all_output = self.generated(self.turns) == self.turns * self.output.most
+        all_tools = self.fetched(self.turns - 1) == (self.turns - 1) * self.tools.most
+        return self._replace(
+            output=self.output if all_output else Range(0, self.output.most),
+            tools=self.tools if all_tools else Range(0, self.tools.most),
+        )
 
     def is_due(self, seen: int, history: int, early: int = 0) -> bool:
         """Whether its count has reached the trigger. `seen` is the history after its last call."""
