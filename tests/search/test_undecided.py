@@ -6,6 +6,7 @@ import pytest
 
 from budgetproof.check.designs import check
 from budgetproof.designs import parse_design
+from tests.crosscheck.loops import loop_text
 
 CASES = Path(__file__).parents[1] / "cases" / "undecided"
 
@@ -29,3 +30,12 @@ def test_it_is_decided(solvers, prover, name):
     results = check(solvers, prover, [(design, each) for each in VERDICTS[name]], fixes=False)
     assert {result.id: result.verdict for result in results} == VERDICTS[name]
     assert all(result.worst.exact for result in results if result.worst)
+
+
+@pytest.mark.parametrize(
+    ("seed", "name", "verdict"),
+    [(6, "never-stuck", "proved"), (10, "can-finish", "violated"), (17, "spend-bounded", "proved")],
+)
+def test_a_small_loop_is_decided_by_the_list_of_its_states(solvers, prover, seed, name, verdict):
+    task = parse_design(loop_text(seed), "loop"), name
+    assert [result.verdict for result in check(solvers, prover, [task], fixes=False)] == [verdict]

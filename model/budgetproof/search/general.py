@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
+from typing import Any
 
 from budgetproof.kernel.evidence import Invariant
 from budgetproof.kernel.library import Library
@@ -11,12 +13,12 @@ from budgetproof.search import guidance, thresholds
 from budgetproof.search.boundary import boundary
 from budgetproof.search.exhaustive import Search, Space
 from budgetproof.search.learning import Learner
-from budgetproof.search.symmetry import Values
+from budgetproof.search.symmetry import Symmetry, Values
 from budgetproof.search.system import Move, System
 from budgetproof.search.thresholds import Steps
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.solver import GaveUpError, Solver
-from budgetproof.terms import any_of, not_, subterms
+from budgetproof.terms import Bool, all_of, any_of, not_, subterms
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import Event
 
@@ -59,6 +61,16 @@ class Engines:
         if found is not None:
             yield Invariant([*self.system.model.facts, *found], thresholds.LEARNED_EFFORT)
 
+    def exhaust(self, most: int) -> Iterator[Proposal]:
+        """If there are few states and none breaks the goal, their list is an invariant."""
+        system = replace(self.system, anonymous=False)  # It has to list each order of the copies.
+        space = Space(system, guidance.sample(system))
+        states = list(islice(Search(space, space.initial, ()), most))
+        if len(states) < most and all(space.breach(x, self.margin) is None for x in states):
+            alive = Symmetry(system).alive
+            listed = _one_of([alive(system.model.terms[x]) for x in system.initial], states)
+            yield Invariant([*system.model.facts, listed], thresholds.LEARNED_EFFORT)
+
     def _worst_ending(self, state: Values) -> Sequence[Event]:
         def breaks(margin: int) -> bool:
             return self._space.breach(state, margin) is not None
@@ -93,3 +105,15 @@ class Engines:
         model = self.system.model
         known = model.simplify(model.view.known(self.library))
         return Learner(self.system, known, self._space.initial)
+
+
+def _one_of(terms: Sequence[Any], states: Sequence[Values], start: int = 0) -> Bool:
+    """That the terms have the values of one of the states. What states share is said once."""
+    end = start
+    while end < len(terms) and all(state[end] == states[0][end] for state in states):
+        end += 1
+    shared = all_of(*(terms[n] == states[0][n] for n in range(start, end)))
+    if end == len(terms):
+        return shared
+    groups = groupby(sorted(states), lambda state: state[end])
+    return shared & any_of(*(_one_of(terms, list(group), end) for _, group in groups))

@@ -58,8 +58,8 @@ BILL_GAP = 10
 """A bill that a run reaches to within one part in so many is not worth the engines' time."""
 
 Steps = Sequence[tuple[str, int]]
-"""Engines, each with how much it may do: `visit` in states, `induct` in the solver's effort, and
-`learn` in questions to the solver. One that comes again goes on from where it stopped."""
+"""Engines, each with how much it may do: `visit` and `exhaust` in states, `induct` in the solver's
+effort, and `learn` in questions to it. One that comes again goes on from where it stopped."""
 
 BRIEF_EFFORT = 5_000_000
 """For a proof that is only tried in passing."""
@@ -67,7 +67,7 @@ BRIEF: Steps = (("visit", 3_000), ("induct", BRIEF_EFFORT))
 """Each takes a fraction of a second, and most small trees need no more."""
 QUICK: Steps = (*BRIEF, ("learn", 40))
 """For a question that is asked many times, as of each candidate for a fix."""
-LONGER: Steps = (*QUICK, ("learn", 100))
+LONGER: Steps = (*QUICK, ("exhaust", 2_000), ("learn", 100))
 """For a figure, which is worth less than a verdict."""
 FOR_DEADLOCKS: Steps = (*LONGER, ("visit", 30_000))
 """A question about a deadlock holds every finishing step, so further learning is too slow."""
