@@ -24,11 +24,13 @@ from budgetproof.semantics.step import NO_ITEM
 from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.turns import in_wave, still_to_start
 from budgetproof.semantics.world import World
+from budgetproof.solver import Solvers
 from budgetproof.terms import IntTerm, not_
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import MODES, NONE, Range, Stage
 from budgetproof.vocabulary.figures import ALL_TRAITS
 from tests.kernel.concrete import add_ceilings, random_tree, shapes, take
+from tests.kernel.offers import Trial, judge_of
 from tests.search.loops.generator import design_text
 
 # Along real runs
@@ -377,3 +379,13 @@ def test_a_fork_inherits_at_most_what_its_parent_can_hold_when_it_starts(on, per
 def test_a_loop_that_compacts_says_so(on):
     evidence = with_bounds(guess(on(COMPACTING)), compacts=False)
     assert not on(COMPACTING).offer(loops_within_bounds, evidence)
+
+
+def test_a_second_solver_gets_no_product_for_the_bill_of_a_loop(prover):
+    with Solvers(1, record=True) as solvers:
+        trial = Trial(
+            solvers.run(lambda x: x), judge_of(prover, PLAIN.replace("[1, 3]", "[1, 40]"))
+        )
+        assert not trial.offer(loops_within_bounds, with_bounds(guess(trial), bill=4_379))
+        assert trial.offer(loops_within_bounds, with_bounds(guess(trial), bill=4_380))
+    assert all(x.linear for each in solvers.obligations for x in each.formulas)

@@ -52,6 +52,8 @@ from budgetproof.terms.smtlib import to_formula
 from budgetproof.vocabulary import Stage
 
 _WAVE = "wave"
+_CASES = 2_000
+"""Up to so many turns, a second solver is given one case for each."""
 _ENDS_OR_RESTARTS = ("answer", "abort", "retry", "redispatch")
 
 
@@ -326,7 +328,16 @@ def _keeps_its_bounds(
         goal &= implies(inherits, at(history(loop.me)) <= most.figures.loop_inherited)
     if "memory.square" not in variables(invariant):  # Solvers are slow with a product.
         known = [each for each in known if to_formula(each).linear]
+    elif solver.records and isinstance(turns := values["x.calls_most"], int) and turns <= _CASES:
+        known = [x if to_formula(x).linear else _turn_by_turn(x, turns) for x in known]
     return Induction(all_of(*known), _start(names), invariant).proves(solver, name, moves, goal)
+
+
+def _turn_by_turn(lemma: Bool, most: int) -> Bool:
+    """A lemma at each number of turns, where it has no product. With one, cvc5 times out."""
+    name = "memory.turns"
+    cases = range(most + 1)
+    return all_of(*(implies(IntTerm(name) == n, Substitution({name: n})(lemma)) for n in cases))
 
 
 def _counts(
