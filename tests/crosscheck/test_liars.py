@@ -146,10 +146,10 @@ def impossible_runs(patch):
 
 
 def wrong_dead_ends(patch):
-    def just_begun(profile, _):
+    def just_begun(profile, *_):
         driver = Driver(profile.family, profile.design.rules)
         driver.start(profile.family.root)
-        yield driver
+        yield 0, driver
 
     running = [IntTerm("s0.phase") == Phase.RUNNING]
     patch.setattr(stuck, "_by_copies", lambda *_, **__: False)
@@ -170,7 +170,7 @@ def events_that_are_said_never_to_be_accepted(patch):
 
 def every_fix_seems_to_work(patch):
     for ways in {row.ways for row in guarantees.ROWS.values()}:
-        patch.setattr(ways, "seems_proved", lambda *_: True)
+        patch.setattr(ways, "obstacle", lambda *_: None)
         patch.setattr(ways, "seems_broken", lambda *_: False)
 
 

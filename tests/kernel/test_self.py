@@ -6,6 +6,9 @@ from budgetproof.kernel.any_tree import AnyAgent
 from budgetproof.kernel.frame import Frame, Frames
 from tests.kernel.self_test import wrongly_proved
 
+SEED = 5
+"""It gives the false properties that the second test needs. A new figure may call for another."""
+
 
 def quick(name):
     """Of the properties that the seed gives, those about grades. The benchmark tries them all."""
@@ -14,7 +17,9 @@ def quick(name):
 
 @pytest.fixture
 def tried_on(solvers, prover):
-    return lambda trait: solvers.run(lambda x: wrongly_proved(x, prover.library, 0, trait, quick))
+    return lambda trait: solvers.run(
+        lambda x: wrongly_proved(x, prover.library, SEED, trait, quick)
+    )
 
 
 @pytest.mark.slow
