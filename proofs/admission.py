@@ -5,6 +5,7 @@ from budgetproof.claims import (
     DUE,
     NONE,
     OCCUPANCY,
+    TRAITS,
     Bool,
     Bounds,
     Figures,
@@ -30,7 +31,6 @@ from budgetproof.claims import (
     theorem,
     when,
 )
-from budgetproof.vocabulary.figures import TRAITS
 
 ONE_BALANCE = NONE.but(conservation=True)
 THREE_AGENTS = Bounds(agents=3)

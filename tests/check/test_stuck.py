@@ -86,7 +86,14 @@ tool_results = [0, "20k"]
 compaction = {{ at = {}, keep = "20k", summary = ["1k", "4k"] }}
 [rules]
 all = true
+end-on-refusal = false
 """
+
+
+def test_a_loop_that_ends_when_it_is_refused_is_not_stuck(checked):
+    report = checked(CODER.format(180_000).replace("false", "true"), "can-finish", "never-stuck")
+    assert "never-stuck  proved" in report.text
+    assert "coder can be cut off at a limit, as early as call 8 of 40." in report.text
 
 
 def test_a_loop_that_would_overflow_is_stuck_when_its_call_is_refused(solvers, prover, verdict):

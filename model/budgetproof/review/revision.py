@@ -6,9 +6,11 @@ Git only reads, so the work tree and the index stay as they are.
 import json
 import math
 import os
+import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -78,6 +80,21 @@ def _git(folder: Path, *arguments: str, given: bytes = b"", cause: str = "") -> 
     return done.stdout
 
 
+@contextmanager
+def _signals_put_off() -> Iterator[None]:
+    """An interrupt between starting a process and noting it would leave that process behind."""
+    caught: list[int] = []
+    handled = (x for x in signal.valid_signals() if callable(signal.getsignal(x)))
+    handlers = {x: signal.signal(x, lambda number, _: caught.append(number)) for x in handled}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in caught:
+            signal.raise_signal(number)
+
+
 class Revision:
     """This runs the revision's code, until `stack` is closed."""
 
@@ -91,14 +108,14 @@ class Revision:
             (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / path).write_bytes(content)
         search = filter(None, [str(self._folder / "model"), os.environ.get("PYTHONPATH")])
-        with (self._folder / "errors").open("w") as errors:
+        with (self._folder / "errors").open("w") as errors, _signals_put_off():
             self._exporter = Subprocess(
                 [sys.executable, "-B", "-P", "-m", "budgetproof.review.export"],
                 cwd=self._folder,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(search)},
                 stderr=errors,
             )
-        stack.callback(self._exporter.close)  # Its solvers end with it.
+            stack.callback(self._exporter.close)  # Its solvers end with it.
 
     def send(self, ask: str, **arguments: object) -> None:
         self._exporter.send({"ask": ask, **arguments})

@@ -7,6 +7,7 @@ import pytest
 from budgetproof.designs import parse_design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Question
+from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver
 from budgetproof.search.family import Family
 from budgetproof.search.loops import runs
@@ -110,4 +111,4 @@ def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):
     profile = Profile(parse_design("[agents.lead]\ncalls = [1, '1M']\noutput = [0, 2]", "d"))
     assert proved(solvers, prover, profile.design, profile.loop_invariants)
     assert profile.loops["lead"].bounds.bill == 10**6 * (10**6 + 1)
-    assert len(runs.dearest(profile.loops["lead"].loop)) == runs.MOST_TURNS
+    assert len(runs.dearest(profile.loops["lead"].loop)) == thresholds.PLANNED_TURNS
