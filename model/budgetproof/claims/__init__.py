@@ -39,7 +39,6 @@ from budgetproof.semantics.turns import room_for
 from budgetproof.semantics.world import TRAITS, World
 from budgetproof.terms import Bool, Int, all_of, any_of, implies, ite, larger, not_, smaller, when
 from budgetproof.vocabulary import ALL, EVENT_KINDS, NONE, Phase, Rules, Stage
-from budgetproof.vocabulary.figures import TRAITS
 
 __all__ = [
     "ALL",
@@ -51,7 +50,6 @@ __all__ = [
     "NONE",
     "OCCUPANCY",
     "PROMISED",
-    "TRAITS",
     "TRAITS",
     "Bool",
     "Bounds",
