@@ -114,19 +114,20 @@ def spoil(random, document):
     return document
 
 
-def check_quietly(solvers, prover, design):
+def check_quietly(solvers, prover, design, steps):
     """The verdicts of `check`, without the stories and worst cases."""
 
     def work(solver):
         case = Case(solver, DesignJudge(prover, design), "design", brief=True)
-        return [decide(case, name, QUICK) for name in GOALS]
+        return [decide(case, name, steps) for name in GOALS]
 
     return solvers.run(work)
 
 
-def verdicts(solvers, prover, text):
+def verdicts(solvers, prover, text, steps=()):
+    """Without `steps`, a draw that only the general engines could decide is passed over."""
     design = parse_design(text, "design.toml")
-    return design, check_quietly(solvers, prover, design)
+    return design, check_quietly(solvers, prover, design, steps)
 
 
 def seems_to_pass(prover, text):
@@ -162,4 +163,4 @@ def remedied(solvers, prover, seed):
     if not found:
         return text, None, None
     changed = with_changes(text, design, {change.key: change.value for change in found})
-    return text, found, exit_code(verdicts(solvers, prover, changed)[1])
+    return text, found, exit_code(verdicts(solvers, prover, changed, QUICK)[1])

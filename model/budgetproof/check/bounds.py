@@ -33,6 +33,8 @@ def maximise(
     def observe(events: Sequence[Event]) -> None:
         judge.observe(case.solver, f"{case.name}.reached", case.run(events))
 
+    if bound() is None and reached() and case.design.size > thresholds.QUICKLY_ACTED_AGENTS:
+        return  # No run could be shown to be the worst, and each would take seconds.
     drivers = case.act_out(tries, trial=True, watched=GUARANTEES.keys() & {goal.name})
     while reached() != bound() and (driver := next(drivers, None)):
         if (high := driver.highs[goal.name, kind]).amount > reached():
