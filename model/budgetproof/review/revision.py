@@ -91,8 +91,8 @@ def _signals_put_off() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        for number in caught:
-            signal.raise_signal(number)
+        for each in caught:
+            signal.raise_signal(each)
 
 
 class Revision:
