@@ -169,10 +169,10 @@ def each_first_call_bills_at_most_its_cost(state: State, agent: Node) -> Bool:
 
 @corollary
 def first_calls_are_within_the_own_bill(state: State, agent: Node) -> Bool:
-    """While it has fewer than its most calls, one more stays within its `own_bill`."""
+    """While it has fewer than its most calls, one more stays within what one try can cost."""
     me, it = state[agent], agent.figures
     short = not_(it.loops) & (me.starts <= 1) & (me.calls < it.calls_most)
-    return implies(short, exposure(me) + it.call_cost_most <= it.ceilings.own_bill)
+    return implies(short, exposure(me) + it.call_cost_most <= it.ceilings.one_try)
 
 
 @corollary

@@ -144,7 +144,9 @@ class Ceilings:
             when(self.bills_without_end & (self.own_call > 0)) + below["endless_bills"]
         )
         declared = self._product("own_bill", it.call_cost_most * (self.tries * it.calls_most))
-        self.own_bill = ite(it.loops, it.loop_bill, declared)
+        # One try is never the larger, but saying so spares cvc5 a product of three.
+        self.one_try = self._product("one_try", it.call_cost_most * it.calls_most)
+        self.own_bill = ite(it.loops, it.loop_bill, larger(declared, self.one_try))
         self.needed_bill = self._product("needed_bill", it.call_cost_most * it.calls_least)
         least = self._product("own_least_bill", it.call_cost_least * it.calls_least)
         self.own_least_bill = when(not_(it.loops | it.has_cheapest_call), least)

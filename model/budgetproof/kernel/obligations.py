@@ -125,8 +125,8 @@ class Knowledge:
         below = _below(sums, state, x)
         for each in lemmas:
             if isinstance(each, Corollary):
-                # Given every product, cvc5 times out. Those of earlier files are not needed.
-                near = [y for y in invariants if y in shared or file_of(y) >= file_of(each)]
+                # Given every product, cvc5 times out. Those of other files are not needed.
+                near = [y for y in invariants if y in shared or file_of(y) == file_of(each)]
                 given = all_of(single.products, below, facts(near, state, [x]))
                 parts = [Part(each, each.holds(state, x), x)]
                 yield Goal("corollary", single, self.about(single), given, parts)
