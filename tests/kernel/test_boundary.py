@@ -13,7 +13,7 @@ ABOUT_LOGS = ("audit", "conformance", "guards")
 UNDECIDED = ("unknown", "bounded")
 AMOUNTS = ("at_most", "reached", "worst", "evidence", "counterexample")
 MADE_ONLY_THERE = ("Worst", "Library", "Proof")
-KEPT_BY_A_JUDGE = ("_proofs", "_runs", "_highs", "_dead_end", "_accept")
+KEPT_BY_A_JUDGE = ("_proofs", "_runs", "_own_runs", "_dead_end", "_accept")
 
 
 def decisions(source):

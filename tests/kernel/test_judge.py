@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import (
     ChosenCopies,
     FromLemmas,
@@ -14,6 +14,7 @@ from budgetproof.kernel.evidence import (
 )
 from budgetproof.kernel.induction import Prover
 from budgetproof.kernel.library import Library
+from budgetproof.kernel.runs import copies_of
 from budgetproof.kernel.theorems import Theorem
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.finishing import can_finish, never_stuck

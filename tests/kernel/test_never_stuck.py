@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 from budgetproof.kernel import deadlock
-from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import ChosenCopies, DeadEnd, Floor, Invariant, NeverAccepted, Run
 from budgetproof.kernel.induction import Prover
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.library import Library
 from budgetproof.kernel.progress import has_its_needed_steps, needed_steps_are_accepted
+from budgetproof.kernel.runs import copies_of
 from budgetproof.kernel.theorems import Theorem
 from budgetproof.search import houdini
 from budgetproof.semantics import finishing

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.kernel.designs import copies_of
 from budgetproof.kernel.evidence import FromLemmas, Invariant, Question, Run
 from budgetproof.kernel.induction import Trees
 from budgetproof.kernel.judge import TreesJudge, of_library, of_whole_numbers
 from budgetproof.kernel.outcome import bill_of, doubted, doubted_summary, peaks_of, pools_of
+from budgetproof.kernel.runs import copies_of
 from budgetproof.results import Bound, Peak, Summary, Worst
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.properties import always, each_step

@@ -6,8 +6,8 @@ import pytest
 
 from budgetproof.designs import parse_design
 from budgetproof.kernel import rounds
-from budgetproof.kernel.designs import copies_of
 from budgetproof.kernel.replay import NoSuchRunError, replay
+from budgetproof.kernel.runs import copies_of
 from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
 from budgetproof.vocabulary import NONE, Event, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Block, Blocks

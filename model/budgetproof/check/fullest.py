@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from budgetproof.designs import Design
-from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.designs import DesignJudge
+from budgetproof.kernel.runs import copies_of
 from budgetproof.semantics.guarantees import peak
 from budgetproof.vocabulary import Event, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Blocks

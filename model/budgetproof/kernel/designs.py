@@ -1,10 +1,9 @@
-"""The judge of one design: which evidence proves what, and which runs are the design's own."""
+"""The judge of one design: which evidence proves what."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from budgetproof.designs import Design
 from budgetproof.kernel.counted import Counted
@@ -26,9 +25,9 @@ from budgetproof.kernel.judge import Finding, Judge
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.loops import keeps_its_bounds
 from budgetproof.kernel.progress import CLEAN, has_its_needed_steps, needed_steps_are_accepted
-from budgetproof.kernel.readings import Amount
-from budgetproof.kernel.replay import Replay, on_the_reference
+from budgetproof.kernel.replay import Replay
 from budgetproof.kernel.rounds import propose
+from budgetproof.kernel.runs import High, OwnRuns, copies_of
 from budgetproof.kernel.theorems import Theorem, holds_of
 from budgetproof.kernel.view import View
 from budgetproof.results import Verdict
@@ -47,25 +46,16 @@ from budgetproof.semantics.guarantees import (
     never_spawned,
     root_never_returns,
 )
-from budgetproof.semantics.machine import MISHAPS, step
+from budgetproof.semantics.machine import step
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.step import SymbolicEvent
 from budgetproof.semantics.world import World
 from budgetproof.solver import Solver, checkpoint
 from budgetproof.terms import IntTerm, Value, implies
 from budgetproof.terms.rewriting import Substitution
-from budgetproof.vocabulary import Breach, ContradictionError, Event, Schedule, Tree
-from budgetproof.vocabulary.blocks import REPLAYED, Blocks, listed_if_short, steps_of, written
+from budgetproof.vocabulary import ContradictionError, Event, Schedule
+from budgetproof.vocabulary.blocks import steps_of
 from budgetproof.vocabulary.copies import Copies
-
-
-class High(NamedTuple):
-    """The most that replayed runs have reached: of a peak, a bill, or an excess over a limit."""
-
-    amount: int = 0
-    breach: Breach | None = None
-    schedule: Schedule | None = None
-    """One that reaches it, perhaps before its end."""
 
 
 class DesignJudge(Judge):
@@ -88,7 +78,7 @@ class DesignJudge(Judge):
         self._bounds: dict[str, LoopBounds] = {}
         self._kinds: dict[object, Kinds] = {}
         self._views: dict[object, View] = {}
-        self._highs: dict[Amount, High] = {}
+        self._own_runs = OwnRuns(design, faults, clean=clean)
         self._dead_end: Schedule | None = None
 
     @cached_property
@@ -147,7 +137,7 @@ class DesignJudge(Judge):
         return replayed.schedule if replayed else None
 
     def reached(self, goal: Property, kind: str | None = None) -> High:
-        return self._highs.get((goal.name, kind), High())
+        return self._own_runs.reached((goal.name, kind))
 
     def margin(self, goal: Property, kind: str | None = None) -> int | None:
         """The least with which a goal about an amount is proved."""
@@ -324,41 +314,12 @@ class DesignJudge(Judge):
         return False
 
     def _schedule_of(self, evidence: Evidence) -> Schedule | None:
-        """The kernel supplies the tree, the rules and the prices, so they are the design's own."""
-        if not isinstance(evidence, Run):
-            return None
-        design = self.design.resuming if evidence.resuming else self.design
-        copies, events = copies_of(design), evidence.events
-        with suppress(KeyError):
-            for event in written(events):
-                agent = copies.named(event.agent)
-                discounted = event.kind == "answer" and agent.least_input_price is not None
-                mishap = event.kind in MISHAPS or event.unresolved
-                if (event.cost is not None and not discounted) or (self.clean and mishap):
-                    return None
-            tree = Tree(copies, design.items)
-            if not isinstance(events, Blocks) and copies.size <= REPLAYED:
-                return Schedule(design.tree(), design.rules, tuple(events), self.faults)
-            blocks = Blocks(tuple(steps_of(events)), copies)
-            schedule = Schedule(tree, design.rules, blocks, self.faults)
-            return schedule if len(blocks.steps) < blocks.size else listed_if_short(schedule)
-        return None
+        return self._own_runs.schedule_of(evidence) if isinstance(evidence, Run) else None
 
     def _replay(
         self, solver: Solver, name: str, schedule: Schedule, goal: Property | None
     ) -> Replay | None:
-        if goal is None and not self.clean and not isinstance(schedule.events, Blocks):
-            replayed = on_the_reference(schedule)
-        else:
-            replayed = super()._replay(solver, name, schedule, goal)
-        if not replayed or (self.clean and any(seen.refusal for seen in replayed.seen)):
-            return None
-        copies = copies_of(self.design)
-        with self._lock:
-            for key, amount, breach in (x for seen in replayed.seen for x in seen.amounts(copies)):
-                if amount > self._highs.get(key, High()).amount:
-                    self._highs[key] = High(amount, breach, replayed.schedule)
-        return replayed
+        return self._own_runs.replay(solver, name, schedule, goal)
 
     def _must_be_consistent(self, name: str) -> None:
         super()._must_be_consistent(name)
@@ -401,7 +362,3 @@ _WORDS = {
     NeverAccepted: "event never accepted",
     ChosenCopies: "chosen copies",
 }
-
-
-def copies_of(design: Design) -> Copies:
-    return Copies((kind.agent, kind.count) for kind in design.kinds)

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import cast
 
 from budgetproof.designs import Design
-from budgetproof.kernel.designs import DesignJudge, copies_of
+from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Evidence, LoopInvariants, NeverAccepted, Question
 from budgetproof.kernel.replay import acting_part
+from budgetproof.kernel.runs import copies_of
 from budgetproof.reference import Run as Reference
 from budgetproof.results import Bound, Peak, Result, Summary, Worst
 from budgetproof.semantics.figures import Figures
