@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from budgetproof.designs import load_design
+from budgetproof.editing.keys import with_value
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import InputError, Range
 from tests.audit.logs import (
@@ -161,7 +162,7 @@ def test_a_fork_inherits_and_has_only_its_own_overhead(main, log, inherits, over
     design = load_design(main.with_name("draft.toml"))
     assert audit(main, design=design)["departures"] == []
     key = f"agents.{design.kinds[1].agent.name}.overhead"
-    (left,) = audit(main, design=design.with_value(key, overhead - 1))["departures"]
+    (left,) = audit(main, design=with_value(design, key, overhead - 1))["departures"]
     assert left["key"] == key
 
 
@@ -267,7 +268,7 @@ def test_a_draft_has_the_cache_that_was_seen(main, usage, cache, price):
 )
 def test_a_run_can_leave_a_loops_ranges(main, log, key, value):
     drafted(main, log(main))
-    design = load_design(main.with_name("draft.toml")).with_value(key, value)
+    design = with_value(load_design(main.with_name("draft.toml")), key, value)
     assert [each["key"] for each in audit(main, design=design)["departures"]] == [key]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import with_value
 from tests.audit.logs import agent, answer, audit, call, fan_out, line, span, subagent, task, write
 
 DESIGN = parse_design(
@@ -53,10 +54,10 @@ def test_a_run_at_its_limits_has_no_room_left(main):
         ({"window": 2_400}, ("no-overflow", "b", 2, 3_000)),
         ({"spend": 12_959}, ("spend-bounded", "main", 3, 12_960)),
         ({"spend": 3_000}, ("spend-bounded", "b", 1, 3_190)),
-        ({"design": DESIGN.with_value("agents.lead.pool", 4_999)}, ("no-overflow", "b", 2, 5_000)),
-        ({"design": DESIGN.with_value("agents.lead.pool", 3_499)}, ("no-overflow", "a", 2, 3_500)),
+        ({"design": with_value(DESIGN, "agents.lead.pool", 4_999)}, ("no-overflow", "b", 2, 5_000)),
+        ({"design": with_value(DESIGN, "agents.lead.pool", 3_499)}, ("no-overflow", "a", 2, 3_500)),
         (
-            {"design": DESIGN.with_value("agents.Scout.spend", 3_819)},
+            {"design": with_value(DESIGN, "agents.Scout.spend", 3_819)},
             ("spend-bounded", "b", 2, 3_820),
         ),
         ({"design": DESIGN, "window": 1_999}, ("no-overflow", "main", 1, 2_000)),
@@ -111,7 +112,7 @@ def test_a_run_on_the_edge_of_every_range_is_within_the_design(main):
     ],
 )
 def test_a_figure_outside_its_range_is_a_departure(main, key, value, who, observed):
-    first, *_ = audit(fan_out(main), design=DESIGN.with_value(key, value))["departures"]
+    first, *_ = audit(fan_out(main), design=with_value(DESIGN, key, value))["departures"]
     assert (first["key"], first["agent"], first["observed"]) == (key, who, observed)
 
 
@@ -134,7 +135,7 @@ def test_totals_caps_and_a_lag_are_ranges_too(main, line, departs):
 
 
 def test_a_kind_that_the_design_lacks_is_a_departure(main):
-    found = audit(fan_out(main), design=DESIGN.with_value("agents.Scout.count", 0))
+    found = audit(fan_out(main), design=with_value(DESIGN, "agents.Scout.count", 0))
     assert [(each["key"], each["observed"], each["allowed"]) for each in found["departures"]] == [
         ("agents.scout.count", 2, (0, 0))
     ]

@@ -5,6 +5,7 @@ import os
 from budgetproof.check.designs import check
 from budgetproof.claims import folder
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import with_value
 from budgetproof.solver import Solvers
 from budgetproof.vocabulary import NEVER_STUCK
 from tests.command import ROOT
@@ -17,7 +18,7 @@ def copies():
     for case, kind in (("slots", "parent"), ("floors", "planner")):
         design = parse_design((ROOT / f"tests/cases/stuck/{case}.toml").read_text(), case)
         for count in (10, 10, 1_000):
-            wide, seconds = design.with_value(f"agents.{kind}.count", count), []
+            wide, seconds = with_value(design, f"agents.{kind}.count", count), []
             for fixes in (False, True):
                 before = sum(os.times()[:4])
                 with Solvers(1) as solvers:

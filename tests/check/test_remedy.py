@@ -9,7 +9,7 @@ import pytest
 
 from budgetproof.check import remedy
 from budgetproof.designs import parse_design
-from budgetproof.designs.writing import with_changes
+from budgetproof.editing.writing import with_changes
 from tests.command import ROOT
 from tests.crosscheck.spoiled import remedied
 

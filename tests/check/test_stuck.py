@@ -4,6 +4,7 @@ import pytest
 
 from budgetproof.check.designs import check
 from budgetproof.designs import load_design, parse_design
+from budgetproof.editing.keys import with_value
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Question
 from budgetproof.reference import Run
@@ -45,8 +46,8 @@ def test_one_slot_or_token_flips_the_verdict(verdict, name):
     design, (values, rule) = case(name), CASES[name]
     for key, value in values.items():
         worse = value + 1 if key.endswith("count") else value - 1
-        assert verdict(design.with_value(f"agents.{key}", value)) == "proved", key
-        assert verdict(design.with_value(f"agents.{key}", worse)) == "violated", key
+        assert verdict(with_value(design, f"agents.{key}", value)) == "proved", key
+        assert verdict(with_value(design, f"agents.{key}", worse)) == "violated", key
     ruled = design.with_rules(design.rules.but(**{rule.replace("-", "_"): True}))
     assert verdict(ruled) == "proved"
 
@@ -70,7 +71,7 @@ def test_the_order_that_is_advised_is_that_of_the_witness(solvers, prover):
 
 
 def test_a_thousand_parents_give_the_story_of_three(solvers, prover):
-    design = case("slots").with_value("agents.parent.count", 1_000)
+    design = with_value(case("slots"), "agents.parent.count", 1_000)
     (result,) = check(solvers, prover, [(design, "never-stuck")], fixes=False)
     assert [event.kind for event in result.counterexample.events] == ["spawn"] * 4
 

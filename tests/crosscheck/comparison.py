@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from budgetproof.check.designs import Checker, check, tasks_of
+from budgetproof.editing.keys import with_value
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Question
 from budgetproof.reference import Run
@@ -179,9 +180,9 @@ def _worst(result, search):
 
 def _fixes(design, result):
     for fix in result.fixes:
-        yield from _fixed("fix", design.with_value(fix.key, fix.value), result.id, fix.can_finish)
+        yield from _fixed("fix", with_value(design, fix.key, fix.value), result.id, fix.can_finish)
         if fix.nearest:
-            nearer = design.with_value(fix.key, fix.value + (-1 if fix.raises else 1))
+            nearer = with_value(design, fix.key, fix.value + (-1 if fix.raises else 1))
             yield "nearest", _marked(_holds(nearer, result.id), False)
     for fix in result.rule_fixes:
         stricter = design.with_rules(design.rules.but(**fix.rules))

@@ -10,7 +10,7 @@ from budgetproof.check.case import Case
 from budgetproof.check.guarantees import decide
 from budgetproof.check.remedy import remedy
 from budgetproof.designs import parse_design
-from budgetproof.designs.writing import with_changes
+from budgetproof.editing.writing import with_changes
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.outcome import GOALS
 from budgetproof.kernel.progress import needed_steps_are_accepted

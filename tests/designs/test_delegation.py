@@ -3,6 +3,7 @@
 import pytest
 
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import with_value
 
 
 def delegating(delegation, figures=""):
@@ -51,7 +52,7 @@ def test_only_the_first_layer_has_spend_fuel_and_after():
     assert (first.spend, first.fuel, first.after, first.optional) == (5, 6, ("a",), False)
     assert (below.spend, below.fuel, below.after, below.optional) == (None, None, (), True)
     assert (below.task, below.window, below.pool, below.floor) == ("t", 7, None, 4)
-    changed = design.with_value("agents.x.overhead", 9)
+    changed = with_value(design, "agents.x.overhead", 9)
     assert [kind.agent.floor for kind in changed.kinds[2:]] == [9, 9]
 
 

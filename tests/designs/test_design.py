@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import all_keys, item_key, keys_of, with_value
 from budgetproof.vocabulary import ALL, InputError, Item, Range
 
 TEXT = """
@@ -109,7 +110,7 @@ def test_generated_names_give_way_to_the_users_own():
     )
     names = [agent.name for agent in design.tree().agents]
     assert names == ["r", "r/1'", "a[1]''", "a[2]", "a[1]", "a[1]'", "r/1"]
-    assert design.keys_of("r/1'") == design.keys_of("r") != design.keys_of("r/1")
+    assert keys_of(design, "r/1'") == keys_of(design, "r") != keys_of(design, "r/1")
 
 
 def test_keys():
@@ -117,8 +118,8 @@ def test_keys():
     always = {"overhead": 0, "work": 0, "returns": 0, "synthesis": 0, "calls": 0, "call_cost": 0}
     for name, written in (("lead", {"window": 900}), ("judge", {"count": 1, "floor": 7})):
         expected = {f"agents.{name}.{key}": value for key, value in (always | written).items()}
-        assert design.keys_of(name) == expected
-    assert dict(FIGURES.values()).items() <= design.keys().items()
+        assert keys_of(design, name) == expected
+    assert dict(FIGURES.values()).items() <= all_keys(design).items()
 
 
 @pytest.mark.parametrize("name", ["<script>", "[red]", "a|b", "a.b", "a b", 'a"\\', "\x7f\n", "é"])
@@ -127,9 +128,11 @@ def test_a_key_quotes_a_name_as_toml_does(name):
     design = parse_design(
         f"[agents.{written}]\nreads = [{written}]\n[items.{written}]\ntokens = 1", "d.toml"
     )
-    changed = design.with_value(design.item_key(name), 5)
-    changed = changed.with_value(next(iter(design.keys_of(name))), 2)
-    tables = tomllib.loads("\n".join(f"{key} = {value}" for key, value in changed.keys().items()))
+    changed = with_value(design, item_key(name), 5)
+    changed = with_value(changed, next(iter(keys_of(design, name))), 2)
+    tables = tomllib.loads(
+        "\n".join(f"{key} = {value}" for key, value in all_keys(changed).items())
+    )
     assert (tables["items"][name]["tokens"], tables["agents"][name]["overhead"]) == (5, 2)
     assert [(agent.name, agent.floor) for agent in changed.tree().agents] == [(name, 7)]
 
@@ -138,29 +141,29 @@ def test_a_key_quotes_a_name_as_toml_does(name):
 @pytest.mark.parametrize("figure", FIGURES)
 def test_changing_a_key_is_editing_the_file(figure, value):
     design = design_with()
-    changed, edited = design.with_value(FIGURES[figure][0], value), design_with(**{figure: value})
+    changed, edited = with_value(design, FIGURES[figure][0], value), design_with(**{figure: value})
     for view in ("kinds", "items", "frontier", "size"):
         assert getattr(changed, view) == getattr(edited, view)
-    assert changed.keys() == edited.keys()
+    assert all_keys(changed) == all_keys(edited)
     assert design.kinds == design_with().kinds
 
 
 def test_the_least_of_a_range_falls_with_its_most():
-    worker = by_name(design_with().with_value("agents.worker.work", 5))["worker"]
+    worker = by_name(with_value(design_with(), "agents.worker.work", 5))["worker"]
     assert (worker.work, worker.floor) == (Range(5, 5), 108)
 
 
 def test_a_count_of_0_removes_the_subtree_and_every_mention_of_it():
     design = design_with()
-    without = design.with_value("agents.planner.count", 0)
+    without = with_value(design, "agents.planner.count", 0)
     lead, judge = without.tree().agents
     assert (lead.fuel, judge.after, judge.grades) == (6, (), ())
     assert (without.size, without.items, without.frontier) == (2, (), frozenset())
-    assert without.with_value("agents.planner.count", 2).kinds == design.kinds
+    assert with_value(without, "agents.planner.count", 2).kinds == design.kinds
 
 
 def test_an_item_of_no_size_is_dropped():
-    design = design_with().with_value("items.brief.tokens", 0)
+    design = with_value(design_with(), "items.brief.tokens", 0)
     assert (design.items, by_name(design)["worker"].reads) == ((), ())
 
 
@@ -176,7 +179,7 @@ def test_an_item_of_no_size_is_dropped():
 )
 def test_a_change_that_is_refused(key, value, message):
     with pytest.raises(InputError, match=message):
-        design_with().with_value(key, value).tree()
+        with_value(design_with(), key, value).tree()
 
 
 def test_other_rules_and_other_processes_get_the_same_kinds():

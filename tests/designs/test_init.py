@@ -12,11 +12,12 @@ from jsonschema import Draft202012Validator
 
 from budgetproof.designs import load_design, parse_design
 from budgetproof.designs.schema import json_schema
+from budgetproof.editing.keys import with_value
 from budgetproof.search.profile import Profile
 from budgetproof.vocabulary import ALL, NONE
 
 PROJECT = Path(__file__).parents[2]
-STARTER = PROJECT / "model/budgetproof/designs/starter.toml"
+STARTER = PROJECT / "model/budgetproof/editing/starter.toml"
 VALIDATOR = Draft202012Validator(json_schema())
 
 
@@ -39,7 +40,7 @@ def test_init_does_not_overwrite(tmp_path):
 
 def test_the_starter_is_one_researcher_a_turn_short_of_an_overflow():
     design = load_design(STARTER)
-    wider = design.with_value("agents.researcher.per_turn", 3)
+    wider = with_value(design, "agents.researcher.per_turn", 3)
     needs = [Profile(each).loops["lead"].bounds.need for each in (design, wider)]
     assert (design.rules, needs) == (NONE, [197_999, 207_999])
 

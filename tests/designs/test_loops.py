@@ -3,6 +3,7 @@
 import pytest
 
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import all_keys, with_value
 from budgetproof.vocabulary import ALL, InputError, Range
 
 LOOP = '[agents.a]\nwindow = "200k"\noverhead = 7\ncalls = [1, 4]\noutput = [10, 100]\n'
@@ -31,13 +32,13 @@ def test_a_trigger_is_tokens_or_a_share_rounded_down(at, tokens):
     design = parse(LOOP + f'compaction = {{ at = {at}, counts = "last_call", keep = 5 }}')
     agent = root(design)
     assert (agent.compact_at, agent.counts_last_call, agent.keep) == (tokens, True, 5)
-    assert design.keys()["agents.a.compaction.at"] == tokens
+    assert all_keys(design)["agents.a.compaction.at"] == tokens
 
 
 def test_a_share_follows_the_window_and_a_trigger_can_be_added():
     design = parse(LOOP + 'compaction.at = "50%"')
-    assert root(design.with_value("agents.a.window", 1_000)).compact_at == 500
-    assert root(parse(LOOP).with_value("agents.a.compaction.at", 90)).compact_at == 90
+    assert root(with_value(design, "agents.a.window", 1_000)).compact_at == 500
+    assert root(with_value(parse(LOOP), "agents.a.compaction.at", 90)).compact_at == 90
 
 
 def test_what_is_needed_may_be_above_its_cap_and_no_default_is():
@@ -56,7 +57,7 @@ def test_what_is_needed_may_be_above_its_cap_and_no_default_is():
 def test_on_overflow_alone_compacts_at_the_first_history_that_would_not_fit():
     design = parse(LOOP + "compaction.on_overflow = true")
     assert (root(design).compact_at, root(design).summary) == (199_901, Range(0, 100))
-    assert root(design.with_value("agents.a.max_output", 1_000)).compact_at == 199_001
+    assert root(with_value(design, "agents.a.max_output", 1_000)).compact_at == 199_001
     limited = '[agents.a]\ncalls = 1\noutput = 9\nmodel = "gpt-5"\ncompaction.on_overflow = true'
     assert root(parse(limited)).compact_at == 272_001
 
@@ -76,9 +77,9 @@ def test_an_estimate_is_turned_into_true_tokens(estimate, at, early, keep):
     agent = root(design)
     assert (agent.compact_at, agent.early, agent.keep, agent.sends) == (at, early, keep, 70)
     stated = {"agents.a.compaction.at": 1_000, "agents.a.compaction.keep": 100}
-    assert design.keys().items() >= stated.items()
+    assert all_keys(design).items() >= stated.items()
     for key, value in stated.items():
-        assert design.with_value(key, value).kinds == design.kinds
+        assert with_value(design, key, value).kinds == design.kinds
 
 
 @pytest.mark.parametrize(
@@ -94,14 +95,14 @@ def test_an_estimate_is_turned_into_true_tokens(estimate, at, early, keep):
 )
 def test_totals_lower_the_most_calls(lines, most):
     design = parse(LOOP + lines)
-    assert (root(design).calls, design.keys()["agents.a.calls"]) == (Range(1, most), 4)
+    assert (root(design).calls, all_keys(design)["agents.a.calls"]) == (Range(1, most), 4)
 
 
 def test_the_new_figures_that_are_stated_can_be_tuned():
     totals = "total_output = 90\ntotal_tool_results = 90\n"
     design = parse(LOOP + totals + "compaction = {at = 9, lag = 90, max_output = 90}")
     for key in ("total_output", "total_tool_results", "compaction.lag", "compaction.max_output"):
-        design = design.with_value(f"agents.a.{key}", 20)
+        design = with_value(design, f"agents.a.{key}", 20)
     x = root(design)
     assert (x.total_output, x.total_tool_results, x.lag, x.max_summary) == (20, 20, 20, 20)
     assert x.calls == Range(1, 2)
@@ -134,9 +135,9 @@ def test_a_rule_that_a_guard_overrules_is_warned_of():
 
 def test_per_turn_can_be_tuned_where_the_parent_loops():
     design = parse(LOOP + CHILD + "count = 5")
-    assert design.keys()["agents.b.per_turn"] == 5
-    assert design.with_value("agents.b.per_turn", 2).kinds[1].agent.per_turn == 2
-    assert "agents.b.per_turn" not in parse("[agents.a]\n" + CHILD).keys()  # noqa: SIM118
+    assert all_keys(design)["agents.b.per_turn"] == 5
+    assert with_value(design, "agents.b.per_turn", 2).kinds[1].agent.per_turn == 2
+    assert "agents.b.per_turn" not in all_keys(parse("[agents.a]\n" + CHILD))
 
 
 @pytest.mark.parametrize(("line", "cached"), [("", 3_750_000), ("cache_hits = true", 300_000)])
@@ -152,7 +153,7 @@ def test_each_unit_has_only_its_own_limits():
     design = parse(PRICED + 'spend = "$1,000.50"')
     assert (design.dollars, root(design).spend) == (True, 1_000_500_000_000_000)
     assert (root(design.in_tokens()).spend, root(design.in_tokens()).input_price) == (None, 1)
-    assert root(design.with_value("agents.a.spend", 5)).spend == 5
+    assert root(with_value(design, "agents.a.spend", 5)).spend == 5
     assert root(parse(PRICED + "spend = 9").in_dollars()).spend is None
 
 

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from budgetproof.designs import money, parse_design
+from budgetproof.editing.keys import all_keys, with_value
 from budgetproof.vocabulary import InputError, Range
 
 MILLION = 10**6
@@ -121,8 +122,8 @@ def test_every_limit_on_input_and_every_window_holds(models, lines, window, room
 
 def test_a_tuned_window_means_what_it_would_in_the_file():
     design = parse_design(LOOP + 'model = "gpt-5"\nwindow = "400k"', "d.toml")
-    assert design.keys()["agents.a.window"] == 400_000
-    tuned = [design.with_value("agents.a.window", x) for x in (9, 390_000, 400_001)]
+    assert all_keys(design)["agents.a.window"] == 400_000
+    tuned = [with_value(design, "agents.a.window", x) for x in (9, 390_000, 400_001)]
     assert [x.kinds[0].agent.window for x in tuned] == [9, 272_001, 400_001]
 
 

@@ -7,6 +7,7 @@ from budgetproof.check.case import Case
 from budgetproof.check.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
 from budgetproof.designs.money import misread_unit
+from budgetproof.editing.keys import with_value
 from budgetproof.reports.phrases import counted
 from budgetproof.results import Fix, Result
 from budgetproof.search import thresholds
@@ -24,7 +25,7 @@ def caveats(design: Design, result: Result) -> Iterator[str]:
     name = result.id if result.verdict == "proved" else ""
     if name == "no-overflow":
         yield from _about("No window or pool limits", _unlimited(design))
-        yield from _about("No agent reads", design.unread)
+        yield from _about("No agent reads", _unread(design))
     limits_spend = name == "spend-bounded" and any(x.spend is not None for x in agents)
     if limits_spend and not any(x.calls.most for x in agents):
         yield "Nothing is billed: spend counts calls, not work."
@@ -90,7 +91,7 @@ def moving_triggers(design: Design, fixes: Sequence[Fix]) -> Iterator[str]:
     def triggers(design: Design) -> list[int | None]:
         return [kind.agent.compact_at for kind in design.kinds]
 
-    windows = (design.with_value(x.key, x.value) for x in fixes if x.key.endswith(".window"))
+    windows = (with_value(design, x.key, x.value) for x in fixes if x.key.endswith(".window"))
     if any(triggers(each) != triggers(design) for each in windows):
         yield "A trigger that is a percentage rises with the window, and the fix allows for that."
 
@@ -98,6 +99,12 @@ def moving_triggers(design: Design, fixes: Sequence[Fix]) -> Iterator[str]:
 def _default_fuel_binds(design: Design) -> bool:
     repeats = can_restart(design) or bool(design.frontier)
     return repeats and design.rules.breaker == "fuel" and not design.states_fuel
+
+
+def _unread(design: Design) -> list[str]:
+    """The items that have a size, but no reader."""
+    read = {item.name for item in design.items}
+    return [name for name, item in design.written_items.items() if item.tokens and name not in read]
 
 
 def _unlimited(design: Design) -> list[str]:

@@ -20,6 +20,7 @@ from budgetproof.check.settings import KEYS, TRIGGER, Setting, of_items, tables_
 from budgetproof.check.stuck import stuck_after
 from budgetproof.check.waiting import blocked
 from budgetproof.designs import limits
+from budgetproof.editing.keys import lower_end, place_of, with_value
 from budgetproof.reports.stories.waiting import Blocked
 from budgetproof.results import Fix, Result, RuleFix, Verdict
 from budgetproof.search import thresholds
@@ -69,7 +70,9 @@ def _of_a_run(case: Case, result: Result) -> _Tried:
     roles = dict.fromkeys(case.family.named[event.agent].role or "" for event in events)
     found = of_items(design) if case.has_few_items else []  # Each try reads them all.
     found += (
-        x for place in dict.fromkeys(map(design.place_of, roles)) for x in tables[place].settings
+        x
+        for place in dict.fromkeys(place_of(design, x) for x in roles)
+        for x in tables[place].settings
     )
     found = [each for each in found if each.name in names]
     if result.id == "no-false-pass":
@@ -89,7 +92,7 @@ def _of_a_dead_end(case: Case, result: Result, stuck: Sequence[Blocked]) -> _Tri
     others: list[Setting] = []
     for line, refusal, limit in stuck:
         if limit:
-            owner = tables[design.place_of(limit.owner.role or "")]
+            owner = tables[place_of(design, limit.owner.role or "")]
             of_loop = (TRIGGER, "calls") if limit.figure == "window" else ("calls",)
             for each in owner.settings:
                 if each.name == limit.figure:
@@ -102,7 +105,7 @@ def _of_a_dead_end(case: Case, result: Result, stuck: Sequence[Blocked]) -> _Tri
                 others += (each for each in table.settings if each.name in _COPIES)
         if result.id == CAN_FINISH:
             on_line = (
-                x for agent in line for x in tables[design.place_of(agent.role or "")].settings
+                x for agent in line for x in tables[place_of(design, agent.role or "")].settings
             )
             sizes = [*on_line, *(of_items(design) if case.has_few_items else ())]
             others += (each for each in sizes if each.name in ROWS[CAN_FINISH].keys)
@@ -121,8 +124,8 @@ class _Search:
 
     def __init__(self, case: Case, name: str, setting: Setting, excess: int) -> None:
         self._name, self._setting, self._excess = name, setting, excess
-        self._at = cache(lambda value: Candidate(case, case.design.with_value(setting.key, value)))
-        self._least = case.design.least(setting.key)
+        self._at = cache(lambda value: Candidate(case, with_value(case.design, setting.key, value)))
+        self._least = lower_end(case.design, setting.key)
         self._furthest = setting.furthest({}, thresholds.DEEPEST_CUT)
         rises = KEYS[setting.name].is_limit
         if setting.table and setting.name == TRIGGER and name == "compaction-helps":

@@ -22,6 +22,8 @@ from budgetproof.check.case import Case
 from budgetproof.check.guarantees import decide
 from budgetproof.check.relevance import speaks_of
 from budgetproof.check.settings import KEYS, TRIGGER, Cost, Setting, of_items, tables_of
+from budgetproof.designs.combinations import check_loops
+from budgetproof.editing.keys import is_stated, lower_end, with_values
 from budgetproof.results import Change, Result, exit_code
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
@@ -109,7 +111,7 @@ def remedy(case: Case, results: Sequence[Result]) -> tuple[Change, ...] | None:
                     key=each.key,
                     old=each.now if each.is_set else None,
                     value=changes[each.key],
-                    both_ends=changes[each.key] < case.design.least(each.key),
+                    both_ends=changes[each.key] < lower_end(case.design, each.key),
                 )
                 for each in search.settings
                 if each.key in changes and not (each.is_set and changes[each.key] == each.now)
@@ -127,7 +129,7 @@ class _Search:
             (
                 each
                 for each in found
-                if design.states(each.key) or KEYS[each.name].may_be_added
+                if is_stated(design, each.key) or KEYS[each.name].may_be_added
                 if KEYS[each.name].cost != Cost.OUT_OF_REACH
             ),
             key=lambda each: order[each.name],
@@ -204,9 +206,9 @@ class _Search:
         return candidate is not None and self.goal.obstacle(candidate) is None
 
     def _built(self, changes: Collection[tuple[str, int]]) -> Candidate | None:
-        design = self._case.design.with_values(dict(changes))
+        design = with_values(self._case.design, dict(changes))
         with suppress(InputError):
-            design.check()
+            check_loops(design.written)
             return Candidate(self._case, design)
         return None
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from budgetproof.designs import Design, limits
+from budgetproof.editing.keys import item_key, keys_of, place_of
 from budgetproof.vocabulary import Agent
 
 _MOST_PICODOLLARS = 10**21
@@ -138,7 +139,7 @@ class Table:
 
     def __init__(self, design: Design, agent: Agent, parent: "Table | None") -> None:
         self.agent, self.parent, self.children = agent, parent, list[Table]()
-        self.place, self.values = design.place_of(agent.name), design.keys_of(agent.name)
+        self.place, self.values = place_of(design, agent.name), keys_of(design, agent.name)
         self.depth: int = parent.depth + 1 if parent else 0
         self.endless_layers = 0
 
@@ -159,8 +160,8 @@ def tables_of(design: Design) -> dict[str, Table]:
     tables: dict[str, Table] = {}
     for kind in (each for each in design.kinds if not each.rerun_of):
         agent = kind.agent
-        if (place := design.place_of(agent.name)) not in tables:
-            parent = tables[design.place_of(agent.parent)] if agent.parent else None
+        if (place := place_of(design, agent.name)) not in tables:
+            parent = tables[place_of(design, agent.parent)] if agent.parent else None
             tables[place] = Table(design, agent, parent)
             if parent:
                 parent.children.append(tables[place])
@@ -170,4 +171,4 @@ def tables_of(design: Design) -> dict[str, Table]:
 
 
 def of_items(design: Design) -> list[Setting]:
-    return [Setting(design.item_key(x.name), "tokens", x.tokens) for x in design.items]
+    return [Setting(item_key(x.name), "tokens", x.tokens) for x in design.items]

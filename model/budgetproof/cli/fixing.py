@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from budgetproof.designs import Design, limits, parse_design
-from budgetproof.designs.writing import edited, with_changes
+from budgetproof.editing.writing import edited, with_changes
 from budgetproof.files import read_text, write_text
 from budgetproof.reports.annotations import annotations
 from budgetproof.reports.phrases import one_line

@@ -33,7 +33,7 @@ def command(
     file = file or Path("design.toml")
     if os.path.lexists(file) and not force:
         raise InputError(f"{file}: already exists; name another file, or replace it with --force")
-    starter = resources.files("budgetproof.designs") / "starter.toml"
+    starter = resources.files("budgetproof.editing") / "starter.toml"
     files.write_text(file, starter.read_text(encoding="utf-8"))
     if as_json:
         print_json({"file": str(file)})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from fractions import Fraction
+from itertools import product
 
 from budgetproof.check.designs import Checker, tasks_of
 from budgetproof.claims import folder
@@ -15,6 +16,7 @@ from budgetproof.results import Bound, Peak, Result, Summary, Worst
 from budgetproof.review.findings import Finding
 from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.solver import Solvers
+from budgetproof.validation import dotted
 from budgetproof.vocabulary import Agent, Schedule
 from budgetproof.vocabulary.blocks import REPLAYED, length
 
@@ -120,12 +122,11 @@ def _moved(old: Bound | None, new: Bound | None) -> str:
 def _limits(old: Design, new: Design, successors: dict[str, str]) -> Iterator[Finding]:
     """A guarantee is easier to prove against a looser limit, and says nothing without one."""
     now = {kind.agent.name: kind.agent for kind in new.kinds}
-    stated = {key: x.agent for x in reversed(old.kinds) for key in old.keys_of(x.agent.name)}
-    keys = old.keys()
-    for key in keys:
-        figure, agent = key.rpartition(".")[2], stated.get(key)
-        if figure in ("window", "pool", "spend") and agent and agent.name in successors:
-            other = now[successors[agent.name]]
+    # Delegates and reruns have no limits of their own.
+    stated = [kind.agent for kind in old.kinds if kind.agent.name in old.written]
+    for agent, figure in product(stated, ("window", "pool", "spend")):
+        if getattr(agent, figure) is not None and agent.name in successors:
+            key, other = dotted("agents", agent.name, figure), now[successors[agent.name]]
             before, after = (getattr(each, figure) for each in (agent, other))
             units = [figure == "spend" and each.dollars for each in (old, new)]
             renamed = "" if other.name == agent.name else f" in {other.name}"

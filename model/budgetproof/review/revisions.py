@@ -35,7 +35,7 @@ STAGES = 4
 
 _APART = ("audit", "books", "conformance", "gateway", "guards", "keeper", "meter", "mistakes")
 """The folders of the package that no verdict rests on."""
-_CHECKED = ("check", "fixtures", "reference", "reports", "search")
+_CHECKED = ("check", "editing", "fixtures", "reference", "reports", "search")
 """Those whose work the kernel checks, so that a slip can cost a verdict but cannot give a proof.
 All other code counts as trusted: what pyproject.toml's contract names, what puts a question to it
 or passes its answer on, and any folder that is added."""

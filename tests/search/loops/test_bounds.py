@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from budgetproof.designs import parse_design
+from budgetproof.editing.keys import all_keys, with_value
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Question
 from budgetproof.search import thresholds
@@ -103,7 +104,7 @@ def test_a_bound_that_is_too_low_is_not_proved(solvers, prover, bound):
 def test_a_figure_that_the_guess_reads_too_low_is_not_proved(solvers, prover, figure):
     design = parse_design(PARENT, "d")
     key = f"agents.{'lead' if figure == 'tool_results' else 'child'}.{figure}"
-    slipped = Profile(design.with_value(key, design.keys()[key] - 1)).loop_invariants
+    slipped = Profile(with_value(design, key, all_keys(design)[key] - 1)).loop_invariants
     assert not proved(solvers, prover, design, slipped)
 
 

@@ -4,17 +4,17 @@ import unicodedata
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
-from budgetproof.designs.design import Design
-from budgetproof.designs.reader import parse_design
+from budgetproof.designs import Design, parse_design
+from budgetproof.editing.keys import lower_end, path_of, with_values
 from budgetproof.vocabulary import InputError
 
 _BOM = "\ufeff"
 
 
 def with_changes(text: str, design: Design, changes: Mapping[str, int]) -> str:
-    """The text of a design, as it is with `Design.with_values`. That is checked by reading it."""
+    """The text of a design, as it is with `with_values`. That is checked by reading it."""
     changed = edited(text, design, changes)
-    read, meant = parse_design(changed, design.source), design.with_values(changes)
+    read, meant = parse_design(changed, design.source), with_values(design, changes)
     if (read.kinds, read.items, read.rules) != (meant.kinds, meant.items, meant.rules):
         raise InputError(f"{design.source}: cannot write the remedy; make its changes by hand")
     return changed
@@ -30,10 +30,10 @@ def edited(text: str, design: Design, changes: Mapping[str, int]) -> str:
         document = tomlkit.parse(body.replace("\r\n", "\n") if is_crlf else body)
         for key, value in changes.items():
             table: Any = document
-            *outer, last = design.path_of(key)
+            *outer, last = path_of(key)
             for name in outer:
                 table = table[_spelling(table, name)]
-            _write(table, _spelling(table, last), design.least(key), value)
+            _write(table, _spelling(table, last), lower_end(design, key), value)
         body = tomlkit.dumps(document)
     except tomlkit.exceptions.TOMLKitError as error:
         raise InputError(f"{design.source}: cannot keep its layout: {error}") from error
