@@ -26,7 +26,7 @@ from budgetproof.books.entries import Close, Open
 from budgetproof.books.state import State
 from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
-from budgetproof.guards.runs import EndedError
+from budgetproof.guards.tree import EndedError
 from tests.books.postgres import Postgres
 
 LIMIT, RUN_LIMIT, LEASE = 30_000, 12_000, 0.3

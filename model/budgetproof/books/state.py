@@ -64,7 +64,7 @@ class State:
         return self.keeper._machine
 
     @property
-    def _tool_call(self) -> int:
+    def tool_call(self) -> int:
         return self.limits.tool_call if self.limits else 0
 
     def figures(self, kind: str, name: str, parent: str | None) -> Agent:
@@ -167,14 +167,14 @@ class State:
         )
         if parent:
             # Nothing will say when an agent that lasts has returned, so its result counts at once.
-            parent.incoming += self._tool_call + agent.slice * entry.lasting
+            parent.incoming += self.tool_call + agent.slice * entry.lasting
             for counts in (parent.started, parent.this_turn):
                 counts[entry.kind] = counts.get(entry.kind, 0) + 1
 
     def _refuse(self, entry: Refused) -> None:
         seat = self.seats[entry.agent]
         if entry.child and not seat.lasting:
-            seat.incoming += self._tool_call
+            seat.incoming += self.tool_call
             self.machine.declare(self.figures(entry.kind, entry.child, entry.agent))
             self.keeper.drop(entry.child)
             self.keeper.forget(entry.child)

@@ -50,6 +50,12 @@ class Role:
     """Ranges' upper ends and the window, which a run can pass unseen. Its handoff then says so."""
     price: Model | None
     cache: Cache | None
+    limited: bool
+    """Whether some `spend` covers its calls."""
+    priced: bool
+    """Whether its run has a bill in dollars."""
+    proved: bool
+    """Whether `check` speaks of its runs. If so, an estimate must not decide what fits."""
     children: dict[str, "Role"] = field(default_factory=dict, repr=False, compare=False)
 
     def output_cap(self, sent: int, *, summary: bool = False) -> int | None:
@@ -73,8 +79,19 @@ class Role:
             return None
         return max(cap, self.summary or 0)
 
+    def passed(self, **sizes: int) -> dict[str, str]:
+        """Words for each of these figures of the design that a real size was above."""
+        return {
+            f"{self.name}.{figure}": (
+                f"{self.name}: its {figure} came to {size:,} tokens, above the "
+                f"{self.watched[figure]:,} that the design states"
+            )
+            for figure, size in sizes.items()
+            if size > self.watched.get(figure, size)
+        }
 
-def is_priced(design: Design) -> bool:
+
+def _is_priced(design: Design) -> bool:
     """Whether a run has a bill in dollars."""
     tables = [design.stated(kind.agent.name) for kind in design.resuming.kinds]
     limits = [table.get("spend") for table in tables] + [design.accounts and design.accounts.spend]
@@ -89,11 +106,12 @@ def roles_of(design: Design) -> dict[str, Role]:
     plain = design.resuming.in_tokens()
     limits = [design.stated(kind.agent.name).get("spend") for kind in plain.kinds]
     limits.append(design.accounts and design.accounts.spend)
-    dollars = is_priced(design) and not any(type(limit) is int for limit in limits)
+    priced = _is_priced(design)
+    dollars = priced and not any(type(limit) is int for limit in limits)
     roles: dict[str, Role] = {}
     for kind in plain.kinds:
         parent = roles.get(kind.agent.parent or "")
-        role = roles[kind.agent.name] = _role(design, kind, parent, dollars=dollars)
+        role = roles[kind.agent.name] = _role(design, kind, parent, priced=priced, dollars=dollars)
         if parent:
             parent.children[role.name] = role
         if kind.agent.name in plain.frontier:  # `check` cuts delegation without end. A run goes on.
@@ -109,7 +127,7 @@ def _most(figure: Range | int) -> int:
     return figure.most if isinstance(figure, Range) else int(figure)
 
 
-def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> Role:
+def _role(design: Design, kind: Kind, parent: Role | None, *, priced: bool, dollars: bool) -> Role:
     agent, table = kind.agent, design.stated(kind.agent.name)
     delegate = parent is not None and table is design.stated(parent.limits.name)
     figures: dict[str, Any] = {name: getattr(agent, name) for name in FIGURES}
@@ -151,4 +169,7 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, dollars: bool) -> 
         watched=highest | ({"window": limits.window} if limits.window else {}),
         price=table.get("price"),
         cache=table.get("cache"),
+        limited=limits.spend is not None or (parent.limited if parent else bool(design.accounts)),
+        priced=priced,
+        proved=design.guarded,
     )

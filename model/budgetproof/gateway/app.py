@@ -16,7 +16,7 @@ from budgetproof.books import BooksError
 from budgetproof.gateway.callers import NAMING_HEADERS, Callers
 from budgetproof.gateway.refusals import RefusedError, refusal
 from budgetproof.guards.exchange import Exchange, Reader
-from budgetproof.guards.runs import EndedError
+from budgetproof.guards.tree import EndedError
 from budgetproof.meter.routes import Route, Wire, is_free, model_route, polled_response
 from budgetproof.reference import BudgetError
 from budgetproof.vocabulary import InputError

@@ -17,18 +17,12 @@ from typing import Any, TypeVar, cast
 from budgetproof.books import Books
 from budgetproof.books.state import State, account_agent
 from budgetproof.designs import Design, load_design
+from budgetproof.guards.blocks import pace, worker
 from budgetproof.guards.calls import ModelCall
+from budgetproof.guards.context import running
 from budgetproof.guards.policy import Policy
-from budgetproof.guards.runs import (
-    CURRENT,
-    STOPPED,
-    AgentRun,
-    EndedError,
-    Tree,
-    pace,
-    running,
-    worker,
-)
+from budgetproof.guards.runs import CURRENT, STOPPED, AgentRun
+from budgetproof.guards.tree import EndedError, Tree
 from budgetproof.guards.wire import install
 from budgetproof.keeper.queue import check_timeout
 from budgetproof.meter.ask import Ask

@@ -8,8 +8,10 @@ from typing import Self
 from budgetproof.books.entries import Close, Open, Refused, Used
 from budgetproof.books.state import State
 from budgetproof.guards.errors import as_overflow, is_overflow, status_of
-from budgetproof.guards.policy import line_for_calls, price_for
-from budgetproof.guards.runs import AgentRun, RunRequest, ended_error
+from budgetproof.guards.policy import line_for_calls
+from budgetproof.guards.reservations import price_for
+from budgetproof.guards.runs import AgentRun
+from budgetproof.guards.tree import RunRequest, ended_error
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.replies import turned_away
@@ -200,7 +202,7 @@ class ModelCall(RunRequest):
                 used.cache_write += usage.cache_write
                 used.hour_cache_write += usage.hour_cache_write
                 used.output += usage.output
-                if self.tree.policy.priced:
+                if self.run.role.priced:
                     prices = tariff(price_for(self.run.role, self.ask), model)
                     used.dollars += prices.cost(usage, self._at)
         except NoPriceError:
@@ -228,7 +230,7 @@ class ModelCall(RunRequest):
             "total_output": generated + output,
             "total_tool_results": fetched + closing.fetched,
         }
-        closing.passed = self.run.passed(**sizes)
+        closing.passed = self.run.role.passed(**sizes)
 
 
 def _may_be_billed(field: str) -> bool:

@@ -5,12 +5,41 @@ would pass by the books. `carry_into_workers` sees that a thread joins its start
 another process knows that it works for a run whose books it does not have.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from wrapt import when_imported, wrap_function_wrapper
 
+from budgetproof.guards.policy import Policy
 from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere
+from budgetproof.guards.tree import ended_error
+from budgetproof.vocabulary import InputError
+
+
+def running(what: str, policy: Policy | None = None) -> AgentRun | None:
+    """The innermost agent around this code that has not ended, and has this policy if given."""
+    run, ended = CURRENT.get(), None
+    while run is not None:
+        if isinstance(run, Elsewhere):
+            raise _elsewhere_error(what)
+        if policy is None or run.tree.policy is policy:
+            if not run.ended and run.tree.books.process != os.getpid():
+                raise _elsewhere_error(what)
+            if not run.ended:
+                return run
+            ended = run
+        run = run.outer
+    if ended:
+        raise ended_error(ended.name)
+    return None
+
+
+def _elsewhere_error(what: str) -> InputError:
+    return InputError(
+        f"{what} is in another process than its run, whose books it would pass by; use "
+        "Guard(design, books=URL), hand the worker `run.place`, and open `guard.join(place)` there"
+    )
 
 
 class _Carried:

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from budgetproof.guards.calls import ModelCall, take_over
 from budgetproof.guards.errors import is_overflow
-from budgetproof.guards.policy import PRIORITY, UnboundedError
+from budgetproof.guards.reservations import PRIORITY, UnboundedError
 from budgetproof.guards.runs import AgentRun
+from budgetproof.meter.apis import read_request
 from budgetproof.meter.replies import Reply, turned_away
-from budgetproof.meter.requests import read_request
 from budgetproof.meter.routes import Route
 from budgetproof.prices import NoPriceError, find_model
 from budgetproof.reference import BudgetError, SpendLimitError
@@ -24,9 +24,9 @@ class Exchange:
 
     def __init__(self, run: AgentRun, route: Route, body: bytes, betas: str = "") -> None:
         self._request = read_request(route, body, run.last_call, betas)
-        self._limited = run.tree.policy.is_limited(run.role)
+        self._limited = run.role.limited
         ask = self._request.ask
-        ask.open_tier &= self._limited and run.tree.policy.priced and _has_priority(ask.model)
+        ask.open_tier &= self._limited and run.role.priced and _has_priority(ask.model)
         take_over(run, ask)
         self.call = ModelCall(run, ask)
         self._can_count, self._standard_tier = True, False
@@ -85,8 +85,8 @@ class Exchange:
 
     def _take_count(self, reply: bytes) -> None:
         self._request.take_count(reply)
-        if (tree := self.call.tree).count and tree.policy.proved:
-            self._request.count_with(tree.count)
+        if (count := self.call.tree.count) and self.call.run.role.proved:
+            self._request.count_with(count)
 
     def _tighten(self, refusal: BudgetError) -> bool:
         """Prepare the last try. Gives whether to count before it."""

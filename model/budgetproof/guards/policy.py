@@ -1,25 +1,20 @@
 """A guard's decisions: whether an agent may start, make a call or return a result.
 
 Each asks the keeper, and adds what a design states and the keeper does not know: `count`,
-`per_turn`, `calls`, and what a parent's next call can cost. None changes the books.
+`per_turn`, `calls`, and room for a parent's next call. None changes the books.
 """
-
-import time
-from datetime import UTC, datetime
-from functools import lru_cache
 
 from budgetproof.books.entries import Limits, Open, Start
 from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
 from budgetproof.designs import Design
-from budgetproof.designs.enforced import Role, is_priced, roles_of
+from budgetproof.designs.enforced import Role, roles_of
 from budgetproof.designs.guarded import guard_rules
+from budgetproof.guards.last_call import next_call_cost
+from budgetproof.guards.reservations import UnboundedError, output_cap, reservation
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
-from budgetproof.meter.sizes import BYTES_PER_TOKEN, with_margin
-from budgetproof.prices import Cache, Mode, Model, NoPriceError, find_model
-from budgetproof.prices.model import AnyOf
-from budgetproof.prices.tariff import tariff
+from budgetproof.meter.sizes import BYTES_PER_TOKEN
 from budgetproof.reference import (
     BreakerOpenError,
     BudgetError,
@@ -33,14 +28,9 @@ from budgetproof.reference.kinds import WordedEvent as Event
 from budgetproof.reference.last_call import over_kept_back
 from budgetproof.reference.limits import Excess, Refusal, over_promised, over_window
 from budgetproof.reference.spend import check_call, overspent
-from budgetproof.vocabulary import FIGURES, Agent, InputError
+from budgetproof.vocabulary import FIGURES, Agent
 
-PRIORITY = Mode("priority")
 _BLANK = Agent(name="")
-
-
-class UnboundedError(SpendLimitError, InputError):
-    """Nothing says the most that a call can cost."""
 
 
 def line_for_calls(owner: str) -> Line:
@@ -53,15 +43,9 @@ def line_to_start(parent: str, kind: str, *, for_calls: bool) -> Line:
 
 class Policy:
     def __init__(self, design: Design, tool_call: int, *, has_tokenizer: bool = False) -> None:
-        self.proved = design.guarded
-        """Whether `check` speaks of its runs. If so, an estimate must not decide what fits."""
         self._spread = 1 if has_tokenizer else BYTES_PER_TOKEN
         """The most tokens that a result has for each that we take it for."""
-        self.roles, self.priced, self.accounts = (
-            roles_of(design),
-            is_priced(design),
-            design.accounts,
-        )
+        self.roles, self.accounts = roles_of(design), design.accounts
         self.root = next(iter(self.roles.values()))
         self.limits = Limits(
             kinds={name: _figures(role.limits) for name, role in self.roles.items()},
@@ -70,13 +54,6 @@ class Policy:
             tool_call=tool_call,
             account_spend=self.accounts and int(self.accounts.spend),
         )
-
-    def is_limited(self, role: Role) -> bool:
-        """Whether some `spend` covers its calls."""
-        above: Role | None = role
-        while above and above.limits.spend is None:
-            above = self.roles.get(above.parent or "")
-        return bool(above or self.accounts)
 
     def start(self, state: State, parent: str | None, role: Role, name: str) -> Start | Blocked:
         machine, kind = state.machine, role.limits.name
@@ -89,7 +66,7 @@ class Policy:
         if refusal := _over_count(role, name, above.name, seat):
             return Blocked(refusal)
         wait = line_to_start(above.name, kind, for_calls=False)
-        entry.cost = self.next_call(state, above, seat, above.child_slices + role.limits.slice)
+        entry.cost = self.next_call(state, above, above.child_slices + role.limits.slice)
         refused = spawn.check(machine, child, Event("spawn", name, cost=entry.cost))
         if refused and refused.error is not SpendLimitError:
             lasting = refused.error is BreakerOpenError or _lasts(state, above, refused.excess)
@@ -120,7 +97,7 @@ class Policy:
             error = BreakerOpenError(why, "calls", name, tokens=made + 1, limit=role.calls)
             return Blocked(error)
         try:
-            entry = self._reservation(name, call, role, ask, self._cap(name, role, ask))
+            entry = reservation(name, call, role, ask, output_cap(name, role, ask))
         except UnboundedError as error:
             return Blocked(error)
         blocked = _no_room(state, account, entry, ask) or self._unpaid(state, account, entry, ask)
@@ -145,137 +122,37 @@ class Policy:
         ):
             return refusal.worded(name)
         seat, room = state.seats[parent.name], more
-        if self.proved:  # Its tools' results must still fit, and the results at a token a byte.
+        if role.proved:  # Its tools' results must still fit, and the results at a token a byte.
             room += self.roles[seat.kind].watched.get("tool_results", 0)
             room += (seat.results + tokens) * (self._spread - 1)
         own = parent.own + account.agent.slice + room
         excess = over_promised(parent, own, parent.slot, account)
         if excess := excess or self._no_room_to_answer(state, parent.name, room):
             return Refusal(OverReturnError, "over-return", action, excess).worded(name)
-        cost = self.next_call(state, parent, seat, parent.child_slices + more)
+        cost = self.next_call(state, parent, parent.child_slices + more)
         excess = over_kept_back(parent, cost - parent.kept_back)
         # A result cannot wait. Unless there is a proof, it counts on calls in flight to cost less.
-        if excess and (self.proved or _lacking(state, excess) > 0):
+        if excess and (role.proved or _lacking(state, excess) > 0):
             refusal = overspent(account, "over-return", action, excess)
             return refusal._replace(error=OverReturnError).worded(name)
         return None
 
-    def next_call(self, state: State, account: Account, seat: Seat, awaited: int) -> int:
-        """The most that an agent's next call reserves, once `awaited` more of results have come.
-
-        The provider counted its last call. What has come since takes more where it cannot count.
-        """
-        role, last = self.roles[seat.kind], seat.last
-        if not self.is_limited(role):
-            return 0
-        loose = last.bytes_per_token if last else 1
-        told = seat.incoming - seat.results + state.arriving[account.name] * self.limits.tool_call
-        added = (told + role.watched.get("tool_results", 0)) * loose
-        added += (seat.results + awaited) * max(loose, self._spread)
-        if role.limits.window is not None:
-            added = min(added, role.limits.window * loose)
-        sent = max(seat.last_input + seat.last_output * loose, role.limits.overhead) + added
-        if (cap := role.next_cap(seat.calls, sent)) is None:
-            return 0
-        sent = with_margin(sent) if sent else 0
-        if not self.limits.dollars:
-            return sent + cap
-        models = {(last.model, last.cache)} if last else set()
-        if not last or isinstance(role.price, AnyOf):  # The next call may use any of a list.
-            models.add(("", role.cache))
-        minute = int(time.time()) // 60
-        return max(_kept_price(role.price, *each, sent, cap, minute) for each in models)
-
-    def _cap(self, name: str, role: Role, ask: Ask) -> int | None:
-        most = role.output_cap(ask.estimate, summary=ask.purpose == "summary")
-        if ask.fixed_cap:
-            if ask.purpose == "turn" and most is not None and (ask.cap or 0) > most:
-                raise _unbounded(name, f"its request is signed, so set max_tokens to {most:,}")
-            return ask.cap
-        return min((cap for cap in (ask.cap, most) if cap is not None), default=None)
-
-    def _reservation(self, name: str, call: str, role: Role, ask: Ask, cap: int | None) -> Open:
-        """The most that a call can be billed. Under no limit, what has no bound is estimated."""
-        window, sent = ask.window or role.limits.window, ask.bound
-        limited = self.is_limited(role)
-        if cap is None and (limited or ask.needs_cap or (self.proved and role.peak is not None)):
-            raise _unbounded(
-                name,
-                "nothing limits what a call generates; give it `output` in the design, or set the "
-                "model's max_tokens",
-            )
-        if limited:
-            if ask.unbounded:
-                raise _unbounded(name, f"nothing limits the cost of {ask.unbounded}")
-            if window is None and (sent is None or ask.rounds > 1):
-                raise _unbounded(
-                    name,
-                    "only the model's window limits an attachment, a hosted tool or a stored "
-                    "history, and that is not known; give it a `window` in the design",
-                )
-        elif sent is None:
-            sent = ask.estimate
-        sent = ((window or 0) if sent is None else sent) + (window or 0) * (ask.rounds - 1)
-        generated = ((cap or 0) + ask.predicted) * ask.copies * ask.rounds
-        try:
-            dollars = self._dearest(role, ask, sent, generated) if self.priced else 0
-        except NoPriceError as error:
-            raise _unbounded(name, str(error)) from None
-        room = max(cap or 0, role.least_room) if ask.takes_room else 0
-        return Open(
-            agent=name,
-            call=call,
-            most=dollars if self.limits.dollars else sent + generated,
-            tokens=sent + generated,
-            dollars=dollars,
-            context=0 if ask.purpose == "aside" else self._context(name, role, ask, room),
-            cap=cap or 0,
-            purpose=ask.purpose,
-            model=ask.model[:200] or (role.price.name if role.price else ""),
-            cache=ask.cache,
-            bytes_per_token=ask.bytes_per_token,
-        )
-
-    def _context(self, name: str, role: Role, ask: Ask, room: int) -> int:
-        """What a call takes of its window and its pools.
-
-        Under a proof that is a count or a bound, unless the provider keeps the window itself.
-        """
-        likely = ask.estimate + room
-        if not self.proved or role.peak is None:
-            return likely
-        bounds = []
-        if ask.window is not None:
-            bounds.append(ask.window + (room if ask.output_besides else 0))
-            if role.pool is None and bounds[0] <= role.peak:
-                return likely
-        sent = ask.estimate if ask.counted else ask.bound
-        if sent is not None and ask.rounds == 1:
-            bounds.append(sent + room)
-        if not bounds:
-            raise _unbounded(name, "nothing limits what an attachment or a hosted tool adds")
-        return max(min(bounds), likely)
-
-    def _dearest(self, role: Role, ask: Ask, sent: int, generated: int) -> int:
-        prices, now = tariff(price_for(role, ask), ask.model), datetime.now(UTC)
-        return max(
-            prices.dearest(
-                sent, generated, now, mode=mode, cache=ask.cache, media=ask.media, uses=ask.uses
-            )
-            for mode in ([ask.mode, PRIORITY] if ask.open_tier else [ask.mode])
-        )
+    def next_call(self, state: State, account: Account, awaited: int) -> int:
+        """What to keep back for an agent, if `awaited` more of results are to come."""
+        role = self.roles[state.seats[account.name].kind]
+        return next_call_cost(state, role, account, awaited, self._spread)
 
     def _shortened(self, state: State, entry: Open, role: Role, ask: Ask) -> Open | None:
         """What was kept back for this call rested on estimates. If short, so is the output."""
         account = state.machine.accounts[entry.agent]
         if not (excess := over_kept_back(account, entry.most - account.kept_back)):
             return None
-        half = self._reservation(entry.agent, entry.call, role, ask, -(-entry.cap // 2))
+        half = reservation(entry.agent, entry.call, role, ask, -(-entry.cap // 2))
         lacking = _lacking(state, excess)
         if not 0 < lacking <= entry.most - half.most:
             return None
         cut = -(-lacking * (entry.cap - half.cap) // (entry.most - half.most))
-        return self._reservation(entry.agent, entry.call, role, ask, entry.cap - cut)
+        return reservation(entry.agent, entry.call, role, ask, entry.cap - cut)
 
     def _unpaid(self, state: State, account: Account, entry: Open, ask: Ask) -> Blocked | None:
         seat = state.seats[entry.agent]
@@ -303,8 +180,8 @@ class Policy:
         owner = state.machine.accounts[str(excess.owner)]
         freed, below = owner.kept_back_subtree - account.kept_back, account
         while below is not owner and (above := below.parent):
-            if seat := state.seats.get(above.name):
-                stays = self.next_call(state, above, seat, below.agent.slice)
+            if above.name in state.seats:
+                stays = self.next_call(state, above, below.agent.slice)
                 freed -= min(stays, above.kept_back)
             below = above
         return freed
@@ -319,24 +196,6 @@ class Policy:
         return over_window(account, "promised", needed)
 
 
-def price_for(role: Role, ask: Ask) -> Model | None:
-    """A price that is stated for an agent's own model says nothing of an embedding's."""
-    listed = ask.purpose == "aside" and find_model(ask.model)
-    return None if listed else role.price
-
-
-@lru_cache(maxsize=64)
-def _kept_price(
-    price: Model | None, model: str, cache: Cache | None, sent: int, cap: int, minute: int
-) -> int:
-    """Each call of each child asks for this, and no price changes within a minute."""
-    try:
-        at = datetime.fromtimestamp(minute * 60, UTC)
-        return tariff(price, model).dearest(sent, cap, at, cache=cache)
-    except NoPriceError:
-        return 0
-
-
 def _figures(agent: Agent) -> dict[str, object]:
     figures = {name: getattr(agent, name) for name in (*FIGURES, "role") if name != "parent"}
     return {
@@ -344,10 +203,6 @@ def _figures(agent: Agent) -> dict[str, object]:
         for name, value in figures.items()
         if value is not (blank := getattr(_BLANK, name)) and (value != blank or name == "repeats")
     }
-
-
-def _unbounded(name: str, why: str) -> UnboundedError:
-    return UnboundedError(f"{name} cannot call: {why}", "call-check", name)
 
 
 def _lacking(state: State, excess: Excess) -> int:

@@ -1,27 +1,23 @@
 """One run of an agent under a guard."""
 
-import asyncio
 import os
-import threading
-import time
 import weakref
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
-from budgetproof.books import Books
-from budgetproof.books.entries import End, Keep, Period, Refused
+from budgetproof.books.entries import End, Refused
 from budgetproof.books.seats import Statement
-from budgetproof.books.state import State, affordable
+from budgetproof.books.state import State
 from budgetproof.designs.enforced import Role
-from budgetproof.guards.policy import Policy, line_to_start
+from budgetproof.guards.blocks import WatchedExit, pace, worker
+from budgetproof.guards.policy import line_to_start
+from budgetproof.guards.tree import RunRequest, Tree, ended_error
 from budgetproof.keeper import Keeper
-from budgetproof.keeper.queue import Blocked, Line, Request
-from budgetproof.meter.sizes import Count, LastCall, size_of
+from budgetproof.keeper.queue import Blocked, Line
+from budgetproof.meter.sizes import LastCall, size_of
 from budgetproof.prices import DOLLAR
 from budgetproof.reference import BudgetError
 from budgetproof.vocabulary import InputError
@@ -37,7 +33,6 @@ CUT = " [cut to fit the budget]"
 CUT_OFF = " [incomplete: cut off at the limit on output]"
 _PAUSES = {"GraphBubbleUp", "CallDeferred", "ApprovalRequired"}
 """The exceptions with which LangGraph and pydantic-ai hand control back. None is a failure."""
-_ARRIVALS, _ARRIVALS_AT_ONCE = threading.local(), 100
 
 
 class Elsewhere:
@@ -50,81 +45,6 @@ CURRENT: "ContextVar[AgentRun | Elsewhere | None]" = ContextVar("budgetproof", d
 
 class _OpenCall(Protocol):
     def close(self) -> None: ...
-
-
-@dataclass(slots=True)
-class Tree:
-    """What the agents of one run share in one process."""
-
-    policy: Policy
-    books: Books
-    root: str
-    account: str | None
-    """The agent above the root, if the books hold more than this run."""
-    timeout: float | None
-    count: Count | None
-    refusals: list[BudgetError] = field(default_factory=list)
-    background: dict[str, Any] = field(default_factory=dict)
-    """Each `ModelCall` whose usage a poll will give, by the id of their response."""
-
-    def prepare(self, state: State) -> None:
-        """Before a decision, bring the books up to this design and this day."""
-        policy = self.policy
-        if state.limits is not policy.limits and state.limits != policy.limits:
-            if state.limits and state.limits.dollars != policy.limits.dollars:
-                raise InputError(
-                    "these books count in tokens and the design in dollars, or the reverse; "
-                    "give the design books of its own"
-                )
-            self.books.write(policy.limits)
-        if self.account is not None:
-            start = policy.accounts.period_start(time.time()) if policy.accounts else 0
-            if start > state.periods.get(self.account, -1):
-                self.books.write(Period(account=self.account, start=start))
-
-    def keep_back(self, state: State, name: str | None) -> None:
-        """Bring what is kept back for an agent and its ancestors up to date, the root's first.
-
-        Since their last spawns, children may have arrived or returned, and they may have called.
-        """
-        for account, seat in reversed([*state.line(name)]) if name in state.seats else ():
-            cost = self.policy.next_call(state, account, seat, account.child_slices)
-            if (cost := affordable(account, cost)) != account.kept_back:
-                self.books.write(Keep(agent=account.name, cost=cost))
-
-
-class RunRequest(Request):
-    """A request of one of a run's agents."""
-
-    tree: Tree
-
-    def deadlocked(self, idle: Counter[str]) -> bool:
-        """No call is in flight, and each agent that has no child to wait for is in the queue."""
-        accounts = self.tree.books.state.machine.accounts
-        root = accounts.get(self.tree.root)
-        if root is None or root.reserved_subtree or len(idle) < root.live_leaves_below:
-            return False
-        waiting = sum(name in accounts and not accounts[name].live_children for name in idle)
-        return waiting >= max(root.live_leaves_below, 1)
-
-
-class _WatchedExit:
-    """An `__exit__` that shows whether its `with` statement is still running.
-
-    Ctrl-C can land on the first instruction of `__exit__`, where no `try` catches it. But the
-    statement holds what it looked up for as long as it runs, and no longer.
-    """
-
-    def __init__(self, function: Callable[..., None]) -> None:
-        self._function = function
-
-    def __get__(self, run: "AgentRun | None", owner: type) -> Callable[..., None]:
-        if run is None:
-            return self._function
-        bound = partial(self._function, run)  # A method object is dropped as its call begins.
-        if not run.entered:
-            run.held_exit = weakref.ref(bound)
-        return bound
 
 
 class AgentRun(RunRequest):
@@ -168,7 +88,7 @@ class AgentRun(RunRequest):
     def spent(self) -> int | Decimal:
         """What its subtree was billed: dollars if the design has prices, or else tokens."""
         statement = self._statement()
-        return self._amount(statement.dollars if self.tree.policy.priced else statement.tokens)
+        return self._amount(statement.dollars if self.role.priced else statement.tokens)
 
     @property
     def tokens(self) -> int:
@@ -249,23 +169,11 @@ class AgentRun(RunRequest):
                 if self.role.slice is None
                 else state.machine.accounts[self.name].agent.slice
             )
-        passed = self.passed(returns=kept)
+        passed = self.role.passed(returns=kept)
         self.tree.books.write(End(agent=self.name, result=kept, cut=kept < tokens, passed=passed))
         if kept > (self.role.slice or 0):
             self.tree.keep_back(state, self._parent)
         return kept
-
-    def passed(self, **sizes: int) -> dict[str, str]:
-        """Words for each of these figures of the design that a real size was above."""
-        kind, watched = self.role.name, self.role.watched
-        return {
-            f"{kind}.{figure}": (
-                f"{kind}: its {figure} came to {size:,} tokens, above the {watched[figure]:,} "
-                "that the design states"
-            )
-            for figure, size in sizes.items()
-            if size > watched.get(figure, size)
-        }
 
     def lines(self) -> Iterable[Line]:
         if self._parent is None:
@@ -314,7 +222,7 @@ class AgentRun(RunRequest):
             raise
         return self
 
-    @_WatchedExit
+    @WatchedExit
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             self._leave(error)
@@ -389,57 +297,4 @@ class AgentRun(RunRequest):
         return self.statement or self.tree.books.turn(read)
 
     def _amount(self, units: int) -> int | Decimal:
-        return Decimal(units) / DOLLAR if self.tree.policy.priced else units
-
-
-async def pace() -> None:
-    """A `gather` of thousands of children must not hold up the event loop while they arrive."""
-    loop: asyncio.AbstractEventLoop | None = asyncio._get_running_loop()
-    if loop is None:
-        return
-    if vars(_ARRIVALS).get("loop") != loop:
-        _ARRIVALS.loop, _ARRIVALS.gate = loop, asyncio.Semaphore(_ARRIVALS_AT_ONCE)
-    await (gate := _ARRIVALS.gate).acquire()
-    loop.call_soon(gate.release)
-
-
-def worker() -> tuple[int, int | None]:
-    """The running thread and task."""
-    loop = asyncio._get_running_loop()
-    return threading.get_ident(), id(asyncio.current_task(loop)) if loop else None
-
-
-class EndedError(InputError):
-    """A task or a thread has outlived the run that started it."""
-
-
-def ended_error(name: str) -> InputError:
-    return EndedError(
-        f"{name} has ended, so nothing more can be booked to it; wait for its tasks and threads "
-        "inside its block, or give them a run of their own"
-    )
-
-
-def elsewhere_error(what: str) -> InputError:
-    return InputError(
-        f"{what} is in another process than its run, whose books it would pass by; use "
-        "Guard(design, books=URL), hand the worker `run.place`, and open `guard.join(place)` there"
-    )
-
-
-def running(what: str, policy: Policy | None = None) -> AgentRun | None:
-    """The innermost agent around this code that has not ended, and has this policy if given."""
-    run, ended = CURRENT.get(), None
-    while run is not None:
-        if isinstance(run, Elsewhere):
-            raise elsewhere_error(what)
-        if policy is None or run.tree.policy is policy:
-            if not run.ended and run.tree.books.process != os.getpid():
-                raise elsewhere_error(what)
-            if not run.ended:
-                return run
-            ended = run
-        run = run.outer
-    if ended:
-        raise ended_error(ended.name)
-    return None
+        return Decimal(units) / DOLLAR if self.role.priced else units

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from budgetproof.guards.calls import ModelCall, around
-from budgetproof.guards.context import hook
-from budgetproof.guards.policy import UnboundedError
-from budgetproof.guards.runs import CURRENT, running
+from budgetproof.guards.context import hook, running
+from budgetproof.guards.reservations import UnboundedError
+from budgetproof.guards.runs import CURRENT
+from budgetproof.meter.apis.anthropic import thinking_below
 from budgetproof.meter.replies import turned_away
-from budgetproof.meter.requests import thinking_below
 
 _BEDROCK = ("Converse", "ConverseStream", "InvokeModel", "InvokeModelWithResponseStream")
 _NOT_CONNECTED = ("EndpointConnectionError", "ConnectTimeoutError", "ProxyConnectionError")
@@ -29,7 +29,7 @@ def watch_other_clients() -> None:
 
 def refuse_under_a_limit(what: str, remedy: str = "make it outside the run") -> None:
     run = running(what)
-    if run and run.tree.policy.is_limited(run.role):
+    if run and run.role.limited:
         raise UnboundedError(
             f"{run.name} cannot make {what}: it is billed, and a guard cannot meter it; "
             f"{remedy}, or inside `with guard.unmetered():`",

@@ -14,10 +14,10 @@ from importlib import import_module
 from threading import Lock
 from typing import Any
 
-from budgetproof.guards.context import carry_into_workers, hook
+from budgetproof.guards.context import carry_into_workers, hook, running
 from budgetproof.guards.errors import for_client
 from budgetproof.guards.exchange import Exchange, Reader
-from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere, running
+from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere
 from budgetproof.guards.unseen import refuse_under_a_limit, watch_other_clients
 from budgetproof.meter.errors import overflow_body
 from budgetproof.meter.routes import Route, is_billed, model_route, polled_response
