@@ -11,7 +11,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from budgetproof.designs import load_design, parse_design
-from budgetproof.designs.schema import json_schema
+from budgetproof.editing.json_schema import json_schema
 from budgetproof.editing.keys import with_value
 from budgetproof.search.profile import Profile
 from budgetproof.vocabulary import ALL, NONE

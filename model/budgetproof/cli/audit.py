@@ -17,8 +17,7 @@ from budgetproof.audit.readers import read_logs
 from budgetproof.audit.spread import Runs
 from budgetproof.audit.summary import document, summarise
 from budgetproof.cli.common import Exit, Force, Html, Json, print_json
-from budgetproof.designs import load_design, parse_design
-from budgetproof.designs.forms import FIGURE, SPEND
+from budgetproof.designs import forms, load_design, parse_design
 from budgetproof.reports.phrases import one_line
 from budgetproof.vocabulary import InputError
 
@@ -53,7 +52,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Account for real runs, judge them against limits, and draft a design from them."""
-    window_limit = None if window is None else int(FIGURE.read(window, ("--window",)))
+    window_limit = None if window is None else forms.figure(window, ("--window",))
     spend_limit = None if spend is None else _spend(spend)
     _protect([*map(Path, logs), design], draft_file, html, force)
     loaded = load_design(design) if design else None
@@ -95,5 +94,4 @@ def _protect(
 def _spend(written: str) -> int:
     if not written.strip():
         raise InputError("--spend: is empty; put dollars in single quotes, as in '$10'")
-    spend: int = SPEND.read(written, ("--spend",))
-    return spend
+    return forms.spend(written, ("--spend",))

@@ -10,7 +10,7 @@ import typer
 
 from budgetproof import files
 from budgetproof.cli.common import Force, Json, print_json, printable
-from budgetproof.designs.schema import json_schema
+from budgetproof.editing.json_schema import json_schema
 from budgetproof.vocabulary import InputError
 
 

@@ -1,10 +1,9 @@
-"""The forms that a value can take. Each both reads a value and gives its JSON Schema."""
+"""The forms that a value in a design file can take. Each is a `Reader`."""
 
 import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -18,7 +17,6 @@ from budgetproof.validation import (
     entries,
     error_at,
     expected,
-    flag,
     positive,
     quoted,
     require,
@@ -28,33 +26,21 @@ from budgetproof.validation import (
 from budgetproof.vocabulary import MODES, InputError, Mode, Range, suggestion
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*|[1-9][0-9]{0,2}(?:[, \u00a0\u202f][0-9]{3})+"
-_FIGURE = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
-_PERCENT = r"^\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s?%\s*$"
+FIGURE_PATTERN = rf"^\s*((?:{_DIGITS})(?:\.[0-9]+)?)\s?([kKmM]?)\s*$"
+PERCENT_PATTERN = r"^\s*([0-9]{1,3}(?:\.[0-9]{1,6})?)\s?%\s*$"
 _MONEY = re.compile(r"[$€£]|USD")
 _EXPONENTS = {"": 0, "k": 3, "m": 6}
 _POINT_OR_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
-    """What one key accepts."""
-
-    read: Reader
-    schema: Mapping[str, object]
-
-    def means(self, description: str) -> "Form":
-        """This form, with the text that an editor shows for the key."""
-        return replace(self, schema={"description": description, **self.schema})
-
-
-def _figure(value: object, place: Place) -> int:
+def figure(value: object, place: Place) -> int:
     number = value
     if isinstance(value, str | Decimal) and _POINT_OR_SEPARATOR.fullmatch(str(value).strip()):
         thousands = str(value).strip().replace(".", "_")
         raise error_at(
             place, f"{shown(value)} is ambiguous; write {thousands}, or leave out the decimals"
         )
-    if isinstance(value, str) and (parts := re.match(_FIGURE, value)):
+    if isinstance(value, str) and (parts := re.match(FIGURE_PATTERN, value)):
         number = Decimal(f"{re.sub('[^0-9.]', '', parts[1])}e{_EXPONENTS[parts[2].lower()]}")
     if isinstance(number, bool) or not isinstance(number, int | Decimal) or number != number:
         raise expected('a whole number of 0 or more, such as 200_000 or "200k"', value, place)
@@ -67,20 +53,20 @@ def _figure(value: object, place: Place) -> int:
     return int(number)
 
 
-_positive = positive(_figure)
+positive_figure = positive(figure)
 
 
-def _range(value: object, place: Place) -> Range:
+def figure_range(value: object, place: Place) -> Range:
     ends = value if isinstance(value, list) else [value, value]
     if len(ends) != 2:
         raise expected("a figure or [least, most]", value, place)
-    least, most = (_figure(end, place) for end in ends)
+    least, most = (figure(end, place) for end in ends)
     if least > most:
         raise error_at(place, f"the range is reversed; write [{most:_}, {least:_}]")
     return Range(least, most)
 
 
-def _fraction(value: object, place: Place) -> Fraction:
+def fraction(value: object, place: Place) -> Fraction:
     if isinstance(value, bool) or not isinstance(value, int | Decimal):
         raise expected("a number from 0 to 1", value, place)
     if value != value or not 0 <= value <= 1:
@@ -94,28 +80,28 @@ class Dollars(int):
     """A `spend` that was written in dollars, as picodollars."""
 
 
-def _spend(value: object, place: Place) -> int:
+def spend(value: object, place: Place) -> int:
     if not (isinstance(value, str) and _MONEY.search(value)):
-        return _figure(value, place)
+        return figure(value, place)
     try:
         return Dollars(parse_dollars(value))
     except InputError as error:
         raise error_at(place, str(error)) from error
 
 
-def _fee(value: object, place: Place) -> int:
+def fee(value: object, place: Place) -> int:
     if not (isinstance(value, str) and _MONEY.search(value)):
         plain = re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,12})?", str(value))
         raise expected(f'dollars, such as "${value if plain else 0.012}"', value, place)
-    return _spend(value, place)
+    return spend(value, place)
 
 
-def _rate(value: object, place: Place) -> int:
+def rate(value: object, place: Place) -> int:
     """From dollars for a million tokens, to picodollars for one."""
     if isinstance(value, bool) or not isinstance(value, int | Decimal | str):
         raise expected("dollars per million tokens, such as 3 or 0.25", value, place)
     if isinstance(value, str):
-        picodollars = Fraction(_spend(value if "$" in value else f"${value}", place))
+        picodollars = Fraction(spend(value if "$" in value else f"${value}", place))
     elif value == value and 0 <= value <= limits.PRICE:
         picodollars = Fraction(round(Decimal(value), limits.DECIMALS)) * DOLLAR
     else:
@@ -127,20 +113,20 @@ def _rate(value: object, place: Place) -> int:
     return picodollars // 10**6
 
 
-def _trigger(value: object, place: Place) -> int | Fraction:
+def trigger(value: object, place: Place) -> int | Fraction:
     """Tokens, or a share of the window."""
-    if isinstance(value, str) and (percent := re.match(_PERCENT, value)):
+    if isinstance(value, str) and (percent := re.match(PERCENT_PATTERN, value)):
         if not 0 < (share := Fraction(percent[1]) / 100) <= 1:
             raise expected("a share of the window, above 0% and at most 100%", value, place)
         return share
     if (isinstance(value, Decimal) and value == value and 0 < value < 1) or "%" in str(value):
         raise expected('tokens, or a share of the window such as "85%" or "87.5%"', value, place)
-    return _positive(value, place)
+    return positive_figure(value, place)
 
 
-def _shares(value: object, place: Place) -> tuple[Fraction, Fraction]:
+def shares(value: object, place: Place) -> tuple[Fraction, Fraction]:
     ends = value if isinstance(value, list) else [value, value]
-    percents = [re.match(_PERCENT, end) if isinstance(end, str) else None for end in ends]
+    percents = [re.match(PERCENT_PATTERN, end) if isinstance(end, str) else None for end in ends]
     if len(ends) != 2 or not all(percents):
         raise expected('a share such as "80%", or two such as ["50%", "100%"]', value, place)
     lowest, highest = (Fraction(percent[1]) / 100 for percent in percents if percent)
@@ -151,7 +137,7 @@ def _shares(value: object, place: Place) -> tuple[Fraction, Fraction]:
     return lowest, highest
 
 
-def _name(value: object, place: Place) -> str:
+def name(value: object, place: Place) -> str:
     if not isinstance(value, str) or not value:
         raise expected("a name in quotes", value, place)
     if len(value) > limits.NAME_LENGTH:
@@ -159,111 +145,86 @@ def _name(value: object, place: Place) -> str:
     return unicodedata.normalize("NFC", value)
 
 
-def _names(value: object, place: Place) -> tuple[str, ...]:
-    names = value if isinstance(value, list) else [value]
-    return tuple(dict.fromkeys(_name(name, place) for name in names))
+def names(value: object, place: Place) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name(each, place) for each in _listed(value)))
 
 
-DEFINITIONS = {
-    "figure": {
-        "anyOf": [
-            {"type": "integer", "minimum": 0, "maximum": limits.FIGURE},
-            {"type": "string", "pattern": _FIGURE},
-        ]
-    },
-    "range": {
-        "anyOf": [
-            {"$ref": "#/$defs/figure"},
-            {"type": "array", "items": {"$ref": "#/$defs/figure"}, "minItems": 2, "maxItems": 2},
-        ]
-    },
-    "name": {"type": "string", "minLength": 1, "maxLength": limits.NAME_LENGTH},
-    "names": {
-        "anyOf": [{"$ref": "#/$defs/name"}, {"type": "array", "items": {"$ref": "#/$defs/name"}}]
-    },
-}
-
-FIGURE = Form(_figure, {"$ref": "#/$defs/figure"})
-POSITIVE = Form(_positive, {**FIGURE.schema, "not": {"const": 0}})
-RANGE = Form(_range, {"$ref": "#/$defs/range"})
-FRACTION = Form(_fraction, {"type": "number", "minimum": 0, "maximum": 1})
-SPEND = Form(_spend, {"anyOf": [FIGURE.schema, {"type": "string", "pattern": r"^\s*\$"}]})
-RATE = Form(_rate, {"type": ["number", "string"], "minimum": 0, "maximum": limits.PRICE})
-TRIGGER = Form(_trigger, {"anyOf": [POSITIVE.schema, {"type": "string", "pattern": _PERCENT}]})
-FEE = Form(_fee, {"type": "string", "pattern": r"^\s*\$"})
-_SHARE = {"type": "string", "pattern": _PERCENT}
-SHARES = Form(
-    _shares, {"anyOf": [_SHARE, {"type": "array", "items": _SHARE, "minItems": 2, "maxItems": 2}]}
-)
-FLAG = Form(flag, {"type": "boolean"})
-NAME = Form(_name, {"$ref": "#/$defs/name"})
-NAMES = Form(_names, {"$ref": "#/$defs/names"})
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
-def one_of(*choices: str) -> Form:
+class OneOf:
     """One of some words, in which `-` and `_` are the same."""
 
-    def read(value: object, place: Place) -> str:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def __call__(self, value: object, place: Place) -> str:
         word = value.replace("_", "-") if isinstance(value, str) else ""
-        if word not in choices:
-            advice = suggestion(shortened(word).lower(), choices)
-            raise expected(" or ".join(map(quoted, choices)), value, place, advice)
+        if word not in self.choices:
+            advice = suggestion(shortened(word).lower(), self.choices)
+            raise expected(" or ".join(map(quoted, self.choices)), value, place, advice)
         return word
 
-    return Form(read, {"enum": list(choices)})
 
-
-def some_of(*choices: str) -> Form:
+class SomeOf:
     """A list of some words, or one by itself."""
-    one = one_of(*choices)
 
-    def read(value: object, place: Place) -> frozenset[str]:
-        return frozenset(
-            one.read(x, place) for x in (value if isinstance(value, list) else [value])
-        )
+    def __init__(self, *choices: str) -> None:
+        self.one = OneOf(*choices)
 
-    return Form(read, {"anyOf": [one.schema, {"type": "array", "items": one.schema}]})
+    def __call__(self, value: object, place: Place) -> frozenset[str]:
+        return frozenset(self.one(each, place) for each in _listed(value))
 
 
-def mode(modes: tuple[Mode, ...]) -> Form:
+class RuleMode:
     """True, false, or one of a rule's named modes."""
-    named = [choice for choice in modes if isinstance(choice, str)]
 
-    def read(value: object, place: Place) -> Mode:
-        if isinstance(value, bool) or (isinstance(value, str) and value in named):
+    def __init__(self, modes: tuple[Mode, ...]) -> None:
+        self.named = [choice for choice in modes if isinstance(choice, str)]
+
+    def __call__(self, value: object, place: Place) -> Mode:
+        if isinstance(value, bool) or (isinstance(value, str) and value in self.named):
             return value
-        choices = ", ".join([*map(quoted, named), "true or false"])
-        raise expected(choices, value, place, suggestion(shown(value).strip('"').lower(), named))
+        choices = ", ".join([*map(quoted, self.named), "true or false"])
+        advice = suggestion(shown(value).strip('"').lower(), self.named)
+        raise expected(choices, value, place, advice)
 
-    return Form(read, {"enum": [True, False, *named]}) if named else FLAG
 
+class ByName:
+    """A table whose keys are the user's own names."""
 
-def table(forms: Mapping[str, Form], *, required: tuple[str, ...] = ()) -> Form:
-    """A table with fixed keys, in which `-` and `_` are the same."""
-    spellings = {
-        spelling: key
-        for key in forms
-        for spelling in (key, key.replace("_", "-"), key.replace("-", "_"))
-    }
+    def __init__(self, form: Reader) -> None:
+        self.form = form
 
-    def read(value: object, place: Place) -> dict[str, Any]:
+    def __call__(self, value: object, place: Place) -> dict[str, Any]:
         result = {}
         for written, entry in entries(value, place, "a table").items():
-            key = spellings.get(written.replace("_", "-"))
-            if key is None:
-                raise error_at((*place, written), _unknown(written, entry, place, forms))
+            key = name(written, (*place, written))
             if key in result:
-                raise error_at((*place, written), f"{key} is given twice, in two spellings")
-            result[key] = forms[key].read(entry, (*place, written))
-        require(result, place, required)
+                raise error_at((*place, key), "given twice, in two Unicode spellings")
+            result[key] = self.form(entry, (*place, key))
         return result
 
-    schema = {
-        "type": "object",
-        "properties": {spelling: forms[key].schema for spelling, key in spellings.items()},
-        "additionalProperties": False,
-    }
-    return Form(read, {**schema, "required": list(required)} if required else schema)
+
+class ByKey:
+    """A table with fixed keys, in which `-` and `_` are the same."""
+
+    def __init__(self, forms: Mapping[str, Reader], *, required: tuple[str, ...] = ()) -> None:
+        self.forms, self.required = forms, required
+        self._keys = {key.replace("_", "-"): key for key in forms}
+
+    def __call__(self, value: object, place: Place) -> dict[str, Any]:
+        result = {}
+        for written, entry in entries(value, place, "a table").items():
+            key = self._keys.get(written.replace("_", "-"))
+            if key is None:
+                raise error_at((*place, written), _unknown(written, entry, place, self.forms))
+            if key in result:
+                raise error_at((*place, written), f"{key} is given twice, in two spellings")
+            result[key] = self.forms[key](entry, (*place, written))
+        require(result, place, self.required)
+        return result
 
 
 def _unknown(key: str, entry: object, place: Place, known: Collection[str]) -> str:
@@ -275,24 +236,7 @@ def _unknown(key: str, entry: object, place: Place, known: Collection[str]) -> s
     if nearest := suggestion(shortened(key).lower(), known):
         return f"unknown key{nearest}"
     if isinstance(entry, dict) and len(place) == 2:
-        name = dotted(place[0], shortened(f"{place[1]}.{key}"))
-        return f"unknown table; if the name has a dot in it, put it in quotes: [{name}]"
+        whole = dotted(place[0], shortened(f"{place[1]}.{key}"))
+        return f"unknown table; if the name has a dot in it, put it in quotes: [{whole}]"
     listed = textwrap.shorten(", ".join(known), 200, placeholder=" and more")
     return f"unknown key; the keys here are {listed}"
-
-
-def by_name(form: Form) -> Form:
-    """A table whose keys are the user's own names."""
-
-    def read(value: object, place: Place) -> dict[str, Any]:
-        result = {}
-        for written, entry in entries(value, place, "a table").items():
-            name = _name(written, (*place, written))
-            if name in result:
-                raise error_at((*place, name), "given twice, in two Unicode spellings")
-            result[name] = form.read(entry, (*place, name))
-        return result
-
-    return Form(
-        read, {"type": "object", "propertyNames": NAME.schema, "additionalProperties": form.schema}
-    )

@@ -30,7 +30,7 @@ def parse_design(text: str, source: str) -> Design:
     with in_file(source):
         if len(text) > limits.FILE_BYTES:
             raise InputError(f"larger than the limit of {limits.FILE_BYTES:,} bytes")
-        document = DESIGN.read(read_tables(text.removeprefix("\ufeff")), ())
+        document = DESIGN(read_tables(text.removeprefix("\ufeff")), ())
         agents = document.get("agents", {})
         tables = {name: with_prices(name, flattened(table)) for name, table in agents.items()}
         items = {name: Item(name, **item) for name, item in document.get("items", {}).items()}
