@@ -1,4 +1,4 @@
-"""Reading and writing users' files, with errors that name the file and the cause.
+"""Writing users' files, with errors that name the file and the cause.
 
 A command shows each of its outputs to a `Guard` before it starts work, and then calls `write_text`.
 """
@@ -42,21 +42,6 @@ _UNSEALED = {
 """How a file of ours that has no checksum begins and ends."""
 
 _MOST_READ = 200_000_000
-
-
-def read_text(path: Path, *, limit: int, keep_mark: bool = False) -> str:
-    """The text of a UTF-8 file of at most `limit` bytes, by default without a byte order mark."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise InputError(f"{path}: larger than the limit of {limit:,} bytes")
-        return data.decode("utf-8" if keep_mark else "utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line}: not UTF-8; save the file as UTF-8") from error
 
 
 def write_text(path: Path, text: str, kind: str = "") -> None:

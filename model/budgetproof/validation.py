@@ -1,4 +1,4 @@
-"""Reading records that users wrote: designs, fixtures, saved keepers and an adapter's answers.
+"""Reading what users wrote: a file's text, and errors that name their place in it.
 
 A reader takes a parsed value and its place. It returns what the value means, or raises an
 `InputError` such as "events[3].tokens: expected a whole number, not true".
@@ -6,12 +6,12 @@ A reader takes a parsed value and its place. It returns what the value means, or
 
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from budgetproof.vocabulary import InputError, suggestion
+from budgetproof.vocabulary import InputError
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
@@ -19,17 +19,22 @@ Place = tuple[str | int, ...]
 Reader = Callable[[object, Place], Any]
 
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
-_HUGE = 10**30
+HUGE = 10**30
 
 
-class JsonObject(dict[str, Any]):
-    """An object in which no key is repeated. Messages call any other mapping a table."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        if len(self) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise InputError(f"the key {key!r} is given twice in one object")
+def read_text(path: Path, *, limit: int, keep_mark: bool = False) -> str:
+    """The text of a UTF-8 file of at most `limit` bytes, by default without a byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise InputError(f"{path}: larger than the limit of {limit:,} bytes")
+        return data.decode("utf-8" if keep_mark else "utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line}: not UTF-8; save the file as UTF-8") from error
 
 
 @contextmanager
@@ -39,21 +44,6 @@ def in_file(source: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-
-
-def parse_json(text: str, noun: str, **hooks: Any) -> Any:
-    """`noun` is what the text should be, such as "a fixture". `hooks` go to `json.loads`."""
-    try:
-        return json.loads(text, **hooks)
-    except InputError:
-        raise
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{place}: not JSON, or cut short: {error.msg}") from error
-    except RecursionError as error:
-        raise InputError(f"not {noun}: nested too deeply") from error
-    except (TypeError, ValueError) as error:
-        raise InputError(f"not {noun}: {error}") from error
 
 
 def quoted(text: str) -> str:
@@ -85,8 +75,8 @@ def shown(value: object) -> str:
         case list():
             return f"a list of {len(value)}"
         case dict():
-            return "an object" if isinstance(value, JsonObject) else "a table"
-        case int() if abs(value) > _HUGE:
+            return getattr(value, "noun", "a table")
+        case int() if abs(value) > HUGE:
             return "a huge number"
     return shortened(str(value))
 
@@ -107,20 +97,6 @@ def flag(value: object, place: Place) -> bool:
     return value
 
 
-def text(value: object, place: Place) -> str:
-    if not isinstance(value, str) or re.search("[\ud800-\udfff]", value):
-        raise expected("text", value, place)
-    return value
-
-
-def whole_number(value: object, place: Place) -> int:
-    if isinstance(value, float) and value.is_integer() and value <= 2**53:
-        value = int(value)
-    if type(value) is not int or not 0 <= value <= _HUGE:
-        raise expected(f"a whole number from 0 to {_HUGE:.0e}", value, place)
-    return value
-
-
 def positive(read: Callable[[object, Place], int]) -> Callable[[object, Place], int]:
     """A reader of numbers that refuses 0 too."""
 
@@ -132,38 +108,11 @@ def positive(read: Callable[[object, Place], int]) -> Callable[[object, Place], 
     return read_positive
 
 
-def known(value: object, place: Place, names: Collection[str], noun: str) -> str:
-    """One of the `names` of some `noun`, such as "item"."""
-    if (name := text(value, place)) not in names:
-        raise error_at(place, f"no {noun} is called {name[:80]!r}{suggestion(name[:80], names)}")
-    return name
-
-
-def members(value: object, place: Place) -> Iterator[tuple[object, Place]]:
-    """Each member of a list, with its place."""
-    if not isinstance(value, list | tuple):
-        raise expected("a list", value, place)
-    return ((member, (*place, position)) for position, member in enumerate(value))
-
-
 def entries(value: object, place: Place, noun: str = "an object") -> dict[str, Any]:
     """A mapping with any keys."""
     if not isinstance(value, dict):
         raise expected(noun, value, place)
     return value
-
-
-def record(
-    value: object, place: Place, readers: Mapping[str, Reader], required: Collection[str] = ()
-) -> dict[str, Any]:
-    """A mapping with fixed keys, in which each value is read by the reader of its key."""
-    found = {}
-    for key, entry in entries(value, place).items():
-        if key not in readers:
-            raise error_at((*place, key), f"no such key{suggestion(key[:80], readers)}")
-        found[key] = readers[key](entry, (*place, key))
-    require(found, place, required)
-    return found
 
 
 def require(found: Collection[str], place: Place, keys: Collection[str]) -> None:

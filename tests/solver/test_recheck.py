@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 import z3
 
+from budgetproof.cli.rechecking import write_obligations
+from budgetproof.files import Guard
 from budgetproof.solver import Solvers
-from budgetproof.solver.recheck import export, recheck
 from budgetproof.terms import IntTerm, implies
 from budgetproof.vocabulary import ContradictionError
 
@@ -26,7 +27,7 @@ def recorded():
 
 
 def test_each_obligation_is_a_standalone_file_that_states_its_answer(recorded, tmp_path):
-    export(recorded.obligations, tmp_path)
+    write_obligations(recorded.obligations, tmp_path, Guard(force=False))
     answers = {}
     for path in tmp_path.iterdir():
         solver = z3.Solver()
@@ -37,10 +38,10 @@ def test_each_obligation_is_a_standalone_file_that_states_its_answer(recorded, t
 
 
 def test_the_second_solver_agrees(recorded):
-    assert recheck(recorded, "cvc5", lambda: None) == {}
+    assert recorded.recheck("cvc5", lambda: None) == {}
 
 
 def test_a_disagreement_is_a_contradiction(recorded):
     recorded.obligations[2] = replace(recorded.obligations[2], answer="unsat")
     with pytest.raises(ContradictionError, match="possible: Z3 says unsat, cvc5 says sat"):
-        recheck(recorded, "cvc5", lambda: None)
+        recorded.recheck("cvc5", lambda: None)

@@ -75,7 +75,7 @@ def test_an_interrupt_that_does_not_wake_the_main_thread():
         time.sleep(0.2)
         _thread.interrupt_main()
         for _ in range(600):
-            if solvers.interrupted:
+            if solvers.stopped:
                 return True
             time.sleep(0.05)
         return False

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from budgetproof.designs import Design, limits, parse_design
 from budgetproof.editing.writing import edited, with_changes
-from budgetproof.files import read_text, write_text
+from budgetproof.files import write_text
 from budgetproof.reports.annotations import annotations
 from budgetproof.reports.phrases import one_line
 from budgetproof.results import Change, Result, Summary
+from budgetproof.validation import read_text
 from budgetproof.vocabulary import InputError
 
 

@@ -8,7 +8,8 @@ from typing import NoReturn
 import typer
 
 from budgetproof.cli.common import Exit, print_json, printable
-from budgetproof.files import read_text, write_text
+from budgetproof.files import write_text
+from budgetproof.validation import read_text
 from budgetproof.vocabulary import InputError
 
 

@@ -7,11 +7,12 @@ import typer
 
 from budgetproof.cli.common import Force, Jobs, Json, Timeout
 from budgetproof.cli.generated import settle
-from budgetproof.files import Guard, read_text, sealed
+from budgetproof.files import Guard, sealed
 from budgetproof.fixtures import MISTAKE, load
 from budgetproof.fixtures.reading import MAX_BYTES
 from budgetproof.mistakes.folder import INDEX, files, groups
 from budgetproof.solver import SECONDS, Solvers
+from budgetproof.validation import read_text
 
 
 def command(

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from budgetproof.conformance.errors import AdapterError
-from budgetproof.validation import entries, known, members
+from budgetproof.strict_json import known, members
+from budgetproof.validation import entries
 from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Tree
 
 VERSION = 1

@@ -7,7 +7,8 @@ from budgetproof.reference import Monitor
 from budgetproof.reference.breaches import in_state
 from budgetproof.reference.machine import KINDS, Machine
 from budgetproof.reference.truth import Truth
-from budgetproof.validation import Reader, members, record, text, whole_number
+from budgetproof.strict_json import members, record, text, whole_number
+from budgetproof.validation import Reader
 from budgetproof.vocabulary import Breach, Event
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from budgetproof import files
 from budgetproof.designs import limits
 from budgetproof.designs.accounts import read_accounts
 from budgetproof.designs.combinations import check_loops
@@ -16,13 +15,13 @@ from budgetproof.designs.loops import Table, flattened
 from budgetproof.designs.money import with_prices
 from budgetproof.designs.schema import DESIGN
 from budgetproof.designs.syntax import doubts, read_tables
-from budgetproof.validation import error_at, in_file, shortened
+from budgetproof.validation import error_at, in_file, read_text, shortened
 from budgetproof.vocabulary import ALL, NONE, InputError, Item, Mode, Rules, suggestion
 
 
 def load_design(path: Path | str) -> Design:
     """Read a design file. An `InputError` names the file, the place and the cause."""
-    return parse_design(files.read_text(Path(path), limit=limits.FILE_BYTES), str(path))
+    return parse_design(read_text(Path(path), limit=limits.FILE_BYTES), str(path))
 
 
 def parse_design(text: str, source: str) -> Design:

@@ -141,7 +141,7 @@ class Keeper(Events):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """A keeper that goes on from `save`."""
-        from budgetproof.files import read_text
+        from budgetproof.validation import read_text
 
         return cls.from_json(read_text(Path(path), limit=_LARGEST_FILE), source=str(path))
 

@@ -17,7 +17,8 @@ from typing import Any
 from budgetproof.reference.account import Account
 from budgetproof.reference.machine import Machine
 from budgetproof.reference.notes import NO_NOTES, Notes
-from budgetproof.validation import error_at, in_file, parse_json
+from budgetproof.strict_json import parse_json
+from budgetproof.validation import error_at, in_file
 from budgetproof.vocabulary import FIGURES, NONE, Agent, InputError, Item, Range
 
 FORMAT = "budgetproof-keeper"

@@ -7,10 +7,10 @@ from pathlib import Path
 from budgetproof.claims import folder
 from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.load import load_claims
-from budgetproof.files import read_text
 from budgetproof.fixtures import Fixture, bundled, replay
 from budgetproof.matrix.decide import Column
 from budgetproof.matrix.tables import markdown, table
+from budgetproof.validation import read_text
 from budgetproof.vocabulary import GUARANTEES, MODES, NEVER_STUCK, InputError
 
 INDEX = Path("docs/claim-index.md")

@@ -13,6 +13,7 @@ from typing import Self, TypeVar
 from budgetproof.solver.process import Process, ProcessError
 from budgetproof.solver.session import Obligation, Solver
 from budgetproof.solver.stopping import STOP, Stop, StoppedError
+from budgetproof.vocabulary import ContradictionError
 
 Worker = TypeVar("Worker")
 Task = TypeVar("Task")
@@ -70,10 +71,6 @@ class Solvers:
         """Why the run was stopped. Empty if it was not."""
         return self._stop.cause
 
-    @property
-    def interrupted(self) -> bool:
-        return bool(self.stopped)
-
     def stop(self, cause: str = "interrupted") -> None:
         self._stop.cause = self._stop.cause or cause
         for process in self._processes:
@@ -105,8 +102,8 @@ class Solvers:
     def run(self, work: Callable[[Solver], Outcome]) -> Outcome:
         return self.map(lambda solver, _: work(solver), [None])[0]
 
-    def recheck(self, backend: str, advance: Callable[[], None]) -> list[str]:
-        """Another solver's answer to each obligation, or the reason why it gave none."""
+    def recheck(self, backend: str, advance: Callable[[], None]) -> dict[str, str]:
+        """The obligations that a second solver leaves undecided, each with what it said."""
 
         def answer(process: Process, obligation: Obligation) -> str:
             try:
@@ -118,7 +115,15 @@ class Solvers:
 
         processes = [Process(backend, self._seconds) for _ in self._solvers]
         self._processes += processes
-        return self._share(processes, answer, self.obligations, lambda _, cause: cause)
+        answers = self._share(processes, answer, self.obligations, lambda _, cause: cause)
+        undecided = {}
+        for each, said in zip(self.obligations, answers, strict=True):
+            if said in ("sat", "unsat") and said != each.answer:
+                cause = f"Z3 says {each.answer}, {backend} says {said}"
+                raise ContradictionError(f"{each.name}: {cause}")
+            if said != each.answer:
+                undecided[each.name] = said
+        return undecided
 
     def _share(
         self,
