@@ -5,13 +5,16 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
-from budgetproof.solver import GaveUpError, Solvers, StoppedError, checkpoint
+from budgetproof.solver import GaveUpError, Solvers, StoppedError, checkpoint, worker
+from budgetproof.subprocesses import Subprocess
 from budgetproof.terms import IntTerm, all_of
 from tests.command import COMMAND, group
 
@@ -26,6 +29,22 @@ from budgetproof.claims import arithmetic, implies
 def no_cube_is_a_sum_of_two(x, y, z):
     Path("asked").touch()
     return implies((x > 0) & (y > 0), x * x * x + y * y * y != z * z * z)
+"""
+
+PIGEONS = (
+    "(set-logic QF_LIA)"
+    + "".join(f"(declare-const p{n} Int)(assert (<= 1 p{n} 39))" for n in range(40))
+    + f"(assert (distinct {' '.join(f'p{n}' for n in range(40))}))(check-sat)"
+)
+"""Forty do not fit into 39 holes, which takes cvc5 too long to see."""
+
+ASKS_CVC5 = """
+import sys
+from budgetproof.solver.process import Process
+
+solver = Process("cvc5", 600)
+print(solver.ask("(set-logic QF_LIA)(check-sat)").strip(), flush=True)
+solver.ask(sys.argv[1])
 """
 
 
@@ -48,6 +67,20 @@ def start(folder, *flags):
     while len(group(process.pid)) == 1:  # Until its solver has started.
         time.sleep(0.02)
     return process
+
+
+def ends(leader):
+    """Whether a process group becomes empty."""
+    for _ in range(600):
+        if not group(leader):
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def ticks(pid):
+    """The CPU time of a process, in hundredths of a second."""
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
 
 
 def assert_unknown(process, folder, cause):
@@ -118,11 +151,30 @@ def test_a_solver_ends_with_a_command_that_is_killed(tmp_path):
     process = start(tmp_path)
     process.kill()
     process.communicate()
-    for _ in range(600):
-        if not group(process.pid):
-            break
-        time.sleep(0.05)
-    assert group(process.pid) == []
+    assert ends(process.pid)
+
+
+def test_a_busy_cvc5_ends_with_a_parent_that_is_killed():
+    command = [sys.executable, "-c", ASKS_CVC5, PIGEONS]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as parent:
+        try:
+            assert parent.stdout.readline() == b"sat\n"
+            (solver,) = set(group(parent.pid)) - {parent.pid}
+            idle = ticks(solver)
+            while ticks(solver) < idle + 5:
+                time.sleep(0.01)
+            parent.kill()
+            assert ends(parent.pid)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(parent.pid, signal.SIGKILL)
+
+
+def test_a_busy_cvc5_that_nobody_stops_ends_by_itself():
+    command = [sys.executable, "-P", worker.__file__, "cvc5", "0.1"]
+    with closing(Subprocess(command, stderr=subprocess.DEVNULL)) as solver:
+        solver.send(PIGEONS)
+        assert (solver.receive(30), solver.process.wait(30)) == (b"", 1)
 
 
 def test_running_out_of_effort_raises_and_the_solver_goes_on(solvers):

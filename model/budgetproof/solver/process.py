@@ -17,7 +17,8 @@ class Process:
     """Starts when it is first asked, and again if it has died, until it is closed."""
 
     def __init__(self, backend: str, seconds: float) -> None:
-        self._command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), backend]
+        worker = str(Path(__file__).with_name("worker.py"))
+        self._command = [sys.executable, "-P", worker, backend, str(seconds)]
         self._seconds = seconds
         self._lock = Lock()
         self._closed = ""

@@ -1,5 +1,7 @@
 """A solver process, run as a script: one JSON string of SMT-LIB in for each JSON string out."""
 
+import ctypes
+import faulthandler
 import json
 import os
 import signal
@@ -7,6 +9,10 @@ import sys
 from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
+
+_PR_SET_PDEATHSIG = 1
+_LONGEST_WAIT = 1e6
+"""`faulthandler` refuses a time that is far longer."""
 
 
 def _z3() -> Callable[[str], str]:
@@ -23,10 +29,18 @@ def _z3() -> Callable[[str], str]:
     return run
 
 
-def _cvc5() -> Callable[[str], str]:
+def _cvc5(seconds: float) -> Callable[[str], str]:
+    """cvc5 keeps Python's lock while it works, so `_read` cannot end it.
+
+    Linux kills it when the thread that started it ends, which is the only one that asks it.
+    Elsewhere it ends a second after its parent would have stopped waiting.
+    """
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     import cvc5
 
     def run(script: str) -> str:
+        faulthandler.dump_traceback_later(min(seconds + 1, _LONGEST_WAIT), exit=True)
         terms = cvc5.TermManager()
         solver, symbols = cvc5.Solver(terms), cvc5.SymbolManager(terms)
         solver.setOption("incremental", "false")
@@ -47,18 +61,19 @@ def _read(requests: "SimpleQueue[str]") -> None:
     os._exit(0)
 
 
-def _serve(backend: str) -> None:
+def _serve(backend: str, seconds: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests: SimpleQueue[str] = SimpleQueue()
     Thread(target=_read, args=(requests,), daemon=True).start()
-    run = {"z3": _z3, "cvc5": _cvc5}[backend]()
+    run = _cvc5(seconds) if backend == "cvc5" else _z3()
     while True:
         try:
             answer = run(requests.get())
         except Exception as error:
             answer = f"(error {error})"
+        faulthandler.cancel_dump_traceback_later()
         print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    _serve(sys.argv[1], float(sys.argv[2]))
