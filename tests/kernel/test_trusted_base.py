@@ -11,10 +11,11 @@ from budgetproof import terms
 from budgetproof.kernel.facts import facts
 from budgetproof.kernel.lemmas import Summable
 from budgetproof.kernel.progress import LEVEL
+from budgetproof.search.small_trees import small_trees
 from budgetproof.semantics.figures import LoopBounds
 from budgetproof.semantics.guarantees import PREMISES, loops_within_bounds
 from budgetproof.semantics.scene import RELATIONS
-from budgetproof.semantics.trees import one_tree, small_trees
+from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
 from budgetproof.terms import all_of
 from budgetproof.terms.rewriting import Substitution

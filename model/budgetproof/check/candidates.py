@@ -13,8 +13,8 @@ from budgetproof.designs import Design
 from budgetproof.results import Result
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
-from budgetproof.semantics.world import TRAIT_OF_RULE
 from budgetproof.vocabulary import MODES, NEVER_STUCK, Mode
+from budgetproof.vocabulary.rules import RULES
 
 T = TypeVar("T")
 
@@ -122,7 +122,7 @@ def fewest(parts: Sequence[T], is_enough: Callable[[Sequence[T]], bool]) -> list
 
 def rules_to_add(case: Case, name: str) -> list[str]:
     """Those that bear on a guarantee, have something to act on, and are not at their strongest."""
-    idle = {rule for rule, trait in TRAIT_OF_RULE.items() if trait not in case.profile.traits}
+    idle = {rule for rule, x in RULES.items() if x.trait and x.trait not in case.profile.traits}
     if all(agent.loops for agent in case.profile.agents if agent.calls.most):
         idle.add("reserve-calls")  # It sets nothing aside for a loop.
     rules = case.design.rules

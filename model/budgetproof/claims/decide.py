@@ -18,11 +18,12 @@ from budgetproof.kernel.judge import Judge, TreesJudge, of_whole_numbers
 from budgetproof.kernel.outcome import GOALS
 from budgetproof.results import Result
 from budgetproof.search import thresholds
+from budgetproof.search.small_trees import small_trees
 from budgetproof.search.smallest import shortest, smallest
 from budgetproof.search.unrolling import Unrolling
 from budgetproof.semantics.figures import NeedsTreeError
 from budgetproof.semantics.properties import Property
-from budgetproof.semantics.trees import one_tree, small_trees
+from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
 from budgetproof.solver import GaveUpError, Solver, Solvers, UndecidedError
 from budgetproof.terms import all_of

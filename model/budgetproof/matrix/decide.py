@@ -13,11 +13,12 @@ from budgetproof.results import Result
 from budgetproof.search.smallest import Bounds, smallest
 from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import GUARANTEES
-from budgetproof.semantics.world import TRAIT_OF_RULE, TRAITS
+from budgetproof.semantics.world import TRAITS
 from budgetproof.solver import Solver, UndecidedError
 from budgetproof.terms import Bool, implies, not_
 from budgetproof.vocabulary import ALL, MODES, Rules, Schedule
 from budgetproof.vocabulary import GUARANTEES as STATEMENTS
+from budgetproof.vocabulary.rules import RULES
 
 LEDGER = ("charge-on-materialize", "charge-each-window", "record-eviction", "conservation")
 
@@ -148,7 +149,7 @@ class _Decider:
 
     def _search(self, rules: Rules, weakened: Sequence[str]) -> Schedule | None:
         """First in trees that have only what the weakened rules act on, which is quicker."""
-        likely = {"work", *(TRAIT_OF_RULE.get(rule, "work") for rule in weakened)}
+        likely = {"work", *(RULES[rule].trait or "work" for rule in weakened)}
         likely |= {"items"} if "handles" in likely else set()
         for traits in (frozenset(likely), frozenset(TRAITS) - {"loops"}, frozenset(TRAITS)):
             arguments = (self.solver, self.name, self.goal, rules, _BOUNDS)

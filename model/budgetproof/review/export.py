@@ -30,6 +30,7 @@ from budgetproof.reports.stories.telling import story
 from budgetproof.reports.verdicts import row_of
 from budgetproof.results import Result
 from budgetproof.review import protocol
+from budgetproof.search.small_trees import small_trees, tree_in
 from budgetproof.search.unrolling import Slot, Unrolling, events_in
 from budgetproof.semantics.figures import SCALARS, Figures, labelled
 from budgetproof.semantics.guarantees import GUARANTEES
@@ -39,7 +40,7 @@ from budgetproof.semantics.record import PER_ITEM, VARIABLES, AgentState
 from budgetproof.semantics.scene import RELATIONS, Node, Ref
 from budgetproof.semantics.state import _LABELS, State
 from budgetproof.semantics.step import SLOTS, Check, Step, SymbolicEvent
-from budgetproof.semantics.trees import one_tree, small_trees, tree_in
+from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.world import World
 from budgetproof.solver import Model, Solver, Solvers
 from budgetproof.terms import Bool, BoolTerm, IntTerm, Term, Value, all_of, any_of, variable

@@ -11,12 +11,12 @@ from itertools import combinations
 from typing import Any
 
 from budgetproof.search import thresholds
+from budgetproof.search.compiling import function
+from budgetproof.search.formulas import Narrowing
 from budgetproof.search.symmetry import Symmetry, Values
 from budgetproof.search.system import System, owner
 from budgetproof.semantics import sums
 from budgetproof.terms import Bool, Int, IntTerm, all_of, not_, subterms, total, variables
-from budgetproof.terms.python import function
-from budgetproof.terms.rewriting import Substitution
 
 Causes = set[tuple[str, bool]]
 """The variables that make a condition true, each with whether it does so by being large."""
@@ -180,5 +180,5 @@ def _measures(system: System) -> list[Int]:
             sides: Any = term.args
             found += [sides[0] - sides[1]] if any(isinstance(x, IntTerm) for x in sides) else []
     others = {x: model.initial.get(x, 0) for x in variables(found) - system.initial.keys()}
-    cut = Substitution(others, model.values)
+    cut = Narrowing(others, model.values)
     return list({id(y): y for x in found if isinstance(y := cut(x), IntTerm)}.values())

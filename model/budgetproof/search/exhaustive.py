@@ -12,13 +12,13 @@ from itertools import cycle, product
 from typing import Any
 
 from budgetproof.search import thresholds
+from budgetproof.search.compiling import function
+from budgetproof.search.formulas import bounds, conjuncts
 from budgetproof.search.symmetry import Symmetry, Values
 from budgetproof.search.system import Move, System
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.solver import checkpoint
 from budgetproof.terms import Term, subterms, variables
-from budgetproof.terms.python import function
-from budgetproof.terms.rewriting import bounds, conjuncts
 from budgetproof.vocabulary import Event
 
 Sample = Callable[[int, int, Callable[[int], bool]], Iterable[int]]

@@ -7,12 +7,12 @@ from typing import Any
 
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
+from budgetproof.search.compiling import function
 from budgetproof.search.exhaustive import Sample
 from budgetproof.search.symmetry import Values
 from budgetproof.search.system import System
 from budgetproof.semantics.guarantees import MARGIN
 from budgetproof.terms import Bool, Int, Term, any_of, larger, smaller, subterms, total, when
-from budgetproof.terms.python import function
 from budgetproof.terms.rewriting import Substitution
 
 

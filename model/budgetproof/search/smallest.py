@@ -6,10 +6,10 @@ from functools import partial
 
 from budgetproof.kernel.obligations import Assumption
 from budgetproof.search.boundary import boundary
+from budgetproof.search.small_trees import small_trees, tree_in
 from budgetproof.search.unrolling import Slot, Unrolling, events_in
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.scene import Scene
-from budgetproof.semantics.trees import small_trees, tree_in
 from budgetproof.semantics.world import TRAITS, World
 from budgetproof.solver import EFFORT, Model, Solver
 from budgetproof.terms import Bool, BoolTerm, Int, Term, Value, all_of, implies, total, when

@@ -14,10 +14,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from budgetproof.search.formulas import outcomes
 from budgetproof.search.system import System, owner
 from budgetproof.solver import checkpoint
 from budgetproof.terms import Term, any_of, ite, variables
-from budgetproof.terms.rewriting import Substitution, outcomes
+from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import Phase
 
 Values = tuple[Any, ...]

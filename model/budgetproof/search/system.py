@@ -19,12 +19,13 @@ from typing import Any
 
 from budgetproof.kernel.view import View, amounts_of
 from budgetproof.search import thresholds
+from budgetproof.search.formulas import Narrowing, bounds, conjuncts, outcomes
 from budgetproof.semantics.guarantees import GUARANTEES, bill, peak, root_never_returns
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.step import NO_ITEM, Step
 from budgetproof.solver import checkpoint
 from budgetproof.terms import Bool, Term, Value, any_of, not_, variables
-from budgetproof.terms.rewriting import Substitution, bounds, conjuncts, outcomes
+from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import Event, Phase
 
 
@@ -147,7 +148,7 @@ class TreeModel:
         while True:
             checkpoint()
             constants = {name: min(cases) for name, cases in values.items() if len(cases) == 1}
-            known = Substitution(constants, {name: set(x) for name, x in values.items()})
+            known = Narrowing(constants, {name: set(x) for name, x in values.items()})
             moves = [x for move in every if (x := move.under(known)) and self._has_phase(x)]
             grew = False
             for name, term in (each for move in moves for each in move.updates.items()):

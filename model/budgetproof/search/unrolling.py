@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from budgetproof.semantics.machine import kinds_to_search, moves, step
+from budgetproof.semantics.machine import moves, step
 from budgetproof.semantics.properties import Always, Property
 from budgetproof.semantics.scene import Node, Ref, Scene
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import NO_ITEM, Step
+from budgetproof.semantics.world import World
 from budgetproof.solver import Model
 from budgetproof.terms import (
     Bool,
@@ -21,7 +22,7 @@ from budgetproof.terms import (
     total,
     when,
 )
-from budgetproof.vocabulary import Event
+from budgetproof.vocabulary import EVENT_KINDS, Event
 
 
 @dataclass(frozen=True)
@@ -85,13 +86,13 @@ class Unrolling:
 
     def ending(self, goal: Property) -> tuple[Bool, list[Slot]]:
         """That one more event breaks the goal, with the slots of such a schedule."""
-        kinds = kinds_to_search(self.scene.world)
+        kinds = _kinds_to_search(self.scene.world)
         facts, slot = self._slot([k for k in kinds if isinstance(goal, Always) or k in goal.kinds])
         return all_of(self.facts, facts, slot.breaks(goal, self.present)), [*self.slots, slot]
 
     def extend(self) -> None:
         """Add an event that leads somewhere: a shortest schedule has no other before its end."""
-        facts, slot = self._slot(kinds_to_search(self.scene.world), idle=False)
+        facts, slot = self._slot(_kinds_to_search(self.scene.world), idle=False)
         self.facts &= facts
         self.slots.append(slot)
 
@@ -140,3 +141,12 @@ def _position(tests: Sequence[Bool]) -> Int:
 
 def events_in(slots: Sequence[Slot], model: Model) -> tuple[Event, ...]:
     return tuple(event for slot in slots if (event := slot.event(model)))
+
+
+def _kinds_to_search(world: World) -> list[str]:
+    """The events that its traits allow. A proof covers every event."""
+    return [
+        kind
+        for kind in EVENT_KINDS
+        if all(world.traits[trait] is not False for trait in EVENT_KINDS[kind].traits)
+    ]

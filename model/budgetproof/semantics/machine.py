@@ -9,9 +9,8 @@ from budgetproof.semantics.progress import with_progress
 from budgetproof.semantics.scene import Node, Ref, Scene
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import DEFINED, NO_AGENT, NO_ITEM, Step, SymbolicEvent, Transition
-from budgetproof.semantics.world import World
 from budgetproof.terms import IntTerm
-from budgetproof.vocabulary import EVENT_KINDS, EVENTS, Event
+from budgetproof.vocabulary import EVENTS, Event
 
 MISHAPS = ("fail", "abort", "cancel")
 """A clean run has none of these, no refusal, and nothing unresolved."""
@@ -27,15 +26,6 @@ def step(state: State, move: SymbolicEvent) -> Step:
     taken = TRANSITIONS[move.kind](state, move).needs(move.tokens >= 0, move.unresolved >= 0)
     taken = with_last_call(with_progress(taken))
     return with_faults(taken) if state.world.faults else taken
-
-
-def kinds_to_search(world: World) -> list[str]:
-    """The events that a search tries. Proofs never use this: they cover every event."""
-    return [
-        kind
-        for kind in TRANSITIONS
-        if all(world.traits[trait] is not False for trait in EVENT_KINDS[kind].traits)
-    ]
 
 
 def move_of(scene: Scene, event: Event) -> SymbolicEvent:

@@ -4,12 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from budgetproof.terms import Bool, BoolTerm, IntTerm, all_of
-from budgetproof.vocabulary import FAULTS, MODES, Mode, Rules
+from budgetproof.vocabulary import MODES, Mode, Rules
 from budgetproof.vocabulary.figures import ALL_TRAITS
 from budgetproof.vocabulary.figures import TRAITS as TRAITS
-from budgetproof.vocabulary.rules import RULES
-
-TRAIT_OF_RULE: Mapping[str, str] = {name: x.trait for name, x in RULES.items() if x.trait}
 
 PREMISES = (
     "floors-honoured",
@@ -35,12 +32,6 @@ class World:
     def rule(self, rule: str, mode: Mode = True) -> Bool:
         """Whether a rule is on, or is in the given mode."""
         return self.modes[rule, mode]
-
-    def fault(self, fault: str) -> bool:
-        """Whether a named fault is switched on."""
-        if fault not in FAULTS:
-            raise KeyError(fault)
-        return fault in self.faults
 
     def freeing(self, rules: Collection[str]) -> "World":
         """This world with some rules in any mode."""
