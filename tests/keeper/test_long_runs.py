@@ -278,3 +278,15 @@ def test_a_str_enum_is_its_value():
         return refusal, outcome(keeper, "grade", (top, a)), keeper.entry(doc), state(keeper)
 
     assert run(*Name) == run("lead", "a", "doc")
+
+
+def test_books_that_could_not_be_loaded_do_not_replace_a_save(tmp_path, monkeypatch):
+    keeper, path = Keeper(), tmp_path / "books.json"
+    keeper.spawn(Agent(name="lead"))
+    keeper.save(path)
+    monkeypatch.setattr("budgetproof.keeper._LARGEST_FILE", path.stat().st_size)
+    keeper.save(path)
+    keeper.spawn(Agent(name="child", parent="lead"))
+    with pytest.raises(InputError, match=r"books\.json: the books are larger"):
+        keeper.save(path)
+    assert Keeper.load(path).shares("lead") == {}

@@ -136,7 +136,12 @@ class Keeper(Events):
 
         with self._lock:  # Or a slower thread could put older books over newer ones.
             check_replaceable(Path(path))
-            write_text(Path(path), self.to_json())
+            if len(text := self.to_json()) > _LARGEST_FILE:  # It is ASCII.
+                raise InputError(
+                    f"{path}: the books are larger than the {_LARGEST_FILE:,} bytes that `load` "
+                    "reads; `forget` the agents that have ended"
+                )
+            write_text(Path(path), text)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
