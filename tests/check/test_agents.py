@@ -78,6 +78,8 @@ def test_a_refused_child_hangs_unless_it_is_guarded(check):
     assert "never-stuck" in violated[0]
     assert violated[1] == set()
     assert designs[1]["dollars"]["at_most"] <= 1
+    told = [" ".join(each["assumptions"]) for each in designs]
+    assert ["never reads low" in x and "6 bytes a token" in x for x in told] == [False, True]
 
 
 @pytest.mark.parametrize(("cap", "violated"), [("$4.550997", {"spend-bounded"}), ("$4.551", set())])

@@ -17,6 +17,7 @@ from budgetproof.check.designs import Checker
 from budgetproof.designs import parse_design
 from budgetproof.guards import Guard
 from budgetproof.guards.runs import STOPPED
+from budgetproof.meter.sizes import TOOL_PROMPT
 from tests.guards.clients import MODELS, client
 from tests.guards.standin import RefusedError, count
 
@@ -103,6 +104,18 @@ class Actor:
     """Of its totals."""
     beyond_slices: int = 0
     """The tokens by which the results that it has yet to read were above their slices."""
+    results: list = field(default_factory=list)
+    """Those results."""
+    last_model: str = ""
+
+    def own_excess(self, model):
+        """By how much the bytes that are new in its request exceed their tokens, results aside."""
+        same = model == self.last_model
+        new = self.history[-2:] if same else self.history
+        sent = len(json.dumps(new, ensure_ascii=False).encode()) + FRAMING * len(self.history)
+        if not same:
+            return sent + TOOL_PROMPT - count(new)
+        return sent - count(new) - sum(len(x.encode()) - count(x) for x in self.results)
 
     def size(self, table, key, used=0):
         """A size within a range, and often its most. An agent that is not tame goes far above."""
@@ -193,6 +206,7 @@ class Run:
         agreed = sizes["returns"][1]
         if len(result.encode()) <= 3 * agreed + FRAMING:  # The guard takes it to be within that.
             parent.beyond_slices += max(count(result) - agreed, 0)
+        parent.results.append(result)
         return began, result
 
     async def call(self, me, *, promised, summary=False):
@@ -217,7 +231,7 @@ class Run:
             if promised and me.tame:
                 self.last_calls.append((me, refusal, self.excuse(me, api, model, refusal)))
         me.history = [me.history[0], reply] if summary else [*me.history, reply]
-        me.beyond_slices = 0
+        me.beyond_slices, me.results, me.last_model = 0, [], model
 
     async def send(self, me, api, model, said, summary):
         sdk, guard = self.clients[api], self.guard
@@ -232,17 +246,16 @@ class Run:
         return reply
 
     def excuse(self, me, api, model, refusal):
-        """The case of docs/guards.md in which this call may be refused, if there is one."""
-        if refusal is None:
+        """The assumption of SPEC.md that failed, by enough to explain this refusal.
+
+        No text here has more than six bytes a token, so nothing excuses a refusal for money.
+        """
+        if refusal is None or isinstance(refusal, SpendLimitError) or self.tokenizer:
             return None
-        counts = me.way != "block" and (api != "chat" or model.startswith("gpt-"))
-        for_money = isinstance(refusal, SpendLimitError)
-        if not (counts or (self.tokenizer and (me.way == "block" or not for_money))):
-            return "nothing counts its requests"
-        dense = not (for_money or self.tokenizer)
-        if dense and refusal.tokens - refusal.limit <= me.beyond_slices:
-            return "results of under three bytes a token"
-        return None
+        excess = refusal.tokens - refusal.limit
+        if me.way != "block" and (api != "chat" or model.startswith("gpt-")):
+            return "a result above its slice" if excess <= me.beyond_slices else None
+        return "its own bytes do not fit" if excess <= me.own_excess(model) else None
 
 
 def _reply(call):

@@ -96,6 +96,14 @@ def test_only_what_was_added_since_the_last_call_is_estimated():
             assert run.keeper.balance("lead").reserved_subtree == 500 + 10 + 7 + 100
 
 
+def test_a_tokenizer_that_is_right_leaves_room_for_what_the_provider_adds():
+    """It frames each message, and explains the tools."""
+    guard, prompt = guard_of(), [["x" * 200] * 50, {"name": "look"}]
+    with guard.agent("lead") as run, guard.call(prompt) as call:
+        call.used(50 * (200 + 8) + 8 + 530, 100)
+    assert run.overrun == 0
+
+
 def test_after_an_overrun_passes_the_limit_no_call_begins():
     guard = guard_of("spend = 300")
     with guard.agent("lead") as run:
@@ -196,6 +204,8 @@ def test_misuse_is_named():
         guard.agent("lead")
     with guard.agent("lead"), guard.call("a"), pytest.raises(InputError, match="guarded twice"):
         ask(guard, 1)
+    with guard.agent("lead"), pytest.raises(InputError, match="max_output"):
+        guard.call("a", -1)
     with pytest.raises(InputError, match=r"absent\.toml"):
         Guard("absent.toml")
     bare = Guard(parse_design("[agents.lead]", "-"))

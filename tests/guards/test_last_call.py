@@ -127,6 +127,54 @@ def test_under_a_proof_a_large_result_needs_room_for_a_token_a_byte(size, whole)
         ask(guard, len(result))
 
 
+@pytest.mark.parametrize(("room", "kept"), [(3_000, 3_000), (2_999, 1_500), (1_000, 999)])
+def test_where_nothing_counts_a_result_within_its_slice_must_fit_by_its_bytes(room, kept):
+    lead = f"window = {200 + room + 100}"
+    guard = guard_of(lead, "slice = 1_000\n[rules]\nguard = true", count=None)
+    with guard.agent("lead"):
+        ask(guard, 100)
+        result = guard.subagent("child")(lambda: "x" * 3_000)()
+    assert result == "x" * kept + CUT * (kept < 3_000)
+
+
+def test_a_result_is_cut_by_its_bytes():
+    guard = guard_of(more='[rules]\nover-return = "truncate"', count=None)
+    with guard.agent("lead"):
+        assert guard.subagent("child")(lambda: "語" * 200 + "x" * 600)() == "語" * 50 + CUT
+
+
+def words(tokens, letter="x"):
+    """Six bytes a token."""
+    return letter * 6 * tokens
+
+
+@pytest.mark.parametrize(
+    ("lead", "first", "last", "options"),
+    [
+        ("tool_results = 2_000", [words(100)], [words(100), words(2_100, "y")], {}),
+        ("", [*map(str, range(10_000, 11_000))], [*map(str, range(10_000, 11_001))], {}),
+        (
+            "compaction = { at = 2_000, summary = 100 }",
+            [words(2_000)],
+            [words(2_100)],
+            {"summary": True},
+        ),
+        ('model = ["gpt-4o", "gpt-5"]', [words(2_000)], [words(2_000)], {"model": "gpt-5"}),
+    ],
+    ids=["tool results", "short texts", "a summary", "another model"],
+)
+def test_where_nothing_counts_the_bytes_of_the_last_call_are_paid_for(lead, first, last, options):
+    guard = guard_of(f"spend = 30_000\n{lead}", count=None)
+    with guard.agent("lead"):
+        with guard.call(first) as call:
+            call.used(len("".join(first)) // 6, 100)
+        with guard.agent("child"), pytest.raises(SpendLimitError):
+            while True:
+                ask(guard, 200)
+        with guard.call(last, **options) as call:
+            assert call.max_output == 100
+
+
 def test_nothing_stays_kept_for_a_named_run_that_was_left(monkeypatch):
     guard = guard_of(more=ACCOUNTS)
     with guard.agent("lead", run="left"):

@@ -1,12 +1,14 @@
-"""Bedrock and WebSockets, with their real clients: wrapped and booked, or else refused."""
+"""Bedrock, WebSockets and other HTTP libraries: wrapped and booked, or else refused."""
 
 import asyncio
+import json
+import urllib.request
 from decimal import Decimal
 
 import pytest
 
 from budgetproof import BudgetError
-from tests.guards.clients import client
+from tests.guards.clients import client, guard_of
 from tests.guards.test_wire_frameworks import guard_in
 
 PRICE = "price = { input = 1, output = 5 }"
@@ -105,3 +107,50 @@ def test_the_agents_sdks_websocket_needs_its_wrapper(provider):
 
     assert asyncio.run(main()).spent == provider.dollars
     assert [call.cap for call in provider.calls] == [2_000] * 2
+
+
+def with_urllib(url, body):
+    urllib.request.urlopen(url, json.dumps(body).encode()).close()
+
+
+def with_requests(url, body):
+    pytest.importorskip("requests").post(url, json=body)
+
+
+def with_aiohttp(url, body):
+    async def post():
+        async with pytest.importorskip("aiohttp").ClientSession() as session:
+            await (await session.post(url, json=body)).read()
+
+    asyncio.run(post())
+
+
+CHAT = {"model": "gpt-4o", "messages": [], "max_tokens": 5}
+
+
+@pytest.mark.parametrize("post", [with_urllib, with_requests, with_aiohttp])
+def test_a_call_through_another_http_library_needs_a_block(provider, post):
+    url, guard = f"{provider.url}/v1/chat/completions", guard_of()
+    for limited in (guard, guard_of(spend=None, more="[rules]\nguard = true")):
+        with limited.agent("lead"), pytest.raises(BudgetError, match=r"completions.*guard\.call"):
+            post(url, CHAT)
+    assert not provider.paths
+    with guard.agent("lead"):
+        post(f"{provider.url}/search", CHAT)
+        with guard.call("Hello."):
+            post(url, CHAT)
+    with guard_of(spend=None).agent("lead"):
+        post(url, CHAT)
+    assert len(provider.calls) == 2
+
+
+def test_httpx_is_metered_whichever_library_carries_its_requests(provider):
+    httpx, requests = pytest.importorskip("httpx"), pytest.importorskip("requests")
+
+    def carry(request):
+        return httpx.Response(200, content=requests.post(str(request.url), request.content).content)
+
+    with guard_of().agent("lead") as run:
+        carried = httpx.Client(transport=httpx.MockTransport(carry))
+        carried.post(f"{provider.url}/v1/chat/completions", json=CHAT)
+    assert run.spent == provider.dollars > 0

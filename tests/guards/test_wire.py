@@ -485,6 +485,52 @@ def test_under_a_proof_a_hosted_tool_cannot_pass_a_stated_window(provider):
     assert len(provider.calls) == 1
 
 
+def test_under_a_proof_nor_can_one_that_has_no_cap(provider):
+    tools = [{"type": "code_execution_20250825", "name": "code_execution"}]
+    guard = guard_of(lead="window = 50_000", spend=None, more=PROVED)
+    with guard.agent("lead"), pytest.raises(BudgetError, match="hosted tool can fill"):
+        ask("messages", provider.url, tools=tools)
+
+
+def compact(provider, sentences):
+    sdk = sync_client("responses", provider.url)
+    sdk.responses.compact(model="gpt-5", input=ENGLISH * sentences)
+
+
+@pytest.mark.parametrize(
+    ("limit", "fits"),
+    [
+        ("", True),
+        ("window = 400_000", True),
+        ("window = 135_000", True),
+        ("window = 130_000", False),
+        ("pool = 130_000", False),
+    ],
+)
+def test_under_a_proof_a_compaction_with_no_cap_needs_room_for_any_output(provider, limit, fits):
+    """Its 5,400 tokens fit only if they are counted. The model's own window limits input alone."""
+    provider.output = 128_000
+    guard = guard_of(lead=limit, spend='"$9"', model="gpt-5", more=PROVED)
+    outcome = nullcontext() if fits else pytest.raises(BudgetError, match="takes no cap")
+    with guard.agent("lead") as run, outcome:
+        compact(provider, 300)
+    assert (len(provider.calls), run.spent, run.overrun) == (fits, provider.dollars, 0)
+
+
+def test_a_window_that_a_compaction_passed_is_in_the_handoff(provider):
+    provider.output = 9_000
+    with guard_of(lead="window = 8_000", spend='"$9"').agent("lead") as run:
+        compact(provider, 1)
+    assert run.handoff().unresolved[0].startswith("lead: its window came to 9,0")
+
+
+def test_a_chat_that_names_no_model_is_metered(provider):
+    """On Azure the path names a deployment."""
+    httpx = pytest.importorskip("httpx")
+    with guard_of(spend='"$0"').agent("lead"), pytest.raises(SpendLimitError):
+        httpx.post(f"{provider.url}/deployments/mine/chat/completions", json={"messages": []})
+
+
 def test_one_agents_calls_run_in_parallel(provider):
     async def main():
         sdk = client("messages", provider.url, sync=False)

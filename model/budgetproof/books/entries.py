@@ -43,7 +43,10 @@ class Start(_Entry):
 
 
 class Keep(_Entry):
-    """More is known of an agent's next call than at its last spawn, so this much is kept back."""
+    """More is known of an agent's next call than at its last spawn, so this much is kept back.
+
+    To the spend books it is the spawn and return of an empty child, with this `cost`.
+    """
 
     agent: str
     cost: int
@@ -77,7 +80,15 @@ class Open(_Entry):
     """It is a turn that counts as a summary, since that summary was counted as a turn."""
     model: str = ""
     cache: Literal["none", "5m", "1h"] | None = None
+    # What a later call like this one will need, where nothing counts it.
     bytes_per_token: int = 1
+    """How many tokens are reserved for each that has joined its history."""
+    whole: int = 0
+    """The bound on all that this one sends, without the help of an earlier count."""
+    unmatched: int = 0
+    """The part of that which the next one will be taken to send anew."""
+    room_by_bytes: bool = False
+    """Whether its bytes must fit its window, too."""
 
 
 class Used(Struct, omit_defaults=True, kw_only=True):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from budgetproof.check.case import Case
 from budgetproof.check.relevance import can_restart, limited, speaks_of
 from budgetproof.designs import Design
+from budgetproof.designs.guarded import PLANNED_BYTES
 from budgetproof.designs.money import misread_unit
 from budgetproof.editing.keys import with_value
 from budgetproof.reports.phrases import counted
@@ -58,6 +59,14 @@ def warnings(design: Design) -> Iterator[str]:
 def assumptions(design: Design) -> Iterator[str]:
     """What the whole report rests on that the design does not spell out."""
     yield from design.assumptions
+    if design.guarded:
+        yield "the guard sees every model call, and a `count` that it is given never reads low."
+    if design.guarded and len(design.kinds) > 1:
+        yield (
+            "a parent and its children keep to their ranges, or its last call may be refused. Where"
+            f" nothing counts that request, what is new has at most {PLANNED_BYTES} bytes a token,"
+            " and fits the window at a token a byte."
+        )
     if _default_fuel_binds(design):
         root = design.kinds[0].agent
         yield f"{root.name}: the breaker uses the default fuel, {root.fuel:,} spawns and restarts."

@@ -43,6 +43,8 @@ class Role:
     """The least history at which it may compact."""
     least_room: int
     """Room that every call takes of a window which was derived from a limit on input."""
+    total_limit: int | None
+    """What it may hold with its output, if it has that limit as well as one on input."""
     synthesis: int
     pool: int | None
     """The smallest in its line."""
@@ -164,6 +166,7 @@ def _role(design: Design, kind: Kind, parent: Role | None, *, priced: bool, doll
         summary=table.get("max_summary", table["summary"].most if "summary" in table else None),
         compact_at=agent.compact_at and agent.compact_at - agent.early,
         least_room=agent.least_room,
+        total_limit=table.get("total_limit"),
         synthesis=agent.synthesis,
         pool=_least(limits.pool, parent.pool if parent else None),
         watched=highest | ({"window": limits.window} if limits.window else {}),

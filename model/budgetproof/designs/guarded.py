@@ -40,6 +40,10 @@ The summariser's cap holds only for a call that is marked as a summary. Nor does
 or several: a request is priced by the model that it names.
 """
 
+PLANNED_BYTES = 6
+"""Where nothing counts a request, a guard reserves a token for each new byte. So for each token
+that is yet to join a parent's history it keeps back this many. English takes four to five."""
+
 NEED_ENDINGS = ("slots", "pool", "after")
 """Limits that a gateway cannot keep, since HTTP does not tell when an agent ends."""
 

@@ -26,9 +26,10 @@ from budgetproof.guards.tree import EndedError, Tree
 from budgetproof.guards.wire import install
 from budgetproof.keeper.queue import check_timeout
 from budgetproof.meter.ask import Ask
-from budgetproof.meter.sizes import BYTES_PER_TOKEN, Count, prompt_parts, size_of
+from budgetproof.meter.sizes import Count, prompt_parts, size_of
 from budgetproof.prices import find_model
 from budgetproof.reference import BreakerOpenError, BudgetError
+from budgetproof.reference.figures import not_whole, whole
 from budgetproof.vocabulary import InputError, suggestion
 
 __all__ = ["AgentRun", "Guard", "ModelCall"]
@@ -148,6 +149,8 @@ class Guard:
         marks a summariser's call. `continues` says that the provider has the earlier history.
         `model` is its name, if that may not be the design's.
         """
+        if not (max_output is None or whole(max_output)):
+            raise InputError(not_whole("max_output", max_output))
         run, parts = self._enclosing("a model call"), prompt_parts(prompt, self._count)
         bound, estimate = run.last_call.size(model, parts, continues=continues)
         least = 0 if summary or run.last_call.input else run.role.limits.overhead
@@ -158,7 +161,8 @@ class Guard:
             parts={} if continues else parts,
             bound=None if bound is None else max(bound, least),
             estimate=max(estimate, least),
-            bytes_per_token=1 if self._count else BYTES_PER_TOKEN,
+            countable=bool(self._count),
+            paid_by_bytes=not self._count,
             window=listed.window if listed else None,
             output_besides=bool(listed and listed.limits_input),
             cap=max_output,

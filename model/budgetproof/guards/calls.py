@@ -214,6 +214,8 @@ class ModelCall(RunRequest):
         closing.summed = bool(reading.side_calls or (self.ask.rounds > 1 and reading.usage.uses))
         if self.ask.purpose == "turn" and not closing.summed:
             self._remember(closing, used)
+        elif self.ask.purpose == "summary" and not closing.summed:
+            closing.passed = self.run.role.passed(window=used.sent + used.output)
 
     def _remember(self, closing: Close, used: Used) -> None:
         """The exact count bounds the next call, and shows whether the design's ranges held."""

@@ -24,9 +24,9 @@ class Exchange:
 
     def __init__(self, run: AgentRun, route: Route, body: bytes, betas: str = "") -> None:
         self._request = read_request(route, body, run.last_call, betas)
-        self._limited = run.role.limited
         ask = self._request.ask
-        ask.open_tier &= self._limited and run.role.priced and _has_priority(ask.model)
+        ask.open_tier &= run.role.limited and run.role.priced and _has_priority(ask.model)
+        ask.countable |= bool(run.tree.count)
         take_over(run, ask)
         self.call = ModelCall(run, ask)
         self._can_count, self._standard_tier = True, False
@@ -73,9 +73,14 @@ class Exchange:
         """Whether its room is in doubt, or the bound would be the model's whole window."""
         ask, role = self._request.ask, self.call.run.role
         self.call.final = False
-        window, room = role.peak, max(role.max_output or ask.cap or 0, role.least_room)
+        cap = (
+            ask.cap
+            if ask.fixed_cap
+            else role.output_cap(ask.estimate, summary=ask.purpose == "summary")
+        )
+        window, room = role.peak, max(cap or ask.cap or 0, role.least_room)
         if ask.bound is None:
-            return self._limited or window is not None
+            return role.limited or window is not None
         return window is not None and ask.bound + room > window
 
     def _counting(self) -> tuple[str, bytes] | None:
@@ -103,7 +108,8 @@ class Exchange:
     def _body(self) -> bytes:
         try:
             cap = self.call.max_output or self._request.ask.cap
-            return self._request.body(cap, limited=self._limited, standard_tier=self._standard_tier)
+            limited = self.call.run.role.limited
+            return self._request.body(cap, limited=limited, standard_tier=self._standard_tier)
         except BaseException:
             self.call.close(free=True)
             raise

@@ -4,9 +4,10 @@ import time
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
 from budgetproof.designs.enforced import Role
-from budgetproof.meter.sizes import with_margin
+from budgetproof.meter.sizes import BYTES_PER_TOKEN, with_margin
 from budgetproof.prices import Cache, Model, NoPriceError
 from budgetproof.prices.model import AnyOf
 from budgetproof.prices.tariff import tariff
@@ -16,19 +17,13 @@ from budgetproof.reference.account import Account
 def next_call_cost(state: State, role: Role, account: Account, awaited: int, spread: int) -> int:
     """The most that an agent's next call reserves, once `awaited` more of results have come.
 
-    The provider counted its last call. What has come since takes more where it cannot count.
+    A result has at most `spread` tokens for each that it is taken for.
     """
-    seat = state.seats[account.name]
-    last = seat.last
     if not role.limited:
         return 0
-    loose = last.bytes_per_token if last else 1
+    seat = state.seats[account.name]
     told = seat.incoming - seat.results + state.arriving[account.name] * state.tool_call
-    added = (told + role.watched.get("tool_results", 0)) * loose
-    added += (seat.results + awaited) * max(loose, spread)
-    if role.limits.window is not None:
-        added = min(added, role.limits.window * loose)
-    sent = max(seat.last_input + seat.last_output * loose, role.limits.overhead) + added
+    last, sent = seat.last, _sent(role, seat, told, seat.results + awaited, spread)
     if (cap := role.next_cap(seat.calls, sent)) is None:
         return 0
     sent = with_margin(sent) if sent else 0
@@ -39,6 +34,29 @@ def next_call_cost(state: State, role: Role, account: Account, awaited: int, spr
         models.add(("", role.cache))
     minute = int(time.time()) // 60
     return max(_kept_price(role.price, *each, sent, cap, minute) for each in models)
+
+
+def _sent(role: Role, seat: Seat, told: int, results: int, spread: int) -> int:
+    """The bound on its next request, in the way that its last one was bounded.
+
+    The provider counted that one. Where it cannot count beforehand, what is new takes its bytes.
+    `told` is our own estimate of what comes with the results, such as the news of a refusal.
+    """
+    last, known = seat.last, seat.last_input
+    loose = last.bytes_per_token if last else 1
+    tools = role.watched.get("tool_results", 0)
+    added = tools * loose + told * min(loose, BYTES_PER_TOKEN) + results * max(loose, spread)
+    if role.limits.window is not None:
+        added = min(added, role.limits.window * loose)
+    if last:
+        known += last.unmatched
+        grown = seat.last_input + seat.last_output + tools + told + results
+        summarises = role.compact_at is not None and grown >= role.compact_at
+        if loose > 1 and (summarises or isinstance(role.price, AnyOf)):  # All may then be new.
+            known = max(known, last.whole)
+    sent = max(known + seat.last_output * loose, role.limits.overhead) + added
+    # A request whose bytes do not fit is never paid for.
+    return min(sent, role.peak or sent) if last and last.room_by_bytes else sent
 
 
 @lru_cache(maxsize=64)

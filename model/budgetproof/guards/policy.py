@@ -11,7 +11,7 @@ from budgetproof.designs import Design
 from budgetproof.designs.enforced import Role, roles_of
 from budgetproof.designs.guarded import guard_rules
 from budgetproof.guards.last_call import next_call_cost
-from budgetproof.guards.reservations import UnboundedError, output_cap, reservation
+from budgetproof.guards.reservations import UnboundedError, output_cap, reservation, room_for_output
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.sizes import BYTES_PER_TOKEN
@@ -100,28 +100,43 @@ class Policy:
             entry = reservation(name, call, role, ask, output_cap(name, role, ask))
         except UnboundedError as error:
             return Blocked(error)
-        blocked = _no_room(state, account, entry, ask) or self._unpaid(state, account, entry, ask)
+        blocked = _no_room(state, account, role, entry, ask) or self._unpaid(
+            state, account, entry, ask
+        )
         # A root does not outwait what other runs keep back: its own would be in a deadlock.
         waits = blocked and blocked.line and (blocked.line.for_calls or seat.run != name)
         if blocked and not waits and shorten and seat.incoming and not ask.fixed_cap:
             entry = self._shortened(state, entry, role, ask) or entry
-            blocked = _no_room(state, account, entry, ask)
+            blocked = _no_room(state, account, role, entry, ask)
             blocked = blocked or self._unpaid(state, account, entry, ask)
         entry.spare = spare
         return blocked or entry
 
-    def result(self, state: State, name: str, tokens: int) -> BudgetError | None:
-        """Why its parent cannot take a result of this size."""
-        account, role = state.machine.accounts[name], self.roles[state.seats[name].kind]
-        parent, more = account.parent, tokens - account.agent.slice
-        if more <= 0 or not parent or parent.name not in state.seats:
-            return None
-        action = f"return {tokens:,} tokens"
+    def result(self, state: State, name: str, tokens: int, *, may_cut: bool) -> int | BudgetError:
+        """How much its parent can take of a result of this size, or why not the whole."""
+        account = state.machine.accounts[name]
+        if not (parent := account.parent) or parent.name not in state.seats:
+            return tokens
+        last, agreed = state.seats[parent.name].last, account.agent.slice
+        # The parent has room for the slice. It may need that in bytes.
+        assured = agreed // self._spread if last and last.room_by_bytes else agreed
+        stated = self.roles[state.seats[name].kind].slice is not None
+        while tokens > assured and (refusal := self._too_large(state, account, parent, tokens)):
+            if not may_cut:
+                return refusal
+            tokens = agreed if stated and tokens > agreed else max(tokens // 2, assured)
+        return tokens
+
+    def _too_large(
+        self, state: State, account: Account, parent: Account, tokens: int
+    ) -> BudgetError | None:
+        name, action = account.name, f"return {tokens:,} tokens"
+        role, seat = self.roles[state.seats[name].kind], state.seats[parent.name]
         if role.slice is not None and (
             refusal := state.machine.check(Event("return", name, tokens))
         ):
             return refusal.worded(name)
-        seat, room = state.seats[parent.name], more
+        room = more = tokens - account.agent.slice
         if role.proved:  # Its tools' results must still fit, and the results at a token a byte.
             room += self.roles[seat.kind].watched.get("tool_results", 0)
             room += (seat.results + tokens) * (self._spread - 1)
@@ -130,7 +145,7 @@ class Policy:
         if excess := excess or self._no_room_to_answer(state, parent.name, room):
             return Refusal(OverReturnError, "over-return", action, excess).worded(name)
         cost = self.next_call(state, parent, parent.child_slices + more)
-        excess = over_kept_back(parent, cost - parent.kept_back)
+        excess = over_kept_back(parent, cost - parent.kept_back) if more > 0 else None
         # A result cannot wait. Unless there is a proof, it counts on calls in flight to cost less.
         if excess and (role.proved or _lacking(state, excess) > 0):
             refusal = overspent(account, "over-return", action, excess)
@@ -237,12 +252,17 @@ def _follows_summary(role: Role, seat: Seat, ask: Ask) -> bool:
     return grown >= role.compact_at and ask.estimate < seat.last_input and not seat.summarised
 
 
-def _no_room(state: State, account: Account, entry: Open, ask: Ask) -> Blocked | None:
+def _no_room(state: State, account: Account, role: Role, entry: Open, ask: Ask) -> Blocked | None:
     more = entry.context - account.history
     if more <= 0 or not (refusal := state.machine.check(Event("work", entry.agent, more))):
         return None
-    action = f"make a call of {entry.context - entry.cap:,} tokens in and up to {entry.cap:,} out"
-    if entry.context - entry.cap > ask.estimate and not ask.counted:
+    room = room_for_output(role, ask, entry.cap)
+    action = f"make a call of {entry.context - room:,} tokens in and up to {room:,} out"
+    if room and not ask.takes_room:
+        action += ", since this way to compact takes no cap"
+    elif role.proved and (ask.rounds > 1 or ask.unbounded):
+        action += ", since a hosted tool can fill the model's window"
+    elif entry.context - room > ask.estimate and not ask.counted:
         action += ", which is a bound, since nothing counted them; see Guard(count=...)"
     error = Refusal(ContextBudgetInvariantError, refusal.rule, action, refusal.excess)
     line = Line((error.excess and error.excess.owner, "room"))

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from budgetproof.books.entries import Open
 from budgetproof.designs.enforced import Role
+from budgetproof.designs.guarded import PLANNED_BYTES
 from budgetproof.meter.ask import Ask
 from budgetproof.prices import Mode, Model, NoPriceError, find_model
 from budgetproof.prices.tariff import tariff
@@ -52,37 +53,56 @@ def reservation(name: str, call: str, role: Role, ask: Ask, cap: int | None) -> 
         dollars = _dearest(role, ask, sent, generated) if role.priced else 0
     except NoPriceError as error:
         raise _unbounded(name, str(error)) from None
-    room = max(cap or 0, role.least_room) if ask.takes_room else 0
     return Open(
         agent=name,
         call=call,
         most=dollars if role.limits.dollars else sent + generated,
         tokens=sent + generated,
         dollars=dollars,
-        context=0 if ask.purpose == "aside" else _context(name, role, ask, room),
+        context=0 if ask.purpose == "aside" else _context(name, role, ask, cap or 0),
         cap=cap or 0,
         purpose=ask.purpose,
         model=ask.model[:200] or (role.price.name if role.price else ""),
         cache=ask.cache,
-        bytes_per_token=ask.bytes_per_token,
+        bytes_per_token=PLANNED_BYTES if ask.paid_by_bytes else 1,
+        whole=sum(part.bound for part in ask.parts.values()),
+        unmatched=sum(part.bound for part in ask.parts.values() if part.changes),
+        room_by_bytes=not ask.countable and _must_be_bounded(role, ask, cap or 0),
     )
 
 
-def _context(name: str, role: Role, ask: Ask, room: int) -> int:
-    """What a call takes of its window and its pools.
+def room_for_output(role: Role, ask: Ask, cap: int) -> int:
+    """A call that takes no cap needs room for all that it can generate only under a proof."""
+    if ask.takes_room or _must_be_bounded(role, ask, cap):
+        return max(cap, role.least_room)
+    return 0
 
-    Under a proof that is a count or a bound, unless the provider keeps the window itself.
-    """
-    likely = ask.estimate + room
+
+def _must_be_bounded(role: Role, ask: Ask, cap: int) -> bool:
+    """Whether a proof rests on its size, and the provider does not keep that limit itself."""
     if not role.proved or role.peak is None:
+        return False
+    if role.pool is not None or ask.window is None:
+        return True
+    if not ask.output_besides:
+        return ask.window > role.peak
+    if role.least_room and not ask.takes_room:  # Its window stands for a limit on input.
+        too_much = role.total_limit is not None and ask.window + cap > role.total_limit
+        return too_much or ask.window + role.least_room > role.peak
+    return ask.window + max(cap, role.least_room) > role.peak
+
+
+def _context(name: str, role: Role, ask: Ask, cap: int) -> int:
+    """What a call takes of its window and its pools: an estimate, or else a count or a bound."""
+    room = room_for_output(role, ask, cap)
+    likely = ask.estimate + room
+    if not _must_be_bounded(role, ask, cap):
         return likely
     bounds = []
     if ask.window is not None:
         bounds.append(ask.window + (room if ask.output_besides else 0))
-        if role.pool is None and bounds[0] <= role.peak:
-            return likely
     sent = ask.estimate if ask.counted else ask.bound
-    if sent is not None and ask.rounds == 1:
+    if sent is not None and ask.rounds == 1 and not ask.unbounded:
         bounds.append(sent + room)
     if not bounds:
         raise _unbounded(name, "nothing limits what an attachment or a hosted tool adds")

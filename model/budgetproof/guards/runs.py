@@ -139,15 +139,15 @@ class AgentRun(RunRequest):
     def result(self, value: T) -> T:
         """End the agent with this result, and give what its parent may take of it.
 
-        A result above the slice, for which the parent has no room or money, is cut to the slice if
-        it is text. Any other is refused with `OverReturnError`.
+        A result for which the parent has no room or money is cut if it is text.
+        Any other is refused with `OverReturnError`.
         """
-        tokens = size_of(value, self.tree.count)
-        kept = self.tree.books.turn(lambda state: self._deliver(state, tokens, type(value)))
+        tokens, is_text = size_of(value, self.tree.count), isinstance(value, str)
+        kept = self.tree.books.turn(lambda state: self._deliver(state, tokens, may_cut=is_text))
         if isinstance(kept, BudgetError):
             raise kept
         if kept < tokens and isinstance(value, str):
-            return value[: len(value) * kept // tokens] + CUT  # type: ignore[return-value]
+            return _share_of(value, kept, tokens) + CUT  # type: ignore[return-value]
         return value
 
     def result_for_model(self, value: T) -> T:
@@ -156,19 +156,13 @@ class AgentRun(RunRequest):
             return self.result(value + CUT_OFF)  # type: ignore[return-value]
         return self.result(value)
 
-    def _deliver(self, state: State, tokens: int, form: type) -> int | BudgetError:
+    def _deliver(self, state: State, tokens: int, *, may_cut: bool) -> int | BudgetError:
         if self.name not in state.seats or self._lasting:
             return tokens
         self.tree.prepare(state)
-        policy, kept = self.tree.policy, tokens
-        while refusal := policy.result(state, self.name, kept):
-            if not issubclass(form, str):
-                return refusal
-            kept = (
-                kept // 2
-                if self.role.slice is None
-                else state.machine.accounts[self.name].agent.slice
-            )
+        kept = self.tree.policy.result(state, self.name, tokens, may_cut=may_cut)
+        if isinstance(kept, BudgetError):
+            return kept
         passed = self.role.passed(returns=kept)
         self.tree.books.write(End(agent=self.name, result=kept, cut=kept < tokens, passed=passed))
         if kept > (self.role.slice or 0):
@@ -298,3 +292,9 @@ class AgentRun(RunRequest):
 
     def _amount(self, units: int) -> int | Decimal:
         return Decimal(units) / DOLLAR if self.role.priced else units
+
+
+def _share_of(text: str, kept: int, tokens: int) -> str:
+    """Its beginning. The share is of its bytes, since those bound its tokens."""
+    encoded = text.encode(errors="replace")
+    return encoded[: len(encoded) * kept // tokens].decode(errors="ignore")

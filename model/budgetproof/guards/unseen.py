@@ -1,12 +1,15 @@
-"""Model calls that the meter cannot read: those through boto3, and those over a WebSocket.
+"""Model calls that the meter cannot read: those through boto3, a WebSocket or another HTTP library.
 
-Inside a wrapper's block they are reserved by it. Anywhere else under a `spend` they are refused.
+Inside a wrapper's block they are reserved by it. Anywhere else they are refused, if they could pass
+a `spend` or a peak that was proved.
 """
 
 import json
 import re
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlsplit
 
 from budgetproof.guards.calls import ModelCall, around
 from budgetproof.guards.context import hook, running
@@ -14,6 +17,10 @@ from budgetproof.guards.reservations import UnboundedError
 from budgetproof.guards.runs import CURRENT
 from budgetproof.meter.apis.anthropic import thinking_below
 from budgetproof.meter.replies import turned_away
+from budgetproof.meter.routes import model_route
+
+METERED = ContextVar("budgetproof metered", default=False)
+"""Whether `httpx` is sending. Its transport may be another library."""
 
 _BEDROCK = ("Converse", "ConverseStream", "InvokeModel", "InvokeModelWithResponseStream")
 _NOT_CONNECTED = ("EndpointConnectionError", "ConnectTimeoutError", "ProxyConnectionError")
@@ -25,11 +32,18 @@ def watch_other_clients() -> None:
     hook("botocore.endpoint", {"Endpoint._get_response": _bedrock_attempt})
     for module in ("websockets.asyncio.client", "websockets.sync.client"):
         hook(module, {"ClientConnection.send": _socket_send})
+    hook("http.client", {"HTTPConnection.request": _http_request})
+    hook("urllib3.connectionpool", {"HTTPConnectionPool.urlopen": _http_request})
+    hook("aiohttp.client", {"ClientSession._request": _http_request})
 
 
-def refuse_under_a_limit(what: str, remedy: str = "make it outside the run") -> None:
-    run = running(what)
-    if run and run.role.limited:
+def refuse_under_a_limit(
+    what: str, remedy: str = "make it outside the run", *, takes_room: bool = True
+) -> None:
+    if (run := running(what)) is None:
+        return
+    role = run.role
+    if role.limited or (takes_room and role.proved and role.peak is not None):
         raise UnboundedError(
             f"{run.name} cannot make {what}: it is billed, and a guard cannot meter it; "
             f"{remedy}, or inside `with guard.unmetered():`",
@@ -44,6 +58,27 @@ def _wrapper_of(what: str) -> ModelCall | None:
         return call
     refuse_under_a_limit(what, "make it through `guard.model` or `guard.call`")
     return None
+
+
+def _http_request(send: Callable[..., Any], client: Any, args: Any, kwargs: Any) -> Any:
+    """`urllib`, `requests` and `aiohttp` each end in a method of this form."""
+    if CURRENT.get() is not None and not METERED.get():
+        given = dict(zip(("method", "url", "body"), args, strict=False)) | kwargs
+        path = urlsplit(str(given.get("url"))).path
+        route = model_route(str(given.get("method")).upper(), path)
+        if route and route.calls_a_model(_body(given)):
+            _wrapper_of(f"a request to {path[-80:]} without httpx")
+    return send(*args, **kwargs)
+
+
+def _body(arguments: dict[str, Any]) -> bytes:
+    """Of a JSON object, only its keys. Of a stream, nothing."""
+    body = arguments.get("body") or arguments.get("data") or arguments.get("json")
+    if isinstance(body, dict):
+        body = json.dumps([str(key) for key in body])
+    if isinstance(body, str):
+        return body.encode(errors="replace")
+    return bytes(body) if isinstance(body, bytes | bytearray) else b""
 
 
 def _socket_send(send: Callable[..., Any], socket: Any, args: Any, kwargs: Any) -> Any:

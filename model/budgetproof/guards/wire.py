@@ -7,7 +7,7 @@ other request, the wrapper only passes it on.
 
 import copyreg
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from importlib import import_module
@@ -18,7 +18,7 @@ from budgetproof.guards.context import carry_into_workers, hook, running
 from budgetproof.guards.errors import for_client
 from budgetproof.guards.exchange import Exchange, Reader
 from budgetproof.guards.runs import CURRENT, AgentRun, Elsewhere
-from budgetproof.guards.unseen import refuse_under_a_limit, watch_other_clients
+from budgetproof.guards.unseen import METERED, refuse_under_a_limit, watch_other_clients
 from budgetproof.meter.errors import overflow_body
 from budgetproof.meter.routes import Route, is_billed, model_route, polled_response
 from budgetproof.reference import BudgetError
@@ -58,6 +58,15 @@ def install() -> None:
         )
 
 
+@contextmanager
+def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
+    token = switch.set(True)
+    try:
+        yield
+    finally:
+        switch.reset(token)
+
+
 def _send(library: str, send: Callable[..., Any], client: Any, args: Any, kwargs: Any) -> Any:
     if CURRENT.get() is None:
         return send(*args, **kwargs)
@@ -81,7 +90,8 @@ def _send(library: str, send: Callable[..., Any], client: Any, args: Any, kwargs
     except (BudgetError, InputError) as refusal:
         raise hop.refused(refusal) from None
     try:
-        return hop.watched(send(request), exchange)
+        with _switched_on(METERED):
+            return hop.watched(send(request), exchange)
     except BaseException as error:
         if exchange:
             exchange.broke(error)
@@ -113,7 +123,8 @@ async def _send_async(
     except (BudgetError, InputError) as refusal:
         raise hop.refused(refusal) from None
     try:
-        return hop.watched(await send(request), exchange)
+        with _switched_on(METERED):
+            return hop.watched(await send(request), exchange)
     except BaseException as error:
         if exchange:
             exchange.broke(error)
@@ -132,10 +143,9 @@ class _Hop:
         official = "x-stainless-lang" in request.headers or "x-goog-api-client" in request.headers
         if route is None:
             if official and is_billed(request.method, request.url.path):
-                refuse_under_a_limit(f"a request to {request.url.path[-80:]}")
+                refuse_under_a_limit(f"a request to {request.url.path[-80:]}", takes_room=False)
             return None
-        # Another service may have a route of the same name.
-        if not (official or route.model or b'"model"' in request.content):
+        if not (official or route.calls_a_model(request.content)):
             return None
         run = running("a model call")
         betas = request.headers.get("anthropic-beta", "")
@@ -236,11 +246,8 @@ async def _google_request_async(
     if client._async_httpx_client is None:
         refuse_under_a_limit("a request with a client certificate")
         return await send(*args, **kwargs)
-    token = _GOOGLE_SENDS.set(True)
-    try:
+    with _switched_on(_GOOGLE_SENDS):
         return await send(*args, **kwargs)
-    finally:
-        _GOOGLE_SENDS.reset(token)
 
 
 def _google_uses_aiohttp(uses: Callable[..., Any], client: Any, args: Any, kwargs: Any) -> bool:

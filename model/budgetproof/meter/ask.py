@@ -21,8 +21,10 @@ class Ask:
     estimate: int
     counted: bool = False
     """Whether `estimate` is a count, by the provider or by the user's tokenizer."""
-    bytes_per_token: int = 1
-    """How far above an estimate the bound of a later call like this one will be."""
+    countable: bool = False
+    """Whether either of them could count it, should its room be in doubt."""
+    paid_by_bytes: bool = True
+    """Whether no count that is trusted with money may be had for a later call like this one."""
     window: int | None = None
     """The most input that the provider takes."""
     output_besides: bool = False
@@ -32,7 +34,8 @@ class Ask:
     fixed_cap: bool = False
     """Whether we have no way to lower `cap`."""
     takes_room: bool = True
-    """Whether it asks the provider for room for `cap`. OpenAI's own compaction does not."""
+    """Whether it asks the provider for room for `cap`. OpenAI's own compaction does not, and its
+    `cap` is only the most that a model can generate."""
     needs_cap: bool = False
     """Whether the caller must be given one, even under no limit on spend."""
     copies: int = 1

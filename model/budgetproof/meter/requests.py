@@ -54,9 +54,11 @@ class Request:
             model=model, bound=None, estimate=0, window=listed.window if listed else None
         )
         self.ask.output_besides = bool(listed and listed.limits_input)
-        self.ask.bytes_per_token = 1 if route.count_path else 4
         self.ask.fixed_cap = route.signed
         self._read()
+        self.ask.countable = bool(self.route.count_path)
+        # A server of Chat Completions need not have the endpoint that counts for it.
+        self.ask.paid_by_bytes = route.wire == "chat" or not self.ask.countable
 
     def body(self, cap: int | None, *, limited: bool, standard_tier: bool) -> bytes:
         """With this cap on output. If its spend is `limited`, hosted tools are capped too.

@@ -18,6 +18,14 @@ class Route(NamedTuple):
     signed: bool = False
     """Its body cannot be changed, as on Bedrock."""
 
+    def calls_a_model(self, body: bytes) -> bool:
+        """Another service may have a route of the same name. Azure's bodies name no model."""
+        return (
+            bool(self.model)
+            or b'"model"' in body
+            or (self.wire == "chat" and b'"messages"' in body)
+        )
+
 
 _GEMINI = re.compile(r"(.*/([^/:]+)):(?:generateContent|streamGenerateContent)")
 _GEMINI_EMBEDDING = re.compile(r".*/([^/:]+):(?:embedContent|batchEmbedContents)")
@@ -46,7 +54,8 @@ def model_route(method: str, path: str) -> Route | None:
     if path.endswith("/responses"):
         return Route("responses", count_path=f"{path}/input_tokens")
     if path.endswith("/responses/compact"):
-        return Route("responses", compacts=True)
+        count_path = f"{path.removesuffix('/compact')}/input_tokens"
+        return Route("responses", count_path=count_path, compacts=True)
     if path.endswith("/v1/messages"):
         return Route("messages", count_path=f"{path}/count_tokens")
     if path.endswith("/embeddings"):

@@ -40,6 +40,8 @@ class Part(NamedTuple):
     media: bool = False
     cache: int = 0
     """The dearest cache that it asks for: none, the short-lived or the long-lived."""
+    changes: bool = False
+    """It is many texts taken as one, so the next request will not have the same part."""
 
 
 class Size(NamedTuple):
@@ -145,24 +147,26 @@ def prompt_parts(prompt: object, count: Count | None) -> dict[int, Part]:
     """The parts of a prompt that is no JSON: text, or lists, dicts and objects that hold it."""
     parts: dict[int, Part] = {}
     texts: list[str] = []
+    framed = not (count and isinstance(prompt, str))  # The count of one text is taken as it is.
+
+    def text_part(text: str, pieces: int) -> Part:
+        tokens = count(text) if count else estimate(text)
+        bound = tokens if count else _bytes(text)
+        return Part(bound + (_FRAMING + 2 * pieces if framed else 0), tokens)
+
     for leaf in _leaves(prompt):
         if isinstance(leaf, bytes) or (len(leaf) > 3 * ATTACHMENT and _BASE64.match(leaf)):
             add_part(parts, hash(leaf), Part(0, ATTACHMENT, opaque=True, media=True))
         elif len(leaf) < 100:
             texts.append(leaf)
         else:
-            add_part(parts, hash(leaf), _text_part(leaf, 1, count))
+            add_part(parts, hash(leaf), text_part(leaf, 1))
     if texts:  # Keys and other short texts are many, and are quicker to take as one.
-        add_part(parts, hash(short := " ".join(texts)), _text_part(short, len(texts), count))
-    if not (count or isinstance(prompt, str)):  # It may hold tools.
+        short = " ".join(texts)
+        add_part(parts, hash(short), text_part(short, len(texts))._replace(changes=True))
+    if not isinstance(prompt, str):  # It may hold tools.
         add_part(parts, 0, Part(TOOL_PROMPT, 0))
     return parts
-
-
-def _text_part(text: str, texts: int, count: Count | None) -> Part:
-    if count:
-        return Part(tokens := count(text), tokens)
-    return Part(_bytes(text) + _FRAMING + 2 * texts, estimate(text))
 
 
 def size_of(content: object, count: Count | None) -> int:

@@ -33,6 +33,8 @@ class Guarded(Generic[G]):
         except InputError as error:
             raise UnsupportedError("no design file can state its tree") from error
         self.guard = self.guard_class(design, timeout=0, count=lambda text: 0)
+        call = self.guard.call  # Or it would reserve for what a provider adds around messages.
+        vars(self.guard)["call"] = lambda prompt, *args, **options: call("", *args, **options)
         self.runs: dict[str, AgentRun] = {}
         self.contexts: dict[str | None, Context] = {None: Context()}
 

@@ -9,6 +9,7 @@ from budgetproof.meter.sizes import TOOL_PROMPT, LastCall
 from budgetproof.prices import Mode
 
 _MOST_OUTPUT = 128_000
+"""What a compaction, which takes no cap, can generate."""
 
 
 class _Priced(Request):
@@ -38,7 +39,6 @@ class Chat(_Priced):
             self._refuse(["web search in Chat Completions"])
         explained = any(key in fields for key in ("tools", "functions", "response_format"))
         self._measure(TOOL_PROMPT * explained)
-        ask.bytes_per_token = 4
         self._openai = ask.model.startswith(("gpt-", "chatgpt-", "o1", "o3", "o4", "ft:"))
         if not self._openai:
             self.route = self.route._replace(count_path="")
