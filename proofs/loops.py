@@ -1,10 +1,8 @@
 """Loops: the trigger at which a compacting agent never overflows, and when compacting helps.
 
-Take a window of 200,000, an overhead of 20,000, room for 32,000 of output, and turns that generate
-up to 4,000 and get up to 25,000 from tools. With the current count a call sends at most one token
-less than the trigger, so the trigger can be 168,001. The count of the last call misses the tool
-results that came after it, so that trigger can be only 143,001. Each call of `lag` costs one whole
-turn more. An `estimate` only moves the trigger, which is here in true tokens.
+With the current count a call sends at most one token less than the trigger. The count of the last
+call misses the tool results that came after it. Each call of `lag` costs one whole turn more. An
+`estimate` only moves the trigger, which is here in true tokens. `loop_designs.py` has examples.
 """
 
 from collections.abc import Callable
@@ -30,7 +28,6 @@ from budgetproof.claims import (
     implies,
     ite,
     larger,
-    no_overflow,
     not_,
     refuted,
     room_for,
@@ -295,89 +292,6 @@ def the_condition_with_compaction_on_overflow_is_exact() -> None:
     """A trigger that is one token above a safe one can overflow the summariser's call."""
 
 
-def coder(at: int, counts: str = "current", keep: int = 20_000) -> str:
-    """The agent at the top of this file."""
-    return f"""
-        [agents.coder]
-        window = 200_000
-        overhead = 20_000
-        calls = [1, 8]
-        output = [0, 4_000]
-        max_output = 32_000
-        tool_results = [0, 25_000]
-        [agents.coder.compaction]
-        at = {at}
-        counts = "{counts}"
-        keep = {keep}
-        summary = [0, 3_000]
-    """
-
-
-@theorem(holds=no_overflow, design=coder(168_001))
-def a_trigger_that_leaves_the_outputs_room_fits() -> None:
-    """168,000 sent and 32,000 of room fill the window."""
-
-
-@refuted(breaks=no_overflow, design=coder(168_002))
-def a_trigger_that_ignores_the_outputs_room_overflows() -> None:
-    """The history is below the trigger and the window, and its call is one token too large."""
-
-
-@theorem(holds=no_overflow, design=coder(143_001, "last-call"))
-def a_stale_trigger_that_leaves_a_turns_room_fits() -> None:
-    """143,000 counted, 25,000 from tools and 32,000 of room fill the window."""
-
-
-@refuted(breaks=no_overflow, design=coder(143_002, "last-call"))
-def a_stale_trigger_one_token_higher_overflows() -> None:
-    """The tool results come after the count, and nothing looks at them before they are sent."""
-
-
-@refuted(
-    breaks=no_overflow,
-    design="""
-        [agents.lead]
-        window = 200_000
-        overhead = 20_000
-        calls = [2, 8]
-        output = [0, 2_000]
-        max_output = 8_000
-        tool_results = [0, 25_000]
-        compaction = { at = 160_000, keep = 20_000, summary = [0, 3_000] }
-        [agents.researcher]
-        parent = "lead"
-        count = 5
-        returns = [0, 10_000]
-    """,
-)
-def a_trigger_that_ignores_a_wave_of_results_overflows() -> None:
-    """It leaves room for a turn of its own. Five results land at once, and the summariser's call
-    does not fit."""
-
-
-@refuted(
-    breaks=no_overflow,
-    design="""
-        [agents.lead]
-        window = 1_000_000
-        overhead = 20_000
-        calls = 2
-        output = [0, 2_000]
-        compaction = { at = 850_000, keep = 20_000, summary = [0, 3_000] }
-        [agents.child]
-        parent = "lead"
-        window = 200_000
-        overhead = 20_000
-        calls = [1, 8]
-        output = [0, 2_000]
-        tool_results = [0, 25_000]
-        compaction = { at = 850_000, keep = 20_000, summary = [0, 3_000] }
-    """,
-)
-def a_child_that_compacts_at_its_parents_threshold_overflows() -> None:
-    """85% of the parent's window is beyond the whole of the child's."""
-
-
 def compacts_to_below_its_trigger(agent: Figures) -> Bool:
     return implies(
         agent.has_compact_at,
@@ -417,8 +331,3 @@ def compaction_helps_if_what_stays_is_below_the_trigger() -> None:
 )
 def the_condition_for_compaction_to_help_is_exact() -> None:
     """If what stays can equal the trigger, the next turn compacts again."""
-
-
-@refuted(breaks=compaction_helps, design=coder(100_000, keep=80_000))
-def a_compaction_can_leave_the_history_above_its_trigger() -> None:
-    """20,000 of overhead, 80,000 kept and a summary are more than the trigger of 100,000."""
