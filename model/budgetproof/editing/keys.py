@@ -1,4 +1,4 @@
-"""The keys of a design that a fix may change, such as `agents.lead.compaction.at`."""
+"""The keys of a design that can be tuned, such as `agents.lead.compaction.at`."""
 
 import tomllib
 from collections.abc import Mapping
@@ -13,8 +13,9 @@ from budgetproof.designs.windows import with_window
 from budgetproof.validation import dotted
 from budgetproof.vocabulary import FIGURES, InputError, Range, suggestion
 
-_TUNABLE = {"count": "count"} | {x: name for x, name in KEYS.items() if FIGURES[name].about.tunable}
-"""Each key that a fix may change, with its name in a table."""
+_AMOUNTS = ("number", "limit", "range")
+_TUNABLE = {"count": "count"} | {x: y for x, y in KEYS.items() if FIGURES[y].form in _AMOUNTS}
+"""Each key with an amount, and its name in a table. `check/settings.py` says which a fix tries."""
 _OF_DELEGATES = {f"delegates.{name}": name for name in ("fanout", "depth", "per_turn")}
 """Those that are in its `delegates` table."""
 

@@ -41,8 +41,6 @@ class About:
     """What a tree has if any agent departs from the default. See `TRAITS`."""
     key: str | None = None
     """Its key in a design file, if that is not its name."""
-    tunable: bool = False
-    """Whether a fix may change it."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,29 +58,23 @@ class Agent:
 
     # What the orchestrator knows, and so what rules may read.
     window: Annotated[
-        int | None, About("The most that its own context holds. Default: no limit.", tunable=True)
+        int | None, About("The most that its own context holds. Default: no limit.")
     ] = None
-    pool: Annotated[
-        int | None, About("The most that its subtree holds. Default: no limit.", tunable=True)
-    ] = None
+    pool: Annotated[int | None, About("The most that its subtree holds. Default: no limit.")] = None
     spend: Annotated[
-        int | None, About('The most that its subtree is billed: tokens, or "$10".', tunable=True)
+        int | None, About('The most that its subtree is billed: tokens, or "$10".')
     ] = None
-    fuel: Annotated[int | None, About("The most spawns and restarts below it.", tunable=True)] = (
+    fuel: Annotated[int | None, About("The most spawns and restarts below it.")] = None
+    slots: Annotated[int | None, About("The most descendants that are live at once.", "slots")] = (
         None
     )
-    slots: Annotated[
-        int | None, About("The most descendants that are live at once.", "slots", tunable=True)
-    ] = None
-    overhead: Annotated[int, About("What it starts with: prompt and tools.", tunable=True)] = 0
+    overhead: Annotated[int, About("What it starts with: prompt and tools.")] = 0
     floor: Annotated[
-        int, About("The least room that it can work in. Default: what it must hold.", tunable=True)
+        int, About("The least room that it can work in. Default: what it must hold.")
     ] = 0
     priority: Annotated[int, About("Its weight in the residual. Default: 1.")] = 1
-    slice: Annotated[
-        int, About("The agreed size of its result. Default: the most it returns.", tunable=True)
-    ] = 0
-    synthesis: Annotated[int, About("The room to join its children's results.", tunable=True)] = 0
+    slice: Annotated[int, About("The agreed size of its result. Default: the most it returns.")] = 0
+    synthesis: Annotated[int, About("The room to join its children's results.")] = 0
     after: Annotated[tuple[str, ...], About("Siblings whose results it needs.", "inputs")] = ()
     optional: Annotated[
         bool, About("Whether its parent may finish without spawning it.", "delegation")
@@ -103,16 +95,12 @@ class Agent:
     per_restart: Annotated[int | None, About(trait="delegation")] = None
 
     # How the agent behaves, which only limits the schedules that are considered.
-    work: Annotated[Range, About("What its work adds to its context.", "work", tunable=True)] = (
-        Range()
-    )
+    work: Annotated[Range, About("What its work adds to its context.", "work")] = Range()
     reads: Annotated[tuple[str, ...], About("Items that it must hold together.")] = ()
-    returns: Annotated[Range, About("Its result, which its parent takes in.", tunable=True)] = (
-        Range()
-    )
-    calls: Annotated[Range, About("Its model calls.", "calls", tunable=True)] = Range()
+    returns: Annotated[Range, About("Its result, which its parent takes in.")] = Range()
+    calls: Annotated[Range, About("Its model calls.", "calls")] = Range()
     call_cost: Annotated[
-        Range, About("The tokens billed for each call, if it has no output.", "calls", tunable=True)
+        Range, About("The tokens billed for each call, if it has no output.", "calls")
     ] = Range()
     cheapest_call: Annotated[int | None, About(trait="calls")] = None
     grades: Annotated[tuple[str, ...], About("Agents whose results it judges.", "grading")] = ()
@@ -125,59 +113,48 @@ class Agent:
     # Its loop.
     loops: Annotated[bool, About(trait="loops")] = False
     output: Annotated[
-        Range,
-        About("What each call needs to generate. It makes the agent loop.", "loops", tunable=True),
+        Range, About("What each call needs to generate. It makes the agent loop.", "loops")
     ] = Range()
     max_output: Annotated[
-        int, About("Each call's cap on output. Default: most output.", "loops", tunable=True)
+        int, About("Each call's cap on output. Default: most output.", "loops")
     ] = 0
     least_room: Annotated[int, About(trait="loops")] = 0
-    tool_results: Annotated[
-        Range, About("What its tools add between two calls.", "loops", tunable=True)
-    ] = Range()
+    tool_results: Annotated[Range, About("What its tools add between two calls.", "loops")] = (
+        Range()
+    )
     total_output: Annotated[
-        int | None, About("The most output of all its turns together.", "loops", tunable=True)
+        int | None, About("The most output of all its turns together.", "loops")
     ] = None
     total_tool_results: Annotated[
-        int | None, About("The most tool results of all its turns together.", "loops", tunable=True)
+        int | None, About("The most tool results of all its turns together.", "loops")
     ] = None
     inherits: Annotated[bool, About("Whether it starts with its parent's history.", "loops")] = (
         False
     )
     per_turn: Annotated[
-        int | None,
-        About("The most copies that its parent starts between two calls.", "loops", tunable=True),
+        int | None, About("The most copies that its parent starts between two calls.", "loops")
     ] = None
     compact_at: Annotated[
-        int | None,
-        About('The count at which it compacts, or "85%".', "loops", "compaction.at", tunable=True),
+        int | None, About('The count at which it compacts, or "85%".', "loops", "compaction.at")
     ] = None
     counts_last_call: Annotated[
         bool, About("Which count: of now, or of the last call.", "loops", "compaction.counts")
     ] = False
     keep: Annotated[
-        int,
-        About("What stays besides overhead and summary.", "loops", "compaction.keep", tunable=True),
+        int, About("What stays besides overhead and summary.", "loops", "compaction.keep")
     ] = 0
-    summary: Annotated[
-        Range, About("The size of the summary.", "loops", "compaction.summary", tunable=True)
-    ] = Range()
+    summary: Annotated[Range, About("The size of the summary.", "loops", "compaction.summary")] = (
+        Range()
+    )
     sends: Annotated[
-        int | None,
-        About("The most that the summariser is sent.", "loops", "compaction.sends", tunable=True),
+        int | None, About("The most that the summariser is sent.", "loops", "compaction.sends")
     ] = None
     max_summary: Annotated[
         int | None,
-        About(
-            "The summariser's cap. Default: most summary.",
-            "loops",
-            "compaction.max_output",
-            tunable=True,
-        ),
+        About("The summariser's cap. Default: most summary.", "loops", "compaction.max_output"),
     ] = None
     lag: Annotated[
-        int,
-        About("For how many calls it may be put off.", "loops", "compaction.lag", tunable=True),
+        int, About("For how many calls it may be put off.", "loops", "compaction.lag")
     ] = 0
     early: Annotated[int, About(trait="loops")] = 0
     """A design works this out from `compaction.estimate`."""
