@@ -16,7 +16,6 @@ from budgetproof.cli.common import Exit, print_json
 from budgetproof.files import write_text
 from budgetproof.reports import Row, junit_xml, markdown_text
 from budgetproof.reports.answers import answer_of, in_order, summary_json
-from budgetproof.reports.html import entry_of, report_page
 from budgetproof.reports.phrases import one_line
 from budgetproof.reports.text import text_lines
 from budgetproof.reports.verdicts import result_json, row_of
@@ -48,6 +47,8 @@ def finish(
     results = in_order(results) if summaries else results
     rows = [row_of(result) for result in results]
     if html:
+        from budgetproof.reports.html import entry_of, report_page  # Most runs write no page.
+
         entries = list(map(entry_of, results, rows))
         write_text(html, report_page(entries, title=title, answers=answers), "html")
     # Of many results, the violations that were expected take one line each.

@@ -1,9 +1,8 @@
 """`budgetproof replay`: run schedules on the reference."""
 
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,13 +15,6 @@ from budgetproof.reports.replays import judge
 from budgetproof.vocabulary import ALL, NONE
 
 
-class Choice(StrEnum):
-    """The values of `--rules`."""
-
-    ALL = "all"
-    NONE = "none"
-
-
 def command(
     paths: Annotated[
         list[Path],
@@ -32,7 +24,7 @@ def command(
         ),
     ],
     rules: Annotated[
-        Choice | None,
+        Literal["all", "none"] | None,
         typer.Option(help="Replace the recorded rules and faults; then no guarantee may break."),
     ] = None,
     as_json: Json = False,
@@ -43,7 +35,7 @@ def command(
 ) -> None:
     """Run schedules on the reference implementation. Loads no solver."""
     Guard(paths, reading=[".json"], force=force).allow(html=html, junit=junit, markdown=markdown)
-    chosen = {Choice.ALL: ALL, Choice.NONE: NONE, None: None}[rules]
+    chosen = {"all": ALL, "none": NONE, None: None}[rules]
     loaded = [found for path in paths for found in load_all(path)]
     # A file that holds several schedules is a group of its own.
     counts = Counter(file for file, _ in loaded)

@@ -1,7 +1,6 @@
 """Rows as JUnit XML."""
 
 from collections.abc import Mapping, Sequence
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from budgetproof.reports.phrases import one_line
 from budgetproof.reports.rows import Row, grouped
@@ -14,6 +13,8 @@ def junit_xml(
     rows: Sequence[Row], *, title: str, openings: Mapping[str, Sequence[str]] | None = None
 ) -> str:
     """A suite for each group, with its `openings` as output, and a test case for each row."""
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring  # Few runs need it.
+
     root = Element("testsuites", _totals(title, rows))
     for group, members in grouped(rows).items():
         suite = SubElement(root, "testsuite", _totals(group or title, members))
