@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import z3
 
-from budgetproof.cli.rechecking import write_obligations
+from budgetproof.cli.rechecking import SecondOpinion, write_obligations
 from budgetproof.files import Guard
 from budgetproof.solver import Solvers
 from budgetproof.terms import IntTerm, implies
@@ -38,7 +38,14 @@ def test_each_obligation_is_a_standalone_file_that_states_its_answer(recorded, t
 
 
 def test_the_second_solver_agrees(recorded):
-    assert recorded.recheck("cvc5", lambda: None) == {}
+    assert recorded.recheck("cvc5", lambda: None) == []
+
+
+def test_open_obligations_that_share_a_name_are_each_counted(recorded):
+    second = SecondOpinion("cvc5", None, Guard(force=False))
+    recorded.stop()
+    second.on(recorded, [])
+    assert second.title("prove") == "prove, 0 of 3 confirmed by cvc5"
 
 
 def test_a_disagreement_is_a_contradiction(recorded):

@@ -1,7 +1,7 @@
 """`--recheck` and `--export`, for every command that proves."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,7 +33,8 @@ class SecondOpinion:
     folder: Path | None
     guard: Guard
     count: int = 0
-    undecided: Mapping[str, str] | None = None
+    undecided: Sequence[tuple[str, str]] | None = None
+    """Each with its name, which others may share, and what the second solver said."""
 
     def __post_init__(self) -> None:
         # The files' names are not known yet, but whether the folder can be written is.
@@ -65,13 +66,14 @@ class SecondOpinion:
         return f"{command}, {confirmed} of {self.count} confirmed by {self.backend}"
 
     def json(self) -> dict[str, object]:
-        facts = {"solver": self.backend, "obligations": self.count, "undecided": self.undecided}
+        by_name = dict(self.undecided or ())
+        facts = {"solver": self.backend, "obligations": self.count, "undecided": by_name}
         return {} if self.undecided is None else {"recheck": facts}
 
     @property
     def causes(self) -> dict[str, str]:
         """For each obligation that is left open."""
-        undecided = (self.undecided or {}).items()
+        undecided = self.undecided or ()
         return {name: f"{self.backend} does not confirm it: {x}" for name, x in undecided}
 
 

@@ -102,7 +102,7 @@ class Solvers:
     def run(self, work: Callable[[Solver], Outcome]) -> Outcome:
         return self.map(lambda solver, _: work(solver), [None])[0]
 
-    def recheck(self, backend: str, advance: Callable[[], None]) -> dict[str, str]:
+    def recheck(self, backend: str, advance: Callable[[], None]) -> list[tuple[str, str]]:
         """The obligations that a second solver leaves undecided, each with what it said."""
 
         def answer(process: Process, obligation: Obligation) -> str:
@@ -116,13 +116,13 @@ class Solvers:
         processes = [Process(backend, self._seconds) for _ in self._solvers]
         self._processes += processes
         answers = self._share(processes, answer, self.obligations, lambda _, cause: cause)
-        undecided = {}
+        undecided = []
         for each, said in zip(self.obligations, answers, strict=True):
             if said in ("sat", "unsat") and said != each.answer:
                 cause = f"Z3 says {each.answer}, {backend} says {said}"
                 raise ContradictionError(f"{each.name}: {cause}")
             if said != each.answer:
-                undecided[each.name] = said
+                undecided.append((each.name, said))
         return undecided
 
     def _share(
