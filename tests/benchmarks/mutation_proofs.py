@@ -49,6 +49,7 @@ SAID_BY_LEMMAS = ("ceilings", "conditions", "progress", "turns")
 SAMPLED = ("is_an_instance_for_every", "real_runs", "search_covers_every_tree")
 """Slow tests with many cases that are alike. Every eighth is tried."""
 HANG_SECONDS = 3
+BEGUN = "begun: "
 ANSWERS = {}
 """The solver's, to the questions that the tests ask of the code as it is."""
 
@@ -102,7 +103,6 @@ class Tests:
         item, solvers = self.items[name], Solvers(1)
         with ExitStack() as stack:
             known = {"solvers": solvers, "solver": solvers._solvers[0], "prover": self.prover}
-            known |= {"prover": folder.prover(solvers)} if DIGEST in name else {}
             known["monkeypatch"] = stack.enter_context(pytest.MonkeyPatch.context())
             known |= item.callspec.params if hasattr(item, "callspec") else {}
 
@@ -181,15 +181,19 @@ def traces(tests, names, mutants):
 
 
 def attempts(mutant, tests, names, seconds, usual):
-    """Each test as it begins, and then `None` if they have all passed."""
+    """Each test as it begins. Then the one that fails, or `None`, or nothing if one hangs."""
     started = time.process_time()
     mutant.install()
     for name in names:
         if time.process_time() - started > seconds and DIGEST not in name:
             continue
-        yield name
+        yield BEGUN + name
         signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS + 2 * usual[name])
-        tests.run(name)
+        try:
+            tests.run(name)
+        except BaseException:  # That of `pytest.raises` is no `Exception`.
+            yield name
+            return
     yield None
 
 
@@ -231,7 +235,8 @@ class Campaign:
         found, passed = self.tried.get(key, (None, set()))
         if not found and (names := [x for x in self._in_order(mutant) if x not in passed]):
             *begun, found = forked(attempts(mutant, self.tests, names, seconds, self.seconds))
-            self.tried[key] = found, set() if found else passed.union(begun)
+            passed = set() if found else passed.union(x.removeprefix(BEGUN) for x in begun)
+            self.tried[key] = found, passed
             self.state.save(every=30)
         for place in (mutant.scope[-1], mutant.module):
             self.kills[place][found] += 1
@@ -296,6 +301,7 @@ def main():
         for mutant in chosen:
             if found := campaign.killer(mutant, options.seconds):
                 verdict = "killed by the digest" if DIGEST in found else "killed"
+                verdict = "hanging" if found.startswith(BEGUN) else verdict
             else:
                 verdict = "explained" if mutant.name in explained else "surviving"
             counts[verdict] += 1

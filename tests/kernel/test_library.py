@@ -69,9 +69,8 @@ def test_each_lemma_has_a_sentence():
     assert [lemma.name for lemma in folder.lemmas() if not sentence(lemma.holds)] == []
 
 
-def test_the_recorded_digest_is_that_of_the_lemmas(prover):
-    assert not prover.library.roots
-    assert prover.library.digest == json.loads(folder.RECORD.read_text())["lemmas"]
+def test_the_recorded_digest_is_that_of_the_lemmas():
+    assert digest_of(folder.lemmas()) == json.loads(folder.RECORD.read_text())["lemmas"]
 
 
 def test_a_digest_does_not_stand_for_a_changed_model(solvers, monkeypatch):

@@ -56,6 +56,7 @@ def test_a_total_shows_which_parts_were_left_out(total, apart, sent, output):
         ({"input": 2, "total": 1}, {"has_input": True}),
         ({"output": "many", "input": None}, {"unread": ["output"]}),
         ({"new_tokens": 3, "old_tokens": 0, "model": "m"}, {"unread": ["new_tokens"]}),
+        ({"ai.usage.ai.other.input": 3}, {"unread": ["ai.usage.ai.other.input"]}),
     ],
 )
 def test_what_is_missing_or_not_understood_is_said(fields, said):

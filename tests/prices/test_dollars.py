@@ -27,6 +27,7 @@ def test_sums_are_read_exactly(text, cents):
         ("$1e3", "dollar sign"),
         ("$0.0000000000001", "12 decimals"),
         ("$" + "9" * 20, "above the limit"),
+        ("$" + "0" * 39, "dollar sign"),
     ],
 )
 def test_a_doubtful_sum_is_refused_with_the_cause(text, cause):
@@ -42,6 +43,7 @@ def test_a_doubtful_sum_is_refused_with_the_cause(text, cause):
         (4_212_000_000, "$0.0042", "$0.0043"),
         (5 * CENT, "$0.05", "$0.05"),
         (1236 * CENT + 1, "$12.36", "$12.37"),
+        (1236 * CENT + CENT // 2, "$12.37", "$12.37"),
         (1000 * DOLLAR - 1, "$1,000.00", "$1,000.00"),
     ],
 )

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -9,6 +10,7 @@ from budgetproof.prices import (
     NoPriceError,
     Rates,
     Usage,
+    any_of,
     find_model,
     similar_models,
 )
@@ -32,23 +34,31 @@ def test_a_model_is_found_by_any_of_its_names(name):
 def test_an_unknown_model_has_neighbours():
     assert find_model("claude-hiaku-4-5") is find_model("") is find_model("nobody:gpt-4o") is None
     assert similar_models("claude-hiaku-4-5")[0] == "claude-haiku-4-5"
+    assert len(similar_models("gpt-4p")) == 3
+    assert find_model("text-embedding-of-nobody") is None
+    with pytest.raises(NoPriceError, match="no price is known for nobody"):
+        Model("nobody", None).cost(Usage())
 
 
 @pytest.mark.parametrize(
-    ("name", "window", "limits_input"),
+    ("name", "window", "output_besides"),
     [
-        ("claude-haiku-4-5", 200_000, False),
-        ("gpt-4o", 128_000, False),
-        ("gpt-5", 272_000, True),
-        ("gpt-5.4", 922_000, True),
-        ("gpt-5.5", 922_000, True),
-        ("gemini-2.5-flash", 1_048_576, True),
-        ("openrouter:google/gemini-2.5-flash", 1_048_576, False),
+        ("claude-haiku-4-5", 200_000, 0),
+        ("gpt-4o", 128_000, 0),
+        ("gpt-5", 272_000, 128_000),
+        ("gpt-5.3", 128_000, 0),
+        ("gpt-5.4", 922_000, 128_000),
+        ("gpt-5.5", 922_000, 128_000),
+        ("gemini-2.5-flash", 1_048_576, 65_536),
+        ("google:gemini-2.5-flash", 1_048_576, 65_536),
+        ("gemini-3.8-live", 131_072, 0),
+        ("openrouter:google/gemini-2.5-flash", 1_048_576, 0),
     ],
 )
-def test_a_window_limits_input_or_input_and_output(name, window, limits_input):
+def test_a_window_limits_input_or_input_and_output(name, window, output_besides):
     model = find_model(name)
-    assert (model.window, model.limits_input) == (window, limits_input)
+    assert (model.window, model.output_besides) == (window, output_besides)
+    assert model.limits_input == bool(output_besides)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +71,7 @@ def test_a_window_limits_input_or_input_and_output(name, window, limits_input):
         ("claude-opus-4-8", Usage(**CALL, mode=Mode(speed="fast")), 125_000),
         ("claude-opus-4-8", Usage(**CALL, mode=Mode("batch")), 31_250),
         ("claude-opus-4-8", Usage(**CALL, mode=Mode(region="us")), 68_750),
+        ("claude-opus-4-8", Usage(uses={"web_searches": 1}, mode=Mode(region="us")), 10_000),
         ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Usage(input=1000), 3300),
         ("gpt-5", Usage(**CALL, mode=Mode("priority")), 35_000),
         ("gpt-5", Usage(**CALL, mode=Mode("flex")), 8750),
@@ -83,8 +94,8 @@ def test_the_cost_of_a_call(name, usage, microdollars):
     [
         ("o3", datetime(2025, 6, 9, tzinfo=UTC), 10_000_000),
         ("o3", None, 2_000_000),
-        ("deepseek-chat", DAY, 270_000),
-        ("deepseek-chat", DAY.replace(hour=20), 135_000),
+        ("deepseek-chat", datetime(2025, 6, 9, 12, tzinfo=UTC), 270_000),
+        ("deepseek-chat", datetime(2025, 6, 9, 20, tzinfo=UTC), 135_000),
     ],
 )
 def test_the_price_is_that_of_the_day_and_hour(name, at, price):
@@ -96,6 +107,7 @@ def test_the_price_is_that_of_the_day_and_hour(name, at, price):
     [
         ("claude-haiku-4-5", Usage(mode=Mode(speed="fast")), "speed 'fast'"),
         ("gemini-3.7-flash", Usage(mode=Mode("priority")), "service_tier 'priority'"),
+        ("azure:gpt-5", Usage(mode=Mode("priority")), "service_tier 'priority'"),
         ("claude-haiku-4-5", Usage(uses={"storage_searches": 1}), "storage searches"),
         ("openai:tts-1", Usage(), "input_mchars"),
     ],
@@ -128,3 +140,8 @@ def test_a_stated_price_holds_in_every_mode():
     usage = Usage(input=10, cache_read=20, hour_cache_write=30, output=2, mode=Mode("priority"))
     assert model.cost(usage) == 30 + 20 + 120 + 30 + 100
     assert model.dearest(60, 2) == 240 + 30 + 100
+
+
+def test_a_stated_price_holds_for_a_list_of_models():
+    either = any_of([find_model("gpt-4o"), find_model("gpt-5")])
+    assert replace(either, stated=Rates(3, 1, 1, 1)).cost(Usage(input=2)) == 6

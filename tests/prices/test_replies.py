@@ -123,11 +123,11 @@ def test_the_catalogues_own_reader_comes_to_the_same_bill(api, provider, flavor,
 
 @pytest.mark.parametrize("api", REPLIES)
 def test_an_unknown_count_is_named_unless_it_is_zero(api):
-    more = {"new": {"tokens": 5, "none": 0, "null": None, "word": "x"}, "list": [{"n": 1}]}
-    assert read_usage(api, usage_in(api) | more).unread == ["new.tokens", "list.0.n"]
+    more = {"new": {"tokens": 5, "none": 0, "null": None, "word": "x"}, "list": [{"n": 1}, 0.5]}
+    assert read_usage(api, usage_in(api) | more).unread == ["new.tokens", "list.0.n", "list.1"]
 
 
-@pytest.mark.parametrize("bad", [None, -1, "12", True, 1.5, float("nan"), float("inf")])
+@pytest.mark.parametrize("bad", [None, -1, "12", True, 1.5, 2**63, float("nan"), float("inf")])
 def test_a_count_that_is_missing_or_no_count_is_named(bad):
     reading = read_usage("messages", {"input_tokens": 7.0, "output_tokens": bad})
     assert reading == (Usage(input=7), [], ["output_tokens"])
@@ -143,6 +143,8 @@ def test_a_count_that_is_missing_or_no_count_is_named(bad):
          Usage(input=8, cache_read=90, output=1)),
         ("gemini", {"promptTokenCount": 8, "totalTokenCount": 20}, Usage(input=8, output=12)),
         ("messages", {"input_tokens": 8, "output_tokens": 1, "cache_creation_input_tokens": 5},
+         Usage(input=8, cache_write=5, output=1)),
+        ("converse", {"inputTokens": 8, "outputTokens": 1, "cacheWriteInputTokens": 5},
          Usage(input=8, cache_write=5, output=1)),
     ],
 )  # fmt: skip
@@ -173,3 +175,52 @@ def test_a_hosted_tool_with_no_listed_fee_is_named():
 def test_gemini_2_bills_a_grounded_prompt_once():
     reply = REPLIES["gemini"] | {"modelVersion": "gemini-2.5-pro"}
     assert read_usage("gemini", usage_in("gemini"), reply).usage.uses == {"web_searches": 1}
+
+
+def sent(**details):
+    return {"input_tokens": 10, "output_tokens": 0, "input_tokens_details": details}
+
+
+@pytest.mark.parametrize(
+    ("api", "usage", "expected"),
+    [
+        ("responses", sent(cached_tokens=6, cache_write_tokens=4),
+         Usage(cache_read=6, cache_write=4)),
+        ("responses", sent(cached_tokens=6, cache_write_tokens=5),
+         Usage(input=10, cache_read=6, cache_write=5)),
+        ("responses", sent(cache_write_tokens_details={"ttl_30m_tokens": 3, "ttl_12h_tokens": 2}),
+         Usage(input=5, cache_write=3, hour_cache_write=2)),
+        ("responses", sent(text_tokens=10), Usage(input=10)),
+        ("gemini", {"promptTokenCount": 1, "candidatesTokenCount": 5, "thoughtsTokenCount": 2,
+                    "candidatesTokensDetails": modalities(IMAGE=4)},
+         Usage(input=1, output=7, parts={"output_reasoning": 2, "output_image": 4})),
+        ("gemini", {"promptTokenCount": 1, "toolUsePromptTokenCount": 5,
+                    "toolUsePromptTokensDetails": modalities(AUDIO=4)},
+         Usage(input=6, parts={"input_audio": 4})),
+        ("gemini", {"promptTokenCount": 1, "serviceTier": "FLEX"},
+         Usage(input=1, mode=Mode("flex"))),
+        ("converse", {"inputTokens": 1, "outputTokens": 0, "cacheReadInputTokens": 2,
+                      "cacheReadInputTokenCount": 2},
+         Usage(input=1, cache_read=2)),
+    ],
+    ids=["all is cached", "the cache is left out", "two caches and no sum", "text", "an image",
+         "a tool's audio", "a tier", "a second name"],
+)  # fmt: skip
+def test_each_token_is_counted_once(api, usage, expected):
+    assert read_usage(api, usage) == (expected, [], [])
+
+
+@pytest.mark.parametrize(
+    ("api", "usage", "unread"),
+    [
+        ("chat", {}, ["completion_tokens", "prompt_tokens"]),
+        ("messages", {}, ["input_tokens", "output_tokens"]),
+        ("gemini", {}, ["promptTokenCount"]),
+        ("converse", {}, ["inputTokens", "outputTokens"]),
+        ("converse", {"inputTokens": 1, "outputTokens": 1, "totalTokens": 3}, ["totalTokens"]),
+        ("responses", sent(cached_tokens=1) | {"input_tokens_details.cached_tokens": 2},
+         ["input_tokens_details.cached_tokens"]),
+    ],
+)  # fmt: skip
+def test_a_count_that_is_left_out_or_given_twice_is_named(api, usage, unread):
+    assert read_usage(api, usage).unread == unread

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from budgetproof.prices import Mode, Model, NoPriceError, Rates, Usage, find_model
+from budgetproof.prices import Mode, Model, NoPriceError, Rates, Usage, any_of, find_model
 from budgetproof.prices.tariff import Tariff, tariff
 
 DAY = datetime(2026, 12, 1, 12, tzinfo=UTC)
@@ -35,6 +35,7 @@ def stated(dollars, name="", uses=None):
         pytest.param(stated(1, "gpt-5"), "", {"mode": Mode("flex")}, 1_000, id="no discount"),
         pytest.param(stated(1), "gpt-5", {"mode": Mode("priority")}, 2_500, id="a listed mode"),
         pytest.param(stated(1), "gpt-5", {"uses": SEARCH}, 11_250, id="a listed fee"),
+        pytest.param(stated(0, "gpt-5"), "", {"mode": Mode("priority")}, 0, id="stated as free"),
         pytest.param(
             stated(1, uses={"web_searches": MILLION}),
             "",
@@ -74,3 +75,30 @@ def test_only_text_is_sent_unless_a_call_says_otherwise():
 def test_a_call_with_no_price_is_an_error(called, cause):
     with pytest.raises(NoPriceError, match=cause):
         tariff(None, called)
+
+
+def test_a_listed_price_is_no_stated_one():
+    model = find_model("gpt-4o")
+    assert tariff(model, "") == Tariff(None, model)
+    assert tariff(model, "").cost(Usage(), DAY) == 0
+
+
+def test_a_price_for_a_list_of_models_holds_if_the_call_names_none():
+    either = any_of([find_model("gpt-4o"), find_model("gpt-5")])
+    cheap = replace(either, stated=Rates(1, 1, 1, 1))
+    assert tariff(cheap, "").cost(Usage(input=1), DAY) == 1
+
+
+def test_a_stated_fee_needs_no_listed_one():
+    own = stated(1, "claude-haiku-4-5", {"storage_searches": 7})
+    assert tariff(own, "").cost(Usage(uses={"storage_searches": 1}), DAY) == 7
+
+
+@pytest.mark.parametrize(("standard", "fast", "cost"), [(1, 3, 15), (0, 3, 5), (2, 1, 5)])
+def test_a_surcharge_is_in_proportion_unless_the_standard_is_free(standard, fast, cost):
+    class Listed(Model):
+        def rates_for(self, sent, mode, at):
+            return Rates(*[fast if mode.speed else standard] * 4)
+
+    found = Tariff(Model("", None, Rates(5, 5, 5, 5)), Listed("", None), stated_wins=True)
+    assert found.cost(Usage(input=1, mode=Mode(speed="fast")), DAY) == cost

@@ -28,7 +28,7 @@ class Model:
     @property
     def limits_input(self) -> bool:
         """Whether `window` limits the input alone. Otherwise it limits input plus `max_tokens`."""
-        return self.output_besides > 0
+        return bool(self.output_besides)
 
     def choices(self) -> tuple["Model", ...]:
         """The models of the catalogue that it stands for, at their listed prices."""
