@@ -1,16 +1,21 @@
 """From a `model` or a `price` to the figures of a bill."""
 
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
 from budgetproof.designs import money, parse_design
 from budgetproof.editing.keys import all_keys, with_value
+from budgetproof.prices import DOLLAR, Model, Rates, any_of, find_model
 from budgetproof.vocabulary import InputError, Range
 
 MILLION = 10**6
 LOOP = "[agents.a]\ncalls = 1\noutput = 1\n"
 SONNET = 'model = "claude-sonnet-4-5"\n'
+TWO_FEES = 'model = ["gpt-5", "perplexity:sonar"]\n'
+PRICE = "price = {input = 1, output = 2}\n"
+CHILD = '[agents.b]\nparent = "a"\noptional = true\n'
 
 
 @pytest.fixture(autouse=True)
@@ -159,8 +164,111 @@ def test_a_price_that_is_not_modelled_gives_no_bill():
         ('model = ["gpt-5", "gtp-5"]', "no model is called 'gtp-5'"),
         ('model = ["gpt-5", "openai:tts-1"]\nspend = "$1"', "a.price: missing.* tts-1 bills"),
         ('model = ["gpt-5", "perplexity:sonar"]\nspend = "$1"', "a.model: their fees .* differ"),
+        (f'{TWO_FEES}{PRICE}spend = "$1"', "a.model: their fees .* differ"),
+        ('model = "gtp-5"', 'did you mean "gpt-5"'),
+        ("cache_hits = true", "a.cache_hits: needs a price with a cache_read"),
+        (PRICE + "cache_hits = true", "a.cache_hits: needs a price with a cache_read"),
+        (CHILD + SONNET + "cache_hits = true", "b.cache_hits: only an agent that loops"),
+        (f'{PRICE}spend = "$1"\n{CHILD}spend = 5', "b.spend: .* spend in one unit"),
     ],
 )
 def test_a_price_that_cannot_be_used_is_an_error(text, message):
     with pytest.raises(InputError, match=message):
         parse_design(LOOP + text, "d.toml")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LOOP + SONNET,
+        LOOP + TWO_FEES + 'price = {input = 1, output = 1, fee = "$0.01"}\n',
+        "[agents.a]\ncall_cost = 1\n" + TWO_FEES,
+        LOOP + 'cache = "5m"\nprice = {input = 1, output = 1, cache_write = 2}\n',
+        LOOP + 'cache = "none"\n' + PRICE,
+        "[agents.a]\n",
+    ],
+    ids=["one fee", "a stated fee", "no loop", "a cache's price", "no cache", "no calls"],
+)
+def test_a_limit_in_dollars_is_one_only_in_that_unit(text):
+    design = parse_design(f'{text}spend = "$2"\n{CHILD}spend = "$1"', "d.toml")
+    assert [kind.agent.spend for kind in design.kinds] == [2 * DOLLAR, DOLLAR]
+    assert [kind.agent.spend for kind in design.in_tokens().kinds] == [None, None]
+
+
+def test_a_limit_in_tokens_is_none_in_dollars():
+    design = parse_design(LOOP + PRICE + "spend = 5", "d.toml")
+    assert (design.kinds[0].agent.spend, design.in_dollars().kinds[0].agent.spend) == (5, None)
+
+
+def test_a_stated_price_has_no_fee_and_no_discount_unless_it_says_so():
+    loop = priced(LOOP + "price = {input = 3, output = 2, cache_read = 1}\ncache_hits = true")
+    assert (loop.input_price, loop.cached_price, loop.call_fee) == (3 * MILLION, MILLION, 0)
+    declared = priced("[agents.a]\ncall_cost = 1\nprice = {input = 1, output = 1}")
+    assert (declared.call_cost, declared.cheapest_call) == (Range(MILLION, MILLION), None)
+
+
+def test_a_discount_does_not_waive_the_fee():
+    agent = priced('[agents.a]\ncall_cost = 1\nprice = {input = 1, output = 2, fee = "$1"}')
+    assert agent.cheapest_call == DOLLAR + MILLION
+
+
+@pytest.mark.parametrize(
+    ("models", "sent", "generated", "unit"),
+    [
+        ([], 10_000, 1, None),
+        ([], 9_999, 201, "1,000 tokens"),
+        ([], 9_999, 200, "token"),
+        ([], 0, 1, None),
+        ([], 1, 0, None),
+        (["gpt-4o", "gpt-5"], 12_500, 1, None),
+        (["gpt-4o", "gpt-5"], 12_499, 1, "token"),
+    ],
+)
+def test_a_price_that_seems_to_be_for_fewer_tokens(models, sent, generated, unit):
+    model = any_of([find_model(name) for name in models]) if models else Model("", None)
+    assert money.misread_unit(replace(model, stated=Rates(sent, generated, 0, 0))) == unit
+    assert money.misread_unit(model) is money.misread_unit(None) is None
+
+
+ONE_HOUR, UNLISTED = "allows for the one-hour cache", "uses no long-lived cache"
+DEAREST_TOKEN = "each token of its call_cost"
+
+
+@pytest.mark.parametrize(
+    ("lines", "said", "unsaid"),
+    [
+        (SONNET, ["; above 200,000 tokens $12.00 sent"], ["any call", "fee", UNLISTED]),
+        (SONNET + "window = 9", ["gives per million"], [DEAREST_TOKEN]),
+        (SONNET + "cache_hits = true", ["$0.30 cached", "from the prompt cache."], []),
+        (SONNET + PRICE + "window = 9", ["gives nothing that is used"], ["service tier"]),
+        ('model = "gpt-5"', ["an input limit of 272,000; per"], [ONE_HOUR, UNLISTED]),
+        ('model = "gpt-5"\nwindow = 272_001\nmax_output = 9', [], ["room for output"]),
+        ('model = "gpt-5"\nwindow = 272_005\ncompaction = {at = 9, max_output = 9}', [], ["room"]),
+        ('model = ["gpt-5", "gpt-4.1"]', ["272,000; a window of 1,000,000"], []),
+        ('model = ["gpt-5", "gpt-4.1"]\ncache_hits = true', ["after a change of model"], []),
+        ('model = ["gpt-6.2-sol", "claude-haiku-4-5"]', [ONE_HOUR, UNLISTED], []),
+        ('model = "gpt-6.2-sol"\ncache = "5m"', [], [UNLISTED]),
+        ('model = "perplexity:sonar"', ["a fee of $0.012"], []),
+        ("price = {input = 1, output = 1, cache_read = 1}\ncache_hits = true", ["cache."], []),
+        (CHILD + PRICE + "call_cost = 1", [DEAREST_TOKEN], []),
+        (CHILD + PRICE, [], [DEAREST_TOKEN]),
+        (CHILD + "call_cost = 1", [], [DEAREST_TOKEN]),
+    ],
+)
+def test_what_a_bill_is_said_to_rest_on(lines, said, unsaid):
+    text = assumed(LOOP + lines)
+    assert [words for words in (*said, *unsaid) if words in text] == said
+
+
+def test_a_price_is_told_rounded_up():
+    assert money._million(1_000_001) == "$1.01"
+
+
+@pytest.mark.parametrize(
+    "limit", ['[agents.a]\nspend = "$1"', '[accounts]\nspend = "$1"\n[agents.a]']
+)
+@pytest.mark.parametrize("calls", ["calls = 1", "call_cost = 5"])
+def test_an_agent_that_calls_under_a_limit_in_dollars_needs_a_price(limit, calls):
+    with pytest.raises(InputError, match=r"b\.price: missing; the spend of .* or a model"):
+        parse_design(f"{limit}\n{CHILD}{calls}", "d.toml")
+    assert parse_design(f"{limit}\n{CHILD}calls = 0\ncall_cost = 5", "d.toml").size == 2

@@ -191,6 +191,12 @@ def test_the_bill_of_a_loop_is_bounded_in_the_other_unit_too(on):
     assert other.offer(goals.own_bill, OWN_BILLS, "a", 3 * MILLION)
 
 
+def test_a_run_has_no_bill_in_dollars_if_a_call_outside_the_limit_has_no_price(on):
+    trial = on("[agents.a]\ncall_cost = 9\n[agents.b]\nparent = 'a'\nspend = '$1'\n" + PRICED)
+    assert trial.offer(goals.bill, BILLS, "a", 24 * MILLION)
+    assert trial.docket.summary().dollars is None
+
+
 def test_a_rerun_counts_as_its_original(on):
     text = "agents.a = { may_fail = true, retries = 1 }\nrules.breaker = 'signature'\n"
     trial = on(text + "agents.b = { parent = 'a', window = 9, work = [0, 5], calls = [0, 1] }")

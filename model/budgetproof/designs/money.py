@@ -116,7 +116,8 @@ def limited_in_dollars(tables: Mapping[str, Table]) -> bool:
 
 
 def calls(table: Table) -> bool:
-    return bool(table.get("calls", Range()).most)
+    """Whether an agent can make a call. A `call_cost` without `calls` stands for one."""
+    return bool(table["calls"].most) if "calls" in table else "call_cost" in table
 
 
 def billing_figures(table: Table, *, dollars: bool) -> dict[str, Any]:

@@ -140,7 +140,7 @@ class Docket:
             spends=spends,
             spends_in_dollars=design.dollars,
             tokens=bills[False],
-            dollars=bills.get(True),
+            dollars=bills[True] if design.in_dollars() else None,  # Else a call has no price.
         )
 
 
