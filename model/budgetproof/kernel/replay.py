@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from budgetproof.kernel.counted import Counted
-from budgetproof.kernel.readings import Seen, breaches, breaks, refusal, snapshot, subtree_sums
-from budgetproof.kernel.rounds import AstrayError, Leap, Walk, propose, refusal_of
-from budgetproof.reference import BudgetError, ImpossibleEventError, Outcome, Run
-from budgetproof.semantics.guarantees import GUARANTEES
+from budgetproof.kernel.readings import Seen, breaks, snapshot, subtree_sums
+from budgetproof.kernel.rounds import AstrayError, Walk, propose, refusal_of
+from budgetproof.reference import ImpossibleEventError, Outcome, Run
+from budgetproof.semantics.guarantees import ABOUT_LIMITS, GUARANTEES
 from budgetproof.semantics.machine import move_of, step
 from budgetproof.semantics.properties import Property
 from budgetproof.semantics.record import PER_ITEM
@@ -21,7 +22,7 @@ from budgetproof.semantics.world import World
 from budgetproof.solver import Solver, checkpoint
 from budgetproof.terms import Bool, IntTerm, all_of, implies
 from budgetproof.vocabulary import ALL, ContradictionError, Event, Rules, Schedule, Tree
-from budgetproof.vocabulary.blocks import REPLAYED, Blocks, Note, length, listed_if_short
+from budgetproof.vocabulary.blocks import REPLAYED, Blocks, Note, Steps, length, listed_if_short
 from budgetproof.vocabulary.copies import Copies
 
 _FEW_ITEMS = 100
@@ -106,10 +107,8 @@ def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None)
     """
     guarantee = [goal.name] if goal and GUARANTEES.get(goal.name) is goal else []
     if isinstance(schedule.events, Blocks):
-        start, events, seen = _confirm_blocks(solver, name, schedule, goal)
-        tried = replace(schedule, events=tuple(events[:REPLAYED]))
-        tried = replace(tried, tree=acting_part(tried, events.copies))
-        recorded = replace(schedule, events=_replay_start(name, start, events, tried, guarantee))
+        recorded, seen = _confirm_blocks(solver, name, schedule, goal, GUARANTEES)
+        tried, recorded = _replay_start(name, recorded, guarantee)
     else:
         both = Lockstep(schedule.tree, schedule.rules, schedule.faults)
         for number, event in enumerate(schedule.events, 1):
@@ -128,14 +127,16 @@ def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None)
     return Replay(listed_if_short(recorded), seen)
 
 
-def on_the_reference(schedule: Schedule) -> Replay | None:
-    """What comes of listed events, if each can happen. That is enough for an amount that is only
-    said to be reached, since no proof rests on one."""
+def replay_for_amounts(solver: Solver, name: str, schedule: Schedule) -> Replay:
+    """On the reference alone or, with blocks, on the model alone. That is enough for an amount
+    that is only said to be reached, since no proof rests on one."""
+    if isinstance(schedule.events, Blocks):
+        return _confirm_blocks(solver, name, schedule, None, [x.name for x in ABOUT_LIMITS])
     run, events, seen = Run(schedule.tree, schedule.rules, schedule.faults), [], []
     for event in schedule.events:
         checkpoint()
         if not (outcome := played(run, event)):
-            return None
+            raise NoSuchRunError(f"{name}: event {len(events) + 1} cannot happen")
         rule = outcome.refusal.rule if outcome.refusal else None
         events.append(event if rule == event.refused else replace(event, refused=rule))
         seen.append(Seen.on_reference(run, event, outcome))
@@ -162,22 +163,40 @@ def _must_be_stopped_by_all_rules(name: str, schedule: Schedule) -> None:
 
 
 def _confirm_blocks(
-    solver: Solver, name: str, schedule: Schedule, goal: Property | None
-) -> tuple[Counted, Blocks, list[Seen]]:
-    """The initial state, and the events with their refusals. See `rounds.py` for the method."""
+    solver: Solver, name: str, schedule: Schedule, goal: Property | None, watched: Collection[str]
+) -> Replay:
+    """On the model alone, with a note for each step. See `rounds.py` for the method."""
     assert isinstance(schedule.events, Blocks)
-    copies, world = schedule.events.copies, World.of(schedule.rules, faults=schedule.faults)
-    start, walk = Counted.initial(copies, schedule.tree.items, world), Walk(symbolic=True)
-    taken: list[Step] = []
+    start, walk, taken = _start(schedule), Walk(symbolic=True), dict[int, Step]()
     with suppress(AstrayError, LookupError):
         _, steps = propose(start, schedule.events[:].steps)
         walk.through(start, steps)
-        Walk(symbolic=False, see=lambda _, step: taken.append(step)).through(start, steps)
+        Walk(symbolic=False, see=taken.__setitem__).through(start, steps)
         each_round = implies(all_of(*walk.ranges), all_of(*walk.facts))
-        ends_well = goal is None or breaks(goal, taken[-1]) is True
+        ends_well = goal is None or breaks(goal, taken[max(taken)]) is True
         if ends_well and solver.prove(f"{name}.rounds", each_round):
-            return start, Blocks(steps, copies), list(map(Seen.on_model, taken))
+            seen = {number: Seen.on_model(each, watched) for number, each in taken.items()}
+            notes = tuple(_note(taken[n], seen[n]) for n in _ends(steps))
+            events = Blocks(steps, schedule.events.copies, notes)
+            return Replay(replace(schedule, events=events), list(seen.values()))
     raise NoSuchRunError(f"{name}: a schedule with repeats could not be confirmed")
+
+
+def _start(schedule: Schedule) -> Counted:
+    assert isinstance(schedule.events, Blocks)
+    world = World.of(schedule.rules, faults=schedule.faults)
+    return Counted.initial(schedule.events.copies, schedule.tree.items, world)
+
+
+def _ends(steps: Steps) -> Iterator[int]:
+    """The number of each step's last event, counted from 0."""
+    return (end - 1 for end in accumulate(map(length, steps)))
+
+
+def _note(taken: Step, seen: Seen) -> Note:
+    nodes = [node for _, node in taken.move.agent.line]
+    states = {x.name: snapshot(taken.after, x) | subtree_sums(taken.after, x) for x in nodes}
+    return Note(states, seen.refusal.args[0] if seen.refusal else "", tuple(seen.breaches))
 
 
 def acting_part(schedule: Schedule, copies: Copies) -> Tree:
@@ -198,10 +217,15 @@ def acting_part(schedule: Schedule, copies: Copies) -> Tree:
     return Tree(tuple(map(copies.at, sorted(kept))), schedule.tree.items)
 
 
-def _replay_start(
-    name: str, start: Counted, events: Blocks, tried: Schedule, guarantee: list[str]
-) -> Blocks:
-    """Compare the reference's refusals, and its state after them, with the model's. Adds notes."""
+def _replay_start(name: str, schedule: Schedule, guarantee: list[str]) -> tuple[Schedule, Schedule]:
+    """Compare the reference's refusals, and its state after them, with the model's.
+
+    Gives the part that it replayed, and the schedule with notes in its words that far.
+    """
+    events = schedule.events
+    assert isinstance(events, Blocks)
+    tried = replace(schedule, events=tuple(events[:REPLAYED]))
+    tried = replace(tried, tree=acting_part(tried, events.copies))
     run, outcomes = Run(tried.tree, tried.rules, tried.faults), []
     for number, event in enumerate(tried.events, 1):
         checkpoint()
@@ -211,7 +235,8 @@ def _replay_start(
                 f"{name}: the model and the reference differ at event {number}"
             )
         outcomes.append(outcome)
-    taken = _last_step(start, events[:REPLAYED])
+    *before, last = events[:REPLAYED].steps
+    taken = propose(_start(schedule), before)[0].step(last)
     for _, node in taken.move.agent.line:
         for what, mine, theirs in _differences(taken.after, node, run):
             raise ContradictionError(
@@ -221,28 +246,11 @@ def _replay_start(
     seen = {breach.guarantee for breach in outcomes[-1].breaches}
     if events.size <= REPLAYED and not seen.issuperset(guarantee):
         raise ContradictionError(f"{name}: the last event breaks nothing on the reference")
-    return replace(events, notes=tuple(_notes(start, events, outcomes)))
-
-
-def _last_step(start: Counted, events: Blocks) -> Step:
-    return propose(start, events.steps[:-1])[0].step(events[-1])
-
-
-def _notes(state: Counted, events: Blocks, outcomes: list[Outcome]) -> Iterator[Note]:
-    """In the reference's words, as far as it has gone."""
-    number = -1
-    for each in events.steps:
-        number += length(each)
-        taken = _last_step(state, Blocks((each,), events.copies)[:])
-        nodes, rule = [node for _, node in taken.move.agent.line], refusal_of(taken)
-        why, broken = (
-            outcomes[number]
-            if number < len(outcomes)
-            else (rule and refusal(taken, rule), breaches(taken, GUARANTEES))
-        )
-        states = {x.name: snapshot(taken.after, x) | subtree_sums(taken.after, x) for x in nodes}
-        yield Note(states, why.args[0] if isinstance(why, BudgetError) else "", tuple(broken))
-        state = each.end(state) if isinstance(each, Leap) else state.after(taken.after)
+    notes = list(events.notes)
+    for place, number in enumerate(takewhile(lambda n: n < len(outcomes), _ends(events.steps))):
+        why, broken = outcomes[number]
+        notes[place] = Note(notes[place].states, why.args[0] if why else "", tuple(broken))
+    return tried, replace(schedule, events=replace(events, notes=tuple(notes)))
 
 
 def _formula(schedule: Schedule, goal: Property) -> Bool:

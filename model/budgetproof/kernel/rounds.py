@@ -2,9 +2,9 @@
 
 Say that a worker makes 2,000 calls of 600. Python runs the first round and proposes a stride:
 each round adds 1 to `calls` and 600 to `billed`. That gives a state for every round i: the one
-before the block, plus i strides. The solver is then asked, for every i from 0 to 1,999, whether
-the round's events are possible in state i, are refused or accepted as recorded, and lead to state
-i + 1. If so, the block leads to state 2,000.
+before the block, plus i strides. A flag stays as the first round leaves it. The solver is then
+asked, for every i from 0 to 1,999, whether the round's events are possible in state i, are refused
+or accepted as recorded, and lead to state i + 1. If so, the block leads to state 2,000.
 
 In a block over n copies, state i also has i copies that are as the first round left the first,
 and n - i that are as they were. The round is taken by one of the latter. Which one makes no
@@ -18,10 +18,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from budgetproof.kernel.counted import Branch, Counted, Span
-from budgetproof.semantics.record import AgentState
+from budgetproof.semantics.record import PER_ITEM, AgentState
 from budgetproof.semantics.step import Step
 from budgetproof.solver import checkpoint
-from budgetproof.terms import Bool, Int, IntTerm, all_of
+from budgetproof.terms import Bool, Int, IntTerm, all_of, ite
 from budgetproof.vocabulary import Event
 from budgetproof.vocabulary.blocks import Block, Steps, length, written
 from budgetproof.vocabulary.copies import Address
@@ -35,7 +35,7 @@ class Leap(Block):
     """A block, with a proposal for what each round does."""
 
     strides: Mapping[Address, Mapping[_Variable, int]] = field(default_factory=dict, repr=False)
-    """What it adds to the agents outside the copy."""
+    """For the agents outside the copy: what it adds to each number, and sets each flag to."""
     done: Branch | None = field(default=None, repr=False)
     """How it leaves the copy."""
 
@@ -162,27 +162,37 @@ class Walk:
             self.facts.append(fact)
 
 
-def _variables(record: AgentState) -> dict[_Variable, Any]:
-    found: dict[_Variable, Any] = {}
-    for name, value in vars(record).items():
-        if name not in ("figures", "memo"):
-            entries = value.items() if isinstance(value, Mapping) else [(None, value)]
-            found |= {(name, key): each for key, each in entries}
-    return found
+def _changes(one: AgentState, other: AgentState) -> Iterator[tuple[_Variable, Any, Any]]:
+    """Each variable that may differ between two records, with its value in each."""
+    theirs = vars(other)
+    for name, mine in vars(one).items():
+        if mine is theirs[name] or name in ("figures", "memo"):
+            continue
+        if isinstance(mine, Mapping):
+            for key in {**mine, **theirs[name]}:
+                yield (name, key), mine.get(key, False), theirs[name].get(key, False)
+        else:
+            yield (name, None), mine, theirs[name]
 
 
 def _difference(before: AgentState, after: AgentState) -> dict[_Variable, int]:
-    old, new = _variables(before), _variables(after)
-    numbers = (key for key, value in new.items() if not isinstance(value, bool))
-    return {key: growth for key in numbers if (growth := new[key] - old.get(key, 0))}
+    found = {}
+    for (name, key), old, new in _changes(before, after):
+        if new != old and name not in PER_ITEM:
+            found[name, key] = new if isinstance(new, bool) and key is None else new - old
+    return found
 
 
 def _plus(record: AgentState, stride: Mapping[_Variable, int], rounds: Int) -> AgentState:
     values: dict[str, Any] = {}
     for (name, key), growth in stride.items():
         old = values.get(name, getattr(record, name))
-        added = rounds * growth
-        values[name] = old + added if key is None else {**old, key: old.get(key, 0) + added}
+        if isinstance(growth, bool):
+            values[name] = ite(rounds > 0, growth, old)
+        elif key is None:
+            values[name] = old + rounds * growth
+        else:
+            values[name] = {**old, key: old.get(key, 0) + rounds * growth}
     return record.but(**values) if values else record
 
 
@@ -195,7 +205,7 @@ def _equal(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> Iterator[Bool]:
 def _same(one: Branch, other: Branch) -> Iterator[Bool]:
     """That two copies are in the same state, span for span."""
     if one.record is not other.record:
-        yield from _equal(_variables(one.record), _variables(other.record))
+        yield from (mine == theirs for _, mine, theirs in _changes(one.record, other.record))
     for kind, spans in one.below.items() if one.below is not other.below else ():
         if spans is not other.below[kind]:
             yield len(spans) == len(other.below[kind])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from budgetproof.designs import Design
 from budgetproof.kernel.evidence import Run
 from budgetproof.kernel.readings import Amount
-from budgetproof.kernel.replay import NoSuchRunError, Replay, on_the_reference, replay
+from budgetproof.kernel.replay import NoSuchRunError, Replay, replay, replay_for_amounts
 from budgetproof.semantics.machine import MISHAPS
 from budgetproof.semantics.properties import Property
 from budgetproof.solver import Solver
@@ -57,10 +57,10 @@ class OwnRuns:
     ) -> Replay | None:
         """Keeps the amounts that it reaches. `None` if there is no such run."""
         replayed = None
-        if goal is None and not self.clean and not isinstance(schedule.events, Blocks):
-            replayed = on_the_reference(schedule)
-        else:
-            with suppress(NoSuchRunError):
+        with suppress(NoSuchRunError):
+            if goal is None and not self.clean:
+                replayed = replay_for_amounts(solver, name, schedule)
+            else:
                 replayed = replay(solver, name, schedule, goal)
         if not replayed or (self.clean and any(seen.refusal for seen in replayed.seen)):
             return None

@@ -13,7 +13,7 @@ from budgetproof.search.loops.shape import Loop
 from budgetproof.search.mishaps import may_over_return, mishaps, restart
 from budgetproof.search.profile import Profile
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.vocabulary import Agent, Phase, Unstated
+from budgetproof.vocabulary import NONE, Agent, Phase, Unstated
 
 BUILT_UP = ("no-overflow", "spend-bounded", "compaction-helps")
 """The guarantees that a loop breaks only after many turns."""
@@ -81,7 +81,8 @@ def dearest(profile: Profile, family: Family, role: str | None = None) -> Iterat
     root = role or family.root.name
     yield partial(_call_in_turn, profile, root)
     yield from _with_restarts(profile, family)
-    yield from (partial(_all_call, root), partial(_last_moment, root))
+    if profile.design.rules != NONE:  # Only where something is refused can the order matter.
+        yield from (partial(_all_call, root), partial(_last_moment, root))
 
 
 def _with_restarts(profile: Profile, family: Family) -> Iterator[Plan]:
@@ -229,12 +230,12 @@ def _peak(
     driver.spawn(those(ending=False))
     driver.spawn(those(ending=True))
     for agent in those(ending=True):
-        driver.finish(agent, deliver=not late)
+        driver.finish(agent, optional=False, deliver=not late)
     for agent in those(ending=False):
         driver.start(agent)
         driver.draw(agent, most=True)
     for agent in those(ending=True) if late else ():
-        driver.finish(agent)
+        driver.finish(agent, optional=False)
     for agent in filter(joining, those(ending=False)):
         driver.do("join", agent)
 
