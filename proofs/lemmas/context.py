@@ -12,6 +12,7 @@ from budgetproof.kernel.conditions import (
 )
 from budgetproof.kernel.lemmas import summable, transitive
 from budgetproof.semantics.figures import per_item
+from budgetproof.semantics.guarantees import crowd
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
@@ -187,6 +188,14 @@ def ended_subtrees_leave_little(
 def only_orphans_outlast_their_parent(world: World, live: Int, held: Int, orphan_load: Int) -> Bool:
     """The subtrees of agents that are not live hold at most their `orphan_load`."""
     return implies(loops_are_bounded(world) & (live == 0), held <= orphan_load)
+
+
+@summable(Subtree(occupancy), crowd, ceiling("orphan_load"), over=("children",))
+def live_subtrees_and_orphans_hold_the_rest(
+    world: World, held: Int, crowd: Int, orphan_load: Int
+) -> Bool:
+    """Subtrees hold at most the `subtree_peak` of the live ones, and the orphans of the others."""
+    return implies(loops_are_bounded(world), held <= crowd + orphan_load)
 
 
 @summable(ceiling("orphan_load"), over=("children",))

@@ -268,8 +268,11 @@ def _room_is_ample(most: Ceilings) -> Bool:
 def _spend_is_ample(most: Ceilings) -> Bool:
     it, world = most.figures, most.world
     pays = (most.endless_bills == 0) & (most.bill + most.loop_calls <= it.spend)
-    reserves = world.rule("call-check", "reserve") & releases(world) & _bills_are_capped(world)
-    passes = world.rule("call-check", "off") | (reserves & pays)
+    reserves = world.rule("call-check", "reserve") & releases(world)
+    settles = world.rule("call-check", "settled") & (most.bill < it.spend)
+    passes = world.rule("call-check", "off") | (
+        (reserves | settles) & pays & _bills_are_capped(world)
+    )
     keeps_some = world.rule("reserve-calls") | world.rule("reserve-last-call")
     return implies(it.has_spend, not_(keeps_some) & passes)
 

@@ -11,7 +11,7 @@ from budgetproof.semantics.last_call import (
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
-from budgetproof.semantics.sums import due_slot
+from budgetproof.semantics.sums import begun, due_slot
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, implies, not_
 from budgetproof.vocabulary import Stage
@@ -57,3 +57,10 @@ def what_is_kept_back_is_there(state: State, agent: Node) -> Bool:
         world.rule("reserve-last-call") & world.rule("call-check", "reserve") & releases(world)
     )
     return implies(reserves & not_(world.traits["overruns"]), pays_for_last_calls(state, agent))
+
+
+@always
+def calls_are_kept_back_for_children(state: State, agent: Node) -> Bool:
+    """Only an agent that has started a child keeps a call back, or has a result to read."""
+    me = state[agent]
+    return implies((me.kept_back > 0) | me.unread, state.sum("children", agent, begun) > 0)

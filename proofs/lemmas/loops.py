@@ -1,11 +1,14 @@
 """The loop: its stages, the room for a call, and what a compaction leaves."""
 
 from budgetproof.kernel.conditions import draws_checked
+from budgetproof.kernel.lemmas import summable
+from budgetproof.semantics.guarantees import coming, crowd, shares_within_bounds
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State
-from budgetproof.semantics.sums import OCCUPANCY, history, occupancy, resident, spent
-from budgetproof.terms import Bool, all_of, implies, ite, not_, smaller, when
+from budgetproof.semantics.sums import OCCUPANCY, history, live, occupancy, resident, spent
+from budgetproof.semantics.world import World
+from budgetproof.terms import Bool, Int, all_of, implies, ite, not_, smaller, when
 from budgetproof.vocabulary import Phase, Stage
 
 
@@ -113,3 +116,15 @@ def loops_stay_within_their_bounds(state: State, agent: Node) -> Bool:
         implies(me.stage == Stage.COMPACTED, it.loop_compacts),
     )
     return implies(state.world.premises["loops-within-bounds"] & it.loops, within)
+
+
+@summable(live, coming, crowd, over=("children",))
+def only_live_children_count(_: World, live: Int, coming: Int, crowd: Int) -> Bool:
+    """What live children can return is at most what they can hold, and nothing if none is live."""
+    return (live >= 0) & (coming >= 0) & (coming <= crowd) & implies(live == 0, crowd == 0)
+
+
+@always
+def loops_and_their_children_stay_within_bounds(state: State, agent: Node) -> Bool:
+    """Likewise for the bounds that count a looping agent's live children."""
+    return implies(state.world.premises["loops-within-bounds"], shares_within_bounds(state, agent))

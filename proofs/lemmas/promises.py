@@ -17,6 +17,7 @@ from budgetproof.semantics.sums import (
     charged,
     due_or_slot,
     due_slot,
+    live,
     promised_or_slot,
     slot,
 )
@@ -74,6 +75,12 @@ def promises_cover_what_is_due(world: World, promised: Int, due: Int) -> Bool:
     """If draws, floors and synthesis are all booked, all that is due is promised."""
     books = world.rule("admit-by-floor") & world.rule("reserve-synthesis")
     return implies(all_draws_debited(world) & books, due <= promised)
+
+
+@summable(live, promised_or_slot, over=("below",))
+def only_live_agents_have_promises(world: World, live: Int, promised: Int) -> Bool:
+    """If cancelling releases, nothing is promised to agents of which none is live."""
+    return (live >= 0) & implies(releases(world) & (live == 0), promised == 0)
 
 
 @summable(slot, over=("children",))

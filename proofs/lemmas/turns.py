@@ -170,6 +170,17 @@ def no_child_comes_before_the_first_turn(loop: Loop) -> Bool:
 
 
 @of_loops
+def no_child_outlasts_the_last_call(loop: Loop) -> Bool:
+    """No child is live once the last turn has begun, so no result follows that turn."""
+    me = loop.me
+    begun = me.calls + when(me.stage == Stage.COMPACTED)
+    last = _going(loop) & (begun >= me.figures.calls_most) & (begun >= 1)
+    counted = implies(me.live_children == 0, (loop.coming == 0) & (loop.crowd == 0))
+    quiet = implies(_between_turns(loop), me.received == loop.memory.mark.received)
+    return implies(last, (me.live_children == 0) & quiet) & counted
+
+
+@of_loops
 def the_opening_takes_in_its_least(loop: Loop) -> Bool:
     """If nothing can be refused or compacted away, a first turn has its least work and items."""
     me, it, memory = loop.me, loop.me.figures, loop.memory

@@ -17,7 +17,7 @@ from budgetproof.kernel.turns import Loop, Wave, any_loop, is_per_wave, of_loops
 from budgetproof.search.profile import Profile
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.figures import LoopBounds
-from budgetproof.semantics.guarantees import loops_within_bounds
+from budgetproof.semantics.guarantees import coming, crowd, loops_within_bounds
 from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import NO_ITEM
@@ -124,7 +124,8 @@ def seen(state, node, role, memory):
     counts = (in_wave(role, "live"), in_wave(role, "done"), still_to_start(role))
     sums = (state.sum("children", node, each) if role else 0 for each in counts)
     wave = Wave(node.figures.waves.get(role, 0), state[node].started[role], *sums)
-    return Loop(state[node], state.sum("children", node, delivered), wave, memory)
+    totals = (state.sum("children", node, each) for each in (delivered, coming, crowd))
+    return Loop(state[node], *totals, wave, memory)
 
 
 def assert_is_a_change_of_memory(step, before, after):

@@ -3,13 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from budgetproof.check.case import Case
-from budgetproof.check.safety import rehearsals
+from budgetproof.check.case import Acted, Case
+from budgetproof.check.safety import offer_up_to_the_breach, rehearsal
 from budgetproof.kernel.evidence import Invariant, Question
 from budgetproof.kernel.outcome import Docket, bill_of, bills_of, peaks_of, pools_of
 from budgetproof.search import plans, thresholds
 from budgetproof.search.driver import Plan
-from budgetproof.semantics.guarantees import WITHIN_MARGIN, bill, own_bill, peak, pool_peak
+from budgetproof.search.recorder import High
+from budgetproof.semantics.guarantees import (
+    ABOUT_LIMITS,
+    WITHIN_MARGIN,
+    bill,
+    own_bill,
+    peak,
+    pool_peak,
+)
 from budgetproof.semantics.properties import Property
 from budgetproof.vocabulary import GUARANTEES, Event
 
@@ -30,15 +38,13 @@ def maximise(
     def reached() -> int:
         return judge.reached(goal, kind).amount
 
-    def observe(events: Sequence[Event]) -> None:
-        judge.observe(case.solver, f"{case.name}.reached", case.run(events))
-
     if bound() is None and reached() and case.design.size > thresholds.QUICKLY_ACTED_AGENTS:
         return  # No run could be shown to be the worst, and each would take seconds.
-    drivers = case.act_out(tries, trial=True, watched=GUARANTEES.keys() & {goal.name})
-    while reached() != bound() and (driver := next(drivers, None)):
-        if (high := driver.highs[goal.name, kind]).amount > reached():
-            observe(driver.events[: high.length])
+    runs = (run for plan in tries for run in _acted(case, goal, plan))
+    while reached() != bound() and (run := next(runs, None)):
+        highs, events = run
+        if (high := highs.get((goal.name, kind), High())).amount > reached():
+            _observe(case, events[: high.length])
     if reached() != bound() and climbs(reached(), bound()):
         engines = case.engines(WITHIN_MARGIN[goal], kind)
         if engines:
@@ -47,10 +53,30 @@ def maximise(
                 if isinstance(proposal, Invariant):
                     case.offer(Question(goal, kind, engines.margin), proposal)
                 else:
-                    observe(proposal)
+                    _observe(case, proposal)
                     engines.margin = max(reached(), engines.margin + 1)
                 if reached() == bound():
                     break
+
+
+def _acted(case: Case, goal: Property, plan: Plan) -> list[Acted]:
+    """A plan for a worst case is often one for a peak or the bill too, and is acted out once."""
+    key = (plan.func, *plan.args, *plan.keywords.items()) if isinstance(plan, partial) else plan
+    known = case.acted.get(key, [])
+    if goal.name in GUARANTEES and not any((goal.name, None) in highs for highs, _ in known):
+        plan, known = rehearsal(case, goal.name, plan, past_the_breach=True), []
+    if not known:
+        drivers = case.act_out([plan], trial=True, watched=GUARANTEES.keys() & {goal.name})
+        known = case.acted[key] = [(driver.highs, driver.events) for driver in drivers]
+    return known
+
+
+def _observe(case: Case, events: Sequence[Event]) -> None:
+    """A run for an amount may pass a limit, and so be a counterexample that no plan had found."""
+    case.judge.observe(case.solver, f"{case.name}.reached", case.run(events))
+    for goal in ABOUT_LIMITS:
+        if case.judge.reached(goal).amount and not case.judge.finding(goal):
+            offer_up_to_the_breach(case, goal.name, events)
 
 
 def worst_case(case: Case, goal: Property) -> None:
@@ -60,7 +86,7 @@ def worst_case(case: Case, goal: Property) -> None:
         case,
         goal,
         None,
-        rehearsals(case, goal.name, past_the_breach=True),
+        plans.plans(case.profile, case.family, goal.name),
         bound=lambda: case.judge.margin(goal),
         climbs=lambda *_: True,
     )
@@ -112,7 +138,7 @@ def _fullest(case: Case, *, search: bool) -> None:
 
     if len(short()) > 1:
         for driver in case.act_out([plans.all_full], trial=True, watched=()):
-            case.judge.observe(case.solver, f"{case.name}.reached", case.run(driver.events))
+            _observe(case, driver.events)
     for kind in short()[: thresholds.AIMED_KINDS]:
         window = case.family.first[kind].window
 

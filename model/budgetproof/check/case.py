@@ -1,6 +1,6 @@
 """One design's judge, with the guesses about that design and the ways to offer them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
@@ -11,17 +11,22 @@ from typing import Any
 from budgetproof.designs import Design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import Evidence, Invariant, NeverAccepted, Question, Run
+from budgetproof.kernel.readings import Amount
 from budgetproof.kernel.theorems import Theorem
 from budgetproof.search import thresholds
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.family import Family
 from budgetproof.search.general import Engines, Proposal
 from budgetproof.search.profile import Profile, Step
+from budgetproof.search.recorder import High
 from budgetproof.search.system import TreeModel
 from budgetproof.semantics.guarantees import loops_within_bounds, never_spawned
 from budgetproof.semantics.properties import Property
 from budgetproof.solver import GaveUpError, Solver
 from budgetproof.vocabulary import Event, Phase
+
+Acted = tuple[Mapping[Amount, High], Sequence[Event]]
+"""What a plan's run reached, and its events."""
 
 
 @dataclass
@@ -33,6 +38,7 @@ class _Shared:
     at_any_depth: Profile | None = None
     has_offered_loops: bool = False
     model: TreeModel | None = None
+    acted: dict[object, list[Acted]] = field(default_factory=dict)
 
 
 class Case:
@@ -82,6 +88,10 @@ class Case:
     @property
     def family(self) -> Family:
         return self.profile.family
+
+    @property
+    def acted(self) -> dict[object, list[Acted]]:
+        return self._shared.acted
 
     @property
     def theorems(self) -> Sequence[Theorem]:

@@ -17,7 +17,7 @@ from budgetproof.check.case import Case
 from budgetproof.check.caveats import moving_triggers
 from budgetproof.check.guarantees import ROWS, decide
 from budgetproof.check.settings import KEYS, TRIGGER, Setting, of_items, tables_of
-from budgetproof.check.stuck import stuck_after
+from budgetproof.check.stuck import has_long_loops, stuck_after
 from budgetproof.check.waiting import blocked
 from budgetproof.designs import limits
 from budgetproof.editing.keys import lower_end, place_of, with_value
@@ -133,7 +133,9 @@ class _Search:
         self._step = 1 if rises else -1
         self.can_move = (self._furthest - setting.now) * self._step > 0
         self._is_rough = setting.name == TRIGGER and name == "spend-bounded"
-        """The bill of a loop that compacts is only bounded, so no trigger is the exact one."""
+        self._is_rough |= name == NEVER_STUCK and has_long_loops(case)
+        """The bill of a loop that compacts is only bounded, so no trigger is the exact one. Nor is
+        an exact value worth acting out a long loop for."""
 
     @cached_property
     def start(self) -> int | None:
@@ -146,7 +148,9 @@ class _Search:
     def fix(self) -> Fix | None:
         setting, good, step = self._setting, self.start, self._step
         assert good is not None
-        guesses = [setting.now + step * self._excess] if not self._is_rough else []
+        # A little more room can end one deadlock, and a little more again admit the next.
+        is_monotone = not self._is_rough and self._name != NEVER_STUCK
+        guesses = [setting.now + step * self._excess] if is_monotone else []
         value = nearest(good, setting.now, self._at, self._obstacle, guesses)
         if not self._is_proved(value):
             if not self._is_proved(good):

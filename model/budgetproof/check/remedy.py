@@ -148,6 +148,8 @@ class _Search:
             for settings, reach in stages:
                 if self._passes(reach(settings)):
                     needed = self._needed(settings, reach)
+                    if len(needed) >= thresholds.MANY_CHANGES:
+                        needed, reach = self._one_dearer() or (needed, reach)
                     return self._narrowed(needed, reach(needed))
             furthest = self.at(stages[-1][1](stages[-1][0])) if stages else None
             if not (furthest and self.goal.passes_all_the_same(furthest)):
@@ -173,6 +175,13 @@ class _Search:
         needed = fewest(settings, is_enough)
         alone = ([each] for each in settings if len(needed) > 1 and each not in needed)
         return next(filter(is_enough, alone), needed)
+
+    def _one_dearer(self) -> tuple[list[Setting], _Reach] | None:
+        """Fewer calls or agents of one kind cost an owner less than many cuts at once."""
+        reach = partial(_moved, part=thresholds.FIRST_CUT, trigger_times=1)
+        fewer = ([x] for x in self.settings if KEYS[x.name].cost == Cost.FEWER)
+        enough = (x for x in fewer if self._can_afford_a_try() and self._passes(reach(x)))
+        return next(((each, reach) for each in enough), None)
 
     def _narrowed(self, settings: Sequence[Setting], furthest: _Changes) -> _Changes:
         """First all together, so that no one setting bears it all. Then each, the dearest first."""

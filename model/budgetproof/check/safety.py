@@ -1,6 +1,6 @@
 """The ways to decide one of SPEC.md's guarantees: a theorem, a plan, or the general engines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -51,43 +51,49 @@ def tried(case: Case) -> str:
     return f"the schedules tried on {case.design.size:,} agents"
 
 
-def rehearsals(case: Case, name: str, *, past_the_breach: bool = False) -> Iterator[Plan]:
-    """Plans that might break a guarantee. One that has not yet lets its run end."""
+def rehearsal(case: Case, name: str, plan: Plan, *, past_the_breach: bool = False) -> Plan:
+    """A plan that might break a guarantee. If it has not yet, it lets its run end."""
 
-    def to_the_end(plan: Plan, driver: Driver) -> None:
+    def to_the_end(driver: Driver) -> None:
         driver.ends_at = None if past_the_breach else name
         with suppress(PlanEndedError):
             plan(driver)
             if name not in driver.first:
                 driver.finish(case.family.root, optional=False)
 
-    return (partial(to_the_end, plan) for plan in plans(case.profile, case.family, name))
+    return to_the_end
 
 
 def rehearse(case: Case, name: str, *, trial: bool = False) -> Sequence[Event] | None:
     """The first plan's schedule that breaks a guarantee."""
-    broken = (
-        x
-        for x in case.act_out(rehearsals(case, name), trial=trial, watched=[name])
-        if name in x.first
-    )
+    tries = (rehearsal(case, name, plan) for plan in plans(case.profile, case.family, name))
+    broken = (x for x in case.act_out(tries, trial=trial, watched=[name]) if name in x.first)
     return next((driver.events[: driver.first[name]] for driver in broken), None)
 
 
+def offer_up_to_the_breach(case: Case, name: str, events: Sequence[Event]) -> None:
+    if breaking := _up_to_breach(case, name, events):
+        _offer(case, name, breaking)
+
+
+def _up_to_breach(case: Case, name: str, events: Sequence[Event]) -> Sequence[Event] | None:
+    driver = case.driver(watched=[name]).follow(events, until=name)
+    return driver.events[: driver.first[name]] if name in driver.first else None
+
+
 def _with_run(case: Case, result: Result, events: Sequence[Event]) -> Result:
-    name, irreducible = result.id, False
+    return replace(result, minimal="irreducible") if _offer(case, result.id, events) else result
 
-    def up_to_breach(events: Sequence[Event]) -> Sequence[Event] | None:
-        driver = case.driver(watched=[name]).follow(events, until=name)
-        return driver.events[: driver.first[name]] if name in driver.first else None
 
+def _offer(case: Case, name: str, events: Sequence[Event]) -> bool:
+    """A counterexample, cut down. Whether it is accepted, and no event of it can go."""
+    up_to_breach, irreducible = partial(_up_to_breach, case, name), False
     # A loop needs its turns to fill up. To cut them one by one is slow, and makes them uneven.
     fills_up = case.profile.loops and name in BUILT_UP and events[thresholds.SHORT_RUN :]
     if not (case.brief or fills_up):
         events, irreducible = shrink(events, up_to_breach)
         events = on_first_copies(events, case.family.agents, up_to_breach)
-    accepted = case.offer(Question(GUARANTEES[name]), case.run(events))
-    return replace(result, minimal="irreducible") if accepted and irreducible else result
+    return case.offer(Question(GUARANTEES[name]), case.run(events)) and irreducible
 
 
 def _why_not(case: Case) -> str:

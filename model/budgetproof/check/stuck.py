@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from budgetproof.check.case import Case
 from budgetproof.check.safety import tried
@@ -30,12 +31,24 @@ def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
     """A plan that gets stuck. Where the plans are too slow to tell, only a proof can."""
     if _by_theorem(case, offer=False):
         return None
-    if not _is_small(case):
+    if _loop_outspends(case):
+        return lambda other: not _loop_outspends(other)
+    if not _is_small(case) or has_long_loops(case):
         return None if _is_proved(case) else _is_proved
     # A plan of a loop goes through all its turns, which takes longer than a proof.
     if (case.profile.loops and _by_copies(case)) or (sort := _stuck_by(case)) is None:
         return None
     return lambda other: _by_theorem(other, offer=False) or _stuck_by(other, sort) is None
+
+
+def _loop_outspends(case: Case) -> bool:
+    """Whether loops can run into a `spend`, at which nothing ends them."""
+    rules, profile = case.design.rules, case.about(case.judge.of_clean_runs).profile
+    if rules.call_check == "off" or rules.end_on_refusal:
+        return False
+    ceilings: Any = profile.ceilings
+    limited = (ceilings[x.name] for x in profile.agents if x.spend is not None)
+    return any(most.loop_calls and most.bill > most.figures.spend for most in limited)
 
 
 def seems_broken(case: Case, name: str) -> bool:
@@ -53,11 +66,11 @@ def _is_proved(case: Case) -> bool:
 
 def quickly(case: Case, result: Result) -> Result:
     """The proofs and the plans, the cheapest first."""
-    if _by_theorem(case) or _by_copies(case):
+    if _is_proved(case) if has_long_loops(case) else _by_theorem(case) or _by_copies(case):
         return result
     if driver := _by_plans(case, _quick_tries(case)):
         return _told(case, result, driver)
-    if _by_copies(case, wide=True) or _is_small(case):
+    if (not has_long_loops(case) and _by_copies(case, wide=True)) or _is_small(case):
         return result
     driver = _by_plans(case, thresholds.STUCK_TRIES)
     return _told(case, result, driver) if driver else result
@@ -88,6 +101,12 @@ def stuck_after(case: Case, events: Sequence[Event]) -> Driver | None:
 
 def _is_small(case: Case) -> bool:
     return case.design.resuming.size <= thresholds.QUICKLY_ACTED_AGENTS
+
+
+def has_long_loops(case: Case) -> bool:
+    """Whether the plans, which go through every turn, take longer than any proof."""
+    turns = sum(x.agent.calls.most for x in case.design.kinds if x.agent.loops)
+    return turns > thresholds.QUICKLY_ACTED_TURNS
 
 
 def _quick_tries(case: Case) -> int:

@@ -107,8 +107,9 @@ class Ceilings:
 
         # Its subtree: before its join; after it; once it has ended; and at any time. What it has
         # `after_end` and its `subtree_peak` include its result.
-        self.before_join = self.own + below["subtree_peak"]
-        self.joined = self.own + it.synthesis + below["after_end"]
+        apart, together = self.own + below["subtree_peak"], it.loop_pooled + below["orphan_load"]
+        self.before_join = ite(it.loops & it.loop_has_pooled, smaller(together, apart), apart)
+        self.joined = when(not_(it.loops), self.own + it.synthesis + below["after_end"])
         self.orphan_load = ite(
             orphans(world) & it.may_cancel, below["subtree_peak"], below["orphan_load"]
         )

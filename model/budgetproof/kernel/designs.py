@@ -240,16 +240,13 @@ class DesignJudge(Judge):
         if self._bounds or negative or not complete or (endless and forks & self.design.frontier):
             return False
         kinds = self._checked_kinds(bounds, endless)
+        if not all(_inherits_within_its_bound(kinds, fork) for fork in forks):
+            return False
         for kind in looping:
             checkpoint()
             waves = [(x, kinds.ceilings[x.agent.name]) for x in kinds.waves(kind)]
-            below = ((x, kinds.ceilings[x.agent.name]) for x in kinds.children[kind])
-            forking, parts = (
-                [each for each in below if each[0].agent.inherits],
-                evidence.parts[kind],
-            )
             for _, own in kinds.layers(kind):
-                if not keeps_its_bounds(solver, name, own, waves, forking, parts, lemmas):
+                if not keeps_its_bounds(solver, name, own, waves, evidence.parts[kind], lemmas):
                     return False
         self._kinds[(*bounds.items(), endless)], self._bounds = kinds, bounds
         return True
@@ -353,6 +350,13 @@ class DesignJudge(Judge):
         for (goal, _), proof in list(self._proofs.items()):
             if goal.name in used or goal is never_spawned:
                 yield from proof.evidence
+
+
+def _inherits_within_its_bound(kinds: Kinds, fork: str) -> bool:
+    """At a spawn, the parent's history and the new child's result are within its `between`."""
+    child, parent = kinds.ceilings[fork], kinds.figures[kinds.line(fork)[-2]]
+    most = parent.loop_between - child.result
+    return (parent.loop_has_between & (most <= child.figures.loop_inherited)) is True
 
 
 _OPPOSITE: dict[Verdict, Verdict] = {"proved": "violated", "violated": "proved"}

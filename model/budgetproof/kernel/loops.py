@@ -9,6 +9,8 @@ so its cost grows with neither the turns nor the copies of the children.
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from budgetproof.designs import Kind
 from budgetproof.kernel.ceilings import Ceilings, any_ceilings, delivered, sums_defined
@@ -26,14 +28,19 @@ from budgetproof.kernel.turns import (
     remember,
 )
 from budgetproof.semantics.figures import Figures, ItemFigures
-from budgetproof.semantics.guarantees import loops_within_bounds, within_loop_bounds
+from budgetproof.semantics.guarantees import (
+    coming,
+    crowd,
+    loops_within_bounds,
+    within_loop_bounds,
+    within_shared_bounds,
+)
 from budgetproof.semantics.machine import TRANSITIONS, every_move, step
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import RELATIONS, Group, Node, Ref, Scene
 from budgetproof.semantics.state import State
 from budgetproof.semantics.step import Step, SymbolicEvent
-from budgetproof.semantics.sums import history
-from budgetproof.semantics.turns import awaited, between_calls, in_wave, price, still_to_start
+from budgetproof.semantics.turns import awaited, in_wave, price, still_to_start
 from budgetproof.semantics.world import PREMISES, World
 from budgetproof.solver import Solver
 from budgetproof.terms import (
@@ -46,6 +53,7 @@ from budgetproof.terms import (
     all_of,
     implies,
     variables,
+    when,
 )
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.terms.smtlib import to_formula
@@ -96,8 +104,9 @@ class AnyLoop:
         waving = agent("waving", me, has_parent=True, has_per_turn=True, per_turn=IntTerm("size"))
         other = agent("other", me, has_parent=True)
         waving.figures.wave, me.figures.waves = _WAVE, {_WAVE: IntTerm("size")}  # type: ignore[dict-item]
-        self._actors = [me, waving, other]
-        self._actors += [agent(f"under.{x.name}", x, has_parent=True) for x in (waving, other)]
+        self._children = [waving, other]
+        grandchildren = [agent(f"under.{x.name}", x, has_parent=True) for x in self._children]
+        self._actors = [me, *self._children, *grandchildren]
         anyone = BoolTerm("related")
         related = {"siblings": lambda *_: anyone, "grades": lambda *_: anyone}
         self._scene = Scene(world, [top, *self._actors], [item], stored, **related)  # type: ignore[arg-type]
@@ -169,7 +178,8 @@ class AnyLoop:
         counts = (in_wave(_WAVE, "live"), in_wave(_WAVE, "done"), still_to_start(_WAVE))
         sums = (state.sum("children", me, each) for each in counts)
         wave = Wave(me.figures.waves[_WAVE], state[me].started[_WAVE], *sums)
-        return Loop(state[me], state.sum("children", me, delivered), wave, any_loop().memory)
+        totals = (state.sum("children", me, each) for each in (delivered, coming, crowd))
+        return Loop._make((state[me], *totals, wave, any_loop().memory))
 
     @cached_property
     def _moves(self) -> dict[bool, list[tuple[Move, Bool]]]:
@@ -188,13 +198,14 @@ class AnyLoop:
                     cost = _cost(kind) if priced else IntTerm("cost")
                     taken = step(self._state, replace(event, cost=cost))
                     own = actor is self._me
-                    judged = own and kind in loops_within_bounds.kinds
+                    starts_a_child = kind == "spawn" and actor in self._children
+                    judged = (own and kind in loops_within_bounds.kinds) or starts_a_child
                     after = self._seen(taken.attempt)
                     if own:
                         after = after._replace(memory=remember(kind, self._before, after.me))
                     # With prices, the checks are left out: they have products too.
                     happens = taken.possible & (judged or priced or taken.accepted)
-                    if own and kind == "spawn":  # The proof of its parent's loop shows this.
+                    if own and kind == "spawn":  # Its parent's `between` shows this.
                         most = after.me.figures.loop_inherited
                         happens &= (after.me.inherited >= 0) & (after.me.inherited <= most)
                     goal = implies(judged & happens, _takes_turns(after.me))
@@ -245,28 +256,45 @@ def changes_of_memory() -> list[Move]:
     return moves
 
 
+class _Copies(NamedTuple):
+    """One kind of child that has a `per_turn`, with the ceilings of each copy."""
+
+    per_turn: int
+    copies: int
+    result: Int
+    subtree_peak: Int
+
+
 def keeps_its_bounds(
     solver: Solver,
     name: str,
     own: Ceilings,
     waves: Sequence[tuple[Kind, Ceilings]],
-    forks: Sequence[tuple[Kind, Ceilings]],
     invariant: Sequence[Bool],
     lemmas: Sequence[LoopLemma],
 ) -> bool:
     """Whether the agent with the `own` ceilings keeps the bounds among its figures.
 
-    `waves` are kinds of its children that have a `per_turn`. `forks` are those that inherit its
-    history, which must be within their bound whenever one of them can start.
+    `waves` are kinds of its children that have a `per_turn`.
     """
-    values = values_of(own)
-    read = (to_formula(values[name]).text for name in _figures_read(tuple(lemmas)))
-    sizes = ((kind.agent.per_turn, kind.count, most.result) for kind, most in waves)
-    limits = ((x.agent.name, most.result, most.figures.loop_inherited) for x, most in forks)
-    names = (kind.agent.name for kind, _ in waves if forks)
-    key = (*read, *sizes, *limits, *names, to_formula(all_of(*invariant)).text)
+    values, pooled = values_of(own), own.figures.loop_has_pooled
+    values["x.sum.subtree_peak"] = when(pooled, own.below["subtree_peak"])
+    sizes = [
+        _Copies(kind.agent.per_turn or 0, kind.count, most.result, when(pooled, most.subtree_peak))
+        for kind, most in waves
+    ]
+    if not variables(invariant) <= _readable(len(waves)):
+        return False
+    read = (*(values[x] for x in _figures_read(tuple(lemmas))), *chain(*sizes), all_of(*invariant))
+    key = tuple(to_formula(each).text for each in read)
     if solver.records or key not in _PROVED:
-        if not _keeps_its_bounds(solver, name, own, waves, forks, invariant, lemmas):
+        known, moves, goal = _question(values, sizes, lemmas)
+        if "memory.square" not in variables(invariant):  # Solvers are slow with a product.
+            known = [each for each in known if to_formula(each).linear]
+        elif solver.records and isinstance(turns := values["x.calls_most"], int):
+            known = [_turn_by_turn(each, turns) for each in known]
+        start = _start(_variables(len(waves)))
+        if not Induction(all_of(*known), start, invariant).proves(solver, name, moves, goal):
             return False
         _PROVED.add(key)
     return True
@@ -277,36 +305,44 @@ _PROVED: set[object] = set()
 
 
 @cache
+def _variables(waves: int) -> dict[str, Value]:
+    """Those of `any_loop`, and of so many waves."""
+    names = any_loop().flat()
+    return names | {x.op: x for n in range(waves) for x in for_wave(n, names).values()}
+
+
+def _readable(waves: int) -> set[str]:
+    """What an invariant may speak of: the memory, but for its `opening`, and no wave in general."""
+    memory = {x for x in _variables(waves) if x.startswith("memory.") and ".opening." not in x}
+    return memory - {x for x in _variables(0) if is_per_wave(x)}
+
+
+@cache
+def _goal() -> Bool:
+    me, _, coming, crowd, *_ = any_loop()
+    return implies(
+        _takes_turns(me), within_loop_bounds(me) & within_shared_bounds(me, coming, crowd)
+    )
+
+
+@cache
 def _figures_read(lemmas: tuple[LoopLemma, ...]) -> list[str]:
-    loop = any_loop()
     terms = [x for move in changes_of_memory() for x in (move.guard, *move.updates.values())]
-    terms += [within_loop_bounds(loop.me), loop.me.figures.ceilings.below["result"]]
-    read = variables([*terms, *(lemma.statement for lemma in lemmas)])
+    read = variables([*terms, _goal(), *(lemma.statement for lemma in lemmas)])
+    read |= {"x.sum.result", "x.sum.subtree_peak"}
     return sorted(name for name in read if name.startswith(("x.", "rule.", "trait.")))
 
 
-def _keeps_its_bounds(
-    solver: Solver,
-    name: str,
-    own: Ceilings,
-    waves: Sequence[tuple[Kind, Ceilings]],
-    forks: Sequence[tuple[Kind, Ceilings]],
-    invariant: Sequence[Bool],
-    lemmas: Sequence[LoopLemma],
-) -> bool:
-    loop, values = any_loop(), values_of(own)
-    renamed = [for_wave(number, loop.flat()) for number in range(len(waves))]
-    names = loop.flat() | {x.op: x for each in renamed for x in each.values()}
-    readable = {x for x in names if x.startswith("memory.") and ".opening." not in x}
-    if not variables(invariant) <= readable - {x for x in loop.flat() if is_per_wave(x)}:
-        return False
+def _question(
+    values: dict[str, Value], waves: Sequence[_Copies], lemmas: Sequence[LoopLemma]
+) -> tuple[list[Bool], list[Move], Bool]:
+    """What is known, the moves and the goal, at one kind's `values`."""
     at = Substitution(values)
     each_wave = [
-        Substitution(values | own_names | {"wave.per_turn": kind.agent.per_turn or 0})
-        for own_names, (kind, _) in zip(renamed, waves, strict=True)
+        Substitution(values | for_wave(number, _variables(0)) | {"wave.per_turn": wave.per_turn})
+        for number, wave in enumerate(waves)
     ]
-    counted, room_left = _counts(own, waves, each_wave)
-    known = [counted]
+    known = [at(_counts(waves, each_wave))]
     for lemma in lemmas:
         instances = each_wave if any(map(is_per_wave, lemma.reads)) else [at]
         known += [instance(lemma.statement) for instance in instances]
@@ -316,39 +352,33 @@ def _keeps_its_bounds(
         for number, instance in enumerate(each_wave):
             new |= {f"{x}.{number}": instance(y) for x, y in updates.items() if is_per_wave(x)}
         moves.append(Move(event, at(guard), new))
-    goal = at(implies(_takes_turns(loop.me), within_loop_bounds(loop.me)))
-    in_wave_of = {kind.agent.name: x for (kind, _), x in zip(waves, each_wave, strict=True)}
-    for kind, most in forks:
-        can_start, wave = room_left >= most.result, loop.wave
-        if of_wave := in_wave_of.get(kind.agent.name):
-            can_start = of_wave(
-                (wave.started < wave.per_turn) & (wave.live + wave.done < kind.count)
-            )
-        inherits = at(between_calls(loop.me) & _takes_turns(loop.me)) & can_start
-        goal &= implies(inherits, at(history(loop.me)) <= most.figures.loop_inherited)
-    if "memory.square" not in variables(invariant):  # Solvers are slow with a product.
-        known = [each for each in known if to_formula(each).linear]
-    elif solver.records and isinstance(turns := values["x.calls_most"], int) and turns <= _CASES:
-        known = [x if to_formula(x).linear else _turn_by_turn(x, turns) for x in known]
-    return Induction(all_of(*known), _start(names), invariant).proves(solver, name, moves, goal)
+    return known, moves, at(_goal())
 
 
 def _turn_by_turn(lemma: Bool, most: int) -> Bool:
     """A lemma at each number of turns, where it has no product. With one, cvc5 times out."""
+    if most > _CASES or to_formula(lemma).linear:
+        return lemma
     name = "memory.turns"
     cases = range(most + 1)
     return all_of(*(implies(IntTerm(name) == n, Substitution({name: n})(lemma)) for n in cases))
 
 
-def _counts(
-    own: Ceilings, waves: Sequence[tuple[Kind, Ceilings]], each_wave: Sequence[Substitution]
-) -> tuple[Bool, Int]:
-    """A wave has its copies, and what has landed is from those that are done or from the rest.
-    With the most that can still land from the rest."""
-    loop = any_loop()
-    rest, room, known = loop.landed, own.below["result"], []
-    for (kind, most), instance in zip(waves, each_wave, strict=True):
+def _counts(waves: Sequence[_Copies], each_wave: Sequence[Substitution]) -> Bool:
+    """What counting the children gives. A wave has its copies, each with the same ceilings. Each
+    other child is done or live or neither, and its result is within its `subtree_peak`."""
+    loop, known = any_loop(), []
+    it = loop.me.figures
+    landed, coming, crowd = loop.landed, loop.coming, loop.crowd
+    results, peaks = it.ceilings.below["result"], it.ceilings.below["subtree_peak"]
+    for wave, instance in zip(waves, each_wave, strict=True):
         live, done = instance(loop.wave.live), instance(loop.wave.done)
-        known += [live >= 0, done >= 0, live + done <= kind.count]
-        rest, room = rest - done * most.result, room - kind.count * most.result
-    return all_of(*known, rest >= 0, rest <= room), room - rest
+        known += [live >= 0, done >= 0, live + done <= wave.copies]
+        landed, coming = landed - done * wave.result, coming - live * wave.result
+        crowd -= live * wave.subtree_peak
+        results, peaks = (
+            results - wave.copies * wave.result,
+            peaks - wave.copies * wave.subtree_peak,
+        )
+    others = all_of(landed >= 0, coming >= 0, landed + coming <= results)
+    return all_of(*known, others, implies(it.loop_has_pooled, landed + crowd <= peaks))

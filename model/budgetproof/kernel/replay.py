@@ -132,7 +132,7 @@ def replay_for_amounts(solver: Solver, name: str, schedule: Schedule) -> Replay:
     that is only said to be reached, since no proof rests on one."""
     if isinstance(schedule.events, Blocks):
         return _confirm_blocks(solver, name, schedule, None, [x.name for x in ABOUT_LIMITS])
-    run, events, seen = Run(schedule.tree, schedule.rules, schedule.faults), [], []
+    run, events, seen = Run(schedule.tree, schedule.rules, schedule.faults), list[Event](), []
     for event in schedule.events:
         checkpoint()
         if not (outcome := played(run, event)):

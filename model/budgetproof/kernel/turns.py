@@ -17,6 +17,9 @@ from budgetproof.semantics.sums import resident, spent
 from budgetproof.terms import Bool, Int, IntTerm, Value, ite, variable, variables, when
 from budgetproof.vocabulary import Stage
 
+SUMS = ("landed", "coming", "crowd")
+"""The fields of `Loop` that add up over all its children."""
+
 
 class Snapshot(NamedTuple):
     """A looping agent's history at one moment."""
@@ -80,6 +83,10 @@ class Memory(NamedTuple):
 class Loop(NamedTuple):
     me: AgentState
     landed: Int
+    coming: Int
+    """The most that its live children can return."""
+    crowd: Int
+    """The most that their subtrees can hold."""
     wave: Wave
     memory: Memory
 
@@ -94,7 +101,7 @@ class Loop(NamedTuple):
         me = self.me.but(other_items=self.me.item_tokens, other_handles=self.me.handle_tokens)
         return {
             **{f"me.{name}": getattr(me, name) for name in VARIABLES},
-            "landed": self.landed,
+            **{name: getattr(self, name) for name in SUMS},
             **{f"wave.{name}": value for name, value in self.wave._asdict().items()},
             **self.memory.flat(),
         }
@@ -110,9 +117,8 @@ def any_loop() -> Loop:
     me = AgentState(any_agent().figures).map((), lambda name, like: variable(f"me.{name}", like))
     numbers = (IntTerm(f"memory.{name}") for name in Memory._fields[:-2])
     memory = Memory._make((*numbers, snapshot("mark"), snapshot("opening")))
-    return Loop(
-        me, IntTerm("landed"), Wave._make(IntTerm(f"wave.{x}") for x in Wave._fields), memory
-    )
+    wave = Wave._make(IntTerm(f"wave.{x}") for x in Wave._fields)
+    return Loop._make((me, *map(IntTerm, SUMS), wave, memory))
 
 
 def remember(kind: str, before: Loop, after: AgentState) -> Memory:

@@ -19,7 +19,7 @@ from budgetproof.kernel.invariants import Move
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.library import Library
 from budgetproof.kernel.theorems import values_of
-from budgetproof.kernel.turns import Wave, any_loop, is_per_wave
+from budgetproof.kernel.turns import SUMS, Wave, any_loop, is_per_wave
 from budgetproof.semantics.figures import labelled
 from budgetproof.semantics.machine import MISHAPS, TRANSITIONS, every_move, step
 from budgetproof.semantics.properties import Always, Property
@@ -34,7 +34,7 @@ from budgetproof.terms import Bool, IntTerm, Value, all_of, implies
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import EVENTS, Agent, Tree
 
-_GHOSTS = ("memory", "landed", "x.loop_")
+_GHOSTS = ("memory", *SUMS, "x.loop_")
 """Variables of `any_loop` that a view does not have, and bounds that may not be proved yet."""
 
 

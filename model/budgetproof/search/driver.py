@@ -96,14 +96,17 @@ class Driver(Recorder):
         return compacted and self.do("call", agent, agent.max_output)
 
     def compact(self, agent: Agent, keep: int, summary: int) -> bool:
-        """A whole compaction, which keeps as near to so much as it may."""
+        """A whole compaction."""
+        return self.begin_compaction(agent, keep) and self.summarise(agent, summary)
+
+    def begin_compaction(self, agent: Agent, keep: int) -> bool:
+        """It keeps as near to so much as it may."""
         now = self.state(agent)
         rest = now["occupancy"] - agent.overhead
         last_turn = min(rest, now["occupancy"] - now["cached"]) if agent.keeps_last_turn else 0
-        if not self.do("compact", agent, max(min(keep, agent.keep, rest), last_turn, 0)):
-            return False
-        self._compactions += 1
-        return self.summarise(agent, summary)
+        begun = self.do("compact", agent, max(min(keep, agent.keep, rest), last_turn, 0))
+        self._compactions += begun
+        return begun
 
     def summarise(self, agent: Agent, summary: int) -> bool:
         """End the summariser's call."""

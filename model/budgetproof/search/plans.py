@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from budgetproof.search import thresholds
+from budgetproof.search.crowding import as_started, crowd
 from budgetproof.search.driver import Driver, Plan
 from budgetproof.search.family import Family
 from budgetproof.search.loops import runs, worst
@@ -51,19 +52,17 @@ def fullest(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
     yield from _loops(profile, family, worst.fullest, lambda agent, _: agent.role == role)
     yield from _forks(profile, family, role)
     for late in (False, True):
-        yield partial(
-            _peak, profile.ceilings, family.first[role], joins=True, crowded=False, late=late
-        )
+        yield partial(_peak, profile, family.first[role], joins=True, crowded=False, late=late)
 
 
 def fullest_pool(profile: Profile, family: Family, role: str) -> Iterator[Plan]:
     """Bring the subtree of one copy of a kind to the most that it holds."""
     ceilings, agent = profile.ceilings, family.first[role]
     joins = (ceilings[role].joined > ceilings[role].before_join) is True
+    if profile.loops:
+        yield partial(crowd, profile, agent)
     for late in (False, True):
-        yield partial(_peak, ceilings, agent, joins=joins, crowded=False, late=late)
-    if agent.loops:
-        yield partial(_last_wave, ceilings, agent)
+        yield partial(_peak, profile, agent, joins=joins, crowded=False, late=late)
 
 
 def all_full(driver: Driver, agent: Agent | None = None) -> None:
@@ -120,16 +119,7 @@ def _start_with_the_most(profile: Profile, driver: Driver, role: str) -> tuple[A
         driver.start(agent)
     else:
         driver.start_line(agent)
-    return agent, _as_started(profile, driver, agent) if agent.loops else None
-
-
-def _as_started(profile: Profile, driver: Driver, agent: Agent) -> Loop:
-    """Its loop, with what it has really inherited."""
-    loop, most = profile.loops[agent.role or ""].stated, profile.ceilings[agent.role or ""]
-    if not agent.inherits:
-        return loop
-    first = loop.first.most - most.figures.loop_inherited + driver.state(agent)["inherited"]
-    return loop._replace(first=loop.first._replace(most=first))
+    return agent, as_started(profile, driver, agent) if agent.loops else None
 
 
 def _up_to_its_return(driver: Driver) -> Callable[[Agent], None]:
@@ -174,23 +164,13 @@ def _pressure(profile: Profile, family: Family, guarantee: str) -> Iterator[Plan
         if aimed.count(sort) < thresholds.AIMS:
             aimed.append(sort)
             for late in (False, True):
-                yield partial(_peak, ceilings, agent, joins=joins, crowded=crowded, late=late)
-            if sort == "pool" and agent.loops:
-                yield partial(_last_wave, ceilings, agent)
-
-
-def _last_wave(ceilings: Mapping[Any, Any], agent: Agent, driver: Driver) -> None:
-    """A loop fills its history up to its trigger, and only then starts its children."""
-    turns, growth = agent.calls.most - 1, agent.output.most + agent.tool_results.most
-    if agent.compact_at is not None:
-        turns = min(turns, (agent.compact_at - agent.overhead) // max(growth, 1))
-    driver.start_line(agent)
-    driver.turns(agent, turns, most=True)
-    _peak(ceilings, agent, driver, joins=False, crowded=False, late=False)
+                yield partial(_peak, profile, agent, joins=joins, crowded=crowded, late=late)
+            if sort == "pool" and profile.loops:
+                yield partial(crowd, profile, agent)
 
 
 def _peak(
-    ceilings: Mapping[Any, Any],
+    profile: Profile,
     target: Agent,
     driver: Driver,
     *,
@@ -202,6 +182,7 @@ def _peak(
 
     If `late`, results land after the agents that stay have taken all that they can.
     """
+    ceilings: Any = profile.ceilings
     line = driver.family.line(target)
     top, on_line = line[0] if crowded else target, {agent.name for agent in line}
 
@@ -324,7 +305,7 @@ def _call_in_turn(profile: Profile, role: str, driver: Driver, *, restarts: bool
 
     def run(agent: Agent) -> None:
         if agent.loops:
-            loop = _as_started(profile, driver, agent)
+            loop = as_started(profile, driver, agent)
             act_out(driver, agent, loop, worst.dearest(loop), run)
         for child in driver.waves(agent, most=True, wanted=at_first) if not agent.loops else ():
             run_child(child)

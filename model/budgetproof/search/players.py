@@ -7,6 +7,7 @@ from typing import Any
 
 from budgetproof.kernel.counted import Counted
 from budgetproof.kernel.readings import Seen, snapshot
+from budgetproof.kernel.replay import played
 from budgetproof.kernel.rounds import AstrayError, Leap, Walk
 from budgetproof.reference import Run
 from budgetproof.search.boundary import boundary
@@ -24,9 +25,8 @@ class OnReference:
         self._run = Run(family.listed, rules, faults)
 
     def play(self, event: Event) -> Seen | None:
-        if self._run.obstacle(event):
-            return None
-        return Seen.on_reference(self._run, event, self._run.apply(event))
+        outcome = played(self._run, event)
+        return outcome and Seen.on_reference(self._run, event, outcome)
 
     def state(self, agent: str) -> Mapping[str, Any]:
         return self._run.snapshot(agent, items=False)

@@ -67,13 +67,29 @@ class Profile:
     def loop_invariants(self) -> LoopInvariants:
         return LoopInvariants(self._bounds, {name: each.parts for name, each in self.loops.items()})
 
-    @property
+    @cached_property
     def _bounds(self) -> dict[str, LoopBounds]:
         bounds = {name: each.bounds for name, each in self.loops.items()}
         for fork in (agent for agent in self.agents if agent.inherits):
             inherited = _inherited(fork, self.loops)
             bounds[fork.name] = bounds.get(fork.name, LoopBounds())._replace(inherited=inherited)
+        for layer in () if self.endless else reversed(self._loops_in_pools()):
+            found: Any = Kinds(self.design, bounds, clean=self.clean).ceilings
+            peaks = {name: most.subtree_peak for name, most in found.items()}
+            for name in layer:
+                pooled = self.loops[name].pooled(peaks)
+                bounds[name] = bounds[name]._replace(has_pooled=True, pooled=pooled)
         return bounds
+
+    def _loops_in_pools(self) -> list[list[str]]:
+        """The looping kinds that have children and count against a pool, depth by depth."""
+        depth: dict[str | None, int] = {}
+        layers: dict[int, list[str]] = {}
+        for agent in (x for x in self.agents if x.pool is not None or x.parent in depth):
+            depth[agent.name] = depth.get(agent.parent, 0) + 1
+            if agent.loops and self._plain.children[agent.name]:
+                layers.setdefault(depth[agent.name], []).append(agent.name)
+        return [layers[each] for each in sorted(layers)]
 
     @cached_property
     def kinds(self) -> Kinds:

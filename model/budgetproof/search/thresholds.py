@@ -105,6 +105,8 @@ ALL_COPIES_NAMED = 16
 """In a design of so few agents, a proof of no deadlock can name them all."""
 QUICKLY_ACTED_AGENTS = 150
 """Acting out the plans on up to so many agents is quicker than a proof."""
+QUICKLY_ACTED_TURNS = 100
+"""The same for the turns of its looping kinds, added up."""
 STUCK_TRIES = 30_000
 """The events that one plan may try, which take the model several seconds."""
 QUICK_STUCK_TRIES = 1_500
@@ -136,6 +138,8 @@ DEEPEST_CUT = 100
 """A size that is cut to less than this part is as good as gone, which no owner would choose."""
 TRIGGER_MULTIPLES = (2, 1, 4, 100)
 """Of the lowest trigger that helps, to try in turn. The last leaves nearly any as it is."""
+MANY_CHANGES = 3
+"""In place of so many cheap changes, a remedy takes one to a number of calls or agents."""
 SHARED_STEPS = 16
 """The steps in which a remedy's settings move back together. Each is then narrowed by itself."""
 KINDS_IN_ALL_TRIES = 30_000
@@ -153,6 +157,8 @@ HISTORY_RANGES = 300
 all go into an invariant, which more of them would make slow to check."""
 PLANNED_TURNS = 3_000
 """Of a longer loop only so many turns are planned, since each is played one by one."""
+CYCLE_WITH_WAVES = 64
+"""While children still return, later cycles are tried up to so many turns, as few are alike."""
 LOOP_MOVES = 2_500_000
 """Over the cube of the turns, the moves that are tried on a run that is short of its bound. That
 is about a second at 30 turns."""

@@ -156,6 +156,12 @@ class LoopBounds(NamedTuple):
     """What a compaction keeps besides the overhead."""
     inherited: int = 0
     """What it starts with of its parent's history. An agent that does not loop has this one too."""
+    has_between: bool = False
+    between: int = 0
+    """Its history between two calls, with the most that its live children can return."""
+    has_pooled: bool = False
+    pooled: int = 0
+    """Its occupancy, with the most that the subtrees of its live children can hold."""
 
 
 def _scalars(name: str, value: Any) -> dict[str, Any]:
@@ -233,6 +239,8 @@ class Figures:
         inherits: Bool
         keeps_last_turn: Bool
         on_overflow: Bool
+        loop_has_between: Bool
+        loop_has_pooled: Bool
         has_per_restart: Bool
         has_tier: Bool
         has_cheapest_call: Bool

@@ -25,8 +25,8 @@ from budgetproof.semantics.sums import (
     spent,
     starts,
 )
-from budgetproof.semantics.turns import earliest_trigger
-from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller
+from budgetproof.semantics.turns import between_calls, earliest_trigger
+from budgetproof.terms import Bool, Int, IntTerm, all_of, implies, not_, smaller, when
 from budgetproof.vocabulary import Stage
 
 
@@ -165,16 +165,47 @@ def within_loop_bounds(me: AgentState) -> Bool:
     )
 
 
+def coming(child: AgentState) -> Int:
+    """The most that a live child can return."""
+    return when(child.live, child.figures.ceilings.result)
+
+
+def crowd(child: AgentState) -> Int:
+    """The most that the subtree of a live child can hold."""
+    return when(child.live, child.figures.ceilings.subtree_peak)
+
+
+def within_shared_bounds(me: AgentState, coming: Int, crowd: Int) -> Bool:
+    """The `LoopBounds` that count its live children, given those two sums over them."""
+    it = me.figures
+    waits = it.loop_has_between & me.running & between_calls(me)
+    return implies(waits, occupancy(me) + coming <= it.loop_between) & implies(
+        it.loop_has_pooled, occupancy(me) + crowd <= it.loop_pooled
+    )
+
+
+def shares_within_bounds(state: State, agent: Ref) -> Bool:
+    """Those bounds, of any agent that loops."""
+    it = agent.figures
+    if (bounded := it.loops & (it.loop_has_between | it.loop_has_pooled)) is False:
+        return True
+    sums = (state.sum("children", agent, each) for each in (coming, crowd))
+    return implies(bounded, within_shared_bounds(state[agent], *sums))
+
+
 @each_step("spawn", *DRAWS, "call", "compact", "answer", "abort")
 def loops_within_bounds(step: Step) -> Bool:
     """A premise: no event would take a looping agent past its `LoopBounds`.
 
     It is proved of one design at a time, in `kernel/loops.py`.
     """
-    me = step.attempt[step.move.agent]
-    inherits_little = step.move.kind != "spawn" or me.inherited <= me.figures.loop_inherited
-    loops = me.figures.loops is False or implies(me.figures.loops, within_loop_bounds(me))
-    return loops & inherits_little
+    agent, after = step.move.agent, step.attempt
+    me = after[agent]
+    holds = me.figures.loops is False or implies(me.figures.loops, within_loop_bounds(me))
+    if step.move.kind == "spawn":
+        holds &= me.inherited <= me.figures.loop_inherited
+        holds &= implies(me.figures.has_parent, shares_within_bounds(after, agent.parent))
+    return holds & shares_within_bounds(after, agent)
 
 
 @always

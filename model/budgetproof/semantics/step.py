@@ -1,4 +1,4 @@
-"""One event applied to one state."""
+"""One event applied to one state. No record here is changed in place: freezing them is slow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ SLOTS = "slots"
 """The name of the one check that is made under any rules."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SymbolicEvent:
     """An event whose fields are terms."""
 
@@ -32,7 +32,7 @@ class SymbolicEvent:
     """False where only whether it can happen matters, and its `cost` stands for any that it has."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Check:
     rule: str
     fails: Bool
@@ -43,7 +43,7 @@ class Check:
     """What it compares, where a named fault has to tell it from the event's other checks."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Step:
     """An event's paragraph of SPEC.md: its needs, behaviour, checks and effect."""
 

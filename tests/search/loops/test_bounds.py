@@ -100,12 +100,31 @@ def test_a_bound_that_is_too_low_is_not_proved(solvers, prover, bound):
     assert [proved(solvers, prover, design, x) for x in (right, slipped)] == [True, False]
 
 
+@pytest.mark.parametrize("waves", ["per_turn = 3", ""])
+@pytest.mark.parametrize("bound", ["between", "pooled"])
+def test_a_bound_with_its_children_cannot_be_one_lower(solvers, prover, bound, waves):
+    text = PARENT.replace("overhead = 600", "overhead = 600\npool = '1M'") + "overhead = 1_500"
+    design = parse_design(text.replace("per_turn = 3", waves).replace("30]", "60]"), "d")
+    right = Profile(design, bills=False).loop_invariants
+    low = right.bounds["lead"]._replace(**{bound: getattr(right.bounds["lead"], bound) - 1})
+    slipped = replace(right, bounds={"lead": low})
+    assert [proved(solvers, prover, design, x) for x in (right, slipped)] == [True, False]
+
+
 @pytest.mark.parametrize("figure", ["per_turn", "returns", "tool_results"])
 def test_a_figure_that_the_guess_reads_too_low_is_not_proved(solvers, prover, figure):
     design = parse_design(PARENT, "d")
     key = f"agents.{'lead' if figure == 'tool_results' else 'child'}.{figure}"
     slipped = Profile(with_value(design, key, all_keys(design)[key] - 1)).loop_invariants
     assert not proved(solvers, prover, design, slipped)
+
+
+def test_without_a_child_a_call_can_come_just_below_the_trigger():
+    text = "[agents.lead]\noverhead = 1\ncalls = 2\noutput = [1, 2]\nmax_output = 3\n"
+    text += "tool_results = 2\ncompaction = { at = 5, summary = 2, sends = 3 }\n"
+    text += "[agents.child]\nparent = 'lead'\ncount = 3\noptional = true\nreturns = [1, 2]"
+    profile = Profile(parse_design(text, "d"))
+    assert reached(profile)[0] == profile.loops["lead"].bounds.need == 4 + 3
 
 
 def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):

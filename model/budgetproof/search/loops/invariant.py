@@ -4,7 +4,7 @@ The invariant speaks only of the kernel's memory of a loop, which keeps how thin
 of the agent's last turn: the **mark**. It says what a mark can be, from `histories` and `bills`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -24,12 +24,8 @@ class Invariant:
         self.loop = loop = stated.to_the_end_of_its_totals
         self.known = known = histories(loop)
         self.cost = cost = bill(loop, known) if with_bill and loop.tries else None
-        sent, compacted, _ = known.peaks
-        calls = [(sent, sent, loop.max_output)]
-        if compacted:
-            asked, kept = loop.summarised(compacted), min(compacted, loop.overhead + loop.keep)
-            calls.append((asked, max(asked, kept), loop.summary_cap))
-        need = max(held + max(room, loop.least_room) for _, held, room in calls)
+        sent, compacted, between = known.peaks
+        calls, need = _calls(loop, sent, compacted), _need(loop, sent, compacted)
         self.bounds = LoopBounds(
             own=max(need, compacted) if compacted else need - loop.landed(loop.turns - 1),
             need=need,
@@ -38,11 +34,41 @@ class Invariant:
             bill=cost.total * (loop.tries or 0) if cost else 0,
             compacts=bool(compacted),
             kept=min(loop.keep, max((compacted or 0) - loop.overhead, 0)),
+            has_between=bool(loop.children),
+            between=between if loop.children else 0,
         )
 
     def inherited_by(self, kind: Children) -> int:
         """The most history that a child can start with. Its own result has not landed by then."""
         return max(self.known.peaks.between - kind.result.most, 0)
+
+    def pooled(self, peaks: Mapping[str, int]) -> int:
+        """The most that it holds with its children, whose subtrees have these `peaks`."""
+        return max(self.pooled_between_calls(peaks), self.pooled_in_a_call(peaks))
+
+    def pooled_between_calls(self, peaks: Mapping[str, int]) -> int:
+        """A wave is at its peak, in the place of the results that it has yet to return."""
+        loop = self.loop
+        history = max(self.known.peaks.between, loop.fullest(0) if loop.tries != 1 else 0)
+        return history + sum(x.at_once * (peaks[x.role] - x.result.most) for x in loop.children)
+
+    def pooled_in_a_call(self, peaks: Mapping[str, int]) -> int:
+        """Only children that come in no wave can be live then, and not in the last call."""
+        loop, (sent, compacted, between) = self.loop, self.known.peaks
+        staying = [kind for kind in loop.children if kind.per_turn is None]
+        if not staying or (loop.turns <= 2 and loop.tries == 1):
+            return self.bounds.need
+        results = sum(kind.landed(1) for kind in staying)
+        if compacted is None:
+            sent = loop.fullest(max(loop.turns - 2, 0)) - results
+        else:
+            compacted = max(compacted - results, 1)
+            unseen = results if loop.stale and loop.fits is None else 0
+            first = loop.fullest(0) - min(results, loop.landed(0))
+            left = loop.after_compaction(compacted).most
+            sent = max(min(sent - unseen, between - results), left, first)
+        crowd = sum(kind.copies * peaks[kind.role] for kind in staying)
+        return max(_need(loop, sent, compacted) + crowd, self.bounds.need)
 
     @cached_property
     def parts(self) -> list[Bool]:
@@ -143,6 +169,19 @@ class Invariant:
                 above = (high - low) * spare >= at_low * (high - size) + at_high * (size - low)
                 lines.append(implies((low <= size) & (size <= high), above))
             yield implies(turns >= potential.start, all_of(*lines))
+
+
+def _calls(loop: Loop, sent: int, compacted: int | None) -> list[tuple[int, int, int]]:
+    """For a turn's call and the summariser's: what it sends, holds, and has room for."""
+    calls = [(sent, sent, loop.max_output)]
+    if compacted:
+        asked, kept = loop.summarised(compacted), min(compacted, loop.overhead + loop.keep)
+        calls.append((asked, max(asked, kept), loop.summary_cap))
+    return calls
+
+
+def _need(loop: Loop, sent: int, compacted: int | None) -> int:
+    return max(held + max(room, loop.least_room) for _, held, room in _calls(loop, sent, compacted))
 
 
 @lru_cache(1_024)

@@ -15,6 +15,7 @@ from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
 from budgetproof.search.loops.invariant import invariant_of
 from budgetproof.search.loops.shape import Children, Loop
+from budgetproof.solver import checkpoint
 from budgetproof.vocabulary import Range
 
 _LENGTHS = sorted({*range(1, 65), *(round(64 * 1.1**n) for n in range(41))})
@@ -51,10 +52,10 @@ def fullest(loop: Loop) -> Run:
     for length in _lengths_to_the_top(loop):
         # With a stale count it is the wave before the last call that is sent unseen.
         held = {0, length, length - loop.stale} if loop.children else {0}
-        for last_wave, early in product(held, _shares(loop)):
-            found.append(
-                (highest(_Pace.of(loop, last_wave=last_wave, early=early), length), length)
-            )
+        paces = [_Pace.of(loop, last_wave=x, early=y) for x, y in product(held, _shares(loop))]
+        if loop.children:  # The least result may be enough to force a compaction.
+            paces.append(_Pace(loop, [(0,) * len(loop.children)] * loop.turns))
+        found += ((highest(pace, length), length) for pace in paces)
     run, length = max(found, key=lambda each: peak_of(loop, each[0]))
     run = _improved(
         loop, run, lambda pace: highest(pace, length), lambda x: peak_of(loop, x)[0], enough=bound
@@ -124,7 +125,7 @@ def _improved(
 
 def peak_of(loop: Loop, run: Run) -> tuple[int, int]:
     """Its highest need, and minus the number of turns that reach it: the greater, the better."""
-    return max((_need(loop, turn), -n) for n, turn in enumerate(run, 1))
+    return max((need_of(loop, turn), -n) for n, turn in enumerate(run, 1))
 
 
 def _end(run: Run) -> tuple[int, int]:
@@ -132,7 +133,7 @@ def _end(run: Run) -> tuple[int, int]:
     return len(run), run[-1].sent + run[-1].output if run else 0
 
 
-def _need(loop: Loop, turn: Turn) -> int:
+def need_of(loop: Loop, turn: Turn) -> int:
     summarising = loop.summarised(turn.compacted or 0) + loop.summary_room
     return max(turn.sent + loop.turn_room, summarising if turn.compacted else 0)
 
@@ -175,7 +176,7 @@ class _Pace:
     def __init__(self, loop: Loop, copies: Sequence[tuple[int, ...]]) -> None:
         self.loop, self.copies = loop, copies
         self.added = [Range(*(self._added(each, end) for end in (0, 1))) for each in copies]
-        self._busy = [n for n, each in enumerate(copies) if any(each)]
+        self._last_wave = max((n for n, each in enumerate(copies) if any(each)), default=-1)
 
     @staticmethod
     def of(
@@ -258,12 +259,15 @@ class _Pace:
         best: dict[int, tuple[int, int, tuple[int, ...]]] = {0: (self._fee(0, 0) or 0, 0, ())}
         known: dict[object, tuple[int, int] | None] = {}
         for start in (n for n in range(loop.turns) if n in best):
+            checkpoint()
             cost, seen, cycles = best[start]
             opening, left = self._opening(start, seen), loop.turns - start
-            waves = tuple(n - start for n in self._busy if n >= start)
+            is_quiet = start > self._last_wave
             lengths = {*_LENGTHS, left, left - 1} if start < 2 else _LENGTHS
-            for length in sorted(x for x in lengths if 0 < x <= left):
-                key = (opening[0].sent, opening[1], length, waves * (waves < (length,)))
+            longest = left if start < 2 or is_quiet else min(left, thresholds.CYCLE_WITH_WAVES)
+            for length in sorted(x for x in lengths if 0 < x <= longest):
+                waves = () if is_quiet else self.copies[start + 1 : start + length]
+                key = (opening[0].sent, opening[1], length, *waves)
                 if key not in known:
                     calls = [x._replace(compacted=None) for x in self.cycle(start, seen, length)]
                     known[key] = (cost_of(loop, calls), _end(calls)[1]) if calls else None
@@ -273,7 +277,10 @@ class _Pace:
                 if fee is not None and cost + found[0] + fee > best.get(start + length, (-1,))[0]:
                     best[start + length] = cost + found[0] + fee, found[1], (*cycles, length)
         run: list[Turn] = []
-        for length in best[loop.turns][2] if loop.turns in best else ():
+        cycles = best[loop.turns][2] if loop.turns in best else ()
+        if not loop.children and len(cycles) > 2:  # Those in between can go in any order.
+            cycles = (cycles[0], *sorted(cycles[1:-1]), cycles[-1])
+        for length in cycles:
             run += self._wordiest(run, length)
         return self.hurry(run, turns=loop.turns)
 
@@ -298,7 +305,7 @@ def _returning(
     kind: Children, turns: int, last_wave: int, early: float, per_gap: int | None
 ) -> list[int]:
     """How many copies return before each call."""
-    most = min(kind.per_turn or kind.copies, kind.copies)
+    most = kind.at_once
     copies, left = [0] * turns, kind.copies
     if 0 < last_wave < turns:
         copies[last_wave], left = most, left - most

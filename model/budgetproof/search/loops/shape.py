@@ -27,6 +27,11 @@ class Children(NamedTuple):
             agent.inherits,
         )
 
+    @property
+    def at_once(self) -> int:
+        """How many copies can be live together."""
+        return min(self.per_turn or self.copies, self.copies)
+
     def landed(self, gaps: int) -> int:
         """The most tokens that can have landed after so many gaps between calls."""
         return min(self.copies, gaps * (self.per_turn or self.copies)) * self.result.most

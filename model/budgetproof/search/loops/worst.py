@@ -32,10 +32,15 @@ def _turning_points(plan: Run) -> set[int]:
     return {max(turns - back, 0) for turns in (first, len(plan)) for back in (0, 1, 2)}
 
 
+def by_history(loop: Loop) -> Run:
+    """Up to the turn that begins with the most history."""
+    return fullest(_by_history(loop)) if loop.at is not None else fastest(loop)
+
+
 def longest(loop: Loop, role: str) -> Run:
     """Up to the turn that begins with the most history, before which a child of a role returns."""
     kind = next(n for n, each in enumerate(loop.children) if each.role == role)
-    *before, last = run = [*fullest(_by_history(loop))] if loop.at is not None else [*fastest(loop)]
+    *before, last = run = by_history(loop)
     if last.copies[kind] or not before:
         return run
     size = loop.children[kind].result.most
