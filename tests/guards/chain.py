@@ -250,9 +250,12 @@ class Run:
 
         No text here has more than six bytes a token, so nothing excuses a refusal for money.
         """
-        if refusal is None or isinstance(refusal, SpendLimitError) or self.tokenizer:
+        if refusal is None or isinstance(refusal, SpendLimitError):
             return None
         excess = refusal.tokens - refusal.limit
+        if self.tokenizer:
+            added = FRAMING * len(me.history) + TOOL_PROMPT * (model != me.last_model)
+            return "no room for framing" if me.way == "block" and excess <= added else None
         if me.way != "block" and (api != "chat" or model.startswith("gpt-")):
             return "a result above its slice" if excess <= me.beyond_slices else None
         return "its own bytes do not fit" if excess <= me.own_excess(model) else None

@@ -10,4 +10,5 @@ def test_hostile_runs_keep_to_what_was_proved(solvers, prover, provider):
     for seed in (0, 3, 8):
         assert trial(seed, 4, solvers, prover, provider, seen) == []
     assert all(seen[x] for x in ("peak above half", "bill above half", "refusals", "last calls"))
-    assert not seen["a result above its slice"] + seen["its own bytes do not fit"]
+    excuses = ("a result above its slice", "its own bytes do not fit", "no room for framing")
+    assert not any(seen[excuse] for excuse in excuses)

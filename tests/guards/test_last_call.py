@@ -175,6 +175,16 @@ def test_where_nothing_counts_the_bytes_of_the_last_call_are_paid_for(lead, firs
             assert call.max_output == 100
 
 
+def test_what_is_reserved_beside_a_tokenizer_is_kept_for_another_model():
+    guard, prompt = guard_of('spend = 9_000\nmodel = ["gpt-4o", "gpt-5"]'), ["x" * 500]
+    with guard.agent("lead"):
+        with guard.call(prompt, model="gpt-4o") as call:
+            call.used(500, 100)
+        spend_all(guard, "child")
+        with guard.call(prompt, model="gpt-5") as call:
+            assert call.max_output == 100
+
+
 def test_nothing_stays_kept_for_a_named_run_that_was_left(monkeypatch):
     guard = guard_of(more=ACCOUNTS)
     with guard.agent("lead", run="left"):

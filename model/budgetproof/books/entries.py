@@ -80,7 +80,7 @@ class Open(_Entry):
     """It is a turn that counts as a summary, since that summary was counted as a turn."""
     model: str = ""
     cache: Literal["none", "5m", "1h"] | None = None
-    # What a later call like this one will need, where nothing counts it.
+    # What a later call like this one will need, where the provider cannot count it.
     bytes_per_token: int = 1
     """How many tokens are reserved for each that has joined its history."""
     whole: int = 0

@@ -162,7 +162,7 @@ class Guard:
             bound=None if bound is None else max(bound, least),
             estimate=max(estimate, least),
             countable=bool(self._count),
-            paid_by_bytes=not self._count,
+            paid_by="tokenizer" if self._count else "bytes",
             window=listed.window if listed else None,
             output_besides=bool(listed and listed.limits_input),
             cap=max_output,

@@ -52,7 +52,7 @@ def _sent(role: Role, seat: Seat, told: int, results: int, spread: int) -> int:
         known += last.unmatched
         grown = seat.last_input + seat.last_output + tools + told + results
         summarises = role.compact_at is not None and grown >= role.compact_at
-        if loose > 1 and (summarises or isinstance(role.price, AnyOf)):  # All may then be new.
+        if summarises or isinstance(role.price, AnyOf):  # All may then be new.
             known = max(known, last.whole)
     sent = max(known + seat.last_output * loose, role.limits.overhead) + added
     # A request whose bytes do not fit is never paid for.

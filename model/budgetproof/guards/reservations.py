@@ -64,8 +64,8 @@ def reservation(name: str, call: str, role: Role, ask: Ask, cap: int | None) -> 
         purpose=ask.purpose,
         model=ask.model[:200] or (role.price.name if role.price else ""),
         cache=ask.cache,
-        bytes_per_token=PLANNED_BYTES if ask.paid_by_bytes else 1,
-        whole=sum(part.bound for part in ask.parts.values()),
+        bytes_per_token=PLANNED_BYTES if ask.paid_by == "bytes" else 1,
+        whole=0 if ask.paid_by == "provider" else sum(part.bound for part in ask.parts.values()),
         unmatched=sum(part.bound for part in ask.parts.values() if part.changes),
         room_by_bytes=not ask.countable and _must_be_bounded(role, ask, cap or 0),
     )

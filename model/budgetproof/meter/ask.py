@@ -23,8 +23,8 @@ class Ask:
     """Whether `estimate` is a count, by the provider or by the user's tokenizer."""
     countable: bool = False
     """Whether either of them could count it, should its room be in doubt."""
-    paid_by_bytes: bool = True
-    """Whether no count that is trusted with money may be had for a later call like this one."""
+    paid_by: Literal["provider", "tokenizer", "bytes"] = "bytes"
+    """The count that a later call like this one can rely on, where money is short."""
     window: int | None = None
     """The most input that the provider takes."""
     output_besides: bool = False

@@ -58,7 +58,8 @@ class Request:
         self._read()
         self.ask.countable = bool(self.route.count_path)
         # A server of Chat Completions need not have the endpoint that counts for it.
-        self.ask.paid_by_bytes = route.wire == "chat" or not self.ask.countable
+        if self.ask.countable and route.wire != "chat":
+            self.ask.paid_by = "provider"
 
     def body(self, cap: int | None, *, limited: bool, standard_tier: bool) -> bytes:
         """With this cap on output. If its spend is `limited`, hosted tools are capped too.
