@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -66,14 +67,17 @@ def _is_proved(case: Case) -> bool:
 
 def quickly(case: Case, result: Result) -> Result:
     """The proofs and the plans, the cheapest first."""
-    if _is_proved(case) if has_long_loops(case) else _by_theorem(case) or _by_copies(case):
-        return result
-    if driver := _by_plans(case, _quick_tries(case)):
-        return _told(case, result, driver)
-    if (not has_long_loops(case) and _by_copies(case, wide=True)) or _is_small(case):
-        return result
-    driver = _by_plans(case, thresholds.STUCK_TRIES)
-    return _told(case, result, driver) if driver else result
+    tries = partial(_by_plans, case, _quick_tries(case))
+    narrow, wide = (partial(_by_copies, case, wide=each) for each in (False, True))
+    ways: list[Callable[[], Driver | bool | None]] = [narrow, tries, wide]
+    if has_long_loops(case):
+        ways = [narrow, wide, tries]
+    elif case.design.size <= thresholds.ALL_COPIES_NAMED:
+        ways = [tries, narrow, wide]
+    if not _is_small(case):
+        ways.append(partial(_by_plans, case, thresholds.STUCK_TRIES))
+    found = _by_theorem(case) or next(filter(None, (way() for way in ways)), None)
+    return _told(case, result, found) if isinstance(found, Driver) else result
 
 
 def thoroughly(case: Case, result: Result, steps: thresholds.Steps) -> Result:

@@ -105,8 +105,8 @@ ALL_COPIES_NAMED = 16
 """In a design of so few agents, a proof of no deadlock can name them all."""
 QUICKLY_ACTED_AGENTS = 150
 """Acting out the plans on up to so many agents is quicker than a proof."""
-QUICKLY_ACTED_TURNS = 100
-"""The same for the turns of its looping kinds, added up."""
+QUICKLY_ACTED_TURNS = 12
+"""The same for the turns of its looping kinds, added up. Each plan goes through them all."""
 STUCK_TRIES = 30_000
 """The events that one plan may try, which take the model several seconds."""
 QUICK_STUCK_TRIES = 1_500
