@@ -22,7 +22,7 @@ LONG_RUN = 150
 """A shorter run is played event by event: proposing and confirming blocks would take longer."""
 BLOCK_GAIN = 8
 """Blocks must make a run so many times shorter, to repay the model's slower events."""
-TRIAL_BLOCK_GAIN = 60
+TRIAL_BLOCK_GAIN = 30
 """The same for a trial. Few of those are replayed, so being short saves less."""
 MODEL_EVENT_COST = 5
 """To change to the model in mid-run, it replays each event, at about this cost in events."""

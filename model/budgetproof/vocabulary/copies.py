@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,7 @@ class Copies(Sequence[Agent]):
         """In the whole tree."""
         self.below: defaultdict[str | None, list[str]] = defaultdict(list)
         self._agents: dict[Address, Agent] = {}
+        self._figures: dict[str, dict[str, Any]] = {}
         self._addresses: dict[str, Address] = {}
         for kind, count in kinds:
             self.kinds[kind.name], self.counts[kind.name] = kind, count
@@ -86,7 +87,10 @@ class Copies(Sequence[Agent]):
         name = f"{kind.name}[{numbers}]"
         while name in self.kinds:
             name += "'"
-        return replace(kind, name=name, parent=parent, role=kind.role or kind.name)
+        if kind.name not in self._figures:  # `replace` would read them again for each copy.
+            self._figures[kind.name] = {x.name: getattr(kind, x.name) for x in fields(kind)}
+        own = {"name": name, "parent": parent, "role": kind.role or kind.name}
+        return Agent(**self._figures[kind.name] | own)
 
     def __iter__(self) -> Iterator[Agent]:
         def under(address: Address, parent: str | None) -> Iterator[tuple[Address, str | None]]:
