@@ -26,7 +26,7 @@ from budgetproof.results import Fix, Result, RuleFix, Verdict
 from budgetproof.search import thresholds
 from budgetproof.search.boundary import boundary
 from budgetproof.vocabulary import CAN_FINISH, GUARANTEES, NEVER_STUCK
-from budgetproof.vocabulary.blocks import written
+from budgetproof.vocabulary.blocks import Blocks, written
 
 _NO_FIGURE = "No single figure was shown to fix it: other limits may be passed too."
 _NO_END = "No figure was shown to fix it: nothing limits the restarts, and each is billed again."
@@ -192,6 +192,7 @@ def rule_fixes(case: Case, result: Result) -> list[RuleFix]:
     """Sets of rules to add, of which none contains another."""
     name, weak = result.id, rules_to_add(case, result.id)
     adding = cache(lambda added: with_rules(case, added))
+    broken_before = cache(lambda: _broken_by(case, result))
 
     def is_enough(added: Sequence[str]) -> bool:
         candidate = adding(tuple(added))
@@ -205,7 +206,7 @@ def rule_fixes(case: Case, result: Result) -> list[RuleFix]:
 
     def described(added: Sequence[str]) -> RuleFix:
         candidate = adding(tuple(added))
-        breaks = _broken_by(candidate.case(name), result) - _broken_by(case, result)
+        breaks = _broken_by(candidate.case(name), result) - broken_before()
         return RuleFix(
             rules=strongest(added), can_finish=_can_finish(candidate), breaks=tuple(sorted(breaks))
         )
@@ -234,7 +235,8 @@ def _broken_by(case: Case, result: Result) -> set[str]:
     """The guarantees that a counterexample's events break in a design."""
     if result.id == NEVER_STUCK or not result.counterexample:
         return set()
-    return set(case.driver(trial=True).follow(result.counterexample.events).first)
+    events = result.counterexample.events
+    return set(case.driver(trial=True, listed=not isinstance(events, Blocks)).follow(events).first)
 
 
 def _blocked(case: Case, result: Result) -> list[Blocked]:

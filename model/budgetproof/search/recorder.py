@@ -44,7 +44,8 @@ class Recorder:
 
     In a `clean` run an event that would be refused is left out, or happens with as many of its
     tokens as are accepted. Only the `watched` guarantees are sure to be judged. The events of a
-    `trial` only answer a question, and become no counterexample.
+    `trial` only answer a question, and become no counterexample. If they are `listed` beforehand,
+    there is nothing to leap over.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Recorder:
         *,
         trial: bool = False,
         clean: bool = False,
+        listed: bool = False,
         watched: Collection[str] = GUARANTEES,
     ) -> None:
         self.family, self.rules, self.faults = family, rules, faults
@@ -73,7 +75,7 @@ class Recorder:
         self.highs: defaultdict[Amount, High] = defaultdict(High)
         self.leaps_while: Callable[[], bool] | None = None
         """What must hold after a round for it to be leapt over. It may read the `state`."""
-        self._leaps = family.repetitive(trial=trial)
+        self._leaps = not listed and family.repetitive(trial=trial)
         self._player: OnModel | OnReference = (
             OnModel(family, rules, faults, self._watched)
             if self._leaps or clean

@@ -89,7 +89,7 @@ class Copies(Sequence[Agent]):
             name += "'"
         if kind.name not in self._figures:  # `replace` would read them again for each copy.
             self._figures[kind.name] = {x.name: getattr(kind, x.name) for x in fields(kind)}
-        own = {"name": name, "parent": parent, "role": kind.role or kind.name}
+        own: dict[str, Any] = {"name": name, "parent": parent, "role": kind.role or kind.name}
         return Agent(**self._figures[kind.name] | own)
 
     def __iter__(self) -> Iterator[Agent]:
