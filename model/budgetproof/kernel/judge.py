@@ -5,7 +5,7 @@ piece of evidence, and keeps what it shows. `result` reads a verdict off what ha
 wrong evidence can cost a verdict, but cannot give one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from inspect import signature
 from threading import Lock
@@ -21,7 +21,7 @@ from budgetproof.semantics.properties import Property
 from budgetproof.semantics.trees import traits_of
 from budgetproof.solver import Solver
 from budgetproof.terms import Bool, IntTerm, all_of, implies, not_
-from budgetproof.vocabulary import MODES, ContradictionError, InputError, Schedule
+from budgetproof.vocabulary import ALL, MODES, ContradictionError, InputError, Schedule
 
 
 class Proof(NamedTuple):
@@ -60,6 +60,7 @@ class Judge:
         if schedule := self._schedule_of(evidence):
             replayed = None if kind or margin else self._replay(solver, name, schedule, goal)
             if replayed:
+                self._must_be_unproved(solver, name, replayed.unstopped)
                 self._runs[goal] = replayed.schedule
             return replayed is not None
         used = self._check(solver, name, question, evidence)
@@ -104,6 +105,14 @@ class Judge:
             return replay(solver, name, schedule, goal)
         except NoSuchRunError:
             return None
+
+    def _must_be_unproved(self, solver: Solver, name: str, guarantees: Collection[str]) -> None:
+        """Under all rules each is a theorem, unless a change to the model has lost it."""
+        for each in guarantees:
+            if self.prover.proves(solver, GUARANTEES[each], Trees(ALL), name=name):
+                raise ContradictionError(
+                    f"{name}: {each} is proved under all rules, but the reference breaks it"
+                )
 
     def _must_be_consistent(self, name: str) -> None:
         for goal in list(self._runs):

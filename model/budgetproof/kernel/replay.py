@@ -37,6 +37,8 @@ class Replay(NamedTuple):
     """With its refusals."""
     seen: list[Seen]
     """Of each event. Of a block, only those of the last round."""
+    unstopped: Collection[str] = ()
+    """The guarantees that its events break on the reference even under all rules."""
 
 
 class Lockstep:
@@ -101,13 +103,13 @@ def _differences(
 def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None) -> Replay:
     """Raises `NoSuchRunError` unless each event can happen, and the last breaks the goal if any.
 
-    If the goal is a guarantee, the reference's monitor sees it broken too, and the full rules
-    stop the schedule. Of a schedule with blocks, the solver confirms every event and the
+    If the goal is a guarantee, the reference's monitor sees it broken too, and the schedule is
+    also tried under all rules. Of a schedule with blocks, the solver confirms every event and the
     reference replays the first `REPLAYED`.
     """
     guarantee = [goal.name] if goal and GUARANTEES.get(goal.name) is goal else []
     if isinstance(schedule.events, Blocks):
-        recorded, seen = _confirm_blocks(solver, name, schedule, goal, GUARANTEES)
+        recorded, seen, _ = _confirm_blocks(solver, name, schedule, goal, GUARANTEES)
         tried, recorded = _replay_start(name, recorded, guarantee)
     else:
         both = Lockstep(schedule.tree, schedule.rules, schedule.faults)
@@ -122,9 +124,8 @@ def replay(solver: Solver, name: str, schedule: Schedule, goal: Property | None)
         if asks and not solver.confirm(f"{name}.schedule", _formula(recorded, goal)):  # type: ignore[arg-type]
             raise NoSuchRunError(f"{name}: the last event does not break what was said")
     whole = not isinstance(schedule.events, Blocks) or schedule.events.size <= REPLAYED
-    if guarantee and whole and (schedule.rules != ALL or schedule.faults):
-        _must_be_stopped_by_all_rules(name, tried)
-    return Replay(listed_if_short(recorded), seen)
+    weakened = guarantee and whole and (schedule.rules != ALL or schedule.faults)
+    return Replay(listed_if_short(recorded), seen, _under_all_rules(tried) if weakened else ())
 
 
 def replay_for_amounts(solver: Solver, name: str, schedule: Schedule) -> Replay:
@@ -151,15 +152,14 @@ def played(run: Run, event: Event) -> Outcome | None:
         return None
 
 
-def _must_be_stopped_by_all_rules(name: str, schedule: Schedule) -> None:
-    """With all rules each guarantee is a theorem, so the reference must not break one."""
-    guarded = Run(schedule.tree, ALL)
+def _under_all_rules(schedule: Schedule) -> list[str]:
+    """The guarantees that the reference breaks. No rule decides whether a compaction helps."""
+    guarded, broken = Run(schedule.tree, ALL), set[str]()
     for event in schedule.events:
         checkpoint()
-        found = outcome.breaches if (outcome := played(guarded, event)) else ()
-        # Only its own figures decide whether a compaction helps.
-        if any(breach.guarantee != "compaction-helps" for breach in found):
-            raise ContradictionError(f"{name}: the full rules do not stop it on the reference")
+        if outcome := played(guarded, event):
+            broken |= {breach.guarantee for breach in outcome.breaches}
+    return sorted(broken - {"compaction-helps"})
 
 
 def _confirm_blocks(
