@@ -84,9 +84,19 @@ def establish(
     while found:
         failed = {each.statement for each in found}
         statements = [each for each in statements if each not in failed]
-        found = root_failures(solvers, statements, statements)
+        found = root_failures(solvers, statements, _resting_on(failed, statements))
         lost += found
     return Library(statements, "" if roots else digest, roots, lost)
+
+
+def _resting_on(
+    failed: Collection[Statement], statements: Sequence[Statement]
+) -> Sequence[Statement]:
+    """Any proof may use a lemma. Only a loop's lemmas use each other, and none uses a theorem."""
+    if any(isinstance(each, Lemma) for each in failed):
+        return statements
+    of_loops = any(isinstance(each, LoopLemma) for each in failed)
+    return [each for each in statements if of_loops and isinstance(each, LoopLemma)]
 
 
 def root_failures(
@@ -94,27 +104,30 @@ def root_failures(
 ) -> list[Unproved]:
     """What fails of some statements if all are taken as true. If none of all does, all are proved.
 
-    That is not circular: see `obligations.py` for the lemmas, which use nothing else.
+    That is not circular: see `obligations.py` for the lemmas, which use nothing else. If one of
+    those fails, the loops' lemmas and the theorems are left for a later call.
     """
     if not among:
         return []
     wanted, taken, nothing = set(among), Library(statements, ""), Knowledge(World.any())
     tasks: list[Callable[[Solver], list[Unproved]]] = []
-    if wanted.intersection(taken.loop_lemmas):
-        tasks.append(partial(_of_loops, taken))
     for goal in nothing.goals(taken.lemmas, [x for x in taken.lemmas if x not in taken.linear]):
         parts = [part for part in goal.parts if part.about in wanted]
         tasks.append(partial(_of_lemmas, replace(goal, parts=parts)))
+    later: list[Callable[[Solver], list[Unproved]]] = []
+    if wanted.intersection(taken.loop_lemmas):
+        later.append(partial(_of_loops, taken))
     known = Knowledge(nothing, taken.linear)
-    tasks += [partial(_of_theorem, known, each) for each in taken.theorems if each in wanted]
+    later += [partial(_of_theorem, known, each) for each in taken.theorems if each in wanted]
     first: dict[Statement, Unproved] = {}
-    for found in solvers.map(
-        lambda solver, task: task(solver),
-        tasks,
-        instead=lambda _, cause: [Unproved(each, cause) for each in among],
-    ):
-        for each in found:
-            first.setdefault(each.statement, each)
+    for stage in (tasks, later):
+        for found in solvers.map(
+            lambda solver, task: task(solver),
+            () if first else stage,
+            instead=lambda _, cause: [Unproved(each, cause) for each in among],
+        ):
+            for each in found:
+                first.setdefault(each.statement, each)
     # Those through an event lead, as the usual cause.
     return sorted(first.values(), key=lambda x: not (x.failure and x.failure.goal.step))
 
