@@ -1,10 +1,17 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from budgetproof.claims import folder
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.load import load_claims
-from budgetproof.vocabulary import InputError
+from budgetproof.claims.record import recorded_runs
+from budgetproof.kernel.induction import Prover
+from budgetproof.kernel.library import Library
+from budgetproof.reference import limits, spend
+from budgetproof.solver import Solvers
+from budgetproof.vocabulary import ContradictionError, InputError
 from tests.command import budgetproof
 
 IMPORTS = "from budgetproof.claims import *\n"
@@ -121,3 +128,35 @@ def test_stale_fixtures_fail_the_check(tmp_path):
 def test_a_design_is_sent_to_check():
     run = budgetproof("prove", "examples/pipeline.toml")
     assert run.returncode == 2 and "run `budgetproof check`" in run.stderr
+
+
+@pytest.fixture(scope="module")
+def unchecked_calls():
+    """A refuted claim, whose run is one token over a limit, and that run."""
+    (sourced,) = load_claims(folder.PROOFS / "spend.py", "unchecked-calls-pass-the-limit")
+    return sourced, recorded_runs([sourced[1]])
+
+
+def test_a_run_that_all_rules_let_through_contradicts_only_a_proof(
+    solvers, prover, unchecked_calls, monkeypatch
+):
+    def one_too_many(account, maximum, mode, inherit):
+        return limits.over_spend(account, maximum - 1, mode, inherit)
+
+    sourced, stored = unchecked_calls
+    monkeypatch.setattr(spend, "over_spend", one_too_many)
+    (result,) = decide_all(solvers, Prover(Library([], "")), [sourced], proposed=stored)
+    assert result.verdict == "violated"
+    with Solvers(1) as own, pytest.raises(ContradictionError, match="proved under all rules"):
+        decide_all(own, prover, [sourced], proposed=stored)
+
+
+def test_a_stored_run_is_only_a_proposal(solvers, prover, unchecked_calls):
+    (file, claim), stored = unchecked_calls
+    short = replace(claim, bounds=replace(claim.bounds, events=2))
+    assert recorded_runs([short]) == {}
+    harmless = replace(stored[claim.id], events=stored[claim.id].events[:2])
+    (result,) = decide_all(solvers, prover, [(file, short)], proposed={claim.id: harmless})
+    assert result.verdict == "bounded"
+    (result,) = decide_all(solvers, prover, [(file, claim)], proposed=stored)
+    assert (result.verdict, result.minimal) == ("violated", None)

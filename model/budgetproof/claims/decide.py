@@ -1,6 +1,6 @@
 """The verdict on a claim."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -36,9 +36,14 @@ def decide_all(
     claims: Sequence[Sourced],
     *,
     canonical: bool = False,
+    proposed: Mapping[str, Schedule] | None = None,
     advance: Callable[[], None] = lambda: None,
 ) -> list[Result]:
-    """A result for each claim. `canonical` schedules take longer to find."""
+    """A result for each claim. `canonical` schedules take longer to find.
+
+    A counterexample or witness that is `proposed` for a claim's id spares the search, if the
+    kernel accepts it. It is then not known to be shortest.
+    """
     found: dict[object, Schedule | None] = {}
 
     def undecided(sourced: Sourced, cause: str = "") -> Result:
@@ -57,7 +62,8 @@ def decide_all(
         (file, claim), result = sourced, undecided(sourced)
         try:
             with blaming(file, claim.id):
-                result = _Decision(solver, prover, found, canonical, result).decide(claim)
+                decision = _Decision(solver, prover, found, canonical, result)
+                result = decision.decide(claim, (proposed or {}).get(claim.id))
         except UndecidedError as error:
             result = replace(result, reason=str(error))
         advance()
@@ -78,14 +84,14 @@ class _Decision:
         self.solver, self.prover, self.found, self.canonical = solver, prover, found, canonical
         self.result, self.name = result, result.id
 
-    def decide(self, claim: Claim) -> Result:
+    def decide(self, claim: Claim, proposed: Schedule | None) -> Result:
         if isinstance(claim, ArithmeticClaim):
             undecided = replace(self.result, scope="all whole numbers")
             return of_whole_numbers(self.solver, undecided, claim.holds)
         assert isinstance(claim, MachineClaim)
-        return self._of_design(claim) if claim.design else self._of_any_tree(claim)
+        return self._of_design(claim) if claim.design else self._of_any_tree(claim, proposed)
 
-    def _of_any_tree(self, claim: MachineClaim) -> Result:
+    def _of_any_tree(self, claim: MachineClaim, proposed: Schedule | None) -> Result:
         self._check_assumptions(claim)
         free = frozenset(MODES if claim.any_rules else ())
         trees = Trees(claim.rules, claim.traits, given=claim.given, free=free)
@@ -95,15 +101,19 @@ class _Decision:
             name = f"{self.name}.{goal.name}"
             return judge.accept(self.solver, name, Question(goal), FromLemmas(claim.lemmas))
 
-        def broken(goal: Property) -> bool:
-            schedule = self._search(claim, goal)
+        def breaks(schedule: Schedule | None, goal: Property) -> bool:
             return bool(schedule and judge.accept(self.solver, self.name, Question(goal), schedule))
+
+        def broken(goal: Property) -> bool:
+            return breaks(proposed, goal) or breaks(self._search(claim, goal), goal)
 
         expects_proof = claim.expected == "proved"
         for goal in claim.goals:
             if expects_proof and proved(goal):
                 continue
-            if broken(goal):
+            if not expects_proof and breaks(proposed, goal):
+                return self._judged(judge, goal, replace(self.result, scope=bounds))
+            if breaks(self._search(claim, goal), goal):
                 return self._judged(
                     judge, goal, replace(self.result, scope=bounds, minimal="shortest")
                 )

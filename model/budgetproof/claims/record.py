@@ -1,14 +1,15 @@
 """The committed record of verdicts, and the fixtures that go with them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from budgetproof.claims.claim import Claim, MachineClaim
-from budgetproof.fixtures import Fixture
+from budgetproof.fixtures import Fixture, bundled_folder, load
 from budgetproof.results import Result
 from budgetproof.semantics.world import TRAITS
-from budgetproof.vocabulary import ALL, MODES
+from budgetproof.vocabulary import ALL, MODES, InputError, Schedule
 
 
 def record_text(claims: Sequence[Claim], results: Sequence[Result], digest: str) -> str:
@@ -50,3 +51,16 @@ def fixtures_of(results: Sequence[Result]) -> Iterator[Fixture]:
         elif result.witness and (plain := replace(result.witness, rules=ALL)) not in seen:
             seen.add(plain)
             yield Fixture(f"witness-{result.id}", result.statement, result.witness, None)
+
+
+def recorded_runs(claims: Iterable[Claim]) -> dict[str, Schedule]:
+    """The stored counterexample or witness of each claim, if that is still within its bounds."""
+    found = {}
+    for claim in claims:
+        if isinstance(claim, MachineClaim) and not claim.design:
+            name = f"witness-{claim.id}" if claim.expected == "proved" else claim.id
+            with suppress(InputError):
+                schedule = load(bundled_folder() / f"{name}.json").schedule
+                if claim.bounds.cover(schedule):
+                    found[claim.id] = replace(schedule, rules=claim.rules)
+    return found

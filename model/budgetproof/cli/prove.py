@@ -11,6 +11,7 @@ from budgetproof.claims.claim import MachineClaim
 from budgetproof.claims.decide import decide_all
 from budgetproof.claims.explain import lemma_results
 from budgetproof.claims.load import load_claims
+from budgetproof.claims.record import recorded_runs
 from budgetproof.cli.common import Force, Html, Jobs, Json, Junit, Markdown, Timeout
 from budgetproof.cli.output import finish, progress
 from budgetproof.cli.rechecking import Export, Recheck, SecondOpinion
@@ -62,7 +63,10 @@ def command(
                 prover = folder.prover(
                     solvers, claims, afresh=rechecked or not (path or containing)
                 )
-                results = decide_all(solvers, prover, claims, advance=advance)
+                # A counterexample is always searched for, so that the shortest is shown.
+                ours = (x for _, x in claims if not path and isinstance(x, MachineClaim))
+                stored = recorded_runs(x for x in ours if x.expected == "proved")
+                results = decide_all(solvers, prover, claims, proposed=stored, advance=advance)
             if not solvers.stopped:
                 results = lemma_results(prover.library.roots, prover.library.lost) + results
         results = second.on(solvers, results)

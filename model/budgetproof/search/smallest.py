@@ -31,6 +31,17 @@ class Bounds:
             f" and {self.events} events"
         )
 
+    def cover(self, schedule: Schedule) -> bool:
+        levels: dict[str | None, int] = {None: 0}
+        for agent in schedule.tree.agents:
+            levels[agent.name] = levels[agent.parent] + 1
+        return (
+            len(schedule.tree.agents) <= self.agents
+            and max(levels.values()) <= self.levels
+            and len(schedule.tree.items) <= self.items
+            and len(schedule.events) <= self.events
+        )
+
 
 def smallest(
     solver: Solver,
