@@ -46,6 +46,10 @@ OFF_BY_ONE = [
     (f"{MODEL}/spend.py", "committed) <= x.figures.spend", "committed) < x.figures.spend"),
     (f"{REFERENCE}/limits.py", "booked > limit", "booked >= limit"),
 ]
+ONE_TOO_MANY = [
+    (f"{MODEL}/spend.py", "committed) <= x.figures.spend", "committed) <= x.figures.spend + 1"),
+    (f"{REFERENCE}/limits.py", "booked > limit", "booked > limit + 1"),
+]
 DROPPED_GUARD = [
     (f"{MODEL}/contracts.py", "state.related(scene.siblings, agent, subject)", "True"),
     (f"{REFERENCE}/contracts.py", "sibling or not books.rules.independent_grader", "True"),
@@ -67,7 +71,7 @@ class Repository:
     def __init__(self, folder, *, whole=False):
         """Unless it is whole, it has few claims and one lemma."""
         self.folder = folder
-        for name in ("model", "proofs"):
+        for name in ("model", "proofs", *(["counterexamples"] if whole else [])):
             shutil.copytree(
                 ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
             )

@@ -124,3 +124,27 @@ def test_differences_that_are_hard_to_see(repository, monkeypatch):
     assert kinds(results["events", "begin"]["differences"][0]) == [*["spawn"] * 3, "begin"]
     assert results["events", "fail"]["weaker"] is None
     assert results["events", "turn"]["summary"].endswith("that the old revision reaches")
+
+
+def test_a_new_field_and_a_new_trait_are_switched_off(repository):
+    """Only a tree with the trait has an agent that cannot end a turn."""
+    package, small = "model/budgetproof", "(self.overhead <= 9)"
+    repository.commit(
+        (f"{package}/vocabulary/events.py", '"ends a turn"', '"ends a turn", ("unresolved",)'),
+        (f"{package}/vocabulary/figures.py", '"cut-offs"', '"cut-offs", "big"'),
+        (
+            f"{MODEL}/figures.py",
+            "may_be_cut_off),",
+            f'may_be_cut_off), world.traits["big"] | {small},',
+        ),
+        (
+            f"{MODEL}/ledger.py",
+            ".needs(me.running)",
+            ".needs(me.running, me.figures.overhead <= 9, move.unresolved <= 1)",
+        ),
+    )
+    _, results = repository.diff("--within", 0)
+    assert results["revisions", "new"]["names"] == {"trait": ["big"]}
+    assert results["events", "turn"]["change"] == "equivalent"
+    assert results["events", "turn with unresolved"]["weaker"] is None
+    assert ("assumptions", "trees") not in results

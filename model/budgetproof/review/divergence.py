@@ -28,11 +28,13 @@ class Divergence:
     schedule: dict[str, Any]
     models: Both[ModelFate]
     references: Both[Replay]
+    conditions: str
+    """In the words of the revision that has all of its rules."""
 
     def lines(self, words: str) -> Iterator[str]:
         first = self.references.old
         events = counted(len(first["steps"]), "event")
-        yield f"{words.capitalize()}: the last of {events}. {first['conditions']}"
+        yield f"{words.capitalize()}: the last of {events}. {self.conditions}"
         for record in (*self.schedule["agents"], *self.schedule["items"]):
             figures = (f"{key} = {json.dumps(x)}" for key, x in record.items() if key != "name")
             yield f"  {record['name']}: {', '.join(figures) or 'no figures'}"
@@ -77,7 +79,7 @@ def divergence(
     """A schedule of this length, under any rules. All but its last event are one revision's."""
     prefix: Prefix = pair.ask_one(pair.base, "prefix", length=length - 1, agents=AGENTS)
     lasts: Both[Last] = pair.ask("last", kind=kind, agents=AGENTS)
-    outcomes = pair.aligned(*lasts)
+    outcomes = pair.aligned(kind, lasts, "last.")
     last = Substitution(prefix["state"])(lasts.old["facts"] & test(*outcomes))
     goal = prefix["facts"] & last
     if not (model := pair.solver.solve(f"{kind}.{way}", goal)):
@@ -102,7 +104,7 @@ def divergence(
     sides: list[ModelFate | Replay] = [*models, *references]
     for side in sides:
         side["state"] = {name: value for name, value in side["state"].items() if name in shown}
-    return Divergence(schedule, models, references)
+    return Divergence(schedule, models, references, references[pair.base]["conditions"])
 
 
 def _fate(model: Model, outcome: Transition, way: str, agents: list[str]) -> ModelFate:

@@ -1,8 +1,9 @@
 """Comparing the two machines, event by event."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import product
 from threading import Timer
 from typing import NamedTuple
@@ -10,12 +11,18 @@ from typing import NamedTuple
 from budgetproof.reports.phrases import counted
 from budgetproof.review.divergence import AGENTS, Divergence, divergence
 from budgetproof.review.findings import Finding, any_weaker, not_compared
-from budgetproof.review.pair import NEW, Pair, differ, proves, same, spare_agents
+from budgetproof.review.pair import NEW, Pair, SharedLinesHidden, differ, proves, same, spare_agents
 from budgetproof.review.protocol import Transition
 from budgetproof.solver import UndecidedError
-from budgetproof.terms import Bool, all_of, any_of, not_
+from budgetproof.terms import Bool, IntTerm, all_of, any_of, not_
 
 _LONGEST = 7
+_SHORT = 3
+"""Up to this length a schedule is sought before a proof. Where there is a difference, the solver
+finds such a schedule at once, and can take a minute to give up the proof."""
+
+Test = Callable[[Transition, Transition], Bool]
+"""That there is a difference, given the old outcome and the new one."""
 
 
 class DifferenceKind(NamedTuple):
@@ -24,8 +31,7 @@ class DifferenceKind(NamedTuple):
     words: str
     change: str
     weaker: bool
-    test: Callable[[Transition, Transition], Bool]
-    """Takes the old outcome and the new one."""
+    test: Test
 
 
 def _only_possible(one: Transition, other: Transition) -> Bool:
@@ -84,7 +90,7 @@ class Suspect:
     kind: str
     open: dict[str, int]
     """Each way in which it may differ, with the length up to which no schedule shows that."""
-    variables: list[str]
+    variables: list[str] = field(default_factory=list)
     """The state variables that may differ after it. The others are proved equal."""
     shown: dict[str, Divergence] = field(default_factory=dict)
 
@@ -97,51 +103,80 @@ def screen(pair: Pair) -> Iterator[Finding | Suspect]:
         if kind not in new:
             yield Finding("events", kind, "deleted", True, "no proof covers it now")
         elif kind not in old:
-            yield _added(pair, kind)
-        elif before != after:
+            yield _added(pair, kind, kind)
+        elif before != [name for name in after or () if name not in pair.new_fields(kind)]:
             yield not_compared("events", kind, f"its fields were {before}, and are {after}")
         else:
             yield _compared(pair, kind)
+            for name in pair.new_fields(kind):
+                yield _added(pair, f"{kind} with {name}", kind, IntTerm(name) != 0)
 
 
-def _added(pair: Pair, kind: str) -> Finding:
+def _added(pair: Pair, name: str, kind: str, given: Bool = True) -> Finding:
     spare = spare_agents(pair.events(1).new[kind]["possible"])
     for reached in (False, True):
         with pair.any_tree(spare, reached=reached):
-            if proves(pair.solver, not_(pair.events(spare).new[kind]["possible"])):
+            if proves(pair.solver, not_(given & pair.events(spare).new[kind]["possible"])):
                 summary = "never possible where nothing new is used"
-                return Finding("events", kind, "added", False, summary)
-    return Finding("events", kind, "added", None, "it may be possible where nothing new is used")
+                return Finding("events", name, "added", False, summary)
+    return Finding("events", name, "added", None, "it may be possible where nothing new is used")
 
 
 def _compared(pair: Pair, kind: str) -> Finding | Suspect:
+    @cache
     def outcomes(spare: int) -> list[Transition]:
-        return pair.aligned(*(events[kind] for events in pair.events(spare)))
+        return pair.aligned(kind, (events[kind] for events in pair.events(spare)))
 
     def equivalent(summary: str) -> Finding:
         scope = ", where nothing new is used" if pair.only.new else ""
         return Finding("events", kind, "equivalent", False, summary + scope)
 
-    old, new = outcomes(1)
-    if same(old, new):
+    def not_excluded(tests: Mapping[str, Test], *, reached: bool) -> list[str]:
+        """A proof takes long with many agents, and longer to fail. So few are tried first."""
+
+        def proved(test: Test, spare: int, *, hiding: bool = False) -> bool:
+            goal = not_(test(*outcomes(spare)))
+            with pair.any_tree(spare, reached=reached):
+                return proves(
+                    pair.solver, SharedLinesHidden(*outcomes(spare))(goal) if hiding else goal
+                )
+
+        def excluded(test: Test) -> bool:
+            difference = test(*outcomes(1))
+            few = spare_agents(SharedLinesHidden(*outcomes(1))(difference))
+            return proved(test, 1) and (
+                proved(test, few, hiding=True) or proved(test, spare_agents(difference))
+            )
+
+        return [name for name, test in tests.items() if not excluded(test)]
+
+    if same(*outcomes(1)):
         return equivalent("the same formulas")
-    spare = spare_agents(*(each.test(old, new) for each in KINDS.values()))
-    old, new = outcomes(spare)
-    tests = {way: each.test(old, new) for way, each in KINDS.items()}
+    suspect = Suspect(kind, {x: 0 for x in KINDS if KINDS[x].test(*outcomes(1)) is not False})
+    for length, way in product(range(1, _SHORT + 1), KINDS):
+        if pair.seconds_left:
+            _look(pair, suspect, way, length)
     for reached in (False, True):
-        with pair.any_tree(spare, reached=reached):
-            tests = {way: x for way, x in tests.items() if not proves(pair.solver, not_(x))}
-        if not tests:
+        ways = not_excluded({way: KINDS[way].test for way in suspect.open}, reached=reached)
+        suspect.open = {way: suspect.open[way] for way in ways}
+        if not (suspect.open or suspect.shown):
             states = f"that the {'new' if pair.base == NEW else 'old'} revision reaches"
             return equivalent(f"proved for every state {states if reached else 'of any tree'}")
-    apart: dict[str, Bool] = {}
-    for name in old["after"] if "state" in tests else ():
-        variable = name.split(".")[1] if name[1].isdigit() else "charged"
-        unequal = differ({name: old["after"][name]}, new["after"])
-        apart[variable] = apart.get(variable, False) | (_alike(old, new) & unequal)
-    with pair.any_tree(spare, reached=True):
-        variables = [name for name, test in apart.items() if not proves(pair.solver, not_(test))]
-    return Suspect(kind, dict.fromkeys(tests, 0), variables)
+    if "state" in (*suspect.open, *suspect.shown):
+        names = map(_variable_of, outcomes(1)[0]["after"])
+        apart = {name: partial(_other_value, name) for name in names}
+        suspect.variables = not_excluded(apart, reached=True)
+    return suspect
+
+
+def _variable_of(entry: str) -> str:
+    """Such as `phase` for `s0.phase`."""
+    return entry.split(".")[1] if entry[1].isdigit() else "charged"
+
+
+def _other_value(variable: str, old: Transition, new: Transition) -> Bool:
+    its = {name: value for name, value in old["after"].items() if _variable_of(name) == variable}
+    return _alike(old, new) & differ(its, new["after"])
 
 
 def search(pair: Pair, suspects: list[Suspect]) -> None:
@@ -154,17 +189,23 @@ def search(pair: Pair, suspects: list[Suspect]) -> None:
     alarm.start()
     try:
         for length, suspect, way in product(range(1, _LONGEST + 1), suspects, KINDS):
-            if suspect.open.get(way) == length - 1 and alarm.is_alive():
-                with suppress(UndecidedError):
-                    found = divergence(pair, suspect.kind, way, KINDS[way].test, length)
-                    suspect.open[way] = length
-                    if found:
-                        suspect.shown[way] = found
-                        del suspect.open[way]
-                    if "state" in suspect.shown:  # A different attempt would then add nothing.
-                        suspect.open.pop("attempt", None)
+            if alarm.is_alive():
+                _look(pair, suspect, way, length)
     finally:
         alarm.cancel()
+
+
+def _look(pair: Pair, suspect: Suspect, way: str, length: int) -> None:
+    """For a schedule of this length, if it is known that no shorter one differs in this way."""
+    if suspect.open.get(way) == length - 1:
+        with suppress(UndecidedError):
+            found = divergence(pair, suspect.kind, way, KINDS[way].test, length)
+            suspect.open[way] = length
+            if found:
+                suspect.shown[way] = found
+                del suspect.open[way]
+            if "state" in suspect.shown:  # A different attempt would then add nothing.
+                suspect.open.pop("attempt", None)
 
 
 def finding_of(suspect: Suspect) -> Finding:

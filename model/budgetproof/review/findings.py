@@ -23,7 +23,7 @@ class Finding:
     facts: Mapping[str, object] = field(default_factory=dict)
     """Further members of its JSON object."""
     contradicted: bool = False
-    """Whether it shows that the new revision's reference does not follow its model."""
+    """Whether it shows a fault of the tool, such as a reference that departs from its model."""
     count: int = 1
     """How many events or claims it is about."""
 

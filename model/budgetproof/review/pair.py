@@ -3,6 +3,7 @@
 What only one of them has is held at the value that switches it off: a figure at its default, a rule
 at off, and a state variable at its first value, if it is proved that no event then changes it.
 Other state, such as a new counter, stays a variable of which the proved lemmas say what they can.
+An event's new field is 0, and no tree has a new trait.
 """
 
 import json
@@ -23,6 +24,7 @@ from budgetproof.terms import (
     Value,
     all_of,
     any_of,
+    implies,
     not_,
     subterms,
     variables,
@@ -144,6 +146,7 @@ class Pair:
         """What each has and the other lacks, such as ("figure", "slots")."""
         self.base = NEW if self.only.new else OLD
         """Whose lemmas are used, and whose runs are searched."""
+        self._new_traits = [f"trait.{name}" for part, name in self.only.new if part == "trait"]
         self._switch_off()
 
     @property
@@ -163,8 +166,20 @@ class Pair:
     def shared(self, part: str, names: Iterable[str]) -> list[str]:
         return [x for x in names if (part, x) not in self.only.old + self.only.new]
 
-    def aligned(self, *outcomes: Transition) -> list[Transition]:
-        """Two outcomes with the same state variables: the shared ones, and those that are fixed."""
+    def new_fields(self, kind: str) -> list[str]:
+        """The numbers that an old event has gained."""
+        old, new = (shape["event"][kind] for shape in self.shapes)
+        return [name for name in new if name not in old and name not in ("item", "subject")]
+
+    def aligned(
+        self, kind: str, outcomes: Iterable[Transition], label: str = ""
+    ) -> list[Transition]:
+        """Two outcomes with the same state variables: the shared ones, and those that are fixed.
+
+        The variables of the event's fields start with `label`.
+        """
+        unused = all_of(*(IntTerm(label + name) == 0 for name in self.new_fields(kind)))
+        outcomes = [{**each, "possible": each["possible"] & unused} for each in outcomes]
         one, other = (each["after"] for each in outcomes)
         fixed = {x: self.graph.fixed.get(part_of(x)) for x in one.keys() ^ other.keys()}
         names = [x for x in one | other if fixed.get(x, 0) is not None]
@@ -178,7 +193,16 @@ class Pair:
         """What either revision assumes of the named agents, and that a line has no others."""
         settings: Both[Setting] = self.ask("setting", spare=spare)
         old, new = (each["facts"] for each in settings)
-        return all_of(old if old is new else old | new, BoolTerm(REST_OF_LINE))
+        either = all_of(old if old is new else old | new, BoolTerm(REST_OF_LINE))
+        if not self._new_traits:
+            return either
+        lacking = (not_(BoolTerm(trait)) for trait in self._new_traits)
+        return all_of(either, *lacking, implies(self.with_new_traits(new), new))
+
+    def with_new_traits(self, term: Bool) -> Bool:
+        """What a term of the new revision says of all its trees."""
+        found: Bool = Substitution(dict.fromkeys(self._new_traits, True))(term)
+        return found if self._new_traits else term
 
     def any_tree(self, spare: int, *, reached: bool = False) -> AbstractContextManager[None]:
         """Assume the facts and, for a state that is `reached`, the base revision's lemmas.
@@ -215,12 +239,12 @@ class Pair:
         """A figure is new if no old event reads its key, even if the old revision declares it.
         A further figure for an old key is not new: designs that were written before may set it."""
         replies = self._fetch((OLD, NEW), "events", {"spare": 1})
+        settings = self._fetch((OLD, NEW), "setting", {"spare": 1})
         has, reads = [], []
-        for shape, reply in zip(self.shapes, replies, strict=True):
-            leaves = (x for x in reply["nodes"] if isinstance(x, list) and x[0] in ("Int", "Bool"))
-            reads.append({part_of(name) for _, name in leaves})
+        for shape, reply, setting in zip(self.shapes, replies, settings, strict=True):
+            reads.append(_parts_in(reply))
             parts: Any = {**shape, "event": reply["value"], "fault": ()}
-            traits = sorted(name for name in reads[-1] if name[0] == "trait")
+            traits = sorted(name for name in reads[-1] | _parts_in(setting) if name[0] == "trait")
             has.append([(part, name) for part in parts for name in parts[part]] + traits)
         keys = [{key_of(name) for part, name in each if part == "figure"} for each in reads]
 
@@ -284,6 +308,11 @@ class Pair:
         self.graph.fixed, self._decoded, self._assumed = values, {}, {}
 
 
+def _parts_in(reply: Any) -> set[Name]:
+    leaves = (x for x in reply["nodes"] if isinstance(x, list) and x[0] in ("Int", "Bool"))
+    return {part_of(name) for _, name in leaves}
+
+
 def _check_sorts(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     for part in ("state variable", "figure", "rule"):
         for name, before in old[part].items():
@@ -318,10 +347,28 @@ def spare_agents(*terms: Value) -> int:
     A statement about a line is false if it fails at one ancestor. With an agent to spare for each
     statement, and one for a subject, the named agents can show whatever a line of any length can.
     """
-    parts = list(subterms(terms))
-    lines = (x for x in parts if x.op == "and" and REST_OF_LINE in _operators(x.args))
-    subjects = 1 if "subject" in _operators(parts) else 0
-    return max(len(list(lines)) + subjects, 1)
+    subjects = 1 if "subject" in variables(terms) else 0
+    return max(len(_lines(terms)) + subjects, 1)
+
+
+class SharedLinesHidden(Substitution):
+    """Reads each statement about a line that two outcomes share as any truth value.
+
+    What is then proved also holds of the statements, and needs no agents to spare for them.
+    """
+
+    def __init__(self, *outcomes: Transition) -> None:
+        super().__init__({})
+        one, other = (_lines([x["possible"], *x["refused_by"].values()]) for x in outcomes)
+        self._hidden = {key: BoolTerm(f"line{n}") for n, key in enumerate(one) if key in other}
+
+    def __call__(self, term: Value) -> Any:
+        return self._hidden[id(term)] if id(term) in self._hidden else super().__call__(term)
+
+
+def _lines(terms: Iterable[Value]) -> dict[int, Term]:
+    parts = subterms(terms)
+    return {id(x): x for x in parts if x.op == "and" and REST_OF_LINE in _operators(x.args)}
 
 
 def _operators(values: Iterable[object]) -> Iterator[str]:

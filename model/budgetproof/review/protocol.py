@@ -71,7 +71,7 @@ class Prefix(TypedDict):
     facts: Bool
     state: Values
     agents: list[str]
-    rules: dict[str, int]  # Each rule's variable, with its strongest level.
+    rules: dict[str, int]  # Each rule's variable, with its level under all rules.
     figures: dict[str, int]  # Each figure's variable, with its default.
 
 

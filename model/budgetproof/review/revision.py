@@ -22,7 +22,7 @@ from budgetproof.vocabulary import InputError
 Files = dict[str, bytes]
 
 PACKAGE = "model/budgetproof"
-_PATHS = ("model", "proofs", "SPEC.md")
+_PATHS = ("model", "proofs", "counterexamples", "SPEC.md")
 
 
 class NotComparedError(Exception):
@@ -36,7 +36,7 @@ def repository(folder: Path) -> Path:
 
 
 def committed(root: Path, revision: str) -> Files:
-    """The model, the proofs and the specification at a revision."""
+    """The model, the proofs, their fixtures and the specification at a revision."""
     cause = f"{revision}: no such revision in {root}"
     if _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
         cause += ", which is a shallow clone"
@@ -101,7 +101,7 @@ class Revision:
     def __init__(self, name: str, files: Files, stack: ExitStack) -> None:
         self.name = name
         if not any(path.startswith(f"{PACKAGE}/review/export") for path in files):
-            raise NotComparedError(f"{name}: it has no {PACKAGE}/review/export.py to read it with")
+            raise NotComparedError(f"{name}: it has no {PACKAGE}/review/export to read it with")
         temporary = stack.enter_context(TemporaryDirectory(prefix="budgetproof-"))
         self._folder = Path(temporary).resolve()
         for path, content in files.items():

@@ -76,15 +76,16 @@ def compare_revisions(
             revisions = Revision(old, before, stack), Revision(name, after, stack)
             decider = Revision(name, after, stack)
             pair = Pair(*revisions, solver, deadline)
+            verdicts = Verdicts(pair, decider, jobs=jobs, seconds=seconds)
+            with suppress(NotComparedError):  # Comparing the claims will say why.
+                verdicts.start(everything=bool(code))
             for each in chain(_in_shape(pair), screen(pair), _in_trees(pair)):
                 if isinstance(each, Suspect):
                     suspects.append(each)
                 else:
                     found.append(each)
             advance()
-            verdicts = Verdicts(pair, decider, jobs=jobs, seconds=seconds)
             with _noting(found, "claims"):
-                verdicts.start(everything=bool(code))
                 found += compare_claims(pair)
             advance()
             with _noting(found, "events"):
@@ -185,7 +186,7 @@ def _in_shape(pair: Pair) -> Iterator[Finding]:
     summary = "the rest compares the designs that use none of this"
     for name, change, only in (("gone", "deleted", pair.only.old), ("new", "added", pair.only.new)):
         names: dict[str, list[str]] = {}
-        for part in ("event", "figure", "rule", "state variable"):
+        for part in ("event", "figure", "rule", "trait", "state variable"):
             if found := [key_of(y) if part == "figure" else y for x, y in only if x == part]:
                 names[part] = list(dict.fromkeys(found))
         if names:
@@ -207,11 +208,11 @@ def _in_trees(pair: Pair) -> Iterator[Finding]:
     old, new = pair.ask("setting", spare=SPARE)
     group, solver = "assumptions", pair.solver
     try:
-        if not same(old["facts"], new["facts"]):
-            if not solver.prove("trees", implies(old["facts"], new["facts"])):
+        if not same(before := old["facts"], after := pair.with_new_traits(new["facts"])):
+            if not solver.prove("trees", implies(before, after)):
                 summary = "proofs no longer cover some figures or some shapes of tree"
                 yield Finding(group, "trees", "added assumption", True, summary)
-            elif not solver.prove("trees", implies(new["facts"], old["facts"])):
+            elif not solver.prove("trees", implies(after, before)):
                 yield Finding(
                     group, "trees", "dropped assumption", False, "proofs cover more trees"
                 )

@@ -83,7 +83,7 @@ class Verdicts:
                 _GROUP, name, "changed" if was_expected else "won", False, moved, (), facts
             )
         if after == "contradicted":
-            change, weaker, summary = after, None, "the model and the reference disagree"
+            change, weaker, summary = after, None, "a fault of the tool"
         elif name not in self._old:
             change, weaker, summary = "not as expected", None, f"a new claim that is {after}"
         elif before is None:
