@@ -78,7 +78,7 @@ def _follows_the_mark(loop: Loop, then: Snapshot) -> Bool:
             <= it.overhead + it.work_most + it.read_tokens + it.handle_tokens + it.loop_inherited
         )
         & (then.own >= it.overhead)
-        & (then.generated + then.fetched + then.late == 0)
+        & all_of(then.generated == 0, then.fetched == 0, then.late == 0)
     )
     later = all_of(
         then.own >= mark.own,

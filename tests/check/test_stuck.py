@@ -135,3 +135,8 @@ def test_a_wave_that_leaves_a_slot_free_is_never_stuck(verdict):
 def test_the_general_engines_decide_large_figures_as_a_search_does_small(verdict, seed, expected):
     designs = (parse_design(design_text(seed, times=times), "tight") for times in (1, 1_000))
     assert [*map(verdict, designs)] == [expected, expected]
+
+
+def test_hundreds_of_children_that_stop_at_a_spend_are_not_stuck(verdict):
+    design = load_design(ROOT / "tests" / "cases" / "verdicts" / "no-child-runs.toml")
+    assert verdict(design) == "proved"

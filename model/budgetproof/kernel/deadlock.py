@@ -23,7 +23,7 @@ from budgetproof.semantics.admission import childless, unready
 from budgetproof.semantics.contracts import spawned
 from budgetproof.semantics.finishing import own_moves
 from budgetproof.semantics.guarantees import loops_within_bounds
-from budgetproof.semantics.last_call import is_a_stop
+from budgetproof.semantics.last_call import is_a_stop, keeps_books_for_it, kept_back
 from budgetproof.semantics.machine import step
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
@@ -120,26 +120,31 @@ class Deadlock:
         steps = _finishing_steps(seen.state)
         known = all_of(seen.known(library), *map(_within_its_bounds, steps))
         with solver.assuming(known):
-            once = all_of(*self._one_try_each(solver, name, seen, effort))
-            chosen = all_of(once, *self._order(seen), *self._counts(seen), *self._loads(seen))
+            alike = all_of(*self._like_their_stand_ins(solver, name, seen, effort))
+            chosen = all_of(alike, *self._order(seen), *self._counts(seen), *self._loads(seen))
             goes_on = implies(chosen, _goes_on(seen.state, steps))
             if not solver.prove(f"{name}.no-deadlock", goes_on, effort=effort):
                 return False
         must_be_possible(solver, name, Substitution(seen.initial)(known & chosen))
         return True
 
-    def _one_try_each(self, solver: Solver, name: str, seen: View, effort: int) -> Iterator[Bool]:
-        """A closer bound on spend than the ceilings, which allow for re-dispatches.
-
-        What is proved of the stand-ins, whichever copies they are, holds of the unnamed ones too.
-        """
-        if {"over-returns", "calls"} <= self._kinds.traits:
-            most = {x: x.figures.ceilings.own_bill // x.figures.ceilings.tries for x in seen.nodes}
-            each = all_of(*(seen.state.value(x, committed) <= most[x] for x in seen.nodes))
-            if solver.prove(f"{name}.one-try", each, effort=effort):
+    def _like_their_stand_ins(
+        self, solver: Solver, name: str, seen: View, effort: int
+    ) -> Iterator[Bool]:
+        """What is proved of the stand-ins, whichever copies they are, holds of the unnamed too."""
+        bounds: dict[Local, dict[Node, Int]] = {}
+        if {"over-returns", "calls"} <= self._kinds.traits:  # The ceilings allow for re-dispatches.
+            ceilings = {x: x.figures.ceilings for x in seen.nodes}
+            bounds[committed] = {x: most.own_bill // most.tries for x, most in ceilings.items()}
+        if seen.unnamed and keeps_books_for_it(seen.scene.world) is True:
+            bounds[kept_back] = {x: 0 for x in seen.nodes if not self._kinds.children[seen.kind[x]]}
+        for measure, most in bounds.items():
+            each = all_of(*(seen.state.value(x, measure) <= most[x] for x in most))
+            if solver.prove(f"{name}.{measure.__name__}", each, effort=effort):
                 for group, copies in seen.unnamed.items():
-                    bound = total(n * most[x] for x, n in copies.items())
-                    yield seen.state.others(group, committed) <= bound
+                    if all(x in most for x, n in copies.items() if n):
+                        bound = total(n * most[x] for x, n in copies.items() if n)
+                        yield seen.state.others(group, measure) <= bound
 
     def _order(self, seen: View) -> Iterator[Bool]:
         """No copy is further from its end than one that was chosen before it."""

@@ -127,6 +127,27 @@ def test_without_a_child_a_call_can_come_just_below_the_trigger():
     assert reached(profile)[0] == profile.loops["lead"].bounds.need == 4 + 3
 
 
+def test_totals_are_bounded_where_the_first_turn_compacts(solvers, prover):
+    text = "[agents.lead]\noverhead = 6\ncalls = [1, 7]\noutput = 1\ntotal_output = 7\n"
+    profile = Profile(parse_design(text + "compaction = { at = 4, keep = 1, summary = 2 }", "d"))
+    assert proved(solvers, prover, profile.design, profile.loop_invariants)
+
+
+def test_a_total_of_output_limits_how_often_it_compacts(solvers, prover):
+    text = "[agents.lead]\noverhead = '30k'\ncalls = [1, 60]\noutput = [0, '6k']\n"
+    text += "total_output = '90k'\nmodel = 'claude-sonnet-4-5'\ncache_hits = true\n"
+    text += "compaction = { at = '95k', keep = '38k', summary = '4k' }"
+    profile = Profile(parse_design(text, "d").in_dollars())
+    assert proved(solvers, prover, profile.design, profile.loop_invariants)
+    assert reached(profile)[1] <= profile.loops["lead"].bounds.bill <= 1.5 * reached(profile)[1]
+
+
+def test_a_tier_that_no_call_reaches_costs_nothing():
+    text = "[agents.lead]\ncalls = 3\noutput = [0, '2k']\ntotal_output = '2k'\n"
+    profile = Profile(parse_design(text + "model = 'claude-sonnet-4-5'", "d").in_dollars())
+    assert reached(profile)[1] == profile.loops["lead"].bounds.bill
+
+
 def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):
     profile = Profile(parse_design("[agents.lead]\ncalls = [1, '1M']\noutput = [0, 2]", "d"))
     assert proved(solvers, prover, profile.design, profile.loop_invariants)

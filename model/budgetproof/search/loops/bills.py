@@ -53,7 +53,8 @@ def bill(loop: Loop, known: Histories) -> Bill:
 
     bills, first = [amortised(ramp, premium)], _ramp(loop, known, 1)
     # The ramp takes results as landing early, which may overcount them. So try without it too.
-    if (loop.children or loop.total_tools is not None) and known.ramp > 1:
+    has_totals = loop.total_tools is not None or loop.total_output is not None
+    if (loop.children or has_totals) and known.ramp > 1:
         bills.append(amortised(first, premium))
     # And few tokens may be first sent in the dearer tier, so try charging its premium by the turn.
     opening = max(loop.fullest(0), loop.after_compaction(known.peaks.compacted or 0).most)

@@ -21,8 +21,11 @@ _DONE = "memory.mark.wave_done"
 class Invariant:
     def __init__(self, stated: Loop, *, with_bill: bool) -> None:
         self.stated = stated
-        self.loop = loop = stated.to_the_end_of_its_totals
+        loop = stated.to_the_end_of_its_totals
         self.known = known = histories(loop)
+        if loop.tier is not None and max(known.peaks.sent, known.peaks.compacted or 0) <= loop.tier:
+            loop = loop._replace(tier=None, long=loop.short)  # No call reaches the dearer tier.
+        self.loop = loop
         self.cost = cost = bill(loop, known) if with_bill and loop.tries else None
         sent, compacted, between = known.peaks
         calls, need = _calls(loop, sent, compacted), _need(loop, sent, compacted)
@@ -163,6 +166,8 @@ class Invariant:
             )
             to_come = potential.result_price * unused
             to_come += potential.tool_price * ((self.loop.total_tools or 0) - memory.mark.fetched)
+            left = (self.loop.total_output or 0) - memory.mark.generated
+            to_come += potential.output_price * left
             spare, size = allowed - owed - to_come, memory.mark.history
             lines: list[Bool] = [spare >= min(value for _, value in potential.points)]
             for (low, at_low), (high, at_high) in pairwise(potential.points):

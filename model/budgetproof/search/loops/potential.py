@@ -4,7 +4,7 @@ As for a growing array, each turn is charged one `rate`, and a **potential** hol
 The potential of a history is the most by which the turns that follow can cost more than that rate.
 It is high halfway to the trigger, where the dear calls lie ahead, and low after a compaction.
 Children's results can land only once, so each of their tokens carries a price of its own, and so
-does each of a `total_tool_results`.
+does each of a `total_tool_results` and of a `total_output`.
 
 The potential is a straight line between some twenty sizes of history. Every cost is made of
 straight pieces too, so a turn is worst where one of them bends. That leaves a linear program.
@@ -12,7 +12,7 @@ straight pieces too, so a turn is worst where one of them bends. That leaves a l
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, permutations
 from math import ceil
 from typing import NamedTuple
 
@@ -21,13 +21,16 @@ from budgetproof.search.loops.histories import Histories
 from budgetproof.search.loops.shape import Loop
 
 _Sum = dict[int | str, float]
-"""A linear sum: what multiplies the potential at each point, "results", "tools" and "one"."""
+"""A linear sum: what multiplies the potential at each point, each of the `_SOURCES`, and "one"."""
+
+_SOURCES = ("results", "tools", "outputs")
+"""What a history grows by. Each token of one that can run out has a price."""
 
 
 class Potential(NamedTuple):
     """After `calls` calls, from `start` on, the bill since `start` obeys:
 
-    bill + potential + the price of results and tools to come <= credit + rate × (calls - start)
+    bill + potential + the price of the tokens to come <= credit + rate × (calls - start)
     """
 
     start: int
@@ -35,6 +38,7 @@ class Potential(NamedTuple):
     rate: int
     result_price: int
     tool_price: int
+    output_price: int
     points: Sequence[tuple[int, int]]
     """Sizes of history with their potentials."""
 
@@ -60,9 +64,8 @@ def potential(loop: Loop, known: Histories, premium: int, start: int) -> Potenti
     rate = max((most(into) + most(out_of) for into, out_of in groups), default=0)
     points = [(size, int(values.get(n, 0))) for n, size in enumerate(turns.points)]
     credit, rate = (ceil(max(x, 0) + unit * 1e-9) + 1 for x in (most(entries), rate))
-    return Potential(
-        start, credit, rate, int(values.get("results", 0)), int(values.get("tools", 0)), points
-    )
+    results, tools, outputs = (int(values.get(name, 0)) for name in _SOURCES)
+    return Potential(start, credit, rate, results, tools, outputs, points)
 
 
 class _Turns:
@@ -105,13 +108,21 @@ class _Turns:
         """What the credit must cover, for each history after `start` calls."""
         loop = self.loop
         least = loop.first.least + start * loop.output.least + (start - 1) * loop.tools.least
-        alone = loop.first.most + loop.generated(start) + loop.fetched(start - 1)
-        most = alone + loop.landed(start - 1)
+        so_far = (loop.landed(start - 1), loop.fetched(start - 1), loop.generated(start))
+        totals = (loop.all_results, loop.total_tools, loop.total_output)
+        priced = [x for x in zip(_SOURCES, so_far, totals, strict=True) if x[2] is not None]
+        most = loop.first.most + sum(so_far)
+        free = most - sum(cap for _, cap, _ in priced)
         if not self.known.ramp:
-            least, most, alone = self.points[0], self.points[-1], self.points[-1]
-        for size in self._between(least, most, alone):
-            results = loop.all_results - max(size - alone, 0)
-            yield self._at(size, 1) | {"results": results, "tools": loop.total_tools or 0}
+            least, most, free = self.points[0], self.points[-1], self.points[-1]
+        # What a history has beyond the `free` part is used up. The cheapest source may go first.
+        for order in permutations(priced):
+            bends = list(accumulate((cap for _, cap, _ in order), initial=free))
+            for size in self._between(least, most, *bends):
+                yield self._at(size, 1) | {
+                    name: (total or 0) - min(max(size - bend, 0), cap)
+                    for (name, cap, total), bend in zip(order, bends, strict=False)
+                }
 
     def _ways_to(self, size: int, *, compacts: bool) -> list[_Sum]:
         least, tools, most = (size - each for each in self.added)
@@ -146,8 +157,11 @@ class _Turns:
 
     def _calls(self, sent: int) -> list[_Sum]:
         least, most = (sent + each for each in self.loop.output)
+        runs_out = self.loop.total_output is not None
         return [
-            self._at(size, 1) | {"one": self.loop.call_cost(sent, size - sent)}
+            self._at(size, 1)
+            | {"one": self.loop.call_cost(sent, size - sent)}
+            | ({"outputs": sent - size} if runs_out else {})
             for size in self._between(least, most)
         ]
 
@@ -192,10 +206,7 @@ def _least(
     columns = [
         name for name in dict.fromkeys(name for row in rows for name in row) if name != "one"
     ]
-    place, scale = (
-        {name: n for n, name in enumerate(columns)},
-        {"results": 1 / size, "tools": 1 / size},
-    )
+    place, scale = {name: n for n, name in enumerate(columns)}, dict.fromkeys(_SOURCES, 1 / size)
     program = highspy.HighsLp()
     program.num_col_, program.num_row_ = len(columns), len(rows)
     program.col_cost_ = [{"credit": 1, "rate": turns}.get(str(name), 0) for name in columns]

@@ -14,6 +14,7 @@ class Children(NamedTuple):
     per_turn: int | None
     result: Range
     inherits: bool = False
+    """Whether it has calls that send its parent's history."""
 
     @staticmethod
     def of(agent: Agent, copies: int, rules: Rules) -> "Children":
@@ -24,7 +25,7 @@ class Children(NamedTuple):
             copies,
             agent.per_turn,
             Range(min(agent.returns.least, most), most),
-            agent.inherits,
+            agent.inherits and agent.calls.most > 0,
         )
 
     @property

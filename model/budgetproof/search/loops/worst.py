@@ -12,6 +12,8 @@ from budgetproof.search.loops import runs
 from budgetproof.search.loops.runs import Run, Turn
 from budgetproof.search.loops.shape import Loop
 
+_LAST_TURNS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40, 60, 100)
+
 
 @lru_cache(256)
 def fullest(loop: Loop) -> Run:
@@ -68,7 +70,10 @@ def dearest(loop: Loop) -> Run:
         return runs.dearest(loop)
     found = [fastest(loop)]
     for each in _like(loop):
-        plans = [runs.dearest(each), *([runs.in_one_cycle(each)] if each.at else [])]
+        plans = [runs.dearest(each)]
+        if each.at:  # With totals, it pays to wait just below the trigger, and use them up last.
+            waiting = runs.in_one_cycle(each)
+            plans += (waiting[: len(waiting) - x] for x in _LAST_TURNS if x < len(waiting))
         found += (_following(loop, plan) for plan in plans)
     return (
         found[-1]
