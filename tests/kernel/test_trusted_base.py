@@ -127,3 +127,11 @@ def test_every_lemma_holds_of_real_runs_and_their_real_sums(prover, seed):
                 assert Substitution({LEVEL.op: level})(all_of(*said)) is True, lemma.name
         steps += 1
     assert steps
+
+
+def test_values_are_put_into_a_term_of_any_depth():
+    """The ceilings of 64 layers of delegates are deeper than Python's stack."""
+    term = x = terms.IntTerm("x")
+    for _ in range(3_000):
+        term = terms.larger(term, x) + 1
+    assert Substitution({"x": 5})(term) == 3_005
