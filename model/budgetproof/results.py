@@ -136,7 +136,7 @@ class Bound:
     at_most: int | None = None
     """Proved for every schedule. `None` if no bound is proved."""
     reached: int = 0
-    """In a schedule that the reference replayed."""
+    """In a schedule that the kernel replayed."""
 
     @property
     def exact(self) -> bool:

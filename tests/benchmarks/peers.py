@@ -1,6 +1,6 @@
 """`check` against Spin, Z3 unrolling and Hypothesis: python tests/benchmarks/peers.py --help
 
-Every run is a fresh process, timed in CPU seconds with its children. docs/peers.md has the method.
+Every run is a fresh process, timed in CPU seconds with its children. See docs/measurements.md.
 """
 
 import argparse
