@@ -41,11 +41,14 @@ _THOROUGH = ("spawn", "work", "return", "begin")
 _PROMISES = ("grant", "reserve", "slot")
 """These books count only where they are the larger of two, so no running total is kept of them."""
 
+_ONLY_THE_ROOT = "ignores a limit between the agent and the root"
+"""Also what comes of taking the root for the parent, which a tree of two levels cannot show."""
+
 _LIMITS_HEEDED: Mapping[str, Callable[[list[Bool], int], Bool]] = {
     "ignores the agent's own limit": lambda has, n: n != 0,
     "ignores the parent's limit": lambda has, n: n != 1,
     "looks no higher than the parent": lambda has, n: n <= 1,
-    "ignores a limit between the agent and the root": lambda has, n: n in (0, len(has) - 1),
+    _ONLY_THE_ROOT: lambda has, n: n in (0, len(has) - 1),
     "heeds only the nearest limit": lambda has, n: not_(any_of(*has[:n])),
     "heeds only the nearest limit above the agent": lambda has, n: not_(any_of(*has[1:n])),
     "heeds only the outermost limit": lambda has, n: not_(any_of(*has[n + 1 :])),
@@ -90,7 +93,7 @@ def _in_checks(setting: Setting, sample: Move) -> Iterator[Mistake]:
         yield Mistake(f"skips {name}", partial(_skip, chosen))
         readings = dict(_wrong_numbers(setting, sample))
         if chosen is rules and setting.kind in _THOROUGH and setting.limit != "repeats":
-            readings |= _wrong_agents(setting)
+            readings |= _wrong_agents(setting, sample)
         for words, reading in readings.items():
             yield Mistake(f"{words} in {name}", partial(_misread, chosen, reading))
 
@@ -120,7 +123,7 @@ def _wrong_numbers(setting: Setting, sample: Move) -> Iterator[tuple[str, Readin
         yield f"counts `{name}` twice", partial(scaled, name, 2)
 
 
-def _wrong_agents(setting: Setting) -> Iterator[tuple[str, Reading]]:
+def _wrong_agents(setting: Setting, sample: Move) -> Iterator[tuple[str, Reading]]:
     """Whose limits are checked, and whose books are added up."""
 
     def unless_zero(_: Node) -> dict[str, Value]:
@@ -145,6 +148,8 @@ def _wrong_agents(setting: Setting) -> Iterator[tuple[str, Reading]]:
         for whose in _RELATIVES if setting.books else ():
             yield f"leaves out the books of {whose}", partial(counted, 0, setting.books, whose)
             yield f"counts the books of {whose} twice", partial(counted, 2, setting.books, whose)
+    elif setting.limits[line_of(sample.agent)[1]][1].op in variables(x for _, x in sample.checks):
+        yield _ONLY_THE_ROOT, partial(heeded, _LIMITS_HEEDED[_ONLY_THE_ROOT])
 
 
 def _amounts_in(setting: Setting, move: Move, terms: Sequence[Value]) -> list[str]:
