@@ -50,6 +50,7 @@ SUBJECTS = {
     "reference": second_reference,
     "totals": lambda: wallet("totals"),
     "journal": lambda: wallet("journal"),
+    "tasks": lambda: wallet("tasks"),
 }
 
 

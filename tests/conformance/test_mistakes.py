@@ -16,7 +16,7 @@ from budgetproof.conformance.report import row_of
 from budgetproof.conformance.suite import fixtures_in
 from budgetproof.fixtures import MISTAKE, bundled, mismatch, replay
 from tests.conformance import adapters
-from tests.conformance.wallets import journal, totals
+from tests.conformance.wallets import journal, tasks, totals
 
 SOURCE = Path(totals.__file__).read_text(encoding="utf-8")
 
@@ -95,11 +95,36 @@ def test_a_bug_fails_a_fixture_that_names_it(bug):
     assert any(f"whether {event}" in each and words in each for each in details)
 
 
-@pytest.mark.parametrize("adapter", [Reference, totals.Adapter, journal.Adapter, adapters.Wallet])
+@pytest.mark.parametrize(
+    "adapter", [Reference, totals.Adapter, journal.Adapter, tasks.Adapter, adapters.Wallet]
+)
 def test_right_code_fails_none(adapter):
     found = played(adapter, generated())
     assert [each.fixture.id for each in found if each.failed] == []
     assert sum(each.outcome == "prevented" for each in found) >= 20
+
+
+def test_a_skipped_join_must_be_reported_by_code_that_sees_joins():
+    class Trusting(tasks.Adapter):
+        def deliver(self, agent, tokens, unresolved):
+            self.tasks[agent.name].merged = True
+            super().deliver(agent, tokens, unresolved)
+
+    class Unaware(Trusting):
+        join = None
+
+    class Strict(Trusting):
+        def deliver(self, agent, tokens, unresolved):
+            task = self.tasks[agent.name]
+            if not task.merged and agent.synthesis + task.inbox:
+                raise RefusedError("join first")
+            super().deliver(agent, tokens, unresolved)
+
+    found = failures(Trusting, "window-spawn-")
+    assert {each.breach.guarantee for each in found} == {"no-false-pass", "nothing-silent"}
+    assert all(each.cut_short for each in found)
+    assert "until its agents end early" in row_of(found[0], waived=False).detail
+    assert failures(Unaware, "window-spawn-") == failures(Strict, "window-spawn-") == []
 
 
 def test_three_methods_play_all_that_concern_their_events_and_a_loops_calls():

@@ -30,6 +30,7 @@ OutcomeName = Literal[
     "prevented", "accepted", "detected-late", "silent", "wrongly-refused", "unsupported"
 ]
 _DENIALS = (NEEDLESS, "floors-honoured")
+_HANDOFF = frozenset({"ok", "unresolved"})
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Finding:
     """If the fixture is unsupported, the events, limits or reports that the adapter lacks."""
     enlarged: bool = False
     """Whether it passed at its own figures, and this is its failure at real magnitudes."""
+    cut_short: bool = False
+    """Whether it passed, and failed only when its agents then ended at once."""
 
     @property
     def failed(self) -> bool:
@@ -61,7 +64,7 @@ def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     if unsupported := _unsupported(abilities, fixture):
         return unsupported
     try:
-        finding = play(link, abilities, fixture)
+        finding = play(link, abilities, fixture, cut_short=bool(abilities.ops & _HANDOFF))
     except UnsupportedError as error:
         return Finding(fixture, "unsupported", str(error))
     if fixture.id.startswith(MISTAKE) and not finding.failed:
@@ -72,14 +75,17 @@ def judge(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
     return finding
 
 
-def play(link: Link, abilities: Abilities, fixture: Fixture) -> Finding:
+def play(link: Link, abilities: Abilities, fixture: Fixture, *, cut_short: bool = False) -> Finding:
     tree = abilities.tailor(fixture.schedule.tree)
     if "call" not in abilities.ops and any(agent.loops for agent in tree.agents):
         tree = _with_call_costs(tree, fixture.schedule.events)
     trial = Trial(link, abilities, fixture.id, tree)
     for number, event in enumerate(fixture.schedule.events):
         trial.play(event, number)
-    return conclude(fixture, trial.finish())
+    finding = conclude(fixture, trial.finish())
+    if cut_short and not finding.failed and (ending := trial.cut_short()):
+        return replace(conclude(fixture, [*finding.steps, *ending]), cut_short=True)
+    return finding
 
 
 def _with_call_costs(tree: Tree, events: Iterable[Event]) -> Tree:
@@ -100,11 +106,16 @@ def _with_call_costs(tree: Tree, events: Iterable[Event]) -> Tree:
 
 
 def imitate(
-    abilities: Abilities, fixture: Fixture, rules: Rules, faults: frozenset[str] = frozenset()
+    abilities: Abilities,
+    fixture: Fixture,
+    rules: Rules,
+    faults: frozenset[str] = frozenset(),
+    *,
+    cut_short: bool = False,
 ) -> Finding:
     """What the reference does under some rules, as far as it could be seen through an adapter."""
     told = abilities.played(fixture.schedule.tree).plus(IMPLIED)
-    return play(Host(Reference, rules=rules, faults=faults), told, fixture)
+    return play(Host(Reference, rules=rules, faults=faults), told, fixture, cut_short=cut_short)
 
 
 def conclude(fixture: Fixture, steps: list[Exchange]) -> Finding:
@@ -140,8 +151,8 @@ def _unsupported(abilities: Abilities, fixture: Fixture) -> Finding | None:
         return lacking("", missing)
     if fixture.id.startswith(MISTAKE):
         topic = fixture.id.removeprefix(MISTAKE).partition("-")[0]
-        if topic == "handoff" and not abilities.ops & {"ok", "unresolved"}:
-            return lacking("the report ", ["ok", "unresolved"])
+        if topic == "handoff" and not abilities.ops & _HANDOFF:
+            return lacking("the report ", _HANDOFF)
         limits = (limits_in(tree) | ({topic} & set(COUNTS))) - abilities.limits
         return lacking("the limit ", limits) if limits else None
     if _shows(abilities, fixture):

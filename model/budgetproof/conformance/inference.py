@@ -1,6 +1,6 @@
 """The rules that code appears to enforce: those under which the reference acts most like it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from budgetproof.conformance.findings import Finding, imitate
 from budgetproof.conformance.protocol import Abilities
@@ -16,12 +16,12 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
 
     def gap(rules: Rules, finding: Finding) -> int:
         """0 if the reference acts as the code did, else 1. To hide the code's harm costs most."""
-        model = imitate(abilities, finding.fixture, rules)
+        model = imitate(abilities, finding.fixture, rules, cut_short=finding.cut_short)
         if _harm(finding) > _harm(model):
             return len(seen) + 1
         return 0 if _conduct(model) == _conduct(finding) else 1
 
-    def gaps_below(bound: int, rules: Rules, changed: str) -> list[int] | None:
+    def gaps_below(bound: int, rules: Rules, *changed: str) -> list[int] | None:
         """Each finding's gap, or `None` once their sum reaches the bound. Likely gaps go first."""
         found = [0] * len(seen)
         for n in sorted(range(len(seen)), key=lambda n: (not gaps[n], _keeps(seen[n], changed))):
@@ -36,6 +36,17 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
     starts = {start: [gap(start, finding) for finding in seen] for start in (NONE, strongest)}
     rules = min(starts, key=lambda start: sum(starts[start]))
     gaps, pruning = starts[rules], False
+
+    def turn_off(some: Sequence[str]) -> None:
+        """Many at once, since it takes a replay of everything to show that nothing is lost."""
+        nonlocal rules, gaps
+        candidate = rules.but(**dict.fromkeys(some, False))
+        if found := gaps_below(sum(gaps) + 1, candidate, *some):
+            rules, gaps = candidate, found
+        elif (half := len(some) // 2) > 1:
+            turn_off(some[:half])
+            turn_off(some[half:])
+
     while seen:
         before = rules
         for rule in ALL.enforced():  # The rules outside `ALL` cannot be told apart from these.
@@ -48,14 +59,16 @@ def infer(abilities: Abilities, findings: Iterable[Finding]) -> Rules:
                     candidate = rules.but(**{rule: mode})
                     if found := gaps_below(bound, candidate, rule):
                         rules, gaps = candidate, found
-        if pruning and rules == before:
-            break
-        pruning |= rules == before
+        if rules == before:
+            if pruning:
+                break
+            pruning = True
+            turn_off(list(rules.enforced()))
     return rules
 
 
-def _keeps(finding: Finding, rule: str) -> bool:
-    return finding.fixture.schedule.rules[rule] == ALL[rule]
+def _keeps(finding: Finding, rules: Iterable[str]) -> bool:
+    return all(finding.fixture.schedule.rules[rule] == ALL[rule] for rule in rules)
 
 
 def _harm(finding: Finding) -> int:

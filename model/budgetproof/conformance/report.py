@@ -107,6 +107,8 @@ def _hint(finding: Finding) -> str:
     """What to look for in code that has failed a fixture."""
     if finding.enlarged:
         return "It passes with small figures, so look for rounding, floats or a threshold."
+    if finding.cut_short:
+        return "It passes until its agents end early, so see what is reported of such an ending."
     fixture = finding.fixture
     return one_line(fixture.statement) if finding.failed and fixture.id.startswith(MISTAKE) else ""
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from budgetproof.conformance.errors import AdapterError, RefusedError
+from budgetproof.conformance.errors import AdapterError, RefusedError, UnsupportedError
 from budgetproof.conformance.grounds import has_grounds, is_crowded_out
 from budgetproof.conformance.protocol import (
     CUT_OFF,
@@ -99,6 +100,33 @@ class Trial:
                     self.steps.append(replace(step, breaches=()))
                     break
         return self.steps
+
+    def cut_short(self) -> list[Exchange]:
+        """Have each agent end at once, leaves first. Gives those events if a report is then wrong.
+
+        So every run tests the handoff, and with agents that skip their join, as real ones do.
+        Code may refuse that, and may call the results incomplete.
+        """
+        steps: list[Exchange] = []
+        with suppress(UnsupportedError):
+            for event in filter(self.possible, self._early_endings()):
+                if (step := self._put(event, None)).refusal is not None:
+                    break
+                wrong = tuple(x for x in self._audit(event.agent) if x.guarantee != NEEDLESS)
+                steps.append(replace(step, breaches=wrong))
+                if wrong:
+                    return steps
+        return []
+
+    def _early_endings(self) -> Iterator[Event]:
+        """Those that the adapter can be told. It knows of a skipped join only if it sees joins."""
+        for name, account in reversed(self._accounts.items()):
+            join = "call" if account.agent.loops else "join"
+            if account.phase is Phase.RUNNING:
+                if "return" in self._ops and (join in self._ops or not account.join_due):
+                    yield Event("return", name)
+            elif "drop" in self._ops and (account.live or not account.agent.optional):
+                yield Event("drop", name)
 
     def _unnoticed(self) -> bool:
         return any(map(overshoots, self.steps)) and alarm(self.steps) is None
