@@ -70,7 +70,7 @@ def gateway(running, provider, request):
 
 
 def books_of(gateway):
-    books = SharedBooks(f"sqlite:///{gateway.folder}/books.db", 30)
+    books = SharedBooks(f"sqlite:///{gateway.folder}/design.books.db", 30)
     books.close()
     return books.state
 
@@ -277,3 +277,7 @@ def test_a_node_client_with_two_subagents_is_held_to_its_design(provider, tmp_pa
     assert told["answer"] == "Done."
     assert {call.cap for call in provider.calls} == {2_000}
     assert Decimal("0.05") < provider.dollars <= Decimal("0.1")
+
+
+def test_by_default_each_design_has_books_of_its_own(gateway):
+    assert [file.name for file in gateway.folder.glob("*.db")] == ["design.books.db"]

@@ -19,8 +19,13 @@ def command(
     ],
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free one.")] = 8787,
     books: Annotated[
-        str, typer.Option(metavar="URL", envvar="BUDGETPROOF_BOOKS", help="SQLite or PostgreSQL.")
-    ] = "sqlite:///books.db",
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="BUDGETPROOF_BOOKS",
+            help="SQLite or PostgreSQL. Default: NAME.books.db beside NAME.toml.",
+        ),
+    ] = None,
     host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
     token: Annotated[
         str | None,
@@ -47,7 +52,7 @@ def command(
 
     with _listen(host, port, has_token=bool(token)) as listener:
         try:
-            callers = Callers(load_design(design), books, wait)
+            callers = Callers(load_design(design), books or _books_beside(design), wait)
         except BooksError as error:
             raise InputError(str(error)) from error
         config = uvicorn.Config(
@@ -70,6 +75,11 @@ def command(
         print(f"Listening on http://{shown}:{listener.getsockname()[1]}", flush=True)
         server.run([listener])
         callers.flush()
+
+
+def _books_beside(design: Path) -> str:
+    """On shared books, a design with a daily limit would reset another's monthly one each day."""
+    return f"sqlite:///{design.with_suffix('.books.db')}"
 
 
 def _listen(host: str, port: int, *, has_token: bool) -> socket.socket:
