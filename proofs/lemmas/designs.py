@@ -267,28 +267,36 @@ def _room_is_ample(most: Ceilings) -> Bool:
 
 def _spend_is_ample(most: Ceilings) -> Bool:
     it, world = most.figures, most.world
-    pays = (most.endless_bills == 0) & (most.bill + most.loop_calls <= it.spend)
     reserves = world.rule("call-check", "reserve") & releases(world)
-    settles = world.rule("call-check", "settled") & (most.bill < it.spend)
-    passes = world.rule("call-check", "off") | (
-        (reserves | settles) & pays & _bills_are_capped(world)
+    pays = (reserves & (most.bill + most.loop_calls <= it.spend)) | (
+        world.rule("call-check", "settled") & (most.bill < it.spend)
     )
-    keeps_some = world.rule("reserve-calls") | world.rule("reserve-last-call")
-    return implies(it.has_spend, not_(keeps_some) & passes)
+    bounded = (most.endless_bills == 0) & _bills_are_capped(world)
+    passes = world.rule("call-check", "off") | (bounded & pays)
+    return implies(it.has_spend, not_(_sets_spend_aside(world)) & passes)
+
+
+def _sets_spend_aside(world: World) -> Bool:
+    return world.rule("reserve-calls") | world.rule("reserve-last-call")
+
+
+def _breaker_is_idle(most: Ceilings) -> Bool:
+    rule = most.world.rule
+    starts_once = rule("breaker", "signature") & not_(most.figures.has_task | most.restarts)
+    return rule("breaker", "off") | starts_once
 
 
 @suffices_for(goals.never_refused)
 def no_check_can_fail(most: Ceilings, _: Int) -> Bool:
     """Each rule is off, has nothing to act on, or checks a limit that is ample."""
-    it, world, rule = most.figures, most.world, most.world.rule
+    world, rule = most.world, most.world.rule
     idle = {"wait-for-inputs": "inputs", "independent-grader": "grading"}
     idle |= {"cancel-descendants": "cancellation"}
-    starts_once = rule("breaker", "signature") & not_(it.has_task | most.restarts)
     return all_of(
         _room_is_ample(most) & _spend_is_ample(most),
         *(not_(rule(name) & world.traits[trait]) for name, trait in idle.items()),
         rule("over-return", "accept") | not_(world.traits["over-returns"]),
-        rule("breaker", "off") | starts_once,
+        _breaker_is_idle(most),
     )
 
 
@@ -306,6 +314,18 @@ def no_limit_is_below_a_floor(most: Ceilings, _: Int) -> Bool:
 def without_refusals_nobody_is_turned_away(most: Ceilings, _: Int) -> Bool:
     """Nothing is ever refused."""
     return most.world.premises["never-refused"]
+
+
+@suffices_for(goals.nobody_turned_away)
+def a_spend_halts_only_leaves(most: Ceilings, _: Int) -> Bool:
+    """No spawn is refused but for a slot, and no loop has children."""
+    it, world = most.figures, most.world
+    return all_of(
+        _room_is_ample(most) & _breaker_is_idle(most),
+        implies(it.has_spend, not_(_sets_spend_aside(world))),
+        not_(world.rule("wait-for-inputs") & world.traits["inputs"]),
+        implies(it.loops, most.below["agents"] == 0),
+    )
 
 
 @suffices_for(goals.nothing_missed)

@@ -1,13 +1,15 @@
 """Handoffs: that unsound work is marked, and that every loss is reported."""
 
+from budgetproof.kernel.ceilings import ceiling
 from budgetproof.kernel.conditions import notices_cut_offs, orphans, runs_cleanly
 from budgetproof.kernel.lemmas import summable
 from budgetproof.semantics.admission import not_ok, unready, unsound_or_unready
+from budgetproof.semantics.guarantees import is_a_leaf
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.scene import Node
 from budgetproof.semantics.state import State, Subtree
-from budgetproof.semantics.sums import live, losses
+from budgetproof.semantics.sums import begun, live, losses
 from budgetproof.semantics.world import World
 from budgetproof.terms import Bool, Int, all_of, implies, not_, when
 from budgetproof.vocabulary import Stage
@@ -83,10 +85,17 @@ def honoured_floors_starve_nobody(state: State, agent: Node) -> Bool:
 
 @always
 def only_refusals_defer_or_halt(state: State, agent: Node) -> Bool:
-    """If nobody is turned away, no mandatory agent is deferred and no loop is halted."""
+    """If nobody is turned away, no mandatory agent is deferred and no parent is halted."""
     me = state[agent]
-    marked = (me.deferred & not_(me.figures.optional)) | (me.stage == Stage.HALTED)
+    halted = (me.stage == Stage.HALTED) & not_(is_a_leaf(agent))
+    marked = (me.deferred & not_(me.figures.optional)) | halted
     return implies(state.world.premises["nobody-turned-away"], not_(marked))
+
+
+@summable(begun, ceiling("agents"), over=("children",))
+def only_parents_start_children(_: World, begun: Int, agents: Int) -> Bool:
+    """No more agents have begun than there are."""
+    return (begun >= 0) & (begun <= agents)
 
 
 @summable(unready, not_ok, over=("inputs",))

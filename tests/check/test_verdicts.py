@@ -109,3 +109,25 @@ def test_a_folded_story_is_true_of_each_agent_and_tells_no_count_that_nobody_kee
     text = checked("input/one-item-each", "no-overflow").text
     assert "the agent reads 1 item (20)" in text
     assert "the orchestrator counts" not in text
+
+
+LEAVES = """
+[agents.key]
+spend = {spend}
+[agents.run]
+parent = "key"
+count = 50
+overhead = 1_000
+calls = [1, 2]
+output = [0, 1_000]
+[rules]
+call-check = "settled"
+inherit-limit = true
+refund-unspent-only = true
+"""
+
+
+@pytest.mark.parametrize(("spend", "lost"), [(100_000, "violated"), (250_001, "proved")])
+def test_loops_that_stop_at_a_spend_lose_work_but_pass_on_nothing_unsound(checked, spend, lost):
+    found = checked(LEAVES.format(spend=spend), "nothing-silent", "no-false-pass").results
+    assert [found[x]["verdict"] for x in ("nothing-silent", "no-false-pass")] == [lost, "proved"]

@@ -137,11 +137,17 @@ def limits_hold_floors(step: Step) -> Bool:
     return not_(step.accepted & step.below_floor)
 
 
+def is_a_leaf(agent: Node) -> Bool:
+    descendants: Int = agent.figures.ceilings.below["agents"]
+    return descendants == 0
+
+
 @each_step("spawn", "call", "compact")
 def nobody_turned_away(step: Step) -> Bool:
-    """A premise: no mandatory agent is deferred, and no loop is halted."""
-    optional = step.move.kind == "spawn" and step.move.agent.figures.optional
-    return step.accepted | step.refused_by(SLOTS) | optional
+    """A premise: no mandatory agent is deferred, and no loop that has children is halted."""
+    it = step.move.agent.figures
+    harmless = it.optional if step.move.kind == "spawn" else step.move.agent.test(is_a_leaf)
+    return step.accepted | step.refused_by(SLOTS) | harmless
 
 
 @each_step(*ENDINGS)
