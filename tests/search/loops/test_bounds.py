@@ -148,6 +148,12 @@ def test_a_tier_that_no_call_reaches_costs_nothing():
     assert reached(profile)[1] == profile.loops["lead"].bounds.bill
 
 
+def test_a_loop_that_may_be_late_can_be_fullest_on_time():
+    text = "[agents.lead]\noverhead = 1\ncalls = 2\noutput = [0, 1]\ntool_results = [0, 5]\n"
+    profile = Profile(parse_design(text + "compaction = { at = 3, summary = 2, lag = 1 }", "d"))
+    assert reached(profile)[0] == profile.loops["lead"].bounds.need == 1 + 1 + 5 + 2
+
+
 def test_a_million_turns_are_bounded_without_listing_them(solvers, prover):
     profile = Profile(parse_design("[agents.lead]\ncalls = [1, '1M']\noutput = [0, 2]", "d"))
     assert proved(solvers, prover, profile.design, profile.loop_invariants)

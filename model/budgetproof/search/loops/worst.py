@@ -23,7 +23,12 @@ def fullest(loop: Loop) -> Run:
     plans = [runs.fullest(each) for each in _like(loop)]
     if loop.lag:  # Late turns build on the longest history, whatever a compaction would leave.
         plans += (runs.fullest(_by_history(x)._replace(keep=0)) for x in _like(loop))
-    found = (_following(loop, plan[:turns]) for plan in plans for turns in _turning_points(plan))
+    found = (
+        _following(follower, plan[:turns])
+        for follower in _on_time_too(loop)
+        for plan in plans
+        for turns in _turning_points(plan)
+    )
     run = max(found, key=partial(runs.peak_of, loop))
     return run[: -runs.peak_of(loop, run)[1]]
 
@@ -74,12 +79,17 @@ def dearest(loop: Loop) -> Run:
         if each.at:  # With totals, it pays to wait just below the trigger, and use them up last.
             waiting = runs.in_one_cycle(each)
             plans += (waiting[: len(waiting) - x] for x in _LAST_TURNS if x < len(waiting))
-        found += (_following(loop, plan) for plan in plans)
+        found += (_following(x, plan) for x in _on_time_too(loop) for plan in plans)
     return (
         found[-1]
         if any(x.inherits for x in loop.children)
         else max(found, key=partial(runs.cost_of, loop))
     )
+
+
+def _on_time_too(loop: Loop) -> list[Loop]:
+    """A loop that may put a compaction off need not."""
+    return [loop._replace(lag=0), loop] if loop.lag else [loop]
 
 
 def _by_history(loop: Loop) -> Loop:
