@@ -1,4 +1,4 @@
-"""Real libraries overshoot as docs/conformance.md says."""
+"""Real libraries overshoot as docs/measurements.md says."""
 
 from importlib.util import find_spec
 from pkgutil import resolve_name
