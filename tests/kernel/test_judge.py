@@ -18,6 +18,7 @@ from budgetproof.kernel.runs import copies_of
 from budgetproof.kernel.theorems import Theorem
 from budgetproof.semantics import guarantees as goals
 from budgetproof.semantics.finishing import can_finish, never_stuck
+from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.properties import always, each_step
 from budgetproof.semantics.turns import price
 from budgetproof.solver import Solvers
@@ -100,6 +101,13 @@ def test_a_premise_has_to_be_proved_first_and_is_among_the_evidence(on):
     assert trial.offer(goals.nothing_silent, theorem)
     evidence = (f"theorem {theorem}", "theorem no-check-can-fail")
     assert trial.result("nothing-silent").evidence == evidence
+
+
+def test_a_later_invariant_may_rest_on_a_premise(on):
+    trial = on(FITS)
+    assert trial.judge.whole().scene.world.premises["never-refused"] is False
+    assert trial.offer(goals.never_refused, "no-check-can-fail")
+    assert trial.judge.whole().scene.world.premises["never-refused"] is True
 
 
 def test_a_fault_voids_every_theorem_and_lemma(on):
@@ -318,6 +326,13 @@ def test_a_join_is_needed_and_a_child_of_an_optional_agent_is_not(on):
     assert not below.clean.offer(goals.root_never_returns, NeverAccepted("c", "spawn"))
 
 
+def test_a_loop_needs_no_join(on, prover):
+    loop = on("[agents.a]\ncalls = 1\noutput = 1")
+    design = loop.judge.design.with_agents(lambda agent: replace(agent, synthesis=1))
+    trial = Trial(loop.solver, DesignJudge(prover, design)).clean
+    assert not trial.offer(goals.root_never_returns, NeverAccepted("a", "join"))
+
+
 def test_the_rest_of_the_tree_may_make_an_event_possible(on):
     text = "[agents.a]\n" + CHILD + "[agents.c]\nparent = 'a'\nafter = ['b']\nreads = ['x']\n"
     trial = on(text + "[items.x]\ntokens = 1\n[rules]\nall = true").clean
@@ -442,6 +457,29 @@ def test_a_run_without_reruns_may_be_told_on_the_smaller_tree(on):
     whole, smaller = (trial.observe(run_of("spawn a", resuming=x)) for x in (False, True))
     assert len(smaller.tree.agents) == 2 < len(whole.tree.agents)
     assert trial.judge.endless and not trial.clean.judge.endless
+
+
+@pytest.mark.parametrize(("copies", "calls"), [(1, 10**6), (20_000, 1)], ids=["calls", "copies"])
+def test_a_long_run_or_a_large_tree_is_not_listed(on, copies, calls):
+    child = f"count = {copies}\n"
+    trial = on("[agents.a]\ncalls = [0, '1M']\ncall_cost = 1\n" + CHILD + child)
+    events = events_of("spawn a")
+    if calls > 1:
+        steps = (*events, Block(calls, events_of("begin a 1; settle a 1")))
+        events = Blocks(steps, copies_of(trial.judge.design))
+    assert isinstance(trial.observe(Run(events)).events, Blocks)
+
+
+def test_a_clean_run_and_one_with_blocks_are_replayed_on_the_model_too(on, monkeypatch):
+    work = TRANSITIONS["work"]
+    monkeypatch.setitem(TRANSITIONS, "work", lambda x, move: work(x, replace(move, tokens=1)))
+    trial, run = on(FITS), run_of("spawn a; work a 2")
+    with_blocks = (*events_of("spawn a"), Block(2, events_of("work a 2")))
+    assert trial.observe(run)
+    with pytest.raises(ContradictionError, match="the model and the reference differ"):
+        trial.clean.observe(run)
+    with pytest.raises(ContradictionError, match="the model and the reference differ"):
+        trial.observe(Run(Blocks(with_blocks, copies_of(trial.judge.design))))
 
 
 def test_what_runs_reach_only_rises(on):

@@ -11,6 +11,7 @@ from budgetproof.kernel.evidence import Question
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.semantics.guarantees import GUARANTEES, limits_hold_floors, no_overflow, peak
 from budgetproof.semantics.trees import one_tree
+from budgetproof.terms import variables
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import ContradictionError, Range
 from tests.command import ROOT
@@ -140,13 +141,14 @@ def test_a_layer_that_is_left_out_may_have_any_smaller_pool(on):
     assert [x.offer(limits_hold_floors, theorem) for x in (listed, endless)] == [True, False]
     kinds = endless.judge.kinds
     (last,) = kinds.design.frontier
-    (always, most), (known, _) = kinds.layers(last)
+    (always, most), (known, deep) = kinds.layers(last)
     pool = most.figures.pool
 
     def possible(own, tightest):
         return Substitution({"deep.pool": own, "deep.tightest": tightest})(known)
 
     assert always and possible(0, 0) and possible(pool, pool) and possible(0, pool)
+    assert variables([deep.figures.pool]) == {"deep.pool"}
     assert not any(possible(*x) for x in ((-1, 0), (pool + 1, pool), (pool, pool + 1), (2, 1)))
     assert len(kinds.layers("a")) == len(Kinds(kinds.design).layers(last)) == 1
 
@@ -156,6 +158,20 @@ def test_the_last_layer_has_one_result_from_each_of_its_delegates(on):
     (last,), theorem = trial.judge.design.frontier, "peaks-are-within-the-ceilings"
     assert [trial.offer(peak, theorem, last, n) for n in (119, 120)] == [False, True]
     assert Kinds(trial.judge.design).ceilings[last].below["agents"] == 0
+
+
+def test_the_last_layer_may_not_delegate_and_may_have_any_number_of_layers_below(on):
+    design = on(SPLIT.format("")).judge.design
+    below = Kinds(design, endless=True).ceilings[design.kinds[-1].agent.name].below
+    (delegates,) = variables([below["result"]])
+    assert [Substitution({delegates: x})(below["result"]) for x in (False, True)] == [0, 120]
+    assert delegates not in variables([below["agents"]])
+
+
+@pytest.mark.parametrize(("cap", "output"), [(9, Range(2, 5)), (3, Range(2, 3)), (1, Range(2, 2))])
+def test_a_clean_run_has_each_output_that_is_not_cut_off(cap, output):
+    text = f"agents.a = {{ calls = 1, output = [2, 5], max_output = {cap} }}"
+    assert Kinds(parse_design(text, "design"), clean=True).agents[0].output == output
 
 
 def test_only_the_reruns_of_a_parent_that_restarts_without_end_have_no_number(on):

@@ -7,11 +7,12 @@ from random import Random
 import pytest
 
 from budgetproof.designs import parse_design
-from budgetproof.kernel import loops
+from budgetproof.kernel import designs, loops
 from budgetproof.kernel.ceilings import delivered
 from budgetproof.kernel.evidence import LoopInvariants
 from budgetproof.kernel.library import establish
 from budgetproof.kernel.loops import AnyLoop, changes_of_memory
+from budgetproof.kernel.progress import CLEAN
 from budgetproof.kernel.theorems import values_of
 from budgetproof.kernel.turns import Loop, Wave, any_loop, is_per_wave, of_loops, remember
 from budgetproof.search.profile import Profile
@@ -334,7 +335,12 @@ def test_the_bounds_are_of_every_loop_and_are_given_once(on):
         **evidence.bounds,
         "helper": evidence.bounds["helper"]._replace(has_bill=False, bill=-1),
     }
-    for wrong in (one, replace(evidence, bounds=low), replace(evidence, bounds=negative)):
+    for wrong in (
+        replace(evidence, bounds=one.bounds),
+        replace(evidence, parts=one.parts),
+        replace(evidence, bounds=low),
+        replace(evidence, bounds=negative),
+    ):
         assert not trial.offer(loops_within_bounds, wrong)
     assert not trial.offer(goals.no_overflow, evidence)
     assert [trial.offer(loops_within_bounds, evidence) for _ in range(2)] == [True, False]
@@ -375,6 +381,31 @@ def test_a_fork_inherits_at_most_what_its_parent_can_hold_when_it_starts(on, per
     assert [accepted(most), accepted(most - 1)] == [True, False]
     only_loops = replace(evidence, bounds={"lead": evidence.bounds["lead"]})
     assert not on(text).offer(loops_within_bounds, only_loops)
+
+
+FORK = "[agents.fork]\nparent = 'lead'\noptional = true\ninherits = true\n"
+ENDLESS = "delegates = { fanout = 30 }\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted"),
+    [
+        pytest.param(PLAIN + FORK + "calls = 2\noutput = 1\n" + ENDLESS, False, id="forks"),
+        pytest.param(
+            PLAIN + FORK + "[agents.other]\nparent = 'lead'\n" + ENDLESS, True, id="others"
+        ),
+    ],
+)
+def test_forks_that_delegate_without_end_have_no_bound(on, monkeypatch, text, accepted):
+    trial = on(text)
+    monkeypatch.setattr(designs, "keeps_its_bounds", lambda *_: True)
+    named = [x.agent for x in trial.judge.design.kinds if x.agent.loops or x.agent.inherits]
+    bounds, parts = {x.name: LoopBounds() for x in named}, {x.name: [] for x in named if x.loops}
+    assert trial.offer(loops_within_bounds, LoopInvariants(bounds, parts)) == accepted
+
+
+def test_a_clean_run_may_rest_on_the_bounds(on):
+    assert on(PLAIN).clean.prepared().judge.premises == CLEAN | {loops_within_bounds.name}
 
 
 def test_a_loop_that_compacts_says_so(on):

@@ -17,7 +17,7 @@ from budgetproof.search import houdini
 from budgetproof.semantics import finishing
 from budgetproof.semantics.finishing import never_stuck
 from budgetproof.semantics.guarantees import no_overflow, root_never_returns
-from budgetproof.terms import IntTerm
+from budgetproof.terms import BoolTerm, IntTerm, not_
 from budgetproof.vocabulary import ContradictionError, Phase
 from budgetproof.vocabulary.blocks import Block, Blocks
 from tests.kernel.offers import Trial, events_of, run_of
@@ -385,6 +385,16 @@ def test_no_agent_that_is_left_out_may_start_after_a_dead_end(on):
     listed, endless = on(text.format("depth = 1")).clean, on(text.format("keep = 0")).clean
     end = found(listed, run_of("spawn a"))
     assert [each.offer(never_stuck, end) for each in (listed, endless)] == [True, False]
+
+
+@pytest.mark.parametrize("stops", [False, True])
+def test_an_agent_that_stops_at_its_limit_is_not_stuck(on, stops):
+    rules = f"rules = {{ call-check = 'reserve', end-on-refusal = {str(stops).lower()} }}"
+    trial = on("agents.a = { spend = 1, call_cost = 2 }\n" + rules).clean
+    parts = [IntTerm(f"s0.{x}") == 0 for x in ("calls", "maximum")]
+    parts += [IntTerm("s0.phase") == Phase.RUNNING, not_(BoolTerm("s0.flying"))]
+    assert trial.offer(never_stuck, DeadEnd(run_of("spawn a"), parts)) != stops
+    assert trial.offer(never_stuck, Invariant([IntTerm("s0.kept_back") == 0])) == stops
 
 
 def test_what_cannot_finish_is_told_only_once(on):

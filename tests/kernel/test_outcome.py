@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.kernel.evidence import FromLemmas, Invariant, Question, Run
+from budgetproof.kernel.evidence import FromLemmas, Invariant, NeverAccepted, Question, Run
 from budgetproof.kernel.induction import Trees
-from budgetproof.kernel.judge import TreesJudge, of_library, of_whole_numbers
+from budgetproof.kernel.judge import Finding, TreesJudge, of_library, of_whole_numbers
 from budgetproof.kernel.outcome import bill_of, doubted, doubted_summary, peaks_of, pools_of
 from budgetproof.kernel.runs import copies_of
 from budgetproof.results import Bound, Peak, Summary, Worst
@@ -74,6 +74,22 @@ def test_a_window_that_is_not_known_is_not_proved_to_hold(on):
     result = trial.result("no-overflow")
     assert (result.verdict, trial.verdict("no-self-grading")) == ("unknown", "proved")
     assert "the window of a's model is not known" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("figures", "verdict"),
+    [
+        ("", "proved"),
+        ("may_fail = true, fuel = 9", "proved"),
+        ("may_fail = true", "unknown"),
+        ("delegates.fanout = 30", "unknown"),
+    ],
+)
+def test_without_fuel_only_a_design_that_has_an_end_terminates(on, monkeypatch, figures, verdict):
+    trial = on(f"agents.a = {{ {figures} }}\nrules.guard = true")
+    assert trial.result("terminates").reason == ""
+    monkeypatch.setattr(trial.judge, "finding", lambda _: Finding("proved", ("lemmas",)))
+    assert (trial.verdict("terminates"), trial.verdict("no-leak")) == (verdict, "proved")
 
 
 def test_a_guarantee_is_waived_by_the_design_or_by_the_caller(on):
@@ -191,6 +207,13 @@ def test_the_bill_of_a_loop_is_bounded_in_the_other_unit_too(on):
     assert other.offer(goals.own_bill, OWN_BILLS, "a", 3 * MILLION)
 
 
+def test_so_is_delegation_that_ends(on):
+    text = "[agents.a]\nspend = 9\nfuel = 0\ndelegates.fanout = 30\n" + PRICED
+    trial = on(text + "[rules]\nall = true")
+    other, (last,) = Trial(trial.solver, trial.docket.in_other_unit), trial.judge.design.frontier
+    assert other.offer(goals.never_spawned, NeverAccepted("a/1", "spawn"), last)
+
+
 def test_a_run_has_no_bill_in_dollars_if_a_call_outside_the_limit_has_no_price(on):
     trial = on("[agents.a]\ncall_cost = 9\n[agents.b]\nparent = 'a'\nspend = '$1'\n" + PRICED)
     assert trial.offer(goals.bill, BILLS, "a", 24 * MILLION)
@@ -248,6 +271,14 @@ def test_a_run_is_repriced_with_its_blocks_and_without_its_refusals(on):
     assert (summary.tokens.reached, summary.dollars.reached) == (9, 18 * MILLION)
 
 
+def test_a_call_of_one_token_is_repriced_in_full(on):
+    text = "[agents.a]\nspend = 9\n" + PRICED.replace("[0, 3]", "1")
+    trial = on(text + "[rules]\ncall-check = 'reserve'")
+    assert trial.observe(run_of("spawn a; begin a 1; settle a 1"))
+    trial.docket.reprice()
+    assert trial.docket.summary().dollars.reached == 2 * MILLION
+
+
 def test_a_loop_is_repriced_without_its_discount(on):
     text = "[agents.a]\nspend = '$1'\noverhead = 2\ncalls = 1\noutput = 1\n"
     trial = on(text + "price = { input = 2, output = 3, cache_read = 1 }\n[rules]\nall = true")
@@ -263,6 +294,16 @@ def test_a_run_that_passes_a_derived_bound_is_a_contradiction(on, monkeypatch, e
     monkeypatch.setattr(trial.judge, "margin", lambda goal, *_: 2)
     assert trial.docket.summary().tokens.at_most == 2
     monkeypatch.setattr(trial.judge, "margin", lambda goal, *_: 1)
+    with pytest.raises(ContradictionError, match="within 1, but a replayed run reaches 2"):
+        trial.docket.summary()
+
+
+@pytest.mark.parametrize("goal", [goals.pool_peak, goals.bill], ids=["pool", "spend"])
+def test_so_is_one_that_passes_the_bound_of_a_limit_further_down(on, monkeypatch, goal):
+    child = "agents.b = { parent = 'a', pool = 9, spend = 9, overhead = 2, call_cost = 2 }"
+    trial = on("agents.a = {}\n" + child)
+    assert trial.observe(run_of("spawn a; spawn b; begin b 2; settle b 2"))
+    monkeypatch.setattr(trial.judge, "margin", lambda *x: 1 if x == (goal, "b") else None)
     with pytest.raises(ContradictionError, match="within 1, but a replayed run reaches 2"):
         trial.docket.summary()
 
