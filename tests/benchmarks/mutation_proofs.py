@@ -50,6 +50,7 @@ SAMPLED = ("is_an_instance_for_every", "real_runs", "search_covers_every_tree")
 """Slow tests with many cases that are alike. Every eighth is tried."""
 HANG_SECONDS = 3
 BEGUN = "begun: "
+TRACED = "the functions"
 ANSWERS = {}
 """The solver's, to the questions that the tests ask of the code as it is."""
 
@@ -216,6 +217,11 @@ class Campaign:
     def __init__(self, tests, mutants, state):
         self.tests, self.state, self.tried = tests, state, state.tried
         self.reaching, self.seconds, self.kills = defaultdict(set), {}, defaultdict(Counter)
+        functions = {
+            statement_of(x, x.old.lineno)[0] for x in {x.scope: x for x in mutants}.values()
+        }
+        if not functions <= state.traces.get(TRACED, set()):  # No test would reach a new one.
+            state.traces = {TRACED: functions}
         new = [name for name in tests.items if name not in state.traces]
         for name, *trace, answers in forked(traces(tests, new, mutants)) if new else ():
             state.traces[name] = trace

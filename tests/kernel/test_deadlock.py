@@ -121,5 +121,7 @@ def test_hypotheses_that_cannot_hold_are_a_contradiction(on, monkeypatch):
 
 @pytest.mark.parametrize(("window", "goes_on"), [(2, True), (1, False)])
 def test_a_root_alone_can_be_stuck(on, window, goes_on):
-    trial = on(f"agents.a = {{ window = {window}, overhead = 2 }}\nrules.conservation = 'operation'")
+    trial = on(
+        f"agents.a = {{ window = {window}, overhead = 2 }}\nrules.conservation = 'operation'"
+    )
     assert trial.clean.offer(never_stuck, Invariant()) == goes_on

@@ -470,16 +470,13 @@ def test_a_long_run_or_a_large_tree_is_not_listed(on, copies, calls):
     assert isinstance(trial.observe(Run(events)).events, Blocks)
 
 
-def test_a_clean_run_and_one_with_blocks_are_replayed_on_the_model_too(on, monkeypatch):
+def test_a_clean_run_is_replayed_on_the_model_too(on, monkeypatch):
     work = TRANSITIONS["work"]
     monkeypatch.setitem(TRANSITIONS, "work", lambda x, move: work(x, replace(move, tokens=1)))
     trial, run = on(FITS), run_of("spawn a; work a 2")
-    with_blocks = (*events_of("spawn a"), Block(2, events_of("work a 2")))
     assert trial.observe(run)
     with pytest.raises(ContradictionError, match="the model and the reference differ"):
         trial.clean.observe(run)
-    with pytest.raises(ContradictionError, match="the model and the reference differ"):
-        trial.observe(Run(Blocks(with_blocks, copies_of(trial.judge.design))))
 
 
 def test_what_runs_reach_only_rises(on):

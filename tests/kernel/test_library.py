@@ -1,15 +1,25 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from budgetproof.claims import folder
 from budgetproof.claims.explain import lemma_results
+from budgetproof.kernel import any_tree, library
+from budgetproof.kernel.frame import Frames
 from budgetproof.kernel.lemmas import sentence, summable, transitive
-from budgetproof.kernel.library import digest_of, establish, root_failures
+from budgetproof.kernel.library import digest_of, establish, fingerprint, root_failures
+from budgetproof.kernel.loops import AnyLoop, changes_of_memory
+from budgetproof.kernel.progress import needed_steps_are_accepted
+from budgetproof.kernel.theorems import Theorem
+from budgetproof.kernel.turns import of_loops
 from budgetproof.semantics import machine
-from budgetproof.semantics.properties import always
+from budgetproof.semantics.properties import always, each_step
+from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.sums import live
+from budgetproof.vocabulary import ContradictionError
+from tests.command import ROOT
 
 
 @always
@@ -23,6 +33,11 @@ def nobody_works(state, agent):
     return state[agent].work <= 0
 
 
+@each_step("work")
+def work_is_never_refused(step):
+    return step.accepted
+
+
 def work(agent):
     return agent.work
 
@@ -33,10 +48,10 @@ def no_set_works(_, work):
 
 
 def test_a_false_lemma_is_dropped_with_only_those_that_rest_on_it(solvers):
-    library = establish(solvers, [no_set_works, work_is_never_negative, nobody_works])
-    assert library.proved == [work_is_never_negative]
-    assert library.digest == ""
-    (root,) = lemma_results(library.roots, library.lost)
+    found = establish(solvers, [no_set_works, work_is_never_negative, nobody_works])
+    assert found.proved == [work_is_never_negative]
+    assert found.digest == ""
+    (root,) = lemma_results(found.roots, found.lost)
     assert root.reason == "nobody-works is not shown to hold through `work`"
     assert root.notes[0] == "It says: No agent has done any work."
     assert root.notes[2].startswith("  event: work, tokens = ")
@@ -84,11 +99,108 @@ def test_a_digest_does_not_stand_for_a_changed_model(solvers, monkeypatch):
     assert establish(solvers, [work_is_never_negative], recorded=digest).proved == []
 
 
-def test_a_digest_does_not_stand_for_a_changed_lemma():
+@pytest.fixture
+def few_events(monkeypatch):
+    """A digest of all the events takes long."""
+    monkeypatch.setattr(Frames, "kinds", ("work",))
+    monkeypatch.setattr(AnyLoop, "of_waves_and_memory", lambda _: [])
+
+
+def test_a_digest_does_not_stand_for_a_changed_lemma(few_events):
     lemmas = [
         nobody_works,
         work_is_never_negative,
         no_set_works,
         summable(live)(no_set_works.holds),
+        transitive(lambda state, upper, lower: state[upper].live),
+        transitive(lambda state, upper, lower: state[lower].live),
+        of_loops(lambda loop: loop.me.live),
+        of_loops(lambda loop: loop.me.done),
+        Theorem("", nobody_works, lambda *_: True),
+        Theorem("", nobody_works, lambda *_: False),
+        Theorem("", work_is_never_refused, lambda *_: True),
     ]
     assert len({digest_of([lemma]) for lemma in lemmas}) == len(lemmas)
+
+
+def changed_work(change, work=machine.TRANSITIONS["work"]):
+    return machine, "TRANSITIONS", machine.TRANSITIONS | {"work": lambda *x: change(work(*x))}
+
+
+def changed_memory(**fields):
+    return library, "changes_of_memory", lambda: [x._replace(**fields) for x in changes_of_memory()]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        changed_work(lambda step: step.needs(step.move.tokens > 5)),
+        changed_work(lambda x: replace(x, attempt=x.attempt.add(x.move.agent, late=1))),
+        changed_memory(guard=True),
+        changed_memory(updates={}),
+        (AnyLoop, "of_waves_and_memory", lambda _: [False]),
+        (any_tree, "_blank", lambda figures: AgentState(figures, work=1)),
+    ],
+    ids=["needs", "effect", "memory's guard", "memory's effect", "waves", "the first state"],
+)
+def test_nor_for_a_change_to_any_part_of_the_machine(few_events, monkeypatch, change):
+    before = digest_of([])
+    monkeypatch.setattr(*change)
+    assert digest_of([]) != before
+
+
+@pytest.mark.parametrize("name", ["vocabulary", "terms", "semantics", "kernel", "tests/kernel"])
+def test_a_fingerprint_reads_the_model_the_kernel_and_the_lemmas(monkeypatch, name):
+    def with_edits_in(place):
+        monkeypatch.setattr(Path, "read_bytes", lambda file: bytes(file.parent == place))
+        return fingerprint([nobody_works], "digest")
+
+    place = ROOT / name if "/" in name else ROOT / "model" / "budgetproof" / name
+    assert with_edits_in(place) != with_edits_in(None)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "sources", "proved_again"),
+    [
+        (None, None, True),
+        (None, "current", True),
+        ("old", None, True),
+        ("old", "stale", True),
+        ("old", "current", False),
+        ("new", "stale", False),
+    ],
+)
+def test_lemmas_are_proved_again_unless_their_digest_or_its_sources_are_as_recorded(
+    monkeypatch, recorded, sources, proved_again
+):
+    asked = []
+    monkeypatch.setattr(library, "digest_of", lambda _: "new")
+    monkeypatch.setattr(library, "fingerprint", lambda *_: "current")
+    monkeypatch.setattr(library, "root_failures", lambda *given: asked.extend(given[-1]) or [])
+    assert establish(None, [nobody_works], recorded=recorded, sources=sources).digest
+    assert asked == [nobody_works] * proved_again
+
+
+def nothing_is_refused(most, _):
+    return most.world.premises["never-refused"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "hypothesis", "proved"),
+    [
+        pytest.param(nobody_works, lambda *_: True, False, id="false"),
+        pytest.param(work_is_never_refused, nothing_is_refused, True, id="from a premise"),
+        pytest.param(
+            needed_steps_are_accepted, nothing_is_refused, False, id="not from a clean step"
+        ),
+    ],
+)
+def test_a_theorem_is_proved_from_its_hypothesis(few_events, solvers, goal, hypothesis, proved):
+    theorem = Theorem("theorem", goal, hypothesis)
+    failed = root_failures(solvers, [theorem], [theorem])
+    assert [(x.statement, x.failure.part.about) for x in failed] == [(theorem, goal)] * (not proved)
+
+
+def test_a_theorem_whose_hypothesis_cannot_hold_is_a_contradiction(few_events, solvers):
+    with pytest.raises(ContradictionError, match="cannot hold"):
+        establish(solvers, [Theorem("empty", nobody_works, lambda *_: False)])

@@ -398,7 +398,8 @@ ENDLESS = "delegates = { fanout = 30 }\n"
 )
 def test_forks_that_delegate_without_end_have_no_bound(on, monkeypatch, text, accepted):
     trial = on(text)
-    monkeypatch.setattr(designs, "keeps_its_bounds", lambda *_: True)
+    for check in ("keeps_its_bounds", "_inherits_within_its_bound"):
+        monkeypatch.setattr(designs, check, lambda *_: True)
     named = [x.agent for x in trial.judge.design.kinds if x.agent.loops or x.agent.inherits]
     bounds, parts = {x.name: LoopBounds() for x in named}, {x.name: [] for x in named if x.loops}
     assert trial.offer(loops_within_bounds, LoopInvariants(bounds, parts)) == accepted

@@ -210,7 +210,7 @@ WAITS = "rules.wait-for-inputs = true\n"
         (LOOP + "agents.b = { parent = 'a', per_turn = 1, optional = true }", {}, True),
         (LOOP + "agents.b = { parent = 'a' }", {"calls": (1, 2)}, True),
         (LOOP + "agents.b = { parent = 'a' }", {"calls": (1, 1)}, False),
-        (LOOP, {"max_output": -1}, False),
+        (LOOP + "agents.b = { parent = 'a' }", {"max_output": -1}, False),
         ("agents.a = {}", {"optional": True}, False),
         (INPUT + "agents.b = { parent = 'a' }\n" + WAITS, {}, True),
         (INPUT + "agents.b = { parent = 'a', optional = true }\n" + WAITS, {}, False),

@@ -55,7 +55,8 @@ WORKS = "work = [0, 9] }\n"
     [
         ("agents.a = { window = 3, pool = 4, " + WORKS, "spawn a; work a 4", "no-overflow",
          [("a holds 4 in a window of 3", 4, 3)]),
-        (JOINS, "spawn a; join a", "synthesis-fits", [("a's subtree holds 3 in a pool of 2", 3, 2)]),
+        (JOINS, "spawn a; join a", "synthesis-fits",
+         [("a's subtree holds 3 in a pool of 2", 3, 2)]),
         (LOOP, "spawn a; call a 1", "no-overflow", [("a holds 4 in a window of 2", 4, 2)]),
         (LOOP.replace("window", "pool = 1, window"), "spawn a", "no-overflow",
          [("a's subtree holds 3 in a pool of 1", 3, 1)]),

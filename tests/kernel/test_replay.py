@@ -1,13 +1,30 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budgetproof.kernel.replay import Lockstep
+from budgetproof.designs import parse_design
+from budgetproof.kernel import replay as replaying
+from budgetproof.kernel.replay import (
+    Lockstep,
+    NoSuchRunError,
+    acting_part,
+    replay,
+    replay_for_amounts,
+)
+from budgetproof.kernel.runs import copies_of
 from budgetproof.semantics import machine
-from budgetproof.vocabulary import NONE, Agent, ContradictionError, Event, Range, Tree
+from budgetproof.semantics.figures import PerItem
+from budgetproof.semantics.guarantees import no_overflow
+from budgetproof.semantics.properties import always
+from budgetproof.semantics.step import Check
+from budgetproof.terms import IntTerm
+from budgetproof.vocabulary import NONE, ContradictionError, Event, Schedule, Tree
+from budgetproof.vocabulary.blocks import Block, Blocks
 from tests import trees
+from tests.kernel.offers import events_of
 
 
 @pytest.mark.slow
@@ -26,12 +43,125 @@ def test_the_model_accepts_and_refuses_what_the_reference_does(tree, rules, faul
     assert both.events[0].kind == "spawn"
 
 
-def test_a_model_that_differs_is_a_contradiction(monkeypatch):
-    work = machine.TRANSITIONS["work"]
-    monkeypatch.setitem(
-        machine.TRANSITIONS, "work", lambda state, move: work(state, replace(move, tokens=1))
-    )
-    both = Lockstep(Tree((Agent(name="a", work=Range(0, 5)),)), NONE)
-    both.apply(Event("spawn", "a"))
-    with pytest.raises(ContradictionError, match=r"event 2 .* debits of 'a': 1 against 2"):
-        both.apply(Event("work", "a", 2))
+DESIGN = """
+agents.a = { window = 3, work = [0, 4], reads = ["x", "y"] }
+agents.b = { parent = "a", work = [0, 4] }
+items = { x.tokens = 1, y.tokens = 1 }
+"""
+
+
+def schedule_of(*steps, text=DESIGN, blocks=False):
+    """A step is a `Block`, or the text of some events."""
+    design = parse_design(text, "design")
+    events = tuple(y for x in steps for y in (events_of(x) if isinstance(x, str) else [x]))
+    if blocks:
+        copies = copies_of(design)
+        return Schedule(Tree(copies, design.items), design.rules, Blocks(events, copies))
+    return Schedule(design.tree(), design.rules, events)
+
+
+def refused(step):
+    return replace(step, checks=(Check("conservation", True, for_room=False),))
+
+
+def with_another_item(step):
+    other = step.before.scene.named_items["y"]
+    return replace(step, attempt=step.attempt.set(step.move.agent, holds=PerItem({other: True})))
+
+
+def with_a_late_parent(step):
+    return replace(step, attempt=step.attempt.add(step.move.agent.parent, late=1))
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+@pytest.mark.parametrize(
+    ("last", "slip", "place"),
+    [
+        ("work b 5", lambda x: replace(x, possible=True), "event 3"),
+        ("work b 1", refused, "event 3"),
+        ("work b 1", with_a_late_parent, "late of 'a': 1 against 0"),
+        ("hydrate a x", with_another_item, "holds of 'a'"),
+    ],
+    ids=["possible", "refusal", "state", "item"],
+)
+def test_a_model_that_differs_is_a_contradiction(solver, monkeypatch, last, slip, place, blocks):
+    kind = last.split()[0]
+    honest = machine.TRANSITIONS[kind]
+    monkeypatch.setitem(machine.TRANSITIONS, kind, lambda *given: slip(honest(*given)))
+    with pytest.raises(ContradictionError, match=place) as raised:
+        replay(solver, "test", schedule_of("spawn a; spawn b", last, blocks=blocks), None)
+    assert "differ" in str(raised.value)
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_so_is_a_breach_that_the_reference_does_not_see(solver, monkeypatch, blocks):
+    monkeypatch.setattr(replaying, "breaks", lambda *_: True)
+    with pytest.raises(ContradictionError, match=r"broken guarantees|breaks nothing on the ref"):
+        replay(solver, "test", schedule_of("spawn a; work a 1", blocks=blocks), no_overflow)
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_and_one_that_the_full_rules_do_not_stop(solver, monkeypatch, blocks):
+    breach = schedule_of("spawn a; work a 4", blocks=blocks)
+    monkeypatch.setattr(replaying, "ALL", NONE.but(yield_slot=True))
+    with pytest.raises(ContradictionError, match="the full rules do not stop it"):
+        replay(solver, "test", breach, no_overflow)
+    assert replay(solver, "test", breach, None)
+    monkeypatch.setattr(replaying, "ALL", NONE)
+    assert replay(solver, "test", breach, no_overflow)
+    with pytest.raises(ContradictionError, match="the full rules do not stop it"):
+        replay(solver, "test", replace(breach, faults=frozenset({"settle-twice"})), no_overflow)
+
+
+CHECKED = DESIGN + "rules.conservation = 'operation'"
+
+
+@pytest.mark.parametrize(("events", "breaks"), [("work a 4", True), ("work a 4; work a 1", False)])
+def test_a_goal_with_a_variable_is_confirmed_on_the_last_event_as_it_is_refused(
+    solver, events, breaks
+):
+    @always
+    def lacks_nothing(state, agent):
+        me = state[agent]
+        return (IntTerm("any") > 0) | (me.shortfall == 0) | (me.work > 0)
+
+    schedule = schedule_of("spawn a", events, text=CHECKED)
+    with nullcontext() if breaks else pytest.raises(NoSuchRunError):
+        assert replay(solver, "test", schedule, lacks_nothing).schedule.events[1].refused
+
+
+def test_the_formula_for_a_second_solver_says_all_that_a_replay_does(solver):
+    def confirmed(*events, text=DESIGN):
+        schedule = replace(schedule_of(text=text), events=events)
+        return solver.confirm("test", replaying._formula(schedule, no_overflow))
+
+    spawn, work, little, too_much = events_of("spawn a; work a 4; work a 3; work a 5")
+    assert confirmed(spawn, work)
+    assert not confirmed(spawn, work, text=CHECKED)
+    assert not any(confirmed(*events) for events in ([], [spawn, little], [spawn, too_much]))
+
+
+def test_a_note_is_in_the_references_words_as_far_as_that_goes(solver, monkeypatch):
+    monkeypatch.setattr(replaying, "REPLAYED", 4)
+    monkeypatch.setattr(replaying, "listed_if_short", lambda schedule: schedule)
+    steps = "spawn a; work a 4", Block(2, events_of("work a 4")), "work a 4"
+    schedule = schedule_of(*steps, text=CHECKED, blocks=True)
+    ours = replay_for_amounts(solver, "test", schedule).schedule.events.notes
+    notes = replay(solver, "test", schedule, None).schedule.events.notes
+    assert [x.states["a"]["shortfall"] for x in notes] == [0, 4, 4, 4]
+    assert [x[1] == y[1] for x, y in zip(notes, ours, strict=True)] == [True, False, False, True]
+    assert "refused" in ours[1][1] and notes[1][1]
+
+
+def test_of_a_large_tree_the_reference_gets_the_agents_that_act_and_their_neighbours(monkeypatch):
+    text = "agents.a = {}\nagents.b = { parent = 'a', count = 6 }\n"
+    text += "agents.c = { parent = 'b', count = 3 }"
+    schedule = schedule_of("spawn b[2]; spawn c[4.3]", text=text)
+    schedule = replace(schedule, events=(*schedule.events, Event("grade", "a", subject="b[6]")))
+
+    def acting(limit):
+        monkeypatch.setattr(replaying, "REPLAYED", limit)
+        return [x.name for x in acting_part(schedule, copies_of(parse_design(text, ""))).agents]
+
+    assert len(acting(25)) == 25
+    assert " ".join(acting(24)) == "a b[1] c[1.1] b[2] c[2.1] b[3] b[4] c[4.3] b[6] c[6.1]"

@@ -5,8 +5,6 @@ no live child. There is always one, as no child has more `child_room` than its p
 live agent was only let in, or let grow, if that left at least as much room as the next one needs.
 """
 
-from collections.abc import Callable, Sequence
-
 from budgetproof.kernel.ceilings import ceilings_of
 from budgetproof.kernel.kinds import Kinds
 from budgetproof.semantics.admission import unready
@@ -97,27 +95,6 @@ def own_spend_is_enough(it: Figures) -> Bool:
 
 def has_a_slot(it: Figures) -> Bool:
     return implies(it.has_slots, it.slots >= 1)
-
-
-ASSUMPTIONS: Sequence[Callable[[Figures], Bool]] = (
-    floor_holds_its_needs,
-    slice_holds_its_least_result,
-    spend_floor_holds_its_calls,
-    own_room_is_enough,
-    own_spend_is_enough,
-    has_a_slot,
-)
-"""What the theorem for any tree assumes of each agent."""
-
-
-@each_step(*FINISHING)
-def only_the_breaker_refuses_a_needed_step(step: Step) -> Bool:
-    """`needed_steps_are_accepted`, with its assumptions written out."""
-    agent = step.move.agent
-    assumed = (holds(agent.figures) for holds in ASSUMPTIONS)
-    first_try = step.before[agent].starts <= 1
-    premise = all_of(*assumed, has_a_slot(agent.parent.figures), first_try)
-    return implies(premise, needed_steps_are_accepted.holds(step) | step.refused_by("breaker"))
 
 
 def has_its_needed_steps(kinds: Kinds) -> bool:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from budgetproof.check.case import Case
 from budgetproof.check.guarantees import decide, undecided
+from budgetproof.claims.progress import only_the_breaker_refuses_a_needed_step
 from budgetproof.designs import Design, parse_design
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import FromLemmas, Question
 from budgetproof.kernel.induction import Prover, Trees
 from budgetproof.kernel.judge import TreesJudge
-from budgetproof.kernel.progress import only_the_breaker_refuses_a_needed_step
 from budgetproof.matrix.decide import Column, one_weaker
 from budgetproof.results import Result
 from budgetproof.semantics.world import TRAITS
