@@ -23,6 +23,7 @@ agents.host = { pool = 4, task = "t" }
 agents.team = { parent = "host", count = 2, overhead = 1, task = "t", repeats = 9 }
 agents.worker = { parent = "team", count = 14, task = "u", repeats = 13, reads = ["x"] }
 agents.judge = { parent = "team", after = ["worker"], grades = ["worker"], task = "u" }
+agents.clerk = { parent = "judge" }
 items.x.tokens = 2
 rules = { conservation = "operation", charge-on-materialize = true, breaker = "signature" }
 """
@@ -44,6 +45,7 @@ def seen(taken):
     sums = [state.sum(relation, node, weight) for node in line[:-1] for relation in RELATIONS]
     sums += [state.sum(relation, line[-1], weight) for relation in ("children", "below")]
     related = [state.related(x, agent, subject) for x in (state.scene.siblings, state.scene.grades)]
+    related += [agent.has(relation, subject) for relation in RELATIONS]
     return taken.possible, refusal_of(taken), [snapshot(state, x) for x in line], sums, related
 
 
@@ -74,6 +76,10 @@ def test_a_block_needs_copies_that_are_alike():
     state, _ = propose(start_of(WORKERS)[1], events_of("spawn lead; spawn w[4]"))
     address = state.scenes.copies.address
     assert [state.alike(address(x)) for x in ("lead", "w[2]", "w[4]", "w[6]")] == [1, 2, 1, 4]
+    teams, _ = propose(
+        start_of(TEAMS)[1], events_of("spawn host; spawn team[2]; spawn worker[2.9]")
+    )
+    assert teams.alike(teams.scenes.copies.address("worker[2.3]")) == 6
     assert state.root.with_children("w", 2, 2, Span(2, 2, at(state, "w[4]")))
     with pytest.raises(LookupError, match="not alike"):
         state.root.with_children("w", 2, 3)

@@ -10,11 +10,14 @@ from budgetproof.kernel.evidence import ChosenCopies, Invariant
 from budgetproof.kernel.view import View
 from budgetproof.semantics import state as states
 from budgetproof.semantics.finishing import never_stuck
+from budgetproof.semantics.last_call import kept_back
 from budgetproof.semantics.properties import always
+from budgetproof.semantics.spend import committed
 from budgetproof.semantics.state import State
 from budgetproof.semantics.sums import live, promised_or_slot
 from budgetproof.semantics.trees import one_tree
-from budgetproof.terms import evaluate, implies, not_, variables
+from budgetproof.terms import all_of, evaluate, implies, not_, variables
+from budgetproof.terms.smtlib import to_formula
 from budgetproof.vocabulary import ContradictionError, Phase
 from tests.kernel.concrete import add_ceilings
 from tests.kernel.test_judge import with_library
@@ -95,6 +98,44 @@ def test_in_any_state_some_choice_of_copies_meets_what_is_assumed(on, name):
         real = chosen(deadlock, state, roles)
         values = {x: value_of(x, state, real) for x in variables(assumed)}
         assert all(evaluate(each, values, {}) for each in assumed), seed
+
+
+LIKE = """
+agents.host = {}
+agents.team = { parent = "host", count = 3, calls = 1, call_cost = 1 }
+agents.worker = { parent = "team", count = 4, calls = 2, call_cost = 5, returns = 2, slice = 1 }
+agents.clerk = { parent = "team" }
+agents.files = { parent = "clerk" }
+rules = { over-return = "claim", end-on-refusal = true }
+"""
+
+
+@pytest.mark.parametrize("proved", [False, True])
+def test_a_bound_that_is_proved_of_the_stand_ins_holds_of_the_rest(on, solver, monkeypatch, proved):
+    def texts(*terms):
+        return [to_formula(each).text for each in terms]
+
+    (world, kinds), asked = on(LIKE).judge.world(), []
+    deadlock = Deadlock(kinds, {})
+    seen = View(kinds, world, deadlock.cast, deadlock._stands_for)
+    monkeypatch.setattr(solver, "prove", lambda _, goal, effort: asked.append(goal) or proved)
+    found = list(deadlock._like_their_stand_ins(solver, "test", seen, 0))
+    (host, team, worker, _, files), state = seen.nodes, seen.state
+    spends = zip(seen.nodes, (0, 1, 10, 0, 0), strict=True)
+    assert texts(*asked) == texts(
+        all_of(*(state.value(node, committed) <= most for node, most in spends)),
+        all_of(*(state.value(node, kept_back) <= 0 for node in (worker, files))),
+    )
+    bounds = [
+        (host, "children", committed, 2 * 1),
+        (host, "below", committed, 2 * 1 + 11 * 10),
+        (team, "children", committed, 3 * 10),
+        (team, "below", committed, 3 * 10),
+        (team, "children", kept_back, 0),
+        (team, "below", kept_back, 0),
+    ]
+    expected = (state.others(x.groups[y], measure) <= most for x, y, measure, most in bounds)
+    assert texts(*found) == texts(*expected) * proved
 
 
 def test_a_loops_bounds_are_assumed_once_proved_and_only_of_a_step_that_is_possible(on, solver):

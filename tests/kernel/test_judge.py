@@ -1,9 +1,11 @@
 """A design's judge takes right evidence, and no other: theorems, invariants and runs."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
+from budgetproof.kernel import replay
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import (
     ChosenCopies,
@@ -529,3 +531,18 @@ def test_so_is_one_against_any_other_goal(on):
     assert trial.offer(goals.ledger_exact, replace(exact))
     with pytest.raises(ContradictionError, match="ledger-exact is proved within 0"):
         trial.observe(run_of("spawn a; hydrate a x"))
+
+
+def test_a_goal_that_only_has_the_name_of_a_guarantee_is_not_contradicted(on):
+    trial, namesake = on(OVER_BY_4), replace(works_at_most_nine, name="no-overflow")
+    assert trial.offer(namesake, Invariant([WORK <= 9]))
+    assert trial.observe(run_of("spawn a; work a 7"))
+
+
+@pytest.mark.parametrize("is_a_theorem", [False, True])
+def test_a_run_that_all_rules_do_not_stop_contradicts_their_theorem(on, monkeypatch, is_a_theorem):
+    trial = on(OVER_BY_4)
+    monkeypatch.setattr(replay, "ALL", NONE.but(yield_slot=True))
+    monkeypatch.setattr(trial.judge.prover, "proves", lambda *_, name: is_a_theorem)
+    with pytest.raises(ContradictionError, match="all rules") if is_a_theorem else nullcontext():
+        assert trial.offer(goals.no_overflow, run_of("spawn a; work a 7"))

@@ -203,4 +203,5 @@ def test_counting_copies_gives_the_ceilings_that_listing_them_does(prover, path)
     for agent, node in zip(tree.agents, scene.nodes, strict=True):
         listed, most = node.figures.ceilings, counted.ceilings[agent.role]
         assert (listed.summed, listed.place) == (most.summed, most.place)
+        assert counted.figures[agent.role].ceilings is most
     assert DesignJudge(prover, design).kinds.are_well_formed()

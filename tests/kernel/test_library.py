@@ -9,7 +9,7 @@ from budgetproof.claims.explain import lemma_results
 from budgetproof.kernel import any_tree, library
 from budgetproof.kernel.frame import Frames
 from budgetproof.kernel.lemmas import sentence, summable, transitive
-from budgetproof.kernel.library import digest_of, establish, fingerprint, root_failures
+from budgetproof.kernel.library import Unproved, digest_of, establish, fingerprint, root_failures
 from budgetproof.kernel.loops import AnyLoop, changes_of_memory
 from budgetproof.kernel.progress import needed_steps_are_accepted
 from budgetproof.kernel.theorems import Theorem
@@ -204,3 +204,29 @@ def test_a_theorem_is_proved_from_its_hypothesis(few_events, solvers, goal, hypo
 def test_a_theorem_whose_hypothesis_cannot_hold_is_a_contradiction(few_events, solvers):
     with pytest.raises(ContradictionError, match="cannot hold"):
         establish(solvers, [Theorem("empty", nobody_works, lambda *_: False)])
+
+
+OF_LOOPS = [of_loops(lambda loop: loop.me.live), of_loops(lambda loop: loop.me.done)]
+THEOREM = Theorem("theorem", nobody_works, lambda *_: True)
+
+
+@pytest.mark.parametrize(
+    ("failed", "again"),
+    [
+        ([no_set_works, THEOREM], [nobody_works, *OF_LOOPS]),
+        ([OF_LOOPS[0], THEOREM], OF_LOOPS[1:]),
+        ([THEOREM], []),
+    ],
+    ids=["a lemma", "a loop's lemma", "a theorem"],
+)
+def test_what_may_rest_on_a_failure_is_proved_again(monkeypatch, failed, again):
+    asked = []
+
+    def failing(_solvers, _statements, among):
+        asked.append(among)
+        return [Unproved(each) for each in failed if each in among]
+
+    monkeypatch.setattr(library, "digest_of", lambda _: "")
+    monkeypatch.setattr(library, "root_failures", failing)
+    establish(None, [no_set_works, nobody_works, *OF_LOOPS, THEOREM])
+    assert asked[1:] == [again]

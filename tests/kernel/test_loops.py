@@ -26,7 +26,7 @@ from budgetproof.semantics.trees import one_tree
 from budgetproof.semantics.turns import in_wave, still_to_start
 from budgetproof.semantics.world import World
 from budgetproof.solver import Solvers
-from budgetproof.terms import IntTerm, not_
+from budgetproof.terms import IntTerm, not_, variables
 from budgetproof.terms.rewriting import Substitution
 from budgetproof.vocabulary import MODES, NONE, Range, Stage
 from budgetproof.vocabulary.figures import ALL_TRAITS
@@ -338,6 +338,7 @@ def test_the_bounds_are_of_every_loop_and_are_given_once(on):
     for wrong in (
         replace(evidence, bounds=one.bounds),
         replace(evidence, parts=one.parts),
+        replace(evidence, bounds={**evidence.bounds, "nobody": LoopBounds()}),
         replace(evidence, bounds=low),
         replace(evidence, bounds=negative),
     ):
@@ -422,3 +423,31 @@ def test_a_second_solver_gets_no_product_for_the_bill_of_a_loop(prover):
         assert not trial.offer(loops_within_bounds, with_bounds(guess(trial), bill=4_379))
         assert trial.offer(loops_within_bounds, with_bounds(guess(trial), bill=4_380))
     assert all(x.linear for each in solvers.obligations for x in each.formulas)
+
+
+def test_a_second_solver_gets_a_proof_that_was_made_before(on, prover):
+    evidence = guess(on(PLAIN))
+    assert on(PLAIN).offer(loops_within_bounds, evidence)
+    with Solvers(1, record=True) as solvers:
+        trial = Trial(solvers.run(lambda x: x), judge_of(prover, PLAIN))
+        assert trial.offer(loops_within_bounds, evidence)
+    assert "test.invariant" in [each.name for each in solvers.obligations]
+
+
+def test_a_proof_is_remembered_with_each_figure_that_it_reads():
+    moves = changes_of_memory()
+    read = variables([x for move in moves for x in (move.guard, *move.updates.values())])
+    read |= {"x.sum.result", "x.sum.subtree_peak"}
+    of_the_design = {x for x in read if not x.startswith(("me.", "memory.", "wave."))}
+    assert of_the_design - {*loops._figures_read(())} <= {"tokens", "cost", "landed"}
+    of_a_trait = of_loops(lambda _: World.any().traits["items"])
+    assert "trait.items" in loops._figures_read((of_a_trait,))
+
+
+@pytest.mark.parametrize(
+    "change", [{"has_between": False}, {"between": 0}, {"has_pooled": True, "pooled": 0}], ids=str
+)
+def test_what_a_loop_holds_with_its_children_is_proved_and_a_fork_rests_on_it(on, change):
+    trial = on(PLAIN + FORK)
+    assert not trial.offer(loops_within_bounds, with_bounds(guess(trial), **change))
+    assert trial.offer(loops_within_bounds, guess(trial))

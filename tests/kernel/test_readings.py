@@ -100,11 +100,13 @@ PROMISES = "agents.b = { parent = 'a', returns = 2 }\nrules.all = true"
         ("agents.a = { pool = 3, floor = 9, " + WORKS + CHECKED, "spawn a; work a 4", "pool 4 3"),
         ("agents.a = { window = 3, " + WORKS + PROMISES, "spawn a; spawn b; work a 2",
          "window 4 3"),
+        ("agents.b = { parent = 'a', returns = 2 }\nagents.a = { window = 3, " + WORKS + CHECKED,
+         "spawn a; spawn b; work a 4", "window 4 3"),
         (LOOP + CHECKED, "spawn a", "window 3 2"),
         ("agents.a = { spend = 1, call_cost = 2 }\nrules.call-check = 'reserve'",
          "spawn a; begin a 2", "spend 2 1"),
     ],
-    ids=["a window", "a pool", "a promise", "a loop", "spend"],
+    ids=["a window", "a pool", "a promise", "no promise", "a loop", "spend"],
 )  # fmt: skip
 def test_a_refusal_names_the_limit_that_its_books_would_pass(text, events, words):
     taken, seen = last_of(text, events)

@@ -21,7 +21,7 @@ from budgetproof.semantics.guarantees import no_overflow
 from budgetproof.semantics.properties import always
 from budgetproof.semantics.step import Check
 from budgetproof.terms import IntTerm
-from budgetproof.vocabulary import NONE, ContradictionError, Event, Schedule, Tree
+from budgetproof.vocabulary import ALL, NONE, ContradictionError, Event, Schedule, Tree
 from budgetproof.vocabulary.blocks import Block, Blocks
 from tests import trees
 from tests.kernel.offers import events_of
@@ -95,25 +95,46 @@ def test_a_model_that_differs_is_a_contradiction(solver, monkeypatch, last, slip
 
 @pytest.mark.parametrize("blocks", [False, True])
 def test_so_is_a_breach_that_the_reference_does_not_see(solver, monkeypatch, blocks):
+    monkeypatch.setattr(replaying, "REPLAYED", 3)
+    assert replay(
+        solver, "test", schedule_of("spawn a; spawn b; work a 4", blocks=blocks), no_overflow
+    )
+    monkeypatch.setattr(replaying, "REPLAYED", 2)
     monkeypatch.setattr(replaying, "breaks", lambda *_: True)
-    with pytest.raises(ContradictionError, match=r"broken guarantees|breaks nothing on the ref"):
+    with pytest.raises(ContradictionError, match=r"event 2 .* broken guarantees|breaks nothing on"):
         replay(solver, "test", schedule_of("spawn a; work a 1", blocks=blocks), no_overflow)
 
 
 @pytest.mark.parametrize("blocks", [False, True])
-def test_and_one_that_the_full_rules_do_not_stop(solver, monkeypatch, blocks):
-    breach = schedule_of("spawn a; work a 4", blocks=blocks)
-    monkeypatch.setattr(replaying, "ALL", NONE.but(yield_slot=True))
-    with pytest.raises(ContradictionError, match="the full rules do not stop it"):
-        replay(solver, "test", breach, no_overflow)
-    assert replay(solver, "test", breach, None)
-    monkeypatch.setattr(replaying, "ALL", NONE)
-    assert replay(solver, "test", breach, no_overflow)
-    with pytest.raises(ContradictionError, match="the full rules do not stop it"):
-        replay(solver, "test", replace(breach, faults=frozenset({"settle-twice"})), no_overflow)
+def test_a_breach_of_a_guarantee_is_tried_under_all_rules_too(solver, monkeypatch, blocks):
+    def unstopped(rules, goal=no_overflow, faults=()):
+        monkeypatch.setattr(replaying, "ALL", rules)
+        schedule = schedule_of("spawn a; work a 4", blocks=blocks)
+        found = replay(solver, "test", replace(schedule, faults=frozenset(faults)), goal)
+        return "no-overflow" in found.unstopped
+
+    monkeypatch.setattr(replaying, "REPLAYED", 2)
+    too_weak = NONE.but(yield_slot=True)
+    assert unstopped(too_weak) and unstopped(NONE, faults=["settle-twice"])
+    assert not (unstopped(ALL) or unstopped(NONE) or unstopped(too_weak, goal=None))
 
 
 CHECKED = DESIGN + "rules.conservation = 'operation'"
+
+
+def test_a_refusal_by_another_rule_is_a_contradiction(solver, monkeypatch):
+    monkeypatch.setattr(replaying, "refusal_of", lambda step: "breaker" if step.refused else None)
+    with pytest.raises(ContradictionError, match="the refusal: breaker against conservation"):
+        replay(solver, "test", schedule_of("spawn a; work a 4", text=CHECKED), None)
+
+
+@pytest.mark.parametrize(("few", "event"), [(2, 2), (1, 3)])
+def test_many_items_are_compared_once_an_event_is_about_none(solver, monkeypatch, few, event):
+    hydrate = machine.TRANSITIONS["hydrate"]
+    monkeypatch.setitem(machine.TRANSITIONS, "hydrate", lambda *x: with_another_item(hydrate(*x)))
+    monkeypatch.setattr(replaying, "_FEW_ITEMS", few)
+    with pytest.raises(ContradictionError, match=f"event {event} .* holds of 'a'"):
+        replay(solver, "test", schedule_of("spawn a; hydrate a x; work a 1"), None)
 
 
 @pytest.mark.parametrize(("events", "breaks"), [("work a 4", True), ("work a 4; work a 1", False)])
@@ -138,6 +159,9 @@ def test_the_formula_for_a_second_solver_says_all_that_a_replay_does(solver):
     spawn, work, little, too_much = events_of("spawn a; work a 4; work a 3; work a 5")
     assert confirmed(spawn, work)
     assert not confirmed(spawn, work, text=CHECKED)
+    too_dear = "agents.a = { window = 3, work = [0, 4], spend = 1, call_cost = 2 }\n"
+    call = Event("begin", "a", 2, refused="call-check")
+    assert confirmed(spawn, call, work, text=too_dear + "rules.call-check = 'reserve'")
     assert not any(confirmed(*events) for events in ([], [spawn, little], [spawn, too_much]))
 
 
@@ -150,7 +174,8 @@ def test_a_note_is_in_the_references_words_as_far_as_that_goes(solver, monkeypat
     notes = replay(solver, "test", schedule, None).schedule.events.notes
     assert [x.states["a"]["shortfall"] for x in notes] == [0, 4, 4, 4]
     assert [x[1] == y[1] for x, y in zip(notes, ours, strict=True)] == [True, False, False, True]
-    assert "refused" in ours[1][1] and notes[1][1]
+    assert "refused" in ours[1][1] and "window" in notes[1][1]
+    assert notes[0].states["a"]["starts_subtree"] == 1
 
 
 def test_of_a_large_tree_the_reference_gets_the_agents_that_act_and_their_neighbours(monkeypatch):

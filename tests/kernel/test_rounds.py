@@ -1,16 +1,23 @@
 """The solver confirms a schedule with blocks only if every one of its rounds can happen."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
 from budgetproof.designs import parse_design
 from budgetproof.kernel import rounds
-from budgetproof.kernel.replay import NoSuchRunError, replay
+from budgetproof.kernel.counted import Branch, Counted, Span
+from budgetproof.kernel.replay import NoSuchRunError, replay, replay_for_amounts
 from budgetproof.kernel.runs import copies_of
+from budgetproof.semantics.figures import Figures
 from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
+from budgetproof.semantics.machine import TRANSITIONS
+from budgetproof.semantics.record import AgentState, Counts
+from budgetproof.semantics.world import World
 from budgetproof.vocabulary import NONE, Event, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Block, Blocks
+from tests.kernel.offers import events_of
 
 DESIGN = """
 [agents.lead]
@@ -29,8 +36,10 @@ def call(agent):
 
 
 def schedule(*steps, rules=NONE, text=DESIGN):
-    copies = copies_of(parse_design(text, "workers"))
-    return Schedule(Tree(copies), rules, Blocks((Event("spawn", "lead"), *steps), copies))
+    design = parse_design(text, "workers")
+    copies = copies_of(design)
+    events = Blocks((Event("spawn", "lead"), *steps), copies)
+    return Schedule(Tree(copies, design.items), rules, events)
 
 
 def everyone(calls=100_000, copies=1_000):
@@ -100,3 +109,85 @@ def test_nothing_rests_on_the_proposed_stride(solvers, monkeypatch):
     monkeypatch.setattr(rounds, "_difference", doubled)
     with pytest.raises(NoSuchRunError):
         confirm(solvers, schedule(everyone(calls=60_000)), SPEND)
+
+
+def on_the_model(solver, *steps, **options):
+    return replay_for_amounts(solver, "test", schedule(*steps, **options))
+
+
+@pytest.mark.parametrize("impossible", [-1, 0, 2, 4, 5])
+def test_each_round_counts_and_no_other(solver, monkeypatch, impossible):
+    def begin(state, move, honest=TRANSITIONS["begin"]):
+        return honest(state, move).needs(state[move.agent].calls != impossible)
+
+    monkeypatch.setitem(TRANSITIONS, "begin", begin)
+    with pytest.raises(NoSuchRunError) if impossible in range(5) else nullcontext():
+        seen = on_the_model(solver, Event("spawn", "w[1]"), Block(5, call("w[1]"))).seen
+        assert seen[-1].billed == [("lead", 50)]
+
+
+READERS = DESIGN + "reads = ['x']\n[items.x]\ntokens = 1"
+
+
+@pytest.mark.parametrize(
+    ("steps", "rules"),
+    [
+        ([Event("spawn", "w[1]"), Block(3, events_of("hydrate w[1] x"))], NONE),
+        (
+            [Block(3, events_of("spawn w[1]; hydrate w[1] x"), "w[1]")],
+            NONE.but(charge_on_materialize=True),
+        ),
+    ],
+    ids=["it is held", "it is charged"],
+)
+def test_the_first_round_leaves_an_item_otherwise_than_it_found_it(solver, steps, rules):
+    with pytest.raises(NoSuchRunError):
+        on_the_model(solver, *steps, rules=rules, text=READERS)
+
+
+def start_of(text):
+    design = parse_design(text, "design")
+    return Counted.initial(copies_of(design), design.items, World.of(design.rules))
+
+
+def test_a_refused_event_leaves_what_a_refusal_does():
+    start = start_of("""
+    agents.a = { window = 1, work = [0, 2], spend = 1, call_cost = 2 }
+    rules = { conservation = "operation", call-check = "reserve" }
+    """)
+    _, steps = rounds.propose(start, events_of("spawn a; work a 2; begin a 2"))
+    end = rounds.Walk(symbolic=False).through(start, steps).root.record
+    assert [bool(x.refused) for x in steps] == [False, True, True]
+    assert (end.work, end.shortfall, end.flying) == (0, 2, False)
+
+
+def test_a_block_has_two_rounds_at_least():
+    start = start_of(DESIGN)
+    _, steps = rounds.propose(start, [*events_of("spawn lead; spawn w[1]"), Block(1, call("w[1]"))])
+    with pytest.raises(rounds.AstrayError):
+        rounds.Walk(symbolic=True).through(start, steps)
+
+
+def test_no_stride_is_added_before_the_first_round():
+    before = AgentState(Figures(), calls=1, started=Counts({"old": 1}))
+    after = before.but(calls=3, flying=True, started=Counts({"old": 4, "new": 2}))
+    stride = rounds._difference(before, after)
+    records = [rounds._plus(before, stride, n) for n in range(3)]
+    assert [(x.calls, x.flying, x.started) for x in records] == [
+        (1, False, {"old": 1, "new": 0}),
+        (3, True, {"old": 4, "new": 2}),
+        (5, True, {"old": 7, "new": 4}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spans", "same"),
+    [([(1, 2)], True), ([(2, 2)], False), ([(1, 3)], False), ([(1, 2)] * 2, False)],
+)
+def test_two_states_are_the_same_only_with_the_same_copies(spans, same):
+    record = AgentState(Figures())
+    child = Branch(record, {})
+    one, other = (
+        Branch(record, {"w": tuple(Span(*x, child) for x in each)}) for each in ([(1, 2)], spans)
+    )
+    assert all(rounds._same(one, other)) == same

@@ -70,6 +70,7 @@ class Kinds:
             placed[agent.name] = (
                 most.at(placed[agent.parent].place_of(most)) if agent.parent else most
             )
+            most.figures.ceilings = placed[agent.name]
         return placed
 
     def layers(self, name: str) -> list[tuple[Bool, Ceilings]]:

@@ -77,8 +77,10 @@ def establish(
     `recorded` is the digest of an earlier run. If it matches, only those in `afresh` are proved.
     It is taken to match, and not worked out again, if `sources` is still its `fingerprint`.
     """
-    is_unchanged = recorded and sources == fingerprint(statements, recorded)
-    digest = recorded if recorded and is_unchanged else digest_of(statements)
+    if recorded and sources == fingerprint(statements, recorded):
+        digest = recorded
+    else:
+        digest = digest_of(statements)
     roots = found = root_failures(solvers, statements, afresh if digest == recorded else statements)
     lost: list[Unproved] = []
     while found:
