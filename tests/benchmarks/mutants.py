@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, ModuleType, SimpleNamespace
 
 PAIRS = [
     (ast.Lt, ast.LtE),
@@ -140,8 +140,18 @@ class Mutant:
     old: ast.AST
     new: ast.AST
 
-    def install(self):
-        """Change this process for good. No file is written."""
+    @property
+    def home(self):
+        """Its function or class, or else its statement."""
+        if self.scope:
+            return self.scope[-1]
+        return next(x for x in self.tree.body if x.lineno <= self.old.lineno <= x.end_lineno)
+
+    def install(self, *, whole_module=True):
+        """Change this process for good. No file is written.
+
+        Outside a function's body, it runs the `whole_module` again, or only what has the change.
+        """
         parent, field, index = self.place
         new = ast.fix_missing_locations(ast.copy_location(self.new, self.old))
         if index is None:
@@ -150,6 +160,8 @@ class Mutant:
             getattr(parent, field)[index] = new
         if self.in_body and self.scope[-1].name not in RUN_AT_IMPORT:
             self.swap_code()
+        elif not whole_module:
+            self._swap_value()
         else:
             with rebinding(self.module):
                 exec(compile(self.tree, self.module.__file__, "exec"), vars(self.module))
@@ -166,8 +178,22 @@ class Mutant:
             code = next(inner for inner in codes if inner.co_name == each.name)
         self._function().__code__ = code
 
-    def _function(self):
-        target = self.module
+    def _swap_value(self):
+        """Of a constant or a default. What was worked out from it at import stays as it is."""
+        top = self.scope[0] if self.scope else self.home
+        code = compile(ast.Module([top], []), self.module.__file__, "exec")
+        if not self.scope:
+            with rebinding(self.module):
+                exec(code, vars(self.module))
+            return
+        exec(code, names := dict(vars(self.module)))
+        old, new = self._function(), self._function(SimpleNamespace(**names))
+        if isinstance(old, type):
+            old, new = (x.__new__ if issubclass(x, tuple) else x.__init__ for x in (old, new))
+        old.__defaults__, old.__kwdefaults__ = new.__defaults__, new.__kwdefaults__
+
+    def _function(self, module=None):
+        target = module or self.module
         for each in self.scope:
             target = vars(target)[each.name]
         for wrapper in ("fget", "func", "holds", "__wrapped__"):

@@ -1,7 +1,8 @@
 """Mutants of the kernel and of the reading of prices: python -m tests.benchmarks.mutation_proofs
 
-Every mutant inside a function is tried, in a forked process, on the tests that reach its line. It
-is killed when one fails or hangs. Exits 1 if one survives that survivors.toml does not explain.
+Every mutant of a function, a constant or a default is tried, in a forked process, on the tests that
+reach its line, or else its module. It is killed when one fails or hangs. Exits 1 if one survives
+that survivors.toml does not explain.
 
 With `--state FILE`, a later run tries only the functions that have changed, and on a survivor only
 the tests that it has not had.
@@ -92,12 +93,12 @@ class Tests:
         assert self.prover.library.linear  # Once, and not in each child.
 
     def pytest_collection_finish(self, session):
-        """A test that is edited gets another name."""
+        """A test gets another name when its file is edited."""
         self.items, cases = {}, Counter()
         for item in session.items:
             cases[item.function] += 1
             if cases[item.function] % 8 == 1 or not any(x in item.name for x in SAMPLED):
-                source = inspect.getsource(item.function)
+                source = inspect.getsource(item.module)
                 self.items[f"{item.nodeid} {digest(source).hex()[:6]}"] = item
 
     def run(self, name):
@@ -157,7 +158,7 @@ def traces(tests, names, mutants):
     """
     reached = set()
     builtins.reaches = reached.add
-    for mutant in {x.scope[-1]: x for x in mutants}.values():
+    for mutant in mutants:
         blocks = [
             (block, [statement_of(mutant, each.lineno) for each in block])
             for node in ast.walk(mutant.scope[-1])
@@ -184,7 +185,12 @@ def traces(tests, names, mutants):
 def attempts(mutant, tests, names, seconds, usual):
     """Each test as it begins. Then the one that fails, or `None`, or nothing if one hangs."""
     started = time.process_time()
-    mutant.install()
+    try:
+        mutant.install(whole_module=False)
+    except TypeError:
+        assert not mutant.scope
+        yield "the import"  # Such as a constant with `&` between two dictionaries.
+        return
     for name in names:
         if time.process_time() - started > seconds and DIGEST not in name:
             continue
@@ -217,9 +223,8 @@ class Campaign:
     def __init__(self, tests, mutants, state):
         self.tests, self.state, self.tried = tests, state, state.tried
         self.reaching, self.seconds, self.kills = defaultdict(set), {}, defaultdict(Counter)
-        functions = {
-            statement_of(x, x.old.lineno)[0] for x in {x.scope: x for x in mutants}.values()
-        }
+        mutants = [*{x.home: x for x in mutants if x.in_body}.values()]
+        functions = {statement_of(x, x.old.lineno)[0] for x in mutants}
         if not functions <= state.traces.get(TRACED, set()):  # No test would reach a new one.
             state.traces = {TRACED: functions}
         new = [name for name in tests.items if name not in state.traces]
@@ -234,17 +239,19 @@ class Campaign:
             self.seconds[name], lines = state.traces[name]
             for line in lines:
                 self.reaching[line].add(name)
+            for module in {".".join(function.split(".")[:3]) for function, _ in lines}:
+                self.reaching[module].add(name)
 
     def killer(self, mutant, seconds):
         """The test that fails, if one does within so many seconds."""
-        key = (mutant.name, digest(ast.unparse(mutant.scope[-1])))
+        key = (mutant.name, digest(ast.unparse(mutant.home)))
         found, passed = self.tried.get(key, (None, set()))
         if not found and (names := [x for x in self._in_order(mutant) if x not in passed]):
             *begun, found = forked(attempts(mutant, self.tests, names, seconds, self.seconds))
             passed = set() if found else passed.union(x.removeprefix(BEGUN) for x in begun)
             self.tried[key] = found, passed
             self.state.save(every=30)
-        for place in (mutant.scope[-1], mutant.module):
+        for place in (mutant.home, mutant.module):
             self.kills[place][found] += 1
         return found
 
@@ -258,9 +265,12 @@ class Campaign:
 
     def _in_order(self, mutant):
         """The quick ones that have killed nearby come first, and one case of a test before two."""
-        statement = statement_of(mutant, mutant.old.lineno)
-        names = self.reaching[statement] or self.reaching[statement[0], None]
-        here, near, cases = self.kills[mutant.scope[-1]], self.kills[mutant.module], Counter()
+        if mutant.in_body:
+            statement = statement_of(mutant, mutant.old.lineno)
+            names = self.reaching[statement] or self.reaching[statement[0], None]
+        else:
+            names = self.reaching[mutant.module.__name__] or self.seconds
+        here, near, cases = self.kills[mutant.home], self.kills[mutant.module], Counter()
 
         def cost(name):
             return (self.seconds[name] + 0.02) / (1 + 10 * min(here[name], 3) + min(near[name], 5))
@@ -273,6 +283,13 @@ class Campaign:
         return sorted(
             sorted((x for x in sorted(names) if said or DIGEST not in x), key=cost), key=place
         )
+
+
+def is_run(mutant):
+    """Whether it is neither in a decorator nor in an alias of a type, such as `Evidence`."""
+    if isinstance(home := mutant.home, ast.Assign):
+        return home.targets[0].id.isupper()
+    return mutant.old.lineno >= home.lineno
 
 
 def modules_of(names):
@@ -296,7 +313,7 @@ def main():
     names, paths = PARTS[options.part]
     modules, counts = list(modules_of(names)), Counter()
     tests = Tests(paths)
-    mutants = [x for module in modules for x in mutants_of(module, conjuncts=True) if x.in_body]
+    mutants = [x for module in modules for x in mutants_of(module, conjuncts=True) if is_run(x)]
     gc.set_threshold(100_000)
     gc.freeze()
     try:

@@ -198,6 +198,7 @@ def test_a_limit_in_dollars_is_one_only_in_that_unit(text):
 def test_a_limit_in_tokens_is_none_in_dollars():
     design = parse_design(LOOP + PRICE + "spend = 5", "d.toml")
     assert (design.kinds[0].agent.spend, design.in_dollars().kinds[0].agent.spend) == (5, None)
+    assert not parse_design(LOOP + PRICE, "d.toml").dollars
 
 
 def test_a_stated_price_has_no_fee_and_no_discount_unless_it_says_so():
@@ -272,3 +273,8 @@ def test_an_agent_that_calls_under_a_limit_in_dollars_needs_a_price(limit, calls
     with pytest.raises(InputError, match=r"b\.price: missing; the spend of .* or a model"):
         parse_design(f"{limit}\n{CHILD}{calls}", "d.toml")
     assert parse_design(f"{limit}\n{CHILD}calls = 0\ncall_cost = 5", "d.toml").size == 2
+
+
+def test_an_agent_that_never_calls_needs_no_price_and_is_billed_nothing():
+    assert money.billing_figures({"call_cost": Range(1, 5)}, dollars=True)["call_cost"] == Range()
+    assert money.billing_figures({"output": Range()}, dollars=True)["cached_price"] == 0

@@ -4,16 +4,20 @@ from dataclasses import replace
 
 import pytest
 
+from budgetproof.designs import parse_design
 from budgetproof.kernel import loops
+from budgetproof.kernel.ceilings import delivered
+from budgetproof.kernel.kinds import Kinds
 from budgetproof.kernel.loops import AnyLoop, changes_of_memory
-from budgetproof.kernel.turns import any_loop, for_wave, of_loops
+from budgetproof.kernel.turns import any_loop, for_wave, of_loops, remember
 from budgetproof.semantics import machine
 from budgetproof.semantics.machine import every_move, step
 from budgetproof.semantics.properties import always
+from budgetproof.semantics.record import AgentState
 from budgetproof.semantics.turns import in_wave, price, still_to_start
 from budgetproof.terms import IntTerm, alike, all_of, evaluate, variables
 from budgetproof.terms.rewriting import Substitution
-from budgetproof.vocabulary import ContradictionError
+from budgetproof.vocabulary import ContradictionError, Phase
 
 
 @pytest.fixture
@@ -47,7 +51,7 @@ def test_any_sizes_and_counts_are_possible(loop, solver, optional, to_start):
     children = loop._me.groups["children"]
     counts = (in_wave("wave", "live"), in_wave("wave", "done"), still_to_start("wave"))
     live, done, waiting = (loop._state.others(children, each) for each in counts)
-    zeros = [live, done, *map(IntTerm, ("item.tokens", "item.handle", "stored"))]
+    zeros = [live, done, *map(IntTerm, ("item.tokens", "item.handle", "stored", "wave.per_turn"))]
     case = all_of(waving.figures.optional == optional, other.figures.optional, waiting == to_start)
     known = all_of(*loop._facts, loop._known([]))
     assert solver.solve("test", all_of(known, case, *(x == 0 for x in zeros)))
@@ -90,6 +94,19 @@ def test_only_an_answer_may_be_billed_less_than_its_price(loop, solver):
     assert all("memory.turns" in move.updates for move in changes_of_memory())
     full = IntTerm("cost") == price(any_loop().me, IntTerm("tokens"))
     assert all(solver.solve("test", guard & full) for guard in guards.values())
+
+
+def test_no_other_event_changes_more_of_the_memory_than_its_opening():
+    loop, listed = any_loop(), {move.name for move in changes_of_memory()}
+    for kind in machine.TRANSITIONS.keys() - listed:
+        after = remember(kind, loop, loop.me)._replace(opening=loop.memory.opening)
+        assert all(map(alike, after.flat().values(), loop.memory.flat().values())), kind
+
+
+def test_only_a_child_that_is_done_has_landed():
+    kinds = Kinds(parse_design("agents.a.returns = 2", "design"))
+    child = AgentState(kinds.ceilings["a"].figures)
+    assert [delivered(child.but(phase=x)) for x in (Phase.RUNNING, Phase.DONE)] == [0, 2]
 
 
 def test_a_design_gives_the_size_of_a_wave_and_how_many_are_still_to_start():

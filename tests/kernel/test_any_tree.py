@@ -136,11 +136,11 @@ def test_all_that_is_about_one_item_or_about_the_unnamed_ones_is_noticed(frames)
     assert not frame.singles_out_items(me.item_tokens > 0)
 
 
-@pytest.mark.parametrize("kind", ["spawn", "call", "compact", "work"])
+@pytest.mark.parametrize("kind", ["spawn", "call", "compact", "join"])
 def test_another_event_may_wait_for_a_wave_or_a_restart(frames, solver, kind):
     frame, allowed = frames.step, BoolTerm(f"waves_allow.{kind}")
     possible, actor = instead(frame.step("drop"), kind).possible, frame.agents[0]
-    assert (allowed.op in variables([possible])) == (kind != "work")
+    assert (allowed.op in variables([possible])) == (kind != "join")
     if kind == "call":
         of_children = IntTerm(next(x for x in variables([possible]) if "hasperturn" in x)) > 0
         for cause in (actor.figures.has_per_turn, actor.figures.has_per_restart, of_children):

@@ -158,7 +158,11 @@ def test_a_false_theorem_proves_nothing(on, hypothesis):
 
 
 def test_a_theorem_of_its_own_assumes_its_hypothesis_of_every_kind(on):
-    at_most_two = own(goals.peak, lambda most, _: most.own + most.below["result"] <= 2)
+    def holds_two_at_most(most, _):
+        return most.own + most.below["result"] + most.figures.synthesis <= 2
+
+    at_most_two = own(goals.peak, holds_two_at_most)
+    assert on("[agents.a]\n" + CHILD).offer(goals.peak, at_most_two, "b", 2)
     assert not on(FITS + CHILD).offer(goals.peak, at_most_two, "b", 2)
 
 
@@ -456,7 +460,7 @@ def test_whether_it_can_finish_does_not_count_on_a_discount(on):
 
 def test_a_run_without_reruns_may_be_told_on_the_smaller_tree(on):
     trial = on("[agents.a]\nmay_fail = true\n" + CHILD + "calls = 1\ncall_cost = 1")
-    whole, smaller = (trial.observe(run_of("spawn a", resuming=x)) for x in (False, True))
+    whole, smaller = map(trial.observe, (run_of("spawn a"), run_of("spawn a", resuming=True)))
     assert len(smaller.tree.agents) == 2 < len(whole.tree.agents)
     assert trial.judge.endless and not trial.clean.judge.endless
 

@@ -172,6 +172,7 @@ def test_the_last_layer_may_not_delegate_and_may_have_any_number_of_layers_below
 def test_a_clean_run_has_each_output_that_is_not_cut_off(cap, output):
     text = f"agents.a = {{ calls = 1, output = [2, 5], max_output = {cap} }}"
     assert Kinds(parse_design(text, "design"), clean=True).agents[0].output == output
+    assert Kinds(parse_design(text, "design")).agents[0].output == Range(2, 5)
 
 
 def test_only_the_reruns_of_a_parent_that_restarts_without_end_have_no_number(on):

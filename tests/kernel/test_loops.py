@@ -258,7 +258,8 @@ def guess(trial):
 
 
 def with_bounds(evidence, **changes):
-    return replace(evidence, bounds={"lead": evidence.bounds["lead"]._replace(**changes)})
+    lead = evidence.bounds["lead"]._replace(**changes)
+    return replace(evidence, bounds={**evidence.bounds, "lead": lead})
 
 
 @pytest.fixture

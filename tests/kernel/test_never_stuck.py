@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from budgetproof.kernel import deadlock
+from budgetproof.kernel import deadlock, designs
 from budgetproof.kernel.designs import DesignJudge
 from budgetproof.kernel.evidence import ChosenCopies, DeadEnd, Floor, Invariant, NeverAccepted, Run
 from budgetproof.kernel.induction import Prover
@@ -352,10 +352,15 @@ def test_a_design_that_cannot_start_is_at_a_dead_end_at_once(on):
     assert trial.clean.offer(
         never_stuck, DeadEnd(run_of(""), [IntTerm("s0.phase") == Phase.WAITING])
     )
-    faulty = Trial(trial.solver, DesignJudge(trial.judge.prover, trial.judge.design, FAULT))
-    assert not faulty.clean.offer(never_stuck, DeadEnd(run_of(""), [IntTerm("s0.phase") == 0]))
     finished = DeadEnd(run_of("spawn a; return a"), [IntTerm("s0.phase") == Phase.DONE])
     assert not on("[agents.a]").clean.offer(never_stuck, finished)
+
+
+@pytest.mark.parametrize("faults", [frozenset(), FAULT])
+def test_a_fault_voids_every_dead_end(on, monkeypatch, faults):
+    monkeypatch.setattr(designs, "nothing_finishes", lambda *_: True)
+    trial = on("[agents.a]", faults=faults).clean
+    assert trial.offer(never_stuck, DeadEnd(run_of(""), [])) == (not faults)
 
 
 def test_a_dead_end_is_at_the_full_price(on):

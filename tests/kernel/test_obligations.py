@@ -85,7 +85,7 @@ def proves(solver, prover, goal, trees=None, **more):
 
 def test_nothing_is_proved_of_the_named_items_alone(solver):
     def holds_an_item(state, agent):
-        return next(iter(state[agent].holds.values()))
+        return state[agent].other_items > 0
 
     of_steps = each_step("work")(lambda step: holds_an_item(step.before, step.move.agent))
     prover, trees = Prover(Library([], "")), Trees(NONE, frozenset({"items", "work"}))

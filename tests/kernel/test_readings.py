@@ -57,6 +57,8 @@ WORKS = "work = [0, 9] }\n"
          [("a holds 4 in a window of 3", 4, 3)]),
         (JOINS, "spawn a; join a", "synthesis-fits",
          [("a's subtree holds 3 in a pool of 2", 3, 2)]),
+        ("agents.a = { window = 2, synthesis = 3 }", "spawn a; join a", "synthesis-fits",
+         [("a holds 3 in a window of 2", 3, 2)]),
         (LOOP, "spawn a; call a 1", "no-overflow", [("a holds 4 in a window of 2", 4, 2)]),
         (LOOP.replace("window", "pool = 1, window"), "spawn a", "no-overflow",
          [("a's subtree holds 3 in a pool of 1", 3, 1)]),
@@ -70,8 +72,8 @@ WORKS = "work = [0, 9] }\n"
         ("agents.a.fuel = 0\nagents.b.parent = 'a'", "spawn a; spawn b", "terminates",
          [("a's subtree had 1 spawns and restarts on a fuel of 0", 1, 0)]),
     ],
-    ids=["a window", "a join", "a call", "a loop's pool", "tokens", "dollars",
-         "a window beside dollars", "fuel"],
+    ids=["a window", "a join in a pool", "a join", "a call", "a loop's pool", "tokens",
+         "dollars", "a window beside dollars", "fuel"],
 )  # fmt: skip
 def test_a_breach_names_the_limits_that_are_passed(text, events, guarantee, passed):
     taken, seen = last_of(text, events)

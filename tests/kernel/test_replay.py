@@ -159,9 +159,11 @@ def test_the_formula_for_a_second_solver_says_all_that_a_replay_does(solver):
     spawn, work, little, too_much = events_of("spawn a; work a 4; work a 3; work a 5")
     assert confirmed(spawn, work)
     assert not confirmed(spawn, work, text=CHECKED)
-    too_dear = "agents.a = { window = 3, work = [0, 4], spend = 1, call_cost = 2 }\n"
-    call = Event("begin", "a", 2, refused="call-check")
-    assert confirmed(spawn, call, work, text=too_dear + "rules.call-check = 'reserve'")
+    text = (
+        "agents.a = { window = 3, work = [0, 4], grades = ['a'] }\nrules.independent-grader = true"
+    )
+    refused_grade = Event("grade", "a", subject="a", refused="independent-grader")
+    assert confirmed(spawn, refused_grade, work, text=text)
     assert not any(confirmed(*events) for events in ([], [spawn, little], [spawn, too_much]))
 
 

@@ -10,12 +10,13 @@ from budgetproof.kernel import rounds
 from budgetproof.kernel.counted import Branch, Counted, Span
 from budgetproof.kernel.replay import NoSuchRunError, replay, replay_for_amounts
 from budgetproof.kernel.runs import copies_of
-from budgetproof.semantics.figures import Figures
+from budgetproof.semantics.figures import Figures, ItemFigures
 from budgetproof.semantics.guarantees import GUARANTEES, root_never_returns
 from budgetproof.semantics.machine import TRANSITIONS
 from budgetproof.semantics.record import AgentState, Counts
 from budgetproof.semantics.world import World
-from budgetproof.vocabulary import NONE, Event, Schedule, Tree
+from budgetproof.terms import all_of
+from budgetproof.vocabulary import NONE, Event, Item, Schedule, Tree
 from budgetproof.vocabulary.blocks import REPLAYED, Block, Blocks
 from tests.kernel.offers import events_of
 
@@ -122,8 +123,9 @@ def test_each_round_counts_and_no_other(solver, monkeypatch, impossible):
 
     monkeypatch.setitem(TRANSITIONS, "begin", begin)
     with pytest.raises(NoSuchRunError) if impossible in range(5) else nullcontext():
-        seen = on_the_model(solver, Event("spawn", "w[1]"), Block(5, call("w[1]"))).seen
-        assert seen[-1].billed == [("lead", 50)]
+        first, second = events_of("spawn w[1]; spawn w[2]")
+        seen = on_the_model(solver, first, Block(5, call("w[1]")), second).seen
+        assert seen[-2].billed == [("lead", 50)]
 
 
 READERS = DESIGN + "reads = ['x']\n[items.x]\ntokens = 1"
@@ -152,13 +154,13 @@ def start_of(text):
 
 def test_a_refused_event_leaves_what_a_refusal_does():
     start = start_of("""
-    agents.a = { window = 1, work = [0, 2], spend = 1, call_cost = 2 }
-    rules = { conservation = "operation", call-check = "reserve" }
+    agents.a = { window = 1, work = [0, 2], may_fail = true, retries = 0 }
+    rules = { conservation = "operation", breaker = "signature" }
     """)
-    _, steps = rounds.propose(start, events_of("spawn a; work a 2; begin a 2"))
+    _, steps = rounds.propose(start, events_of("spawn a; work a 2; fail a; retry a"))
     end = rounds.Walk(symbolic=False).through(start, steps).root.record
-    assert [bool(x.refused) for x in steps] == [False, True, True]
-    assert (end.work, end.shortfall, end.flying) == (0, 2, False)
+    assert [bool(x.refused) for x in steps] == [False, True, False, True]
+    assert (end.work, end.shortfall, end.failed) == (0, 2, True)
 
 
 def test_a_block_has_two_rounds_at_least():
@@ -190,4 +192,10 @@ def test_two_states_are_the_same_only_with_the_same_copies(spans, same):
     one, other = (
         Branch(record, {"w": tuple(Span(*x, child) for x in each)}) for each in ([(1, 2)], spans)
     )
-    assert all(rounds._same(one, other)) == same
+    assert all_of(*rounds._same(one, other)) == same
+
+
+def test_and_with_the_same_items():
+    empty, item = AgentState(Figures()), ItemFigures.of(Item("x", 1))
+    one, other = Branch(empty.but(holds={item: True}), {}), Branch(empty, {})
+    assert not all(rounds._same(one, other)) and not all(rounds._same(other, one))

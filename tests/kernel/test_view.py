@@ -7,6 +7,7 @@ import pytest
 from budgetproof.kernel.dead_end import least_of_unnamed
 from budgetproof.kernel.evidence import Floor
 from budgetproof.kernel.library import Library
+from budgetproof.kernel.turns import of_loops
 from budgetproof.kernel.view import View, amounts_of
 from budgetproof.semantics.machine import MISHAPS
 from budgetproof.semantics.sums import live
@@ -105,3 +106,13 @@ def test_an_event_that_is_always_possible_changes_the_state(on):
     view = on("[agents.a]").judge.whole()
     move = next(view.outcomes(replace(view.steps[0], possible=True)))
     assert move.guard is True and "s0.phase" in move.updates
+
+
+@pytest.mark.parametrize(
+    "ghost",
+    [lambda x: x.memory.turns, lambda x: x.landed, lambda x: x.me.figures.loop_own],
+    ids=["memory", "a sum over children", "a bound"],
+)
+def test_a_lemma_about_what_a_view_lacks_is_left_out(on, ghost):
+    lemma = of_loops(lambda loop: loop.me.kept_back <= ghost(loop))
+    assert on(LOOP).judge.whole().known(Library([lemma], "")) is True

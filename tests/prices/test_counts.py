@@ -62,3 +62,37 @@ def test_a_total_shows_which_parts_were_left_out(total, apart, sent, output):
 def test_what_is_missing_or_not_understood_is_said(fields, said):
     found = read_counts(fields)
     assert found == Counts(found.usage, False, False, 0, False, [])._replace(**said)
+
+
+@pytest.mark.parametrize(
+    ("usual", "others"),
+    [
+        ("total", ["tokens"]),
+        ("cached", ["cache_hit_tokens", "cachedContentTokenCount"]),
+        ("5m", ["cache_creation.ephemeral_5m_input_tokens", "cacheWrite5m"]),
+        ("1h", ["cache_creation.ephemeral_1h_input_tokens", "cacheWrite1h"]),
+        ("reasoning", ["thinking_tokens", "thoughtsTokenCount"]),
+        ("tool", ["toolUsePromptTokenCount"]),
+        ("no_cache", ["text_tokens", "text_cache", "prompt_cache_miss_tokens"]),
+        ("no_cache", ["accepted_prediction_tokens", "rejected_prediction_tokens"]),
+    ],
+)
+def test_other_names_for_a_count(usual, others):
+    expected = read_counts({"input": 9, usual: 2})
+    assert [read_counts({"input": 9, name: 2}) for name in others] == [expected] * len(others)
+    assert expected.unread == []
+
+
+@pytest.mark.parametrize(
+    ("part", "sent", "output"),
+    [
+        ("cache_write", 12, 5),
+        ("input_audio", 12, 5),
+        ("input_image", 12, 5),
+        ("output_audio", 10, 7),
+        ("output_image", 10, 7),
+    ],
+)
+def test_a_part_that_only_the_total_has_is_added_to_its_side(part, sent, output):
+    usage = read_counts({"input": 10, "output": 5, part: 2, "total": 17}).usage
+    assert (usage.sent, usage.output) == (sent, output)

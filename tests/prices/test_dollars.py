@@ -26,7 +26,7 @@ def test_sums_are_read_exactly(text, cents):
         ("10$", "dollar sign"),
         ("$1e3", "dollar sign"),
         ("$0.0000000000001", "12 decimals"),
-        ("$" + "9" * 20, "above the limit"),
+        ("$1,000,000,001", "above the limit"),
         ("$" + "0" * 39, "dollar sign"),
     ],
 )

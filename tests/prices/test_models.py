@@ -145,3 +145,7 @@ def test_a_stated_price_holds_in_every_mode():
 def test_a_stated_price_holds_for_a_list_of_models():
     either = any_of([find_model("gpt-4o"), find_model("gpt-5")])
     assert replace(either, stated=Rates(3, 1, 1, 1)).cost(Usage(input=2)) == 6
+
+
+def test_a_prefix_is_first_read_as_a_provider():
+    assert find_model("cerebras/gpt-oss-120b").name == "cerebras:gpt-oss-120b"

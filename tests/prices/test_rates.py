@@ -1,5 +1,6 @@
 """Price lists that are made up, since the catalogue may have none of their shape."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -68,6 +69,8 @@ def test_each_tier_begins_one_token_above_its_start(listed):
         (2, 2 * MILLION, 3 * MILLION),
     ]
     assert close.cost(Usage(input=7, requests=2)) == 7 * MILLION
+    assert close.rates_for().input == any_of([close, replace(close, window=1)]).rates_for().input
+    assert close.rates_for().input == MILLION and not close.limits_input
 
 
 def test_a_tier_with_the_prices_of_the_one_before_is_none(listed):
@@ -95,6 +98,7 @@ def test_the_least_declared_cost_may_be_in_a_higher_tier(listed):
 )
 def test_the_day_on_which_a_price_rises(listed, change, day):
     now = {"input_mtok": tiered(2, 10, 4), "output_mtok": 2, "requests_kcount": 2}
+    now["cache_read_mtok"] = 1
     assert last_rise(listed(prices(**now), prices(**now | change)), None, TODAY) == day
 
 
@@ -132,9 +136,11 @@ def test_a_tool_that_is_not_used_needs_no_price():
     assert Rates(1, 1, 1, 1).cost(Usage(input=1, uses={"web_searches": 0})) == 1
 
 
-def test_reasoning_is_text():
-    rates = Rates(1, 2, 1, 1, parts={"output_reasoning": 3, "output_audio": 4})
-    assert rates.output_prices(media=False) == [2, 3]
+def test_reasoning_and_citations_are_text():
+    rates = Rates(
+        1, 2, 1, 1, parts={"output_reasoning": 3, "output_audio": 4, "output_citation": 5}
+    )
+    assert rates.output_prices(media=False) == [2, 3, 5]
 
 
 def test_a_price_changes_at_midnight(listed):

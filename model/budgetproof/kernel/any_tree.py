@@ -52,11 +52,11 @@ _ON_A_LINE = ContextVar("on_a_line", default=False)
 
 def _unknown(why: str) -> Any:
     """An attribute that only a known tree has."""
+    return property(lambda _: _refuse(why))
 
-    def refuse(*_: object) -> NoReturn:
-        raise NeedsTreeError(why)
 
-    return property(refuse)
+def _refuse(why: str) -> NoReturn:
+    raise NeedsTreeError(why)
 
 
 class _UnknownCounts(Counts):
