@@ -94,3 +94,12 @@ def test_books_that_cannot_be_read_are_named(tmp_path):
         audit(url)
     with pytest.raises(InputError, match="books must be a URL such as"):
         audit("mysql://ann:secret@localhost/db")
+
+
+def test_a_run_whose_first_call_overflows_is_audited(url):
+    guard = shared(url, lead="window = 10_000")
+    with guard.agent("lead"), suppress(BudgetError):
+        call(guard, 20_000, 100)
+    done = audit(url, "--json")
+    (lead,) = json.loads(done.stdout)["agents"]
+    assert (done.exit_code, lead["overflowed"], lead["calls"]) == (1, True, 0)

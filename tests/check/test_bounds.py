@@ -143,3 +143,9 @@ def test_a_limit_in_dollars_holds_down_what_is_reached_in_tokens(checked):
     design = checked(f"[agents.a]\nspend = '$3'\n{priced}", rules=ALL).design
     assert design["dollars"] == {"at_most": 3.0, "reached": 3.0}
     assert design["tokens"] == {"at_most": 900_000, "reached": 300_000}
+
+
+def test_what_is_to_spare_is_rounded_down(checked):
+    text = "[agents.a]\nspend = '$10'\ncalls = 1\ncall_cost = 6_692\n"
+    report = checked(text + "price = { input = 1000, output = 1000 }", "spend-bounded")
+    assert "a's spend $6.70 $10.00 $3.30 to spare" in " ".join(report.text.split())

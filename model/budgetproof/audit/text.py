@@ -197,6 +197,6 @@ def _departure(summary: Summary, departures: list[Departure]) -> str:
     """The departures at one key, by the one that went furthest."""
     least, most = departures[0].allowed
     worst = max(departures, key=lambda each: abs(2 * (each.observed.value or 0) - least - most))
-    allowed = f"{most:,}" if least == most else f"{least:,} to {most:,}"
+    allowed = f"only {most:,}" if least == most else f"{least:,} to {most:,}"
     others = f", and outside it at {len(departures) - 1:,} more" * (len(departures) > 1)
     return f"{worst.key} allows {allowed}: {worst.observed} at {who(summary, worst.agent)}{others}"

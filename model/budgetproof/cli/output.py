@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from threading import Lock
@@ -45,11 +46,14 @@ def finish(
         document = {"results": list(map(result_json, results)), **designs, **(extra or {})}
     answers = {summary.source: answer_of(summary, results) for summary in summaries}
     results = in_order(results) if summaries else results
-    rows = [row_of(result) for result in results]
+    # Beside a remedy, each guarantee's own fixes are only in the JSON and on the page.
+    remedied = {source for source, answer in answers.items() if answer.remedy}
+    told = (replace(x, fixes=(), rule_fixes=()) if x.source in remedied else x for x in results)
+    rows = list(map(row_of, told))
     if html:
         from budgetproof.reports.html import entry_of, report_page  # Most runs write no page.
 
-        entries = list(map(entry_of, results, rows))
+        entries = list(map(entry_of, results, map(row_of, results)))
         write_text(html, report_page(entries, title=title, answers=answers), "html")
     # Of many results, the violations that were expected take one line each.
     routine = {

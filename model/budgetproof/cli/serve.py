@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import signal
 import socket
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -72,6 +73,8 @@ def command(
         for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises it again when it is done.
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         shown = f"[{host}]" if ":" in host else host
+        if books is None:  # A URL can hold a password.
+            print(f"The books are {_books_beside(design)}", file=sys.stderr)
         print(f"Listening on http://{shown}:{listener.getsockname()[1]}", flush=True)
         server.run([listener])
         callers.flush()

@@ -11,7 +11,7 @@ from budgetproof.conformance.protocol import COUNTS, LIMITS, REPORTS
 from budgetproof.conformance.trial import BILLS, Exchange
 from budgetproof.fixtures.format import MISTAKE, record_json
 from budgetproof.reports import Row
-from budgetproof.reports.phrases import one_line
+from budgetproof.reports.phrases import amount, one_line
 from budgetproof.reports.stories.cast import Cast
 from budgetproof.reports.stories.telling import Answered, tell_answers
 from budgetproof.vocabulary import Rules
@@ -34,10 +34,16 @@ def vacuous(findings: Iterable[Finding]) -> bool:
     return not any(finding.outcome == "prevented" for finding in findings)
 
 
+def _excess(finding: Finding) -> str:
+    billed = finding.breach is not None and finding.breach.guarantee == "spend-bounded"
+    dollars = billed and finding.fixture.schedule.tree.agents[0].dollars
+    return amount(finding.overshoot or 0, dollars=dollars, round_up=True)
+
+
 def row_of(finding: Finding, *, waived: bool) -> Row:
     """`waived` says that the user accepts a failure of this fixture."""
     words = finding.outcome.replace("-", " ")
-    over = "" if finding.overshoot is None else f": {finding.overshoot:,} over"
+    over = "" if finding.overshoot is None else f": {_excess(finding)} over"
     return Row(
         id=finding.fixture.id,
         status="failed" if finding.failed and not waived else "passed",

@@ -29,7 +29,10 @@ _FAULTS = {
 }
 """What each violation means for the design, the gravest first."""
 
-_NO_BOUND = "No bound on its cost was found: look for retries or delegation without a limit."
+_NO_BOUND = (
+    "No bound on its cost was found: look for retries or delegation without a limit,"
+    " or a guard without a spend."
+)
 _MOST_FAULTS = 3
 _MOST_KINDS = 20
 
@@ -213,6 +216,7 @@ def _fit(peak: Peak, dollars: bool) -> str:
         return found
     spare = peak.limit - peak.at_most
     if spare >= 0:
-        return f"{amount(spare, dollars=dollars)} to spare" + (found and f"; {found}")
+        rounded_down = amount(-spare, dollars=dollars, round_up=True).removeprefix("-")
+        return f"{rounded_down} to spare" + (found and f"; {found}")
     over = f"{amount(-spare, dollars=dollars, round_up=True)} over"
     return over if peak.exact else f"up to {over}" + (found and f"; {found}")

@@ -32,7 +32,7 @@ class _Run:
 
 
 def read(database: Database) -> Iterator[Log]:
-    """Each run that made a call. One whose usage never came counts only in the run's own total."""
+    """Each run that made or tried a call. One whose usage never came is only in its run's total."""
     runs: list[_Run] = []
     agents: dict[str, tuple[_Run, LoggedAgent]] = {}
     limits, time = Limits(kinds={}, rules={}, dollars=False, tool_call=0), 0.0
@@ -52,7 +52,9 @@ def read(database: Database) -> Iterator[Log]:
             agents[entry.agent] = run, agent
         elif isinstance(entry, Open | Close | Refused | End) and entry.agent in agents:
             _note(*agents[entry.agent], entry, time, limits)
-    called = [run for run in runs if run.uncounted or any(each.billed for each in run.agents)]
+    called = [
+        run for run in runs if run.uncounted or any(x.billed or x.overflowed for x in run.agents)
+    ]
     if not called:
         raise InputError(f"{database.name}: these books hold no call yet")
     return (_log(run, database.name) for run in called)
