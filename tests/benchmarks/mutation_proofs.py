@@ -40,7 +40,10 @@ HERE = Path(__file__).parent
 PARTS = {
     # The modules, and the tests that may kill their mutants.
     "kernel": (["kernel"], ["kernel", "crosscheck/test_false_claims.py"]),
-    "prices": (["prices", "designs.money", "designs.rates"], ["prices", "designs/test_money.py"]),
+    "prices": (
+        ["prices", "billing", "designs.money", "designs.rates"],
+        ["prices", "billing", "designs/test_money.py"],
+    ),
 }
 LEFT_OUT = "not slow and not test_boundary and not slip_in_the_search"
 DIGEST = "test_the_recorded_digest_is_that_of_the_lemmas"

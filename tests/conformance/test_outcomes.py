@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from budgetproof.conformance.adapters.reference import Reference
@@ -5,7 +7,7 @@ from budgetproof.conformance.errors import AdapterError
 from budgetproof.conformance.explore import explore
 from budgetproof.conformance.host import Host
 from budgetproof.conformance.protocol import greet
-from budgetproof.conformance.report import unsupported_lines
+from budgetproof.conformance.report import row_of, unsupported_lines
 from budgetproof.fixtures import mismatch, replay
 from budgetproof.vocabulary import ALL
 from tests.conformance import adapters
@@ -119,3 +121,11 @@ def test_unsupported_fixtures_are_counted_by_reason():
         "    2  the adapter lacks an event: hydrate (2)",
         "    1  the adapter lacks a limit or a report: settled (1)",
     ]
+
+
+def test_an_overshoot_in_dollars_is_told_in_dollars():
+    name = "a-subagent-reaches-the-cap-and-hangs"
+    finding = findings(adapters.Counter, name)[name]
+    assert re.search(
+        r"on a spend of \$1\.00: \$0\.\d\d over$", row_of(finding, waived=False).summary
+    )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from budgetproof.designs import Design
-from budgetproof.designs.enforced import Role
 from budgetproof.designs.guarded import NEED_ENDINGS
 from budgetproof.guards import AgentRun, Guard, ModelCall
+from budgetproof.guards.roles import Role
 from budgetproof.vocabulary import InputError, suggestion
 
 NAMING_HEADERS = (

@@ -5,6 +5,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Self
 
+from budgetproof.billing.replies import Reading
+from budgetproof.billing.tariff import tariff
 from budgetproof.books.entries import Close, Open, Refused, Used
 from budgetproof.books.state import State
 from budgetproof.guards.errors import as_overflow, is_overflow, status_of
@@ -16,8 +18,7 @@ from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.replies import turned_away
 from budgetproof.meter.sizes import LastCall
-from budgetproof.prices import NoPriceError, Reading, Usage
-from budgetproof.prices.tariff import tariff
+from budgetproof.prices import NoPriceError, Usage
 from budgetproof.reference import BudgetError
 from budgetproof.reference.figures import not_whole, whole
 from budgetproof.vocabulary import InputError

@@ -4,13 +4,13 @@ import time
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from budgetproof.billing.tariff import tariff
 from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
-from budgetproof.designs.enforced import Role
+from budgetproof.guards.roles import Role
 from budgetproof.meter.sizes import BYTES_PER_TOKEN, with_margin
 from budgetproof.prices import Cache, Model, NoPriceError
 from budgetproof.prices.model import AnyOf
-from budgetproof.prices.tariff import tariff
 from budgetproof.reference.account import Account
 
 

@@ -8,10 +8,10 @@ from budgetproof.books.entries import Limits, Open, Start
 from budgetproof.books.seats import Seat
 from budgetproof.books.state import State
 from budgetproof.designs import Design
-from budgetproof.designs.enforced import Role, roles_of
 from budgetproof.designs.guarded import guard_rules
 from budgetproof.guards.last_call import next_call_cost
 from budgetproof.guards.reservations import UnboundedError, output_cap, reservation, room_for_output
+from budgetproof.guards.roles import Role, roles_of
 from budgetproof.keeper.queue import Blocked, Line
 from budgetproof.meter.ask import Ask
 from budgetproof.meter.sizes import BYTES_PER_TOKEN

@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
+from budgetproof.billing.tariff import tariff
 from budgetproof.books.entries import Open
-from budgetproof.designs.enforced import Role
 from budgetproof.designs.guarded import PLANNED_BYTES
+from budgetproof.guards.roles import Role
 from budgetproof.meter.ask import Ask
 from budgetproof.prices import Mode, Model, NoPriceError, find_model
-from budgetproof.prices.tariff import tariff
 from budgetproof.reference import SpendLimitError
 from budgetproof.vocabulary import InputError
 

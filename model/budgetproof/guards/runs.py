@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 from budgetproof.books.entries import End, Refused
 from budgetproof.books.seats import Statement
 from budgetproof.books.state import State
-from budgetproof.designs.enforced import Role
 from budgetproof.guards.blocks import WatchedExit, pace, worker
 from budgetproof.guards.policy import line_to_start
+from budgetproof.guards.roles import Role
 from budgetproof.guards.tree import RunRequest, Tree, ended_error
 from budgetproof.keeper import Keeper
 from budgetproof.keeper.queue import Blocked, Line

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from budgetproof.billing.replies import Reading, read_usage
 from budgetproof.meter.routes import Wire
-from budgetproof.prices import Reading, read_usage
 
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _BEDROCK_EVENT = re.compile(rb'"bytes":"([\w+/=]*)"')

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from budgetproof.audit.readers.source import Source, name, picodollars, usage_in
 from budgetproof.audit.record import Call
-from budgetproof.prices import read_usage
+from budgetproof.billing.replies import read_usage
 from budgetproof.records import Record, count, first, table, tables
 
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

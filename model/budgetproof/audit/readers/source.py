@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from budgetproof.audit.record import Call, Log, LoggedAgent, lump
-from budgetproof.prices import DOLLAR, read_counts
+from budgetproof.billing.counts import read_counts
+from budgetproof.prices import DOLLAR
 from budgetproof.records import Record, number, records, table
 from budgetproof.reports.phrases import one_line
 

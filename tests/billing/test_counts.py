@@ -2,8 +2,8 @@
 
 import pytest
 
+from budgetproof.billing.counts import Counts, read_counts
 from budgetproof.prices import Usage
-from budgetproof.prices.counts import Counts, read_counts
 
 
 @pytest.mark.parametrize(

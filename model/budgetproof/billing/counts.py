@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from budgetproof.prices.replies import read_usage
+from budgetproof.billing.replies import read_usage
 from budgetproof.prices.usage import Usage
 from budgetproof.records import Record, count, flattened, number
 

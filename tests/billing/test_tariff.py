@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from budgetproof.billing.tariff import Tariff, tariff
 from budgetproof.prices import Mode, Model, NoPriceError, Rates, Usage, any_of, find_model
-from budgetproof.prices.tariff import Tariff, tariff
 
 DAY = datetime(2026, 12, 1, 12, tzinfo=UTC)
 MILLION = 10**6

@@ -1,7 +1,8 @@
 import pytest
 from genai_prices import extract_usage
 
-from budgetproof.prices import Mode, Usage, find_model, read_usage
+from budgetproof.billing.replies import read_usage
+from budgetproof.prices import Mode, Usage, find_model
 
 
 def modalities(**counts):
