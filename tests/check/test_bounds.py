@@ -147,5 +147,5 @@ def test_a_limit_in_dollars_holds_down_what_is_reached_in_tokens(checked):
 
 def test_what_is_to_spare_is_rounded_down(checked):
     text = "[agents.a]\nspend = '$10'\ncalls = 1\ncall_cost = 6_692\n"
-    report = checked(text + "price = { input = 1000, output = 1000 }", "spend-bounded")
+    report = checked(text + "price = { input = 1000, output = 1000 }")
     assert "a's spend $6.70 $10.00 $3.30 to spare" in " ".join(report.text.split())

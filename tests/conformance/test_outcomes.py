@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from budgetproof.conformance.adapters.reference import Reference
@@ -124,8 +122,10 @@ def test_unsupported_fixtures_are_counted_by_reason():
 
 
 def test_an_overshoot_in_dollars_is_told_in_dollars():
-    name = "a-subagent-reaches-the-cap-and-hangs"
-    finding = findings(adapters.Counter, name)[name]
-    assert re.search(
-        r"on a spend of \$1\.00: \$0\.\d\d over$", row_of(finding, waived=False).summary
-    )
+    class Unchecked(adapters.Counter):
+        def check(self, tokens):
+            pass
+
+    name = "a-fair-cap-refuses-a-call-that-reserves-too-much"
+    told = row_of(findings(Unchecked, name)[name], waived=False).summary
+    assert told.endswith("billed $0.97 on a spend of $0.50: $0.47 over")

@@ -186,7 +186,7 @@ LIARS = {
     impossible_runs: ["just fits", "a loop that just fits", "checked", "cannot finish"],
     wrong_dead_ends: ["never stuck", "checked"],
     events_that_are_said_never_to_be_accepted: ["never stuck", "checked"],
-    every_fix_seems_to_work: ["one over", "stuck"],
+    every_fix_seems_to_work: ["one over", "stuck", "cannot finish"],
 }
 
 

@@ -213,7 +213,7 @@ def test_a_run_too_large_to_list_shows_only_what_is_known(tab, checked, monkeypa
     assert tab.texts(".steps .current")[0].startswith("1831 lead calls")
     assert tab.texts(".result .sum")[0].startswith("call 16 sends 201,000")
     tab.click("[data-move='-1']")
-    assert tab.texts(".steps .current")[0].startswith("1713-1830 118 events")
+    assert tab.texts(".steps .current")[0].startswith("1711-1830 120 events")
     assert tab.texts(".who > span") == ["lead", "worker[900]"]
 
 

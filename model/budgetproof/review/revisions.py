@@ -33,7 +33,10 @@ WORK_TREE = "the work tree"
 STAGES = 4
 """Formulas, claims, schedules and verdicts."""
 
-_APART = ("audit", "books", "conformance", "gateway", "guards", "keeper", "meter", "mistakes")
+_APART = (
+    *("audit", "billing", "books", "conformance", "gateway"),
+    *("guards", "keeper", "meter", "mistakes"),
+)
 """The folders of the package that no verdict rests on."""
 _CHECKED = ("check", "editing", "fixtures", "reference", "reports", "search")
 """Those whose work the kernel checks, so that a slip can cost a verdict but cannot give a proof.
