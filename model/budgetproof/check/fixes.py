@@ -184,8 +184,10 @@ class _Search:
             return True
         beside, name = self._at(value - self._step), self._name
         # A run that passes a limit shows it. One that seems stuck still needs its proof.
-        shown = name in GUARANTEES and ROWS[name].ways.seems_broken(beside.case(name), name)
-        return shown or beside.result(name).failed
+        if name not in GUARANTEES:
+            return beside.result(name).failed
+        shown = ROWS[name].ways.seems_broken(beside.case(name), name)
+        return shown or (beside.is_worth_a_search(name) and beside.result(name).failed)
 
 
 def rule_fixes(case: Case, result: Result) -> list[RuleFix]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from budgetproof.check.case import Case
 from budgetproof.kernel.evidence import Question
@@ -65,8 +66,17 @@ def rehearsal(case: Case, name: str, plan: Plan, *, past_the_breach: bool = Fals
 
 
 def rehearse(case: Case, name: str, *, trial: bool = False) -> Sequence[Event] | None:
-    """The first plan's schedule that breaks a guarantee."""
-    tries = (rehearsal(case, name, plan) for plan in plans(case.profile, case.family, name))
+    """The first plan's schedule that breaks a guarantee. A brief case soon gives up."""
+    left = thresholds.BRIEF_TRIES if case.brief else float("inf")
+
+    def within_what_is_left(plan: Plan, driver: Driver) -> None:
+        nonlocal left
+        driver.tries_left = left
+        rehearsal(case, name, plan)(driver)
+        left = driver.tries_left
+
+    wanted = takewhile(lambda _: left > 0, plans(case.profile, case.family, name))
+    tries = (partial(within_what_is_left, plan) for plan in wanted)
     broken = (x for x in case.act_out(tries, trial=trial, watched=[name]) if name in x.first)
     return next((driver.events[: driver.first[name]] for driver in broken), None)
 

@@ -32,8 +32,8 @@ def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
     """A plan that gets stuck. Where the plans are too slow to tell, only a proof can."""
     if _by_theorem(case, offer=False):
         return None
-    if _loop_outspends(case):
-        return lambda other: not _loop_outspends(other)
+    if _loop_meets_a_limit(case):
+        return lambda other: not _loop_meets_a_limit(other)
     if not _is_small(case) or has_long_loops(case):
         return None if _is_proved(case) else _is_proved
     # A plan of a loop goes through all its turns, which takes longer than a proof.
@@ -42,14 +42,18 @@ def obstacle(case: Case, name: str) -> Callable[[Case], bool] | None:
     return lambda other: _by_theorem(other, offer=False) or _stuck_by(other, sort) is None
 
 
-def _loop_outspends(case: Case) -> bool:
-    """Whether loops can run into a `spend`, at which nothing ends them."""
+def _loop_meets_a_limit(case: Case) -> bool:
+    """Whether a loop's call can be refused for its window or a `spend`, with nothing to end it."""
     rules, profile = case.design.rules, case.about(case.judge.of_clean_runs).profile
-    if rules.call_check == "off" or rules.end_on_refusal:
-        return False
-    ceilings: Any = profile.ceilings
-    limited = (ceilings[x.name] for x in profile.agents if x.spend is not None)
-    return any(most.loop_calls and most.bill > most.figures.spend for most in limited)
+
+    def meets_one(most: Any) -> bool:
+        it = most.figures
+        overflows = it.loops and it.has_window and it.loop_need > it.window
+        outspends = most.loop_calls and it.has_spend and most.bill > it.spend
+        checks_room, checks_spend = rules.conservation == "operation", rules.call_check != "off"
+        return bool((overflows and checks_room) or (outspends and checks_spend))
+
+    return not rules.end_on_refusal and any(map(meets_one, profile.ceilings.values()))
 
 
 def seems_broken(case: Case, name: str) -> bool:

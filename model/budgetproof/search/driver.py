@@ -51,6 +51,13 @@ class Driver(Recorder):
         for agent in agents:
             self.start(agent)
 
+    def spawn_subtree(self, top: Agent) -> None:
+        """A looping parent calls before its first child, so that all its copies go alike."""
+        for agent in self.subtree(top):
+            self.start(agent)
+            if agent.loops and self.family.kinds(agent) and not self.state(agent)["calls"]:
+                self.turn(agent, most=False)
+
     def draw(self, agent: Agent, *, most: bool) -> None:
         """Take what it needs, or all that it can get."""
         for item in agent.reads:

@@ -233,7 +233,7 @@ def _one_call(agent: Agent, driver: Driver) -> None:
 
 
 def _together(driver: Driver) -> None:
-    driver.spawn(driver.subtree(driver.family.root))
+    driver.spawn_subtree(driver.family.root)
     for agent in driver.subtree(driver.family.root):
         driver.draw(agent, most=True)
 
@@ -261,7 +261,7 @@ def _calls(profile: Profile) -> Iterator[Plan]:
 def _start_all(driver: Driver, role: str) -> Agent:
     top = driver.family.first[role]
     driver.spawn(driver.family.line(top))
-    driver.spawn(driver.subtree(top))
+    driver.spawn_subtree(top)
     return top
 
 

@@ -18,6 +18,8 @@ RERUNS = 50
 """A plan starts an agent's children again so often at most, since no block can repeat that."""
 WRITTEN_STEPS = 20_000
 """A plan stops repeating itself at so many steps, which take the kernel seconds to replay."""
+BRIEF_TRIES = 3_000
+"""The events that the plans may try on a candidate for a fix, of which there are dozens."""
 LONG_RUN = 150
 """A shorter run is played event by event: proposing and confirming blocks would take longer."""
 BLOCK_GAIN = 8
