@@ -5,6 +5,7 @@ from functools import partial
 
 from budgetproof.check.case import Acted, Case
 from budgetproof.check.safety import offer_up_to_the_breach, rehearsal
+from budgetproof.check.stuck import has_long_loops
 from budgetproof.kernel.evidence import Invariant, Question
 from budgetproof.kernel.outcome import Docket, bill_of, bills_of, peaks_of, pools_of
 from budgetproof.search import plans, thresholds
@@ -17,6 +18,7 @@ from budgetproof.semantics.guarantees import (
     own_bill,
     peak,
     pool_peak,
+    spend_bounded,
 )
 from budgetproof.semantics.properties import Property
 from budgetproof.vocabulary import GUARANTEES, Event
@@ -66,7 +68,9 @@ def _acted(case: Case, goal: Property, plan: Plan) -> list[Acted]:
     if goal.name in GUARANTEES and not any((goal.name, None) in highs for highs, _ in known):
         plan, known = rehearsal(case, goal.name, plan, past_the_breach=True), []
     if not known:
-        drivers = case.act_out([plan], trial=True, watched=GUARANTEES.keys() & {goal.name})
+        for_a_bill = goal in (bill, spend_bounded) and has_long_loops(case)
+        watched = GUARANTEES.keys() & {goal.name}
+        drivers = case.act_out([plan], for_a_bill=for_a_bill, trial=True, watched=watched)
         known = case.acted[key] = [(driver.highs, driver.events) for driver in drivers]
     return known
 

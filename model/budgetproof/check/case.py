@@ -189,10 +189,13 @@ class Case:
     def driver(self, **options: Any) -> Driver:
         return Driver(self.family, self.design.rules, self.judge.faults, **options)
 
-    def act_out(self, plans: Iterable[Plan], **options: Any) -> Iterator[Driver]:
-        """Each plan at full price, and with discounts too where a `spend` can stop calls."""
+    def act_out(
+        self, plans: Iterable[Plan], *, for_a_bill: bool = False, **options: Any
+    ) -> Iterator[Driver]:
+        """Each plan at full price, and with discounts too where a `spend` can stop calls. They get
+        a run further, but seldom add to its bill."""
         rules = self.design.rules
-        enforced = rules.call_check != "off" or rules.reserve_calls
+        enforced = (rules.call_check != "off" or rules.reserve_calls) and not for_a_bill
         for plan in plans:
             for discounts in [False, True] if enforced and self.design.has_discounts else [False]:
                 driver = self.driver(**options)

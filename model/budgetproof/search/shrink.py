@@ -73,6 +73,8 @@ def on_first_copies(events: Sequence[Event], copies: Copies, judge: Judge) -> Se
 def _shrink_blocks(events: Blocks, judge: Judge) -> Sequence[Event]:
     """Try the large cuts, each once, for as long as the schedule is long."""
     tried: set[object] = set()
+    if len(list(written(events))) > thresholds.SHRUNK_STEPS:
+        return events
     while events.size > thresholds.SHORT_RUN and len(tried) < thresholds.BLOCK_CUTS:
         cut, steps = next((each for each in _cuts(events) if each[0] not in tried), (None, ()))
         if cut is None:
