@@ -133,9 +133,10 @@ class _Search:
         self._step = 1 if rises else -1
         self.can_move = (self._furthest - setting.now) * self._step > 0
         self._is_rough = setting.name == TRIGGER and name == "spend-bounded"
-        self._is_rough |= name == NEVER_STUCK and has_long_loops(case)
+        has_spend = any(kind.agent.spend is not None for kind in case.design.kinds)
+        self._is_rough |= name == NEVER_STUCK and has_spend and has_long_loops(case)
         """The bill of a loop that compacts is only bounded, so no trigger is the exact one. Nor is
-        an exact value worth acting out a long loop for."""
+        an exact value worth acting out a long loop up to its `spend`."""
 
     @cached_property
     def start(self) -> int | None:

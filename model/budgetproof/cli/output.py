@@ -49,7 +49,7 @@ def finish(
     # Beside a remedy, each guarantee's own fixes are only in the JSON and on the page.
     remedied = {source for source, answer in answers.items() if answer.remedy}
     told = (replace(x, fixes=(), rule_fixes=()) if x.source in remedied else x for x in results)
-    rows = list(map(row_of, told))
+    rows = list(map(row_of, told)) if junit or markdown or not as_json else []
     if html:
         from budgetproof.reports.html import entry_of, report_page  # Most runs write no page.
 
@@ -58,7 +58,7 @@ def finish(
     # Of many results, the violations that were expected take one line each.
     routine = {
         row
-        for result, row in zip(results, rows, strict=True)
+        for result, row in zip(results, rows, strict=False)
         if len(results) > _FEW and result.verdict == result.expected == "violated"
     }
     finish_rows(

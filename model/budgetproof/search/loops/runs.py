@@ -6,7 +6,7 @@ can with its last turn. What is left to choose is the length of each cycle.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import product
 from random import Random
 from typing import NamedTuple
@@ -175,7 +175,8 @@ class _Pace:
 
     def __init__(self, loop: Loop, copies: Sequence[tuple[int, ...]]) -> None:
         self.loop, self.copies = loop, copies
-        self.added = [Range(*(self._added(each, end) for end in (0, 1))) for each in copies]
+        added = {x: Range(self._added(x, 0), self._added(x, 1)) for x in set(copies)}
+        self.added = [added[each] for each in copies]
         self._last_wave = max((n for n, each in enumerate(copies) if any(each)), default=-1)
 
     @staticmethod
@@ -258,6 +259,7 @@ class _Pace:
         # call, the history that it finds, and the lengths of the cycles before it.
         best: dict[int, tuple[int, int, tuple[int, ...]]] = {0: (self._fee(0, 0) or 0, 0, ())}
         known: dict[object, tuple[int, int] | None] = {}
+        fee_at = cache(self._fee)
         for start in (n for n in range(loop.turns) if n in best):
             checkpoint()
             cost, seen, cycles = best[start]
@@ -273,7 +275,7 @@ class _Pace:
                     known[key] = (cost_of(loop, calls), _end(calls)[1]) if calls else None
                 if not (found := known[key]):
                     break
-                fee = self._fee(start + length, found[1])
+                fee = fee_at(start + length, found[1])
                 if fee is not None and cost + found[0] + fee > best.get(start + length, (-1,))[0]:
                     best[start + length] = cost + found[0] + fee, found[1], (*cycles, length)
         run: list[Turn] = []
