@@ -22,6 +22,7 @@ from budgetproof.semantics.guarantees import (
 )
 from budgetproof.semantics.properties import Property
 from budgetproof.vocabulary import GUARANTEES, Event
+from budgetproof.vocabulary.blocks import length, steps_of
 
 
 def maximise(
@@ -85,6 +86,13 @@ def _observe(case: Case, events: Sequence[Event]) -> None:
 
 def worst_case(case: Case, goal: Property) -> None:
     """Of a guarantee about limits that is violated."""
+
+    def is_within_a_search(*_: object) -> bool:
+        """No search of states gets as far as a loop's long run."""
+        run = case.judge.reached(goal).schedule
+        events = sum(map(length, steps_of(run.events))) if run else 0
+        return not case.profile.loops or events <= thresholds.LONG_RUN
+
     _offer_least(case, [(goal, None)])
     maximise(
         case,
@@ -92,7 +100,7 @@ def worst_case(case: Case, goal: Property) -> None:
         None,
         plans.plans(case.profile, case.family, goal.name),
         bound=lambda: case.judge.margin(goal),
-        climbs=lambda *_: True,
+        climbs=is_within_a_search,
     )
 
 

@@ -46,7 +46,10 @@ def shrink(
             and len(listed) > thresholds.SHRUNK_PARTS * size
         ):
             return events, False
-        size = max(min(size, len(listed)) // 2, 1)
+        # If no eighth of a long run can go, few events can, and each is tried alone in any case.
+        least = max(thresholds.SHRUNK_PARTS * size, thresholds.SHORT_RUN)
+        is_tight = not shrunk and len(listed) >= least
+        size = 1 if is_tight else max(min(size, len(listed)) // 2, 1)
 
 
 def on_first_copies(events: Sequence[Event], copies: Copies, judge: Judge) -> Sequence[Event]:

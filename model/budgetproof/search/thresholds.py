@@ -43,7 +43,7 @@ BLOCK_EVENT_COST = 15
 """How many of those an event costs in a run with blocks, whose leaps are tried anew each time."""
 SHRUNK_PARTS = 8
 """A run too long to be made irreducible is left once no part of so many can go."""
-SHRUNK_STEPS = 1_000
+SHRUNK_STEPS = 300
 """A run with blocks that still has so many written events takes seconds to cut, and stays long."""
 BLOCK_CUTS = 30
 """The sorts of event that a long run is tried without. A few kinds have no more than that."""
