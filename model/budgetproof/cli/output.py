@@ -46,19 +46,22 @@ def finish(
         document = {"results": list(map(result_json, results)), **designs, **(extra or {})}
     answers = {summary.source: answer_of(summary, results) for summary in summaries}
     results = in_order(results) if summaries else results
-    # Beside a remedy, each guarantee's own fixes are only in the JSON and on the page.
-    remedied = {source for source, answer in answers.items() if answer.remedy}
-    told = (replace(x, fixes=(), rule_fixes=()) if x.source in remedied else x for x in results)
-    rows = list(map(row_of, told)) if junit or markdown or not as_json else []
+    told = results if html or junit or markdown or not as_json else []  # The JSON has no stories.
+    rows = list(map(row_of, told))
     if html:
         from budgetproof.reports.html import entry_of, report_page  # Most runs write no page.
 
-        entries = list(map(entry_of, results, map(row_of, results)))
+        entries = list(map(entry_of, results, rows))
         write_text(html, report_page(entries, title=title, answers=answers), "html")
+    # Beside a remedy, each guarantee's own fixes are only in the JSON and on the page.
+    remedied = {source for source, answer in answers.items() if answer.remedy}
+    for place, result in enumerate(told):
+        if result.source in remedied and (result.fixes or result.rule_fixes):
+            rows[place] = row_of(replace(result, fixes=(), rule_fixes=()))
     # Of many results, the violations that were expected take one line each.
     routine = {
         row
-        for result, row in zip(results, rows, strict=False)
+        for result, row in zip(told, rows, strict=True)
         if len(results) > _FEW and result.verdict == result.expected == "violated"
     }
     finish_rows(
