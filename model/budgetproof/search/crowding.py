@@ -56,7 +56,7 @@ def _fill_a_loop(profile: Profile, driver: Driver, agent: Agent) -> None:
     loop, known = as_started(profile, driver, agent), profile.loops[agent.role or ""]
     ceilings: Any = profile.ceilings
     peaks = {kind.role: ceilings[kind.role].subtree_peak for kind in loop.children}
-    work, in_a_call = partial(driver.finish, optional=False, deliver=False), known.pooled_in_a_call
+    work, in_a_call = driver.up_to_its_return, known.pooled_in_a_call
     if known.pooled_between_calls(peaks) > in_a_call(peaks):
         earlier = (x._replace(copies=x.copies - x.at_once) for x in loop.children)
         loop = loop._replace(children=tuple(kind for kind in earlier if kind.copies))

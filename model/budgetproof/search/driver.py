@@ -221,6 +221,10 @@ class Driver(Recorder):
         if not self.do("return", agent, agent.returns[most]) and not self.do("truncate", agent):
             self.do("drop", agent)
 
+    def up_to_its_return(self, child: Agent) -> None:
+        """Do the least that a child must before it returns."""
+        self.finish(child, optional=False, deliver=False)
+
     def finish(self, top: Agent, *, optional: bool = True, deliver: bool = True) -> None:
         """Run a subtree to its end, one child after another."""
 

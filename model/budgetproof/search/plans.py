@@ -101,7 +101,7 @@ def _loops(
     def plan(role: str, driver: Driver) -> None:
         agent, loop = _start_with_the_most(profile, driver, role)
         if loop:
-            act_out(driver, agent, loop, planned(loop), _up_to_its_return(driver))
+            act_out(driver, agent, loop, planned(loop), driver.up_to_its_return)
 
     found = {x: promise(family.first[x], each.bounds) or 0 for x, each in profile.loops.items()}
     yield from (partial(plan, x) for x in sorted(found, key=lambda x: -found[x]) if found[x] > 0)
@@ -114,16 +114,12 @@ def _start_with_the_most(profile: Profile, driver: Driver, role: str) -> tuple[A
         above = driver.family.named[agent.parent].role or ""
         parent, loop = _start_with_the_most(profile, driver, above)
         if loop:
-            run, work = worst.longest(loop, role), _up_to_its_return(driver)
+            run, work = worst.longest(loop, role), driver.up_to_its_return
             agent = act_out(driver, parent, loop, run, work, until=role) or agent
         driver.start(agent)
     else:
         driver.start_line(agent)
     return agent, as_started(profile, driver, agent) if agent.loops else None
-
-
-def _up_to_its_return(driver: Driver) -> Callable[[Agent], None]:
-    return partial(driver.finish, optional=False, deliver=False)
 
 
 def _forks(profile: Profile, family: Family, role: str | None = None) -> Iterator[Plan]:

@@ -163,6 +163,8 @@ PLANNED_TURNS = 3_000
 """Of a longer loop only so many turns are planned, since each is played one by one."""
 CYCLE_WITH_WAVES = 64
 """While children still return, later cycles are tried up to so many turns, as few are alike."""
+LAST_TURNS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40, 60, 100)
+"""In how many last turns a run may use up its totals. Each is one more pass over all turns."""
 LOOP_MOVES = 2_500_000
 """Over the cube of the turns, the moves that are tried on a run that is short of its bound. That
 is about a second at 30 turns."""

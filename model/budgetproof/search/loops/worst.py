@@ -12,8 +12,6 @@ from budgetproof.search.loops import runs
 from budgetproof.search.loops.runs import Run, Turn
 from budgetproof.search.loops.shape import Loop
 
-_LAST_TURNS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40, 60, 100)
-
 
 @lru_cache(256)
 def fullest(loop: Loop) -> Run:
@@ -78,7 +76,9 @@ def dearest(loop: Loop) -> Run:
         plans = [runs.dearest(each)]
         if each.at:  # With totals, it pays to wait just below the trigger, and use them up last.
             waiting = runs.in_one_cycle(each)
-            plans += (waiting[: len(waiting) - x] for x in _LAST_TURNS if x < len(waiting))
+            plans += (
+                waiting[: len(waiting) - x] for x in thresholds.LAST_TURNS if x < len(waiting)
+            )
         found += (_following(x, plan) for x in _on_time_too(loop) for plan in plans)
     return (
         found[-1]
